@@ -1,0 +1,80 @@
+// Anything that holds code: an ELF file, the kernel, a module, a process's generated code.
+//
+// A place in a binary is an "offset". In an ELF file and the vdso that is the file offset, so that
+// one binary serves every process that maps it and a mapping alone gives it, with or without the
+// file. In all other kinds it is the run-time address.
+//
+// Everything is loaded when first needed. binary_unwind_table may be called from any thread, at any
+// time; all else belongs to one thread. Results live as long as the binary.
+#pragma once
+
+#include "format/side_records.h"
+#include "unwind/unwind.h"
+
+enum binary_kind {
+	BINARY_ELF,
+	BINARY_VDSO,
+	BINARY_KERNEL,
+	BINARY_MODULE,
+	BINARY_KSYMBOL, // A BPF program or trampoline: one function that the kernel announced.
+	BINARY_JIT, // The anonymous executable memory of one process.
+};
+
+// What a mapping record tells of a binary.
+struct binary_desc {
+	enum binary_kind kind;
+	// As perf gives it: "/usr/bin/gzip", "[vdso]", "[kernel.kallsyms]",
+	// "[guest.kernel.kallsyms]", a module's path or "[ext4]", a BPF program's name,
+	// "/tmp/perf-12.map".
+	const char *path;
+	struct build_id build_id;
+	uint32_t major, minor;
+	uint64_t inode;
+	int32_t pid; // A process that maps it; for a guest's kernel, the virtual machine's.
+	uint64_t start, size; // Where it does.
+	bool in_guest;
+	// The kernel's: a symbol and where it lay in the recorded boot ("_text"), or NULL.
+	const char *anchor_name;
+	uint64_t anchor_address;
+};
+
+struct symbol {
+	uint64_t start, size; // Offsets.
+	const char *name; // As the file has it.
+	// There is no symbol, but the unwind rules give the function's range. It is named by its
+	// ELF address, as "gzip+0x4290".
+	bool invented;
+};
+
+// One step of what the debug information says of an offset.
+struct source_place {
+	const char *function; // Demangled; NULL if not known.
+	const char *file; // NULL if not known.
+	uint32_t line;
+	bool inlined; // Into the next place.
+};
+
+struct binary;
+
+const struct binary_desc *binary_desc(const struct binary *binary); // With the build id, if known.
+uint32_t binary_id(const struct binary *binary); // From 0 in its set; never given twice.
+const char *binary_name(const struct binary *binary); // perf's short name: "libc.so.6", "[ext4]".
+
+static inline bool binary_kind_is_file(enum binary_kind kind)
+{
+	return kind == BINARY_ELF || kind == BINARY_VDSO;
+}
+
+const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset); // Or NULL.
+// The name to show: demangled, as perf would, unless the set was told not to.
+const char *binary_symbol_name(struct binary *binary, const struct symbol *symbol);
+// The address that objdump would show for an offset; the offset itself if the file is missing.
+uint64_t binary_elf_vaddr(struct binary *binary, uint64_t offset);
+// The places at an offset, innermost first; the last is the function that was not inlined. Returns
+// how many. Without `with_lines` files and lines may be left out, which is faster.
+size_t binary_find_places(struct binary *binary, uint64_t offset, bool with_lines,
+			  const struct source_place **places);
+// NULL if the file is missing or is another build.
+const struct unwind_table *binary_unwind_table(struct binary *binary);
+// Finds the build id, from the file if the recording did not give it. Its size is 0 without one.
+const struct build_id *binary_load_build_id(struct binary *binary);

@@ -1,0 +1,34 @@
+// All binaries of a recording, and where to look for their files.
+#pragma once
+
+#include "base/notes.h"
+#include "binary/binary.h"
+
+// Strings may be NULL, and must outlive the set.
+struct binary_settings {
+	const char *symfs, *kallsyms, *vmlinux;
+	const char *guest_kallsyms, *guest_modules, *guest_vmlinux, *guest_mount;
+	bool force; // Read perf maps whoever owns them.
+	bool no_demangle;
+	// The processes are running: open each file at once through its process's root, so that it
+	// can be read after it is deleted or rebuilt, and follow JIT maps as they grow.
+	bool live;
+};
+
+struct binary_set;
+
+// `recording` gives build ids and the architecture, and must outlive the set.
+struct binary_set *binary_set_create(const struct binary_settings *settings,
+				     const struct recording *recording, struct notes *notes);
+void binary_set_destroy(struct binary_set *set);
+DEFINE_RELEASE(binary_set)
+
+// The binary that a mapping refers to, made if it is new. It lives as long as the set.
+struct binary *binary_set_get(struct binary_set *set, const struct binary_desc *desc);
+// Takes in the names that a recording carries. They serve before any file does, also for a binary
+// that is only mapped later.
+void binary_set_add_symbols(struct binary_set *set, struct symbols_record *symbols);
+// Tells of a process's jit-PID.dump, which names the code in its BINARY_JIT.
+void binary_set_add_jitdump(struct binary_set *set, int32_t pid, const char *path);
+// Starts to load on another thread what naming an offset in this binary will need.
+void binary_set_prefetch(struct binary_set *set, struct binary *binary);

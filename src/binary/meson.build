@@ -1,0 +1,1 @@
+libraries += [dependency('libelf'), dependency('libdw'), dependency('zlib'), dependency('liblzma')]

@@ -1,0 +1,55 @@
+// What every command has in common: its description, and how it is called.
+#pragma once
+
+#include "base/notes.h"
+#include "base/options.h"
+
+enum { STATUS_FAILURE = 1, STATUS_USAGE = 129 }; // perf's status for a bad command line.
+
+// Which side of a virtual machine `kvm` asks the command under it to look at.
+struct guest_args {
+	bool host, guest;
+	const char *kallsyms, *modules, *vmlinux, *mount;
+	const char *file; // The recording's name, unless the command is given another.
+};
+
+struct invocation {
+	char **command_line; // dwell's whole argv, untouched, for the file's header.
+	struct operands operands; // The words that are not options.
+	struct notes *notes; // They go to standard error, unless `quiet`.
+	bool quiet;
+	const struct guest_args *guest; // NULL outside `kvm`.
+	int status; // The exit status. An error with a status of 0 exits with the command's
+		    // default.
+};
+
+struct command_spec {
+	const char *name; // "stat", and for one of its subcommands "stat record".
+	const char *summary; // One line.
+	const char *usage; // What follows the name: "[OPTIONS] [--] COMMAND".
+	const char *description; // Paragraphs for --help and the man page, split by blank lines.
+	const struct option_spec *options;
+	size_t args_size; // Of the struct that `options` fills.
+	const void *defaults; // That struct before parsing, or NULL for zeroes.
+	bool runs_command; // Options end at the first operand.
+	int failure_status; // For every error, if not the usual ones.
+	struct error *(*run)(struct invocation *call, void *args);
+	void (*deinit)(void *args); // Frees what ARG_CUSTOM options allocated; may be NULL.
+	// For help and completions; ends in NULL. `run` picks one and passes it to command_run.
+	const struct command_spec *const *subcommands;
+};
+
+// Parses `call->operands` as the command's options and runs it, or prints its help.
+struct error *command_run(const struct command_spec *command, struct invocation *call);
+
+// Marks an error as a mistake in the command line, and points to --help unless it has a hint.
+struct error *command_usage_error(const struct command_spec *command, struct invocation *call,
+				  struct error *err);
+
+extern const struct command_spec *const commands[]; // Ends in NULL.
+
+// TEMPORARY: weak until every command exists.
+#define COMMAND extern __attribute__((weak)) const struct command_spec
+COMMAND annotate_command, buildid_list_command, diff_command, doctor_command, evlist_command,
+	export_command, help_command, inject_command, kvm_command, list_command, probe_command,
+	record_command, report_command, run_command, script_command, stat_command, top_command;

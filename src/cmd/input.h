@@ -1,0 +1,42 @@
+// How every command opens a recording: the shared options, and a pipeline with a progress bar.
+#pragma once
+
+#include "cmd/command.h"
+#include "profile/profile.h"
+#include "stream/pipeline.h"
+
+struct input_args {
+	const char *path; // NULL: standard input if that is a pipe, else perf.data.
+	struct pipeline_settings pipeline;
+	struct filter_settings filter;
+};
+
+// Include these with ARG_TABLE at the offset of a struct input_args.
+extern const struct option_spec input_file_options[]; // -i, -f
+extern const struct option_spec input_name_options[]; // --symfs, --kallsyms, --vmlinux, ...
+extern const struct option_spec input_filter_options[]; // --comms, --dsos, --pid, --time, ...
+
+// An open recording. A zeroed one is closed.
+struct input {
+	const char *path;
+	struct pipeline *pipeline;
+	struct recording *recording;
+	struct filter *filter;
+	struct profile *profile; // Set by input_read_profile.
+	struct progress_bar *progress;
+};
+
+// `args` must outlive the input. `path` overrides the one in `args` unless it is NULL.
+struct error *input_open(struct input *input, const struct input_args *args, const char *path,
+			 struct invocation *call);
+void input_close(struct input *input); // Usable as a guard.
+
+// Runs the pipeline. The sink applies input->filter itself.
+struct error *input_read(struct input *input, struct sink *sink);
+// Reads everything into input->profile, through the filter, and names its frames.
+struct error *input_read_profile(struct input *input, const struct profile_settings *settings,
+				 const struct naming *naming);
+// Adds a note for each bad figure in the recording's health.
+void input_warn(const struct input *input, struct notes *notes);
+// The path that input_open would use.
+const char *input_path(const struct input_args *args, const struct invocation *call);

@@ -1,0 +1,77 @@
+// What is known about a recording as a whole: its events, the machine it was made on, its health.
+// A source fills it as it goes; in pipe mode, events and features arrive among the records.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/id_map.h"
+#include "format/build_id.h"
+#include "format/health.h"
+
+#define WAIT_EVENT_NAME "offcpu-time"
+
+enum arch { ARCH_UNKNOWN, ARCH_X86_64, ARCH_ARM64, ARCH_X86, ARCH_ARM, ARCH_OTHER };
+
+// One event as a file describes it. It never moves, and lives as long as its recording.
+struct event_desc {
+	uint32_t index; // In the recording.
+	struct perf_event_attr attr; // In this machine's byte order, and of today's size.
+	char *name; // Never NULL: made up from `attr` until the file gives one.
+	u64_vector ids;
+	uint32_t leader; // The index of its group's leader; its own outside a group.
+	uint32_t group_size; // In a leader: members and itself. Otherwise 0.
+	char *group_name; // In a leader, or NULL.
+	char *tracepoint_system, *tracepoint_format; // "sched" and tracefs's format text, or NULL.
+};
+
+static inline bool event_is_wait(const struct event_desc *event)
+{
+	return strncmp(event->name, WAIT_EVENT_NAME, strlen(WAIT_EVENT_NAME)) == 0;
+}
+
+// Whether its period is nanoseconds on a CPU.
+static inline bool event_is_clock(const struct event_desc *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && !event_is_wait(event) &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+struct build_id_entry {
+	char *path;
+	struct build_id id;
+	int32_t pid; // -1 for the host, else the virtual machine's process.
+	uint8_t cpumode;
+};
+
+// Strings are NULL, and numbers 0, where the file does not say.
+struct host_desc {
+	enum arch arch;
+	char *arch_name, *hostname, *os_release, *tool_version, *cpu_desc, *cpu_id;
+	uint32_t cpus_online, cpus_available;
+	uint64_t memory_kb;
+	string_vector command_line;
+};
+
+struct recording {
+	VECTOR(struct event_desc *) events;
+	struct id_map events_by_id;
+	struct host_desc host;
+	VECTOR(struct build_id_entry) build_ids;
+	struct health health;
+	uint32_t dwell_version; // Of the extras; 0 in another tool's file.
+	uint64_t first_sample_ns, last_sample_ns; // 0 where the file does not say.
+};
+
+struct recording *recording_create(void);
+void recording_destroy(struct recording *recording);
+DEFINE_RELEASE(recording)
+
+// `name` may be NULL.
+struct event_desc *recording_add_event(struct recording *recording,
+				       const struct perf_event_attr *attr, const char *name);
+void recording_add_id(struct recording *recording, struct event_desc *event, uint64_t id);
+const struct event_desc *recording_find_event(const struct recording *recording, uint64_t id);
+// Replaces an earlier entry with the same path, pid and id.
+void recording_add_build_id(struct recording *recording, const char *path,
+			    const struct build_id *id, int32_t pid, uint8_t cpumode);

@@ -1,0 +1,37 @@
+// Where records come from: a file, a pipe, or the running kernel.
+#pragma once
+
+#include "format/sample_fields.h"
+
+struct source {
+	struct recording *recording; // Owned by the source.
+	// Records describe the running system, and come in time order. Such a source ends a round
+	// at least ten times a second, also when nothing happens; its FINISHED_ROUND has the time
+	// up to which all has been handed out.
+	bool is_live;
+	// Sets *out to the next record, or to RECORD_END. It is valid until the next call, unless
+	// the caller holds its chunk.
+	struct error *(*next)(struct source *source, struct record *out);
+	// For a source whose samples are not in perf's layout, else NULL. It decodes the SAMPLE
+	// that `next` has just given.
+	struct error *(*decode_sample)(struct source *source, const struct record *record,
+				       struct sample_fields *out);
+	// How much has been read, from 0 to 1, or a negative number if that is unknown. May be
+	// NULL.
+	double (*progress)(const struct source *source);
+	void (*destroy)(struct source *source);
+};
+
+static inline struct error *source_decode_sample(struct source *source, const struct record *record,
+						 struct sample_fields *out)
+{
+	return source->decode_sample ? source->decode_sample(source, record, out) :
+				       sample_fields_decode(source->recording, record, out);
+}
+
+static inline void source_destroy(struct source *source)
+{
+	if (source)
+		source->destroy(source);
+}
+DEFINE_RELEASE(source)

@@ -1,0 +1,24 @@
+# Each folder adds to these, and may use only the folders before it.
+sources = []
+libraries = [dependency('threads'), cc.find_library('m'), cc.find_library('dl')]
+
+subdir('base')
+subdir('format')
+subdir('unwind')
+subdir('binary')
+subdir('model')
+subdir('stream')
+subdir('kernel')
+subdir('capture')
+subdir('profile')
+subdir('view')
+subdir('cmd')
+
+# TEMPORARY: sources are found by pattern until the folders settle.
+sources += files(run_command('sh', '-c', 'cd "$1"; find . -name "*.c" ! -name "*.bpf.c" ! -name main.c | sort', '-', meson.current_source_dir(), check: true).stdout().split())
+
+includes = include_directories('.')
+core_library = static_library('dwell', sources, include_directories: includes,
+                              dependencies: libraries)
+core = declare_dependency(link_with: core_library, include_directories: includes,
+                          dependencies: libraries)

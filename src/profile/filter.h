@@ -1,0 +1,27 @@
+// Chooses samples by thread, place and time.
+#pragma once
+
+#include "model/sample.h"
+
+// An empty list lets everything pass.
+struct filter_settings {
+	string_vector comms, dsos, symbols;
+	u32_vector pids, tids, cpus;
+	// perf's --time: "START,STOP" in seconds, either of which may be left out, and several of
+	// those with spaces between; or slices such as "10%/2" and "0%-10%", with commas between.
+	const char *time;
+};
+
+struct filter;
+
+// `settings` must outlive the filter.
+struct error *filter_create(const struct filter_settings *settings,
+			    const struct recording *recording, struct filter **out);
+void filter_destroy(struct filter *filter);
+DEFINE_RELEASE(filter)
+
+// By time and CPU. As in perf, a sample that fails here does not count in any total.
+bool filter_in_range(const struct filter *filter, const struct sample *sample);
+// By thread, and by the leaf's binary and function. perf's report still counts a sample that fails
+// here in the total that its percentages refer to.
+bool filter_matches(const struct filter *filter, const struct sample *sample);

@@ -1,0 +1,143 @@
+// Samples added up: what every view is made from. Each distinct frame, stack and thread is stored
+// once, behind a 32-bit id that is its position in the table below. Id 0 means "none" in every
+// table but `events` and `entries`, and that row is zeroed.
+#pragma once
+
+#include "base/string_table.h"
+#include "profile/filter.h"
+#include "stream/sink.h"
+
+// What is kept apart beyond event, thread, stack and wait. Each costs memory.
+struct profile_settings {
+	bool stacks; // Otherwise every stack is just its leaf.
+	bool wakers;
+	bool cpus, cgroups, periods;
+	bool branches; // An entry for each recorded branch, in place of one for the sample.
+	bool timeline; // Fill `moments`.
+	const struct filter *filter; // Or NULL.
+};
+
+struct profile_function {
+	// Demangled. Code with no symbol and no known range is named by its address, as perf does:
+	// "0x0000000000004290". Names from a target may hold any bytes.
+	const char *name;
+	struct binary *binary; // NULL where nothing was mapped, and for TRUNCATED_NAME.
+	const struct symbol
+		*symbol; // For an inlined function, that of a function it is in. Or NULL.
+	uint8_t cpumode;
+	bool inlined;
+	bool named; // By a real symbol or by debug information.
+};
+
+// A function and a line in it.
+struct profile_site {
+	uint32_t function;
+	uint32_t line; // 0 if not known or not asked for.
+	const char *file; // Likewise NULL.
+};
+
+// One address. With inlining it is several sites, innermost first.
+struct profile_frame {
+	struct binary *binary;
+	uint64_t offset; // To look up.
+	uint64_t address; // In the first process that was seen there.
+	uint8_t cpumode;
+	bool is_return;
+	bool is_cut; // It is no address, but the root of a cut stack.
+	uint32_t first_site, site_count; // Set by profile_name; then there is at least one.
+};
+
+// A stack is its leaf frame and the stack of its callers, which has a lower id.
+struct profile_stack {
+	uint32_t frame;
+	uint32_t caller;
+};
+
+struct profile_process {
+	int32_t pid;
+	uint32_t parent; // 0 if it is not in the profile.
+	const char *comm; // The last that its main thread had.
+	const char *command_line; // The last, quoted as for a shell; NULL if not recorded.
+	uint64_t start_ns, end_ns; // Its fork and exit, or else the recording's ends.
+};
+
+// One thread under one name: a thread that execs or is renamed has several.
+struct profile_thread {
+	int32_t pid, tid;
+	uint32_t process; // 0 for a waker outside the target.
+	const char *comm;
+};
+
+// Samples that agree in all that the settings keep apart. Fields that are not kept are 0.
+struct profile_entry {
+	uint32_t event; // Its index in the recording.
+	uint32_t thread;
+	uint32_t leaf; // The frame of the sample's own address; for a branch, its source.
+	uint32_t stack; // Never 0.
+	uint8_t reason; // enum wait_reason; WAIT_NONE while running.
+	uint8_t waker_kind; // enum waker_kind.
+	bool unfinished; // The thread was still waiting when it was sampled.
+	bool mispredicted;
+	uint32_t waker_thread, waker_stack;
+	uint32_t branch_target; // A frame.
+	int32_t cpu;
+	const char *cgroup;
+	uint64_t each_period;
+	// The sums.
+	uint64_t count, period, runqueue_ns;
+};
+
+// One sample. They are in time order; a wait is at its end.
+struct profile_moment {
+	uint64_t time_ns, period;
+	uint32_t entry;
+	bool summed; // It stands for many short waits.
+};
+
+struct profile_event {
+	const struct event_desc *desc;
+	uint64_t count, period; // Of its entries.
+	uint64_t total_count, total_period; // With those that filter_matches turned away.
+	// Turns a period into time: 1 for clocks and waits; for cycles and the like, by the
+	// sampling frequency. 0 if the event says nothing about time.
+	double ns_per_period;
+};
+
+struct profile {
+	struct profile_settings settings;
+	struct recording *recording;
+	VECTOR(struct profile_event) events; // As in the recording.
+	VECTOR(struct profile_process) processes;
+	VECTOR(struct profile_thread) threads;
+	VECTOR(struct profile_frame) frames;
+	VECTOR(struct profile_stack) stacks;
+	VECTOR(struct profile_entry) entries;
+	VECTOR(struct profile_moment) moments;
+	VECTOR(struct profile_site) sites;
+	VECTOR(struct profile_function) functions;
+	uint64_t start_ns, end_ns; // Of all samples, and of the waits that they stand for.
+	struct profile_builder *builder; // Private.
+};
+
+struct profile *profile_create(struct recording *recording,
+			       const struct profile_settings *settings);
+void profile_destroy(struct profile *profile);
+DEFINE_RELEASE(profile)
+
+struct sink *profile_as_sink(struct profile *profile);
+
+struct naming {
+	bool inlines; // Give inlined functions sites of their own.
+	bool lines;
+};
+
+// Call it after the samples are in, and before any view. It names the frames that are new since the
+// last call, completes `events` and `processes`, and counts unnamed frames in the health.
+void profile_name(struct profile *profile, const struct naming *naming);
+
+// Replaces the contents of `sites` with the ids of a stack's sites, leaf first.
+void profile_stack_sites(const struct profile *profile, uint32_t stack, u32_vector *sites);
+
+// The event that tells where the CPU time went, and the one with the waits; NULL if there is none.
+const struct profile_event *profile_running_event(const struct profile *profile);
+const struct profile_event *profile_waiting_event(const struct profile *profile);

@@ -1,0 +1,44 @@
+// Writes a live recording to perf.data: call chains in place of stack copies, with the names of the
+// sampled functions, in one file or in parts.
+#pragma once
+
+#include <signal.h>
+
+#include "base/output_file.h"
+#include "stream/pipeline.h"
+
+// When to start a new part. With none of the three there is one file; else each part is renamed to
+// PATH.TIMESTAMP when it is finished, as perf does, and can be read alone.
+struct rotation {
+	uint64_t bytes, time_ns;
+	volatile sig_atomic_t *requested; // Set by a signal handler and cleared here; or NULL.
+	unsigned max_files; // Older parts are removed. 0: keep all.
+	// Called for each finished part. May be NULL.
+	void (*finished)(void *context, const char *path);
+	void *context;
+};
+
+struct file_sink_settings {
+	const char *path; // "-" is standard output.
+	const struct file_owner *owner; // Or NULL.
+	int compression_level;
+	bool no_arguments; // Of command lines, keep only the program's name.
+	uint64_t max_bytes; // The run ends once this much is written, in all parts. 0: no limit.
+	struct rotation rotation;
+};
+
+struct file_sink;
+
+// Creates the file, keeping an earlier one as PATH.old. The events of the pipeline's recording are
+// those that were opened; the file describes them without registers and stack copies.
+struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink_settings *settings,
+			       struct file_sink **out);
+void file_sink_destroy(struct file_sink *sink);
+DEFINE_RELEASE(file_sink)
+
+struct sink *file_sink_as_sink(struct file_sink *sink);
+// Call it after pipeline_run, also a failed one, and once the recording's health is final.
+struct error *file_sink_finish(struct file_sink *sink);
+uint64_t file_sink_size(const struct file_sink *sink); // Of all parts so far.
+// Whether the last round came just before a new part; a source then accounts for unfinished waits.
+bool file_sink_part_is_due(const struct file_sink *sink, uint64_t time_ns);

@@ -1,0 +1,18 @@
+// The end of the pipeline: a file, a profile, or a printer. Embed it, and use CONTAINER_OF.
+#pragma once
+
+#include "model/sample.h"
+
+struct machine;
+
+// All calls come from the thread that runs the pipeline, in time order. Any may be NULL. An error
+// ends the run.
+struct sink {
+	bool wants_stacks; // Otherwise only leaves are placed, and nothing is unwound.
+	bool done; // The sink sets this to end the run early.
+	struct error *(*sample)(struct sink *sink, const struct sample *sample);
+	struct error *(*happening)(struct sink *sink, const struct happening *happening);
+	// From a live source, at least ten times a second: all up to `time_ns` has been delivered,
+	// and `machine` is as it was then.
+	struct error *(*round)(struct sink *sink, const struct machine *machine, uint64_t time_ns);
+};

@@ -1,0 +1,41 @@
+// Turns registers and stack bytes into addresses. It does no I/O, and takes any target on any host.
+#pragma once
+
+#include "format/sample_fields.h"
+
+// The unwind rules of one binary. Threads share it.
+struct unwind_table;
+
+// Executable memory around an address.
+struct code_region {
+	uint64_t start, end;
+	uint64_t file_offset; // Of `start`.
+	const struct unwind_table *table; // NULL for generated code, and if the file is missing.
+	bool file_missing;
+};
+
+// A process's code, as the caller knows it.
+struct code_map {
+	// Equal versions promise equal answers, so that what was found can be cached. Never 0.
+	uint64_t version;
+	// False if the address is not in executable memory.
+	bool (*find)(const struct code_map *map, uint64_t address, struct code_region *out);
+	// Reads generated code from the process, where that is possible. May be NULL.
+	bool (*read)(const struct code_map *map, uint64_t address, void *out, size_t size);
+};
+
+// One thread's cache of compiled rules.
+struct unwinder;
+struct unwinder *unwinder_create(void);
+void unwinder_destroy(struct unwinder *unwinder);
+DEFINE_RELEASE(unwinder)
+
+// Walks the user stack, leaf first, into at most `capacity` addresses. Each is the address to look
+// up: exact for the leaf and around a signal frame, and for a caller one less than its return
+// address, which may lie in the next function.
+enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const struct code_map *map,
+			     const struct raw_stack *stack, uint64_t *addresses, size_t capacity,
+			     size_t *count);
+
+// The registers to ask the kernel for, as a mask of perf's numbers.
+uint64_t unwind_register_mask(enum arch arch);

@@ -1,0 +1,92 @@
+#include "view/json.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+static void put_quoted(struct buffer *out, const char *text)
+{
+	buffer_put_u8(out, '"');
+	while (*text) {
+		size_t length = utf8_length(text);
+		uint8_t byte = *text;
+		if (!length)
+			buffer_put_text(out, "\\ufffd");
+		else if (byte == '"' || byte == '\\')
+			buffer_printf(out, "\\%c", byte);
+		else if (byte < ' ' || byte == '<' || byte == 0x7f)
+			buffer_printf(out, "\\u%04x", byte);
+		else
+			buffer_put(out, text, length);
+		text += MAX(length, 1);
+	}
+	buffer_put_u8(out, '"');
+}
+
+void json_key(struct buffer *out, const char *key)
+{
+	if (out->size && !strchr("{[:\n>", out->bytes[out->size - 1]))
+		buffer_put_u8(out, ',');
+	if (key) {
+		put_quoted(out, key);
+		buffer_put_u8(out, ':');
+	}
+}
+
+void json_open(struct buffer *out, const char *key, char bracket)
+{
+	json_key(out, key);
+	buffer_put_u8(out, bracket);
+}
+
+void json_close(struct buffer *out, char bracket)
+{
+	buffer_put_u8(out, bracket);
+}
+
+void json_string(struct buffer *out, const char *key, const char *value)
+{
+	json_key(out, key);
+	if (value)
+		put_quoted(out, value);
+	else
+		buffer_put_text(out, "null");
+}
+
+static void put_digits(struct buffer *out, uint64_t value)
+{
+	char digits[20], *first = digits + sizeof digits;
+	do
+		*--first = (char)('0' + value % 10);
+	while (value /= 10);
+	buffer_put(out, first, digits + sizeof digits - first);
+}
+
+void json_u64(struct buffer *out, const char *key, uint64_t value)
+{
+	json_key(out, key);
+	put_digits(out, value);
+}
+
+void json_i64(struct buffer *out, const char *key, int64_t value)
+{
+	json_key(out, key);
+	if (value < 0)
+		buffer_put_u8(out, '-');
+	put_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void json_double(struct buffer *out, const char *key, double value)
+{
+	json_key(out, key);
+	if (isfinite(value))
+		buffer_printf(out, "%.15g", value);
+	else
+		buffer_put_text(out, "null");
+}
+
+void json_bool(struct buffer *out, const char *key, bool value)
+{
+	json_key(out, key);
+	buffer_put_text(out, value ? "true" : "false");
+}

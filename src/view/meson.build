@@ -1,0 +1,3 @@
+libraries += [dependency('ncursesw')]
+
+subdir('page')
