@@ -1,0 +1,19 @@
+// A profile as one HTML file that needs nothing else, and makes no network request.
+#pragma once
+
+#include "profile/profile.h"
+
+// How to read the profile that page_write takes. A caller may ask for more.
+extern const struct profile_settings page_profile_settings;
+extern const struct naming page_naming;
+
+struct page_settings {
+	bool no_source; // Leave out the text of source files.
+	const string_vector *summary; // Sentences for the top of the page, or NULL.
+};
+
+// A failed write shows when `out` is closed.
+void page_write(FILE *out, const struct profile *profile, const struct page_settings *settings);
+
+// Whether `path` is a regular file that dwell wrote as a page.
+bool page_is_ours(const char *path);
