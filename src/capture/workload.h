@@ -1,0 +1,37 @@
+// The command that dwell starts. It is held before exec, so that events can be attached first.
+#pragma once
+
+#include <sys/resource.h>
+
+#include "base/output_file.h"
+
+struct workload_settings {
+	char *const *words; // Ends in NULL, and must outlive the workload.
+	const struct file_owner *user; // Whom to run it as, with that user's groups; or NULL.
+	bool stdout_to_stderr; // Standard output carries dwell's own data.
+};
+
+enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 }; // As a shell has them.
+
+struct workload;
+
+// Forks. The command inherits the signal mask and the limits of this moment, so call this before
+// signals_init and before raising a limit.
+struct error *workload_create(const struct workload_settings *settings, struct workload **out);
+// A command that was never started is ended; one that was runs on. Accepts NULL.
+void workload_destroy(struct workload *workload);
+DEFINE_RELEASE(workload)
+
+pid_t workload_pid(const struct workload *workload);
+// Lets it exec, and returns once it has. If that failed it has exited, with one of the two above.
+struct error *workload_start(struct workload *workload);
+void workload_signal(struct workload *workload, int signal); // Does nothing once it has exited.
+
+// Whether it has exited, without blocking. SIGCHLD, which signals.h reports, says when to ask.
+bool workload_has_exited(struct workload *workload);
+void workload_wait(struct workload *workload);
+
+// These are valid once it has exited.
+int workload_status(const struct workload *workload); // 128 + N after signal N.
+int workload_fatal_signal(const struct workload *workload); // Or 0.
+const struct rusage *workload_usage(const struct workload *workload); // With its reaped children.
