@@ -1,0 +1,116 @@
+// The BPF side of a recording: it decides which tasks are the target, copies their live stacks, and
+// follows their waits. Nothing is pinned, so all of it goes away with the process.
+//
+//   rings -> tracer_drain (reader threads) -> tracer_parse -> ordering -> tracer_decode
+//
+// All times are CLOCK_MONOTONIC, and all pids are those of the caller's namespace.
+#pragma once
+
+#include "format/sample_fields.h"
+#include "format/side_records.h"
+
+enum tracer_scope {
+	TRACE_MARKED, // What tracer_mark names.
+	TRACE_ALL,
+	TRACE_CGROUPS, // The tasks in `cgroup_ids`, or below them.
+};
+
+struct tracer_settings {
+	enum tracer_scope scope;
+	bool inherit; // New threads and children of a marked task are marked too.
+	// Inode numbers of folders in the hierarchy that has the perf_event controller.
+	const uint64_t *cgroup_ids;
+	size_t cgroup_count;
+	const int *cpus; // Each gets a ring.
+	size_t cpu_count;
+	bool only_these_cpus; // Waits that end on any other CPU are left out.
+
+	// Samples come through the tracer's rings, with whole stacks, and the perf event gets none.
+	// Otherwise the tracer only filters, and the event's own ring gets the target's samples.
+	bool stacks;
+	bool kernel_stacks;
+	bool command_lines;
+	bool never_thin; // Every stack is copied, whatever that costs.
+	uint64_t wait_threshold_ns; // 0 for no waits. They always come with stacks.
+};
+
+struct tracer;
+
+// The tracer starts paused. The error says why BPF cannot be had, and its hint what would help.
+struct error *tracer_create(const struct tracer_settings *settings, struct tracer **out);
+// Disable the attached events first: from here on nothing filters them.
+void tracer_destroy(struct tracer *tracer);
+DEFINE_RELEASE(tracer)
+
+// Takes a per-CPU hardware or software event, whose samples will carry `id`. With `stacks`, they
+// have ip, ids, time, cpu, period, addr and cgroup; an event with precise_ip must then ask for
+// PERF_SAMPLE_CALLCHAIN, or the kernel refuses.
+struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id);
+
+enum tracer_mark {
+	MARK_THREAD,
+	MARK_PROCESS, // All its threads, also those that start meanwhile.
+	MARK_FROM_EXEC, // A process that counts from its next exec on.
+};
+// Fails with ESRCH if there is no such task. Other scopes than TRACE_MARKED need no marks.
+struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t id);
+
+// Waits count from the moment of enabling. Sweep before pausing, or open waits are lost.
+void tracer_enable(struct tracer *tracer, bool enabled);
+
+// Reports the waits that are still open, up to now. Returns false if it stopped for lack of room:
+// call it again once any CPU has been drained.
+//
+// Time that a thread spends in a ptrace stop of this process is never a wait, and this process is
+// not the waker of a thread that it traces. So holding the target needs no call here.
+bool tracer_sweep(struct tracer *tracer);
+
+struct tracer_counts { // Running totals.
+	uint64_t lost_samples; // No room in a ring, even without the stack.
+	uint64_t lost_side_records;
+	uint64_t thinned_samples;
+	uint64_t cpu_ns; // What the target used while enabled; 0 if that is not known.
+};
+// This walks the machine's tasks: about once a second is fine. Like the calls above, it is for one
+// thread at a time.
+struct tracer_counts tracer_count(struct tracer *tracer);
+
+// For reader threads. Each CPU of the settings is drained by one thread at a time.
+
+// Readable once the CPU's ring is an eighth full; polling resets it. Drain on a timeout too.
+int tracer_poll_fd(const struct tracer *tracer, int cpu);
+unsigned tracer_fill_percent(const struct tracer *tracer, int cpu);
+
+enum { TRACER_MAX_ENTRY = 8 << 20 };
+
+// Finds room, aligned to 8, for one entry of *size bytes. To keep the entry without its user stack,
+// it sets *size to `cut_size`, which is under 2 KB unless the entry has no stack to cut. To drop
+// the entry, it sets *size to 0. To leave it in the ring and stop, it only returns NULL.
+typedef void *tracer_room_fn(void *context, size_t *size, size_t cut_size);
+// Copies the CPU's entries, and those of the ring that all CPUs share for very deep stacks and for
+// sweeps. An entry shows up within a few milliseconds of its time. Returns false if `room` stopped
+// it.
+bool tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context);
+
+// For the thread that drives the pipeline.
+
+enum { RECORD_TRACER = RECORD_PRIVATE + 0x100 };
+
+// Takes one entry off the front of drained bytes, as a RECORD_TRACER with a time. `chunk` and
+// `event` are left zero.
+void tracer_parse(struct cursor *bytes, struct record *out);
+
+struct traced {
+	enum {
+		TRACED_NOTHING, // A waker, which is kept for its wait.
+		TRACED_SAMPLE, // `fields.id` is what tracer_attach was given.
+		TRACED_WAIT, // `fields.id` is 0.
+		TRACED_COMMAND_LINE,
+	} kind;
+	// Pointers lead into the record. `fields.wait.waker_chunk` lasts until the next call,
+	// unless the caller holds it.
+	struct sample_fields fields;
+	struct side_record side;
+};
+// Takes the records in time order.
+void tracer_decode(struct tracer *tracer, const struct record *record, struct traced *out);
