@@ -4,6 +4,7 @@
 #include "cmd/command.h"
 #include "profile/profile.h"
 #include "stream/pipeline.h"
+#include "view/progress_bar.h"
 
 struct input_args {
 	const char *path; // NULL: standard input if that is a pipe, else perf.data.
@@ -16,14 +17,14 @@ extern const struct option_spec input_file_options[]; // -i, -f
 extern const struct option_spec input_name_options[]; // --symfs, --kallsyms, --vmlinux, ...
 extern const struct option_spec input_filter_options[]; // --comms, --dsos, --pid, --time, ...
 
-// An open recording. A zeroed one is closed.
+// An open recording. A zeroed one is closed; an open one must not be moved.
 struct input {
 	const char *path;
 	struct pipeline *pipeline;
 	struct recording *recording;
 	struct filter *filter;
 	struct profile *profile; // Set by input_read_profile.
-	struct progress_bar *progress;
+	struct progress_bar progress;
 };
 
 // `args` must outlive the input. `path` overrides the one in `args` unless it is NULL.
@@ -31,7 +32,7 @@ struct error *input_open(struct input *input, const struct input_args *args, con
 			 struct invocation *call);
 void input_close(struct input *input); // Usable as a guard.
 
-// Runs the pipeline. The sink applies input->filter itself.
+// Runs the pipeline. The sink applies input->filter itself, and may print as it goes.
 struct error *input_read(struct input *input, struct sink *sink);
 // Reads everything into input->profile, through the filter, and names its frames.
 struct error *input_read_profile(struct input *input, const struct profile_settings *settings,

@@ -1,0 +1,169 @@
+#include "model/call_stack.h"
+
+#include <sys/uio.h>
+
+struct process_code {
+	struct code_map map;
+	const struct whereabouts *where;
+};
+
+static bool find_code(const struct code_map *map, uint64_t address, struct code_region *out)
+{
+	const struct process_code *code = CONTAINER_OF(map, const struct process_code, map);
+	const struct mapping *mapping = address_space_find(code->where->user_space, address);
+	if (!mapping)
+		return false;
+	bool generated = binary_desc(mapping->binary)->kind == BINARY_JIT;
+	const struct unwind_table *table = generated ? NULL : binary_unwind_table(mapping->binary);
+	*out = (struct code_region){ .start = mapping->start,
+				     .end = mapping->end,
+				     .file_offset = mapping->offset,
+				     .table = table,
+				     .file_missing = !generated && !table };
+	return true;
+}
+
+static bool read_code(const struct code_map *map, uint64_t address, void *out, size_t size)
+{
+	const struct process_code *code = CONTAINER_OF(map, const struct process_code, map);
+	struct iovec here = { out, size }, there = { (void *)(uintptr_t)address, size };
+	return process_vm_readv(code->where->task.tid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
+static bool has_user_part(const struct word_array *chain)
+{
+	for (size_t i = 0; i + 1 < chain->count; i++)
+		if (word_at(chain, i) == PERF_CONTEXT_USER)
+			return true;
+	return false;
+}
+
+bool call_stack_needs_walk(const struct raw_stack *raw)
+{
+	if (raw->regs.abi == PERF_SAMPLE_REGS_ABI_NONE || !raw->segment_count)
+		return false;
+	// simpleperf empties the copy once it has made a call chain of it.
+	return raw->segments[0].size || !has_user_part(&raw->callchain);
+}
+
+struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_settings *settings,
+			    const struct raw_stack *raw, const struct whereabouts *where,
+			    u64_vector *addresses)
+{
+	struct process_code code = {
+		.map = { .version = where->user_space ? where->user_space->version : UINT64_MAX,
+			 .find = find_code,
+			 .read = settings->live ? read_code : NULL },
+		.where = where,
+	};
+	struct walk walk = { .done = true, .first = addresses->count };
+	vector_reserve(addresses, settings->max_frames);
+	uint64_t *out = &addresses->items[walk.first];
+	walk.end = unwinder_walk(unwinder, settings->arch, &code.map, raw, out,
+				 settings->max_frames, &walk.count);
+	// Within exec, the old program is gone and the new one has not begun: there is no user stack.
+	if (where->in_exec && walk.count <= 1 &&
+	    (!walk.count || !address_space_find(where->user_space, out[0])))
+		return (struct walk){ .done = true, .first = walk.first };
+	addresses->count += walk.count;
+	return walk;
+}
+
+struct placer {
+	const struct whereabouts *where;
+	frame_vector *frames;
+	uint8_t cpumode;
+	const struct address_space *space;
+	const struct mapping *mapping; // The last one used: callers are mostly in the same.
+};
+
+static void enter(struct placer *placer, uint8_t cpumode)
+{
+	bool in_kernel =
+		cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+	placer->cpumode = cpumode;
+	placer->space = in_kernel			 ? placer->where->kernel_space :
+			cpumode == PERF_RECORD_MISC_USER ? placer->where->user_space :
+							   NULL;
+	placer->mapping = NULL;
+}
+
+static inline void place(struct placer *placer, uint64_t address, bool is_return)
+{
+	const struct mapping *mapping = placer->mapping;
+	// A kernel's image may span its modules, so it cannot stand in for a search.
+	if (!mapping || mapping == &placer->space->image ||
+	    !mapping_holds(mapping, address - is_return))
+		mapping = placer->mapping = address_space_find(placer->space, address - is_return);
+	vector_push(placer->frames,
+		    mapping ? (struct frame){ address, mapping_offset(mapping, address),
+					      mapping->binary, placer->cpumode, is_return } :
+			      address_space_place(placer->space, address, placer->cpumode,
+						  is_return));
+}
+
+static uint8_t context_cpumode(uint64_t context)
+{
+	switch (context) {
+	case PERF_CONTEXT_KERNEL:
+		return PERF_RECORD_MISC_KERNEL;
+	case PERF_CONTEXT_USER:
+		return PERF_RECORD_MISC_USER;
+	case PERF_CONTEXT_HV:
+		return PERF_RECORD_MISC_HYPERVISOR;
+	case PERF_CONTEXT_GUEST_KERNEL:
+		return PERF_RECORD_MISC_GUEST_KERNEL;
+	case PERF_CONTEXT_GUEST:
+	case PERF_CONTEXT_GUEST_USER:
+		return PERF_RECORD_MISC_GUEST_USER;
+	default:
+		return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	}
+}
+
+// Returns whether it stopped where the user part begins.
+static bool place_chain(struct placer *placer, const struct word_array *chain, bool stop_at_user)
+{
+	bool is_return = false; // The first address of each context is where the thread stood.
+	for (size_t i = 0; i < chain->count; i++) {
+		uint64_t word = word_at(chain, i);
+		if (word < PERF_CONTEXT_MAX) {
+			place(placer, word, is_return && word);
+			is_return = true;
+			continue;
+		}
+		uint8_t cpumode = context_cpumode(word);
+		if (cpumode == PERF_RECORD_MISC_CPUMODE_UNKNOWN)
+			break; // Such as a deferred part that never came.
+		if (cpumode == PERF_RECORD_MISC_USER && stop_at_user)
+			return true;
+		enter(placer, cpumode);
+		is_return = false;
+	}
+	return false;
+}
+
+// The newest call's target stands for the leaf, and the calls' sources for the callers.
+static void place_lbr_calls(struct placer *placer, const struct branch_stack *calls)
+{
+	place(placer, branch_at(calls, 0).to, false);
+	for (size_t i = 0; i < calls->count; i++)
+		place(placer, branch_at(calls, i).from, false);
+}
+
+struct stack call_stack_place(const struct stack_sources *sources, frame_vector *frames)
+{
+	const struct walk *walk = &sources->walk;
+	bool has_calls = sources->lbr_calls && sources->lbr_calls->count;
+	struct placer placer = { sources->where, frames };
+	frames->count = 0;
+	enter(&placer, PERF_RECORD_MISC_USER);
+	bool at_user = place_chain(&placer, &sources->raw->callchain, walk->done || has_calls);
+	enter(&placer, PERF_RECORD_MISC_USER);
+	for (size_t i = 0; i < walk->count; i++)
+		place(&placer, sources->addresses[walk->first + i], false);
+	if (has_calls && at_user && !walk->done)
+		place_lbr_calls(&placer, sources->lbr_calls);
+	return (struct stack){ frames->items, frames->count,
+			       walk->done ? walk->end : sources->raw->end };
+}

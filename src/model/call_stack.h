@@ -1,0 +1,39 @@
+// From what was captured of a stack to frames in binaries. It takes two steps, so that the costly
+// first can run on any thread.
+#pragma once
+
+#include "model/machine.h"
+
+typedef VECTOR(struct frame) frame_vector;
+
+// Where a walk's addresses lie in the vector that it was given.
+struct walk {
+	bool done;
+	size_t first, count;
+	enum stack_end end;
+};
+
+// Whether the user part of a stack has to come from unwinding a copy.
+bool call_stack_needs_walk(const struct raw_stack *raw);
+
+struct walk_settings {
+	enum arch arch;
+	bool live; // The process may still be there, so its generated code can be read.
+	size_t max_frames;
+};
+
+// Appends the user addresses of a stack that needs it.
+struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_settings *settings,
+			    const struct raw_stack *raw, const struct whereabouts *where,
+			    u64_vector *addresses);
+
+struct stack_sources {
+	const struct raw_stack *raw;
+	const struct whereabouts *where;
+	struct walk walk;
+	const uint64_t *addresses; // That the walk refers to.
+	const struct branch_stack *lbr_calls; // NULL unless the branches are a call stack.
+};
+
+// Replaces the contents of `frames`, into which the result points.
+struct stack call_stack_place(const struct stack_sources *sources, frame_vector *frames);

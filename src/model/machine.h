@@ -1,0 +1,35 @@
+// The recorded system as of the last record: its threads, their mappings, the kernel's, and cgroups.
+#pragma once
+
+#include "binary/binary_set.h"
+#include "model/address_space.h"
+
+struct machine;
+
+struct machine *machine_create(struct binary_set *binaries);
+void machine_destroy(struct machine *machine);
+DEFINE_RELEASE(machine)
+
+// Takes in a record that is not a sample, and sets the happening's task and binary.
+struct error *machine_apply(struct machine *machine, struct happening *happening);
+
+// A thread and the code that it could be running, as they were at one moment.
+struct whereabouts {
+	struct task task;
+	struct address_space *user_space, *kernel_space; // Held; either may be NULL.
+	bool in_exec; // Its user registers may still be those of the program before.
+};
+
+void machine_locate(struct machine *machine, int32_t pid, int32_t tid, uint8_t cpumode,
+		    struct whereabouts *out);
+void whereabouts_deinit(struct whereabouts *whereabouts); // Accepts a zeroed one.
+
+const char *machine_cgroup_path(const struct machine *machine, uint64_t id); // Or NULL.
+// How far a counter of a sample-read group has grown since this was last asked.
+uint64_t machine_advance_counter(struct machine *machine, uint64_t id, uint64_t value);
+
+// Gives records from which an empty machine would become this one, less the dead. `binary` is set
+// for a mapping. It stops at the first error.
+typedef struct error *describe_fn(void *context, const struct side_record *side,
+				  struct binary *binary);
+struct error *machine_describe(const struct machine *machine, describe_fn *describe, void *context);

@@ -1,0 +1,48 @@
+// The threads and processes of a machine, as forks, execs and exits leave them.
+#pragma once
+
+#include "model/address_space.h"
+
+struct process {
+	int32_t pid, parent_pid;
+	uint32_t serial;
+	size_t threads; // That point here, alive or not.
+	size_t living;
+	struct address_space *space; // NULL until something is mapped.
+	bool in_exec; // It has not been seen in user space since its exec.
+	struct buffer arguments; // Each ends in NUL. Empty if not known.
+};
+
+struct thread {
+	int32_t tid;
+	struct process *process;
+	char comm[COMM_SIZE];
+	bool named;
+	uint64_t death; // Its number among all exits; 0 while it lives.
+};
+
+// Samples follow a thread's exit record by a little, and so do the waits that it ended. The dead are
+// therefore forgotten only after this many others have died, which keeps memory flat.
+enum { REMEMBERED_DEAD = 8192 };
+
+// A zeroed one is empty.
+struct threads {
+	struct id_map by_tid, processes;
+	uint32_t last_serial;
+	uint64_t deaths;
+	int32_t dead[REMEMBERED_DEAD]; // Their tids, by death number.
+};
+
+void threads_deinit(struct threads *threads);
+
+// The thread, made up if no record has told of it. A pid of -1 is unknown.
+struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid);
+struct thread *threads_find(const struct threads *threads, int32_t tid); // Or NULL.
+struct process *threads_find_process(const struct threads *threads, int32_t pid); // Or NULL.
+
+// Each returns the thread that the record is about.
+struct thread *threads_fork(struct threads *threads, const struct task_record *fork);
+struct thread *threads_rename(struct threads *threads, const struct comm_record *comm);
+struct thread *threads_exit(struct threads *threads, const struct task_record *exit);
+
+struct task thread_task(const struct thread *thread);

@@ -1,0 +1,168 @@
+#include "profile/filter.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+struct time_range {
+	uint64_t first_ns, last_ns;
+};
+
+struct filter {
+	const struct filter_settings *settings;
+	VECTOR(struct time_range) ranges;
+};
+
+// "12.5" in seconds, to the nanosecond. An empty text leaves *time_ns alone.
+static bool take_seconds(const char **text, uint64_t *time_ns)
+{
+	if (!**text || **text == ',')
+		return true;
+	char *next;
+	uint64_t seconds = strtoull(*text, &next, 10);
+	if (!isdigit((unsigned char)**text) || __builtin_mul_overflow(seconds, NS_PER_S, time_ns))
+		return false;
+	if (*next == '.')
+		next++;
+	for (uint64_t scale = NS_PER_S / 10; isdigit((unsigned char)*next); scale /= 10)
+		*time_ns += scale * (uint64_t)(*next++ - '0');
+	*text = next;
+	return true;
+}
+
+static bool parse_seconds(const char *text, struct time_range *range)
+{
+	*range = (struct time_range){ 0, UINT64_MAX };
+	if (!take_seconds(&text, &range->first_ns))
+		return false;
+	if (*text == ',') {
+		text++;
+		if (!take_seconds(&text, &range->last_ns))
+			return false;
+	}
+	return !*text && range->first_ns <= range->last_ns;
+}
+
+static bool take_percent(const char **text, double *fraction)
+{
+	char *end;
+	*fraction = strtod(*text, &end) / 100;
+	if (end == *text || *end != '%')
+		return false;
+	*text = end + 1;
+	return *fraction >= 0 && *fraction <= 1;
+}
+
+// "10%/2" is the second tenth, "10%" the first, and "20%-30%" the third.
+static bool parse_slice(const char *text, const struct recording *recording,
+			struct time_range *range)
+{
+	double from = 0, to;
+	if (!take_percent(&text, &to))
+		return false;
+	if (*text == '-') {
+		from = to;
+		text++;
+		if (!take_percent(&text, &to))
+			return false;
+	} else if (*text == '/') {
+		char *end;
+		double number = (double)strtoul(text + 1, &end, 10);
+		from = to * (number - 1);
+		to *= number;
+		text = end;
+	}
+	if (*text || from < 0 || from > to || to > 1 + 1e-9)
+		return false;
+	double span = (double)(recording->last_sample_ns - recording->first_sample_ns);
+	range->first_ns = recording->first_sample_ns + (uint64_t)(span * from + 0.5);
+	// Neighbouring slices must not share an instant.
+	range->last_ns = to >= 1 ? recording->last_sample_ns :
+				   recording->first_sample_ns + (uint64_t)(span * to + 0.5) - 1;
+	return true;
+}
+
+static struct error *parse_ranges(struct filter *filter, const char *text,
+				  const struct recording *recording)
+{
+	bool slices = strchr(text, '%');
+	if (slices && !recording->last_sample_ns)
+		return error_hint(error_create(0, "--time: this recording does not say when its "
+						  "samples begin and end"),
+				  "give seconds as 'script' prints them: --time START,STOP");
+	SCOPED(string_vector_deinit) string_vector pieces = { 0 };
+	text_split(text, slices ? ',' : ' ', &pieces);
+	vector_for_each(piece, &pieces) {
+		struct time_range *range = vector_add(&filter->ranges);
+		if (slices ? !parse_slice(*piece, recording, range) : !parse_seconds(*piece, range))
+			return error_hint(error_create(0, "--time: '%s' is not a range", *piece),
+					  "give START,STOP in seconds, or a slice such as "
+					  "10%%/2 or 0%%-10%%");
+	}
+	return NULL;
+}
+
+struct error *filter_create(const struct filter_settings *settings,
+			    const struct recording *recording, struct filter **out)
+{
+	SCOPED(filter_release) struct filter *filter = NEW(struct filter);
+	filter->settings = settings;
+	struct error *err = settings->time ? parse_ranges(filter, settings->time, recording) : NULL;
+	if (!err)
+		*out = TAKE(filter);
+	return err;
+}
+
+void filter_destroy(struct filter *filter)
+{
+	if (!filter)
+		return;
+	vector_deinit(&filter->ranges);
+	free(filter);
+}
+
+static bool allows_number(const u32_vector *allowed, int32_t number)
+{
+	vector_for_each(each, allowed)
+		if (*each == (uint32_t)number)
+			return true;
+	return !allowed->count;
+}
+
+static bool has_name(const string_vector *names, const char *name)
+{
+	vector_for_each(each, names)
+		if (text_equal(*each, name))
+			return true;
+	return false;
+}
+
+bool filter_in_range(const struct filter *filter, const struct sample *sample)
+{
+	if (!allows_number(&filter->settings->cpus, sample->fields->cpu))
+		return false;
+	uint64_t time_ns = sample->fields->time_ns;
+	vector_for_each(range, &filter->ranges)
+		if (time_ns >= range->first_ns && time_ns <= range->last_ns)
+			return true;
+	return !filter->ranges.count || !time_ns;
+}
+
+bool filter_matches(const struct filter *filter, const struct sample *sample)
+{
+	const struct filter_settings *settings = filter->settings;
+	struct binary *binary = sample->leaf.binary;
+	if (!allows_number(&settings->pids, sample->task.pid) ||
+	    !allows_number(&settings->tids, sample->task.tid) ||
+	    (settings->comms.count && !has_name(&settings->comms, sample->task.comm)))
+		return false;
+	if (settings->dsos.count &&
+	    !(binary && (has_name(&settings->dsos, binary_name(binary)) ||
+			 has_name(&settings->dsos, binary_desc(binary)->path))))
+		return false;
+	if (!settings->symbols.count)
+		return true;
+	const struct symbol *symbol = frame_symbol(&sample->leaf);
+	return symbol && has_name(&settings->symbols, binary_symbol_name(binary, symbol));
+}

@@ -1,0 +1,379 @@
+#include "stream/pipeline.h"
+
+#include "base/text.h"
+#include "base/thread.h"
+#include "model/call_stack.h"
+#include "stream/order.h"
+#include "stream/tally.h"
+#include "stream/workers.h"
+
+// A record takes three steps. It is admitted, which brings the machine up to its time; its stacks
+// are unwound, by any thread; and it is delivered to the sink. Records travel in batches between the
+// first step and the last, and skip that when nothing ahead of them needs unwinding.
+enum {
+	BATCH_ITEMS = 128,
+	BATCH_BYTES = 1 << 20, // Of records, so that deep stacks do not tie up a source's memory.
+	MAX_WORKERS = 15, // Delivery is serial, and cannot keep more of them busy.
+	RECORDS_PER_PROGRESS = 1024,
+};
+
+// One thread's stack in a sample: its own, or its waker's.
+struct party {
+	struct whereabouts where;
+	bool needs_walk;
+	struct walk walk;
+};
+
+struct item {
+	struct record record;
+	union {
+		struct {
+			struct sample_fields fields;
+			struct party own, waker;
+		};
+		struct {
+			struct side_record side;
+			struct happening happening;
+		};
+	};
+};
+
+struct batch {
+	struct item items[BATCH_ITEMS];
+	size_t count, bytes;
+	u64_vector addresses;
+	struct batch *next_spare;
+};
+
+struct pipeline {
+	struct source *source;
+	struct pipeline_settings settings;
+	struct binary_set *binaries;
+	struct machine *machine;
+	struct tally tally;
+	struct sink *sink;
+	bool kernel_prefetched;
+
+	struct workers *workers;
+	struct unwinder *unwinders[MAX_WORKERS + 1]; // By worker; each makes its own.
+	struct batch *filling, *spare;
+	frame_vector frames, waker_frames;
+};
+
+static void walk_party(const struct pipeline *pipeline, struct unwinder *unwinder,
+		       struct batch *batch, struct party *party, const struct raw_stack *raw)
+{
+	if (!party->needs_walk)
+		return;
+	struct walk_settings settings = { pipeline->source->recording->host.arch,
+					  pipeline->source->is_live, MAX_USER_FRAMES };
+	party->walk = call_stack_walk(unwinder, &settings, raw, &party->where, &batch->addresses);
+}
+
+static void unwind_batch(void *context, unsigned worker, void *job)
+{
+	struct pipeline *pipeline = context;
+	struct batch *batch = job;
+	if (!pipeline->unwinders[worker])
+		pipeline->unwinders[worker] = unwinder_create();
+	struct unwinder *unwinder = pipeline->unwinders[worker];
+	for (struct item *item = batch->items; item < batch->items + batch->count; item++) {
+		if (item->record.type != PERF_RECORD_SAMPLE)
+			continue;
+		walk_party(pipeline, unwinder, batch, &item->own, &item->fields.stack);
+		walk_party(pipeline, unwinder, batch, &item->waker, &item->fields.wait.waker_stack);
+	}
+}
+
+struct pipeline *pipeline_create(struct source *source, const struct pipeline_settings *settings,
+				 struct notes *notes)
+{
+	struct pipeline *pipeline = NEW(struct pipeline);
+	pipeline->source = source->is_live || settings->file_order ? source : order_create(source);
+	pipeline->settings = *settings;
+	pipeline->settings.binaries.live = source->is_live;
+	pipeline->binaries =
+		binary_set_create(&pipeline->settings.binaries, source->recording, notes);
+	pipeline->machine = machine_create(pipeline->binaries);
+	pipeline->tally.recording = source->recording;
+	pipeline->workers =
+		workers_create(MIN(thread_cpu_count() - 1, MAX_WORKERS), unwind_batch, pipeline);
+	pipeline->filling = NEW(struct batch);
+	return pipeline;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	workers_destroy(pipeline->workers);
+	for (size_t i = 0; i < ARRAY_SIZE(pipeline->unwinders); i++)
+		unwinder_destroy(pipeline->unwinders[i]);
+	pipeline->filling->next_spare = pipeline->spare;
+	for (struct batch *batch = pipeline->filling, *next; batch; batch = next) {
+		next = batch->next_spare;
+		vector_deinit(&batch->addresses);
+		free(batch);
+	}
+	vector_deinit(&pipeline->frames);
+	vector_deinit(&pipeline->waker_frames);
+	tally_deinit(&pipeline->tally);
+	machine_destroy(pipeline->machine);
+	binary_set_destroy(pipeline->binaries);
+	source_destroy(pipeline->source);
+	free(pipeline);
+}
+
+struct recording *pipeline_recording(const struct pipeline *pipeline)
+{
+	return pipeline->source->recording;
+}
+
+struct binary_set *pipeline_binaries(const struct pipeline *pipeline)
+{
+	return pipeline->binaries;
+}
+
+// The kernel's names take longest to load. dwell's own files carry those that they need.
+static void prefetch_kernel(struct pipeline *pipeline, const struct address_space *kernel)
+{
+	pipeline->kernel_prefetched = true;
+	if (pipeline->sink->sample &&
+	    (pipeline->source->is_live || !pipeline->source->recording->dwell_version))
+		binary_set_prefetch(pipeline->binaries, kernel->image.binary);
+}
+
+static struct error *admit_sample(struct pipeline *pipeline, struct item *item)
+{
+	struct sample_fields *fields = &item->fields;
+	struct error *err = source_decode_sample(pipeline->source, &item->record, fields);
+	if (err)
+		return err;
+	bool stacks = pipeline->sink->wants_stacks;
+	item->own = (struct party){ .needs_walk = stacks && call_stack_needs_walk(&fields->stack) };
+	machine_locate(pipeline->machine, fields->pid, fields->tid, fields->cpumode,
+		       &item->own.where);
+	if (fields->cpumode == PERF_RECORD_MISC_KERNEL && !pipeline->kernel_prefetched)
+		prefetch_kernel(pipeline, item->own.where.kernel_space);
+
+	const struct wait_fields *wait = &fields->wait;
+	item->waker = (struct party){ .where.task = { .pid = -1, .tid = -1 } };
+	if (wait->waker_kind == WAKER_THREAD) {
+		machine_locate(pipeline->machine, wait->waker_pid, wait->waker_tid,
+			       PERF_RECORD_MISC_KERNEL, &item->waker.where);
+		item->waker.needs_walk = stacks && call_stack_needs_walk(&wait->waker_stack);
+	} else {
+		item->waker.where.kernel_space = address_space_hold(item->own.where.kernel_space);
+	}
+	if (wait->waker_kind == WAKER_OUTSIDE)
+		item->waker.where.task = (struct task){ wait->waker_pid, wait->waker_tid };
+	if (wait->waker_kind != WAKER_NONE && wait->waker_comm[0])
+		text_copy(item->waker.where.task.comm, COMM_SIZE, wait->waker_comm);
+	chunk_hold(wait->waker_chunk);
+	return NULL;
+}
+
+// On success the item holds all that it points to, until it is released.
+static struct error *admit(struct pipeline *pipeline, struct item *item)
+{
+	struct error *err;
+	if (item->record.type == PERF_RECORD_SAMPLE) {
+		err = admit_sample(pipeline, item);
+	} else if (!(err = side_record_decode(&item->record, &item->side))) {
+		item->happening = (struct happening){ &item->record, &item->side };
+		err = machine_apply(pipeline->machine, &item->happening);
+	}
+	if (!err)
+		chunk_hold(item->record.chunk);
+	return err;
+}
+
+static void release(struct item *item)
+{
+	if (item->record.type == PERF_RECORD_SAMPLE) {
+		whereabouts_deinit(&item->own.where);
+		whereabouts_deinit(&item->waker.where);
+		chunk_drop(item->fields.wait.waker_chunk);
+	}
+	chunk_drop(item->record.chunk);
+}
+
+static struct frame place_leaf(const struct sample_fields *fields, const struct whereabouts *where)
+{
+	const struct address_space *space = NULL;
+	if (fields->cpumode == PERF_RECORD_MISC_USER)
+		space = where->user_space;
+	else if (fields->cpumode == PERF_RECORD_MISC_KERNEL ||
+		 fields->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+		space = where->kernel_space;
+	return address_space_place(space, fields->ip, fields->cpumode, false);
+}
+
+static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
+			 const struct item *item, struct sample *sample)
+{
+	const struct sample_fields *fields = &item->fields;
+	bool lbr = sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+	struct stack_sources sources = { &fields->stack, &item->own.where, item->own.walk,
+					 batch->addresses.items, lbr ? &fields->branches : NULL };
+	sample->stack = call_stack_place(&sources, &pipeline->frames);
+	if (!sample->stack.depth && sample->stack.end != STACK_WHOLE)
+		sample->stack = (struct stack){ &sample->leaf, 1, sample->stack.end };
+	if (fields->wait.waker_kind == WAKER_NONE)
+		return;
+	sources = (struct stack_sources){ &fields->wait.waker_stack, &item->waker.where,
+					  item->waker.walk, batch->addresses.items };
+	sample->waker_stack = call_stack_place(&sources, &pipeline->waker_frames);
+}
+
+// What the user chose to leave out is not marked as cut.
+static void limit_depth(struct stack *stack, size_t max_frames)
+{
+	if (max_frames && stack->depth >= max_frames)
+		*stack = (struct stack){ stack->frames, max_frames, STACK_WHOLE };
+}
+
+static struct error *pass_sample(struct pipeline *pipeline, struct sample *sample)
+{
+	tally_sample(&pipeline->tally, sample);
+	limit_depth(&sample->stack, pipeline->settings.max_frames);
+	limit_depth(&sample->waker_stack, pipeline->settings.max_frames);
+	return pipeline->sink->sample ? pipeline->sink->sample(pipeline->sink, sample) : NULL;
+}
+
+// A record that reads a group's counters gives a sample for each that has grown.
+static struct error *pass_counters(struct pipeline *pipeline, struct sample *sample)
+{
+	const struct counter_values *counters = &sample->fields->counters;
+	struct error *err = NULL;
+	for (size_t i = 0; i < counters->count && !err; i++) {
+		struct counter_value counter = counter_value_at(counters, i);
+		sample->event = recording_find_event(pipeline->source->recording, counter.id);
+		if (!sample->event)
+			continue;
+		// An inherited counter counts for each thread apart.
+		uint64_t key = hash_mix(counter.id, sample->event->attr.inherit ? sample->task.tid : 0);
+		sample->period = machine_advance_counter(pipeline->machine, key, counter.value);
+		if (!sample->period)
+			continue;
+		err = pass_sample(pipeline, sample);
+		sample->repeats_record = true;
+	}
+	return err;
+}
+
+static struct error *deliver_sample(struct pipeline *pipeline, const struct batch *batch,
+				    const struct item *item)
+{
+	const struct sample_fields *fields = &item->fields;
+	struct sample sample = {
+		.event = item->record.event,
+		.period = fields->period,
+		.record = &item->record,
+		.fields = fields,
+		.task = item->own.where.task,
+		.cgroup = machine_cgroup_path(pipeline->machine, fields->cgroup),
+		.leaf = place_leaf(fields, &item->own.where),
+		.waker = item->waker.where.task,
+		.user_space = item->own.where.user_space,
+		.kernel_space = item->own.where.kernel_space,
+	};
+	if (pipeline->sink->wants_stacks)
+		place_stacks(pipeline, batch, item, &sample);
+	if (fields->counters.count && fields->counters.format & PERF_FORMAT_ID)
+		return pass_counters(pipeline, &sample);
+	return pass_sample(pipeline, &sample);
+}
+
+static struct error *deliver(struct pipeline *pipeline, const struct batch *batch,
+			     const struct item *item)
+{
+	struct sink *sink = pipeline->sink;
+	if (item->record.type == PERF_RECORD_SAMPLE)
+		return deliver_sample(pipeline, batch, item);
+	tally_record(&pipeline->tally, &item->side);
+	return sink->happening ? sink->happening(sink, &item->happening) : NULL;
+}
+
+// Empties a batch. After an error, or once the sink is done, its items are only released.
+static struct error *deliver_batch(struct pipeline *pipeline, struct batch *batch, struct error *err)
+{
+	for (struct item *item = batch->items; item < batch->items + batch->count; item++) {
+		if (!err && !pipeline->sink->done)
+			err = deliver(pipeline, batch, item);
+		release(item);
+	}
+	batch->count = batch->bytes = batch->addresses.count = 0;
+	return err;
+}
+
+static struct error *deliver_oldest(struct pipeline *pipeline, struct error *err)
+{
+	struct batch *batch = workers_collect(pipeline->workers);
+	err = deliver_batch(pipeline, batch, err);
+	batch->next_spare = pipeline->spare;
+	pipeline->spare = batch;
+	return err;
+}
+
+static void send_batch(struct pipeline *pipeline, bool wake)
+{
+	workers_give(pipeline->workers, pipeline->filling, wake);
+	pipeline->filling = pipeline->spare ? pipeline->spare : NEW(struct batch);
+	pipeline->spare = pipeline->filling->next_spare;
+}
+
+// Delivers all that has been admitted.
+static struct error *drain(struct pipeline *pipeline, struct error *err)
+{
+	if (pipeline->filling->count)
+		send_batch(pipeline, false);
+	while (workers_pending(pipeline->workers))
+		err = deliver_oldest(pipeline, err);
+	return err;
+}
+
+// Moves the item that was just admitted on its way.
+static struct error *advance(struct pipeline *pipeline, const struct item *item)
+{
+	struct batch *batch = pipeline->filling;
+	batch->count++;
+	batch->bytes += item->record.size;
+	bool needs_walk = item->record.type == PERF_RECORD_SAMPLE &&
+			  (item->own.needs_walk || item->waker.needs_walk);
+	if (batch->count == 1 && !needs_walk && !workers_pending(pipeline->workers))
+		return deliver_batch(pipeline, batch, NULL);
+	if (batch->count < BATCH_ITEMS && batch->bytes < BATCH_BYTES)
+		return NULL;
+	send_batch(pipeline, true);
+	return workers_full(pipeline->workers) ? deliver_oldest(pipeline, NULL) : NULL;
+}
+
+static struct error *end_live_round(struct pipeline *pipeline, uint64_t time_ns)
+{
+	struct sink *sink = pipeline->sink;
+	struct error *err = drain(pipeline, NULL);
+	return err || !sink->round ? err : sink->round(sink, pipeline->machine, time_ns);
+}
+
+struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink)
+{
+	struct source *source = pipeline->source;
+	const struct pipeline_settings *settings = &pipeline->settings;
+	struct error *err = NULL, *unreadable = NULL;
+	pipeline->sink = sink;
+	for (uint64_t count = 0; !err && !unreadable && !sink->done; count++) {
+		if (count % RECORDS_PER_PROGRESS == 0 && settings->progress && source->progress)
+			settings->progress(settings->progress_context, source->progress(source));
+		struct item *item = &pipeline->filling->items[pipeline->filling->count];
+		if ((unreadable = source->next(source, &item->record)) ||
+		    item->record.type == RECORD_END)
+			break;
+		if (source->is_live && item->record.type == RECORD_FINISHED_ROUND)
+			err = end_live_round(pipeline, item->record.time_ns);
+		else if (!(unreadable = admit(pipeline, item)))
+			err = advance(pipeline, item);
+	}
+	// What came before a record that cannot be read is still delivered.
+	return error_first(drain(pipeline, err), unreadable);
+}

@@ -1,0 +1,79 @@
+#include "stream/tally.h"
+
+#include "base/units.h"
+
+// The kernel lifts a throttle at the next tick that the event is running for. A longer gap means
+// that its task was switched out.
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
+
+void tally_deinit(struct tally *tally)
+{
+	id_map_deinit(&tally->throttled_since);
+}
+
+// The CPU time that a sample stands for; 0 if its event does not tell.
+static uint64_t cpu_time_ns(const struct sample *sample)
+{
+	const struct perf_event_attr *attr = &sample->event->attr;
+	if (event_is_clock(sample->event))
+		return sample->period;
+	bool is_cycles = attr->type == PERF_TYPE_HARDWARE &&
+			 (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+	return is_cycles && attr->freq && attr->sample_freq ? NS_PER_S / attr->sample_freq : 0;
+}
+
+// On hybrid CPUs each kind of core has a cycles event of its own, and together they count once.
+static bool counts_as_time(struct tally *tally, const struct event_desc *event)
+{
+	if (!tally->timing_event)
+		tally->timing_event = event;
+	return event == tally->timing_event ||
+	       (event->attr.config >> 32 && tally->timing_event->attr.config >> 32);
+}
+
+void tally_sample(struct tally *tally, const struct sample *sample)
+{
+	struct health *health = &tally->recording->health;
+	uint64_t time_ns = sample->task.pid ? cpu_time_ns(sample) : 0;
+	if (time_ns && counts_as_time(tally, sample->event))
+		health->cpu_sampled_ns += time_ns;
+	if (sample->repeats_record)
+		return;
+	health->samples++;
+	const struct stack *stack = &sample->stack;
+	if (stack->end != STACK_WHOLE ||
+	    (stack->depth && stack->frames[stack->depth - 1].cpumode == PERF_RECORD_MISC_USER))
+		health->stack_ends[stack->end]++;
+}
+
+void tally_record(struct tally *tally, const struct side_record *side)
+{
+	struct health *health = &tally->recording->health;
+	switch (side->type) {
+	case PERF_RECORD_LOST:
+		health->lost_chunks++;
+		tally->lost_in_rings += side->lost.count;
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		tally->lost_by_events += side->lost.count;
+		break;
+	case PERF_RECORD_THROTTLE:
+		health->throttles++;
+		id_map_put(&tally->throttled_since, side->throttle.stream_id)->number =
+			side->throttle.time_ns;
+		break;
+	case PERF_RECORD_UNTHROTTLE: {
+		const struct id_entry *since =
+			id_map_find(&tally->throttled_since, side->throttle.stream_id);
+		if (since && since->number < side->throttle.time_ns)
+			health->throttled_ns +=
+				MIN(side->throttle.time_ns - since->number, LONGEST_TICK_NS);
+		id_map_remove(&tally->throttled_since, side->throttle.stream_id);
+		break;
+	}
+	default:
+		return;
+	}
+	// perf ends a file with each event's own count of what the rings lost: the same samples again.
+	health->lost_records = MAX(tally->lost_in_rings, tally->lost_by_events);
+}
