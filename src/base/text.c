@@ -41,6 +41,22 @@ void text_split(const char *text, char separator, string_vector *pieces)
 	}
 }
 
+void text_put_shell_word(struct buffer *out, const char *word)
+{
+	bool plain = *word;
+	for (const char *c = word; *c; c++)
+		plain &= isalnum((unsigned char)*c) || strchr("%+,-./:=@_", *c);
+	buffer_put_text(out, out->size ? " " : "");
+	if (plain) {
+		buffer_put_text(out, word);
+		return;
+	}
+	buffer_put_u8(out, '\'');
+	for (; *word; word++)
+		buffer_put(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+	buffer_put_u8(out, '\'');
+}
+
 // Insertions, deletions and replacements, ignoring case.
 static size_t edit_distance(const char *a, const char *b)
 {

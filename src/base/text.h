@@ -19,6 +19,8 @@ const char *text_basename(const char *path);
 void text_copy(char *out, size_t size, const char *text);
 // Appends the pieces between separators, without the space around them; empty ones are dropped.
 void text_split(const char *text, char separator, string_vector *pieces);
+// Appends a word as a shell would take it, after a space unless it is the first.
+void text_put_shell_word(struct buffer *out, const char *word);
 
 // Finds the likeliest correction for a misspelt word: zero it, set `word`, offer each candidate.
 struct spelling {

@@ -12,21 +12,23 @@ void health_deinit(struct health *health)
 	vector_deinit(&health->unnamed);
 }
 
-void health_count_unnamed(struct health *health, const char *path, uint64_t frames)
+static struct unnamed_file *unnamed_row(struct health *health, const char *path)
 {
-	vector_for_each(file, &health->unnamed) {
-		if (text_equal(file->path, path)) {
-			file->frames += frames;
-			return;
-		}
-	}
-	if (health->unnamed.count > MAX_UNNAMED_FILES) {
-		vector_last(&health->unnamed)->frames += frames;
-		return;
-	}
+	vector_for_each(file, &health->unnamed)
+		if (text_equal(file->path, path))
+			return file;
 	if (health->unnamed.count == MAX_UNNAMED_FILES)
 		path = "[other files]";
-	vector_push(&health->unnamed, (struct unnamed_file){ string_copy(path), frames });
+	if (health->unnamed.count <= MAX_UNNAMED_FILES)
+		vector_push(&health->unnamed, (struct unnamed_file){ string_copy(path) });
+	return vector_last(&health->unnamed);
+}
+
+void health_count_unnamed(struct health *health, const char *path, uint64_t frames, uint64_t leaves)
+{
+	struct unnamed_file *file = unnamed_row(health, path);
+	file->frames += frames;
+	file->leaves += leaves;
 }
 
 // The recorder's totals include what the kernel's records say, so the two are not added.

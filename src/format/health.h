@@ -56,6 +56,7 @@ struct capture_health {
 struct unnamed_file {
 	char *path;
 	uint64_t frames;
+	uint64_t leaves; // Those among them that are a sample's own address.
 };
 
 struct health {
@@ -72,7 +73,7 @@ struct health {
 };
 
 void health_deinit(struct health *health);
-void health_count_unnamed(struct health *health, const char *path, uint64_t frames);
+void health_count_unnamed(struct health *health, const char *path, uint64_t frames, uint64_t leaves);
 uint64_t health_lost_samples(const struct health *health);
 uint64_t health_throttled_ns(const struct health *health);
 uint64_t health_stacks(const struct health *health);

@@ -1,0 +1,173 @@
+#include "stream/file_sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "stream/part.h"
+
+struct file_sink {
+	struct sink sink;
+	struct file_sink_settings settings;
+	struct recording *recording;
+	struct part *part; // NULL once it is finished, or could not be written.
+	uint64_t part_began_ns, earlier_bytes;
+	string_vector finished_paths; // Oldest first; only with max_files.
+};
+
+static bool has_parts(const struct rotation *rotation)
+{
+	return rotation->bytes || rotation->time_ns || rotation->requested;
+}
+
+static struct error *begin_part(struct file_sink *sink, const struct capture_health *before)
+{
+	const struct file_sink_settings *settings = &sink->settings;
+	int fd = -1;
+	struct error *err = output_file_create(settings->path, settings->owner, &fd);
+	if (err)
+		return err;
+	struct part_settings part = {
+		.writer = { settings->path, text_equal(settings->path, "-"),
+			    settings->compression_level },
+		.no_arguments = settings->no_arguments,
+		.before = *before,
+	};
+	sink->part_began_ns = monotonic_ns();
+	return part_create(fd, sink->recording, &part, &sink->part);
+}
+
+// perf's form: PATH.YYYYMMDDhhmmsscc, in hundredths of a second.
+static char *stamped_path(const char *path, uint64_t hundredths)
+{
+	time_t seconds = (time_t)(hundredths / 100);
+	struct tm local;
+	char stamp[32];
+	strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime_r(&seconds, &local));
+	return string_printf("%s.%s%02u", path, stamp, (unsigned)(hundredths % 100));
+}
+
+// Gives the finished part its own name, never that of another file.
+static struct error *publish_part(struct file_sink *sink)
+{
+	const struct rotation *rotation = &sink->settings.rotation;
+	struct timespec now;
+	clock_gettime(CLOCK_REALTIME, &now);
+	uint64_t hundredths = (uint64_t)now.tv_sec * 100 + (uint64_t)now.tv_nsec / (10 * NS_PER_MS);
+	SCOPED(memory_release) char *path = NULL;
+	do {
+		free(path);
+		path = stamped_path(sink->settings.path, hundredths++);
+	} while (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
+	if (rename(sink->settings.path, path) != 0)
+		return error_create(errno, "cannot rename %s to %s", sink->settings.path, path);
+	if (rotation->finished)
+		rotation->finished(rotation->context, path);
+	if (!rotation->max_files)
+		return NULL;
+	string_vector *kept = &sink->finished_paths;
+	vector_push(kept, TAKE(path));
+	if (kept->count > rotation->max_files) {
+		unlink(kept->items[0]);
+		free(kept->items[0]);
+		kept->count--;
+		memmove(kept->items, kept->items + 1, kept->count * sizeof *kept->items);
+	}
+	return NULL;
+}
+
+static struct error *finish_part(struct file_sink *sink, bool complete)
+{
+	SCOPED(part_release) struct part *part = TAKE(sink->part);
+	struct error *err = part_finish(part, complete);
+	sink->earlier_bytes += part_size(part);
+	return err || !has_parts(&sink->settings.rotation) ? err : publish_part(sink);
+}
+
+// After a failed write the file stays as its last round left it, which is readable.
+static struct error *check(struct file_sink *sink, struct error *err)
+{
+	if (err && sink->part) {
+		sink->earlier_bytes += part_size(sink->part);
+		part_destroy(TAKE(sink->part));
+	}
+	sink->sink.done = sink->settings.max_bytes && file_sink_size(sink) >= sink->settings.max_bytes;
+	return err;
+}
+
+static struct error *on_sample(struct sink *base, const struct sample *sample)
+{
+	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
+	return check(sink, part_put_sample(sink->part, sample));
+}
+
+static struct error *on_happening(struct sink *base, const struct happening *happening)
+{
+	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
+	return check(sink, part_put_happening(sink->part, happening));
+}
+
+bool file_sink_part_is_due(const struct file_sink *sink, uint64_t time_ns)
+{
+	const struct rotation *rotation = &sink->settings.rotation;
+	if (!sink->part)
+		return false;
+	return (rotation->bytes && part_size(sink->part) >= rotation->bytes) ||
+	       (rotation->time_ns && time_ns >= sink->part_began_ns + rotation->time_ns) ||
+	       (rotation->requested && *rotation->requested);
+}
+
+static struct error *on_round(struct sink *base, const struct machine *machine, uint64_t time_ns)
+{
+	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
+	if (!file_sink_part_is_due(sink, time_ns))
+		return check(sink, part_end_round(sink->part));
+	if (sink->settings.rotation.requested)
+		*sink->settings.rotation.requested = 0;
+	struct error *err = finish_part(sink, true);
+	if (!err)
+		err = begin_part(sink, &sink->recording->health.capture);
+	sink->part_began_ns = time_ns;
+	return check(sink, err ? err : part_put_machine(sink->part, machine));
+}
+
+struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink_settings *settings,
+			       struct file_sink **out)
+{
+	SCOPED(file_sink_release) struct file_sink *sink = NEW(struct file_sink);
+	sink->sink = (struct sink){ .wants_stacks = true,
+				    .sample = on_sample,
+				    .happening = on_happening,
+				    .round = on_round };
+	sink->settings = *settings;
+	sink->recording = pipeline_recording(pipeline);
+	struct error *err = begin_part(sink, &(struct capture_health){ 0 });
+	if (!err)
+		*out = TAKE(sink);
+	return err;
+}
+
+void file_sink_destroy(struct file_sink *sink)
+{
+	if (!sink)
+		return;
+	part_destroy(sink->part);
+	string_vector_deinit(&sink->finished_paths);
+	free(sink);
+}
+
+struct sink *file_sink_as_sink(struct file_sink *sink)
+{
+	return &sink->sink;
+}
+
+struct error *file_sink_finish(struct file_sink *sink)
+{
+	return sink->part ? finish_part(sink, sink->recording->health.capture.complete) : NULL;
+}
+
+uint64_t file_sink_size(const struct file_sink *sink)
+{
+	return sink->earlier_bytes + (sink->part ? part_size(sink->part) : 0);
+}

@@ -1,0 +1,30 @@
+// One file of a live recording, readable alone: samples with call chains in place of stack copies,
+// and the names of their functions.
+#pragma once
+
+#include "format/writer.h"
+#include "model/machine.h"
+
+struct part;
+
+struct part_settings {
+	struct writer_settings writer;
+	bool no_arguments;
+	struct capture_health before; // The recorder's totals when this part began.
+};
+
+// Takes over `fd`. `live` describes the events as they were opened, and must outlive the part.
+struct error *part_create(int fd, struct recording *live, const struct part_settings *settings,
+			  struct part **out);
+void part_destroy(struct part *part);
+DEFINE_RELEASE(part)
+
+// Begins a later part with what the earlier ones told of the machine.
+struct error *part_put_machine(struct part *part, const struct machine *machine);
+struct error *part_put_sample(struct part *part, const struct sample *sample);
+struct error *part_put_happening(struct part *part, const struct happening *happening);
+// All that was put before this survives a kill.
+struct error *part_end_round(struct part *part);
+// `complete` is false if the recording is ending because of a failure.
+struct error *part_finish(struct part *part, bool complete);
+uint64_t part_size(const struct part *part);

@@ -1,0 +1,178 @@
+#include "stream/sampled_names.h"
+
+enum { CACHE_SIZE = 1 << 14, MAX_RETRIES = 1 << 18 };
+
+struct sampled_binary {
+	struct binary *binary;
+	struct id_map known; // The symbols already collected, by address.
+	VECTOR(struct recorded_symbol) fresh; // Those not yet encoded.
+	uint64_t unnamed_frames, unnamed_leaves; // Not yet in the health.
+	// Offsets of generated code with no name yet. Each counts its frames, and above bit 32 leaves.
+	struct id_map retries;
+	bool queued;
+};
+
+// Remembers recent addresses, so that most frames cost one comparison.
+struct cached_place {
+	const struct binary *binary;
+	uint64_t offset;
+	struct sampled_binary *unnamed_in; // NULL if the place has a name.
+};
+
+struct sampled_names {
+	struct health *health;
+	struct id_map binaries; // Their sampled_binary, by binary_id.
+	VECTOR(struct sampled_binary *) queue; // Those with something to report.
+	struct sampled_binary nowhere; // For addresses where nothing was mapped.
+	size_t retries;
+	struct cached_place cache[CACHE_SIZE];
+};
+
+struct sampled_names *sampled_names_create(struct health *health)
+{
+	struct sampled_names *names = NEW(struct sampled_names);
+	names->health = health;
+	return names;
+}
+
+void sampled_names_destroy(struct sampled_names *names)
+{
+	if (!names)
+		return;
+	id_map_for_each(entry, &names->binaries) {
+		struct sampled_binary *sampled = entry->pointer;
+		id_map_deinit(&sampled->known);
+		id_map_deinit(&sampled->retries);
+		vector_deinit(&sampled->fresh);
+		free(sampled);
+	}
+	id_map_deinit(&names->binaries);
+	vector_deinit(&names->queue);
+	free(names);
+}
+
+static void enqueue(struct sampled_names *names, struct sampled_binary *sampled)
+{
+	if (!sampled->queued)
+		vector_push(&names->queue, sampled);
+	sampled->queued = true;
+}
+
+// Returns whether the place has a real name.
+static bool collect(struct sampled_names *names, struct sampled_binary *sampled, uint64_t offset)
+{
+	const struct symbol *symbol = binary_find_symbol(sampled->binary, offset);
+	if (!symbol)
+		return false;
+	if (!id_map_put(&sampled->known, (uintptr_t)symbol)->number++) {
+		vector_push(&sampled->fresh, (struct recorded_symbol){ symbol->start, symbol->size,
+								       symbol->name,
+								       symbol->invented });
+		enqueue(names, sampled);
+	}
+	return !symbol->invented;
+}
+
+// NULL if the frame has a name.
+static struct sampled_binary *find_unnamed(struct sampled_names *names, const struct frame *frame)
+{
+	if (!frame->binary)
+		return &names->nowhere;
+	uint64_t offset = frame_lookup_offset(frame);
+	struct cached_place *place =
+		&names->cache[hash_mix((uintptr_t)frame->binary, offset) % CACHE_SIZE];
+	if (place->binary == frame->binary && place->offset == offset)
+		return place->unnamed_in;
+
+	struct id_entry *entry = id_map_put(&names->binaries, binary_id(frame->binary));
+	if (!entry->pointer)
+		entry->pointer = NEW(struct sampled_binary);
+	struct sampled_binary *sampled = entry->pointer;
+	sampled->binary = frame->binary;
+	*place = (struct cached_place){ frame->binary, offset,
+					collect(names, sampled, offset) ? NULL : sampled };
+	return place->unnamed_in;
+}
+
+static void add_frame(struct sampled_names *names, const struct frame *frame, bool is_leaf)
+{
+	struct sampled_binary *sampled = find_unnamed(names, frame);
+	names->health->frames++;
+	if (!sampled)
+		return;
+	if (frame->binary && binary_desc(frame->binary)->kind == BINARY_JIT &&
+	    names->retries < MAX_RETRIES) {
+		struct id_entry *entry = id_map_put(&sampled->retries, frame_lookup_offset(frame));
+		names->retries += !entry->number;
+		entry->number += 1 + ((uint64_t)is_leaf << 32);
+		return;
+	}
+	sampled->unnamed_frames++;
+	sampled->unnamed_leaves += is_leaf;
+	enqueue(names, sampled);
+}
+
+void sampled_names_add(struct sampled_names *names, const struct sample *sample)
+{
+	if (sample->stack.depth)
+		find_unnamed(names, &sample->leaf); // A precise leaf need not be the stack's.
+	else
+		add_frame(names, &sample->leaf, true);
+	for (size_t i = 0; i < sample->stack.depth; i++)
+		add_frame(names, &sample->stack.frames[i], i == 0);
+	for (size_t i = 0; i < sample->waker_stack.depth; i++)
+		find_unnamed(names, &sample->waker_stack.frames[i]);
+	for (size_t i = 0; i < sample->fields->branches.count; i++) {
+		struct branch branch = branch_at(&sample->fields->branches, i);
+		struct frame from = sample_locate(sample, branch.from);
+		struct frame to = sample_locate(sample, branch.to);
+		find_unnamed(names, &from);
+		find_unnamed(names, &to);
+	}
+}
+
+static void retry(struct sampled_names *names, struct sampled_binary *sampled)
+{
+	id_map_for_each(entry, &sampled->retries) {
+		if (collect(names, sampled, entry->key))
+			continue;
+		sampled->unnamed_frames += (uint32_t)entry->number;
+		sampled->unnamed_leaves += entry->number >> 32;
+		enqueue(names, sampled);
+	}
+	id_map_deinit(&sampled->retries);
+}
+
+void sampled_names_encode(struct sampled_names *names, bool last, struct buffer *out)
+{
+	if (last)
+		id_map_for_each(entry, &names->binaries)
+			retry(names, entry->pointer);
+	vector_for_each(each, &names->queue) {
+		struct sampled_binary *sampled = *each;
+		const struct binary_desc *desc = sampled->binary ? binary_desc(sampled->binary) : NULL;
+		if (desc && sampled->fresh.count)
+			symbols_record_encode(desc->path, &desc->build_id, sampled->fresh.items,
+					      sampled->fresh.count, out);
+		if (sampled->unnamed_frames)
+			health_count_unnamed(names->health, desc ? desc->path : "[unknown]",
+					     sampled->unnamed_frames, sampled->unnamed_leaves);
+		sampled->fresh.count = sampled->unnamed_frames = sampled->unnamed_leaves = 0;
+		sampled->queued = false;
+	}
+	names->queue.count = 0;
+}
+
+void sampled_names_list_binaries(const struct sampled_names *names, struct recording *recording)
+{
+	id_map_for_each(entry, &names->binaries) {
+		struct binary *binary = ((struct sampled_binary *)entry->pointer)->binary;
+		const struct build_id *id = binary_load_build_id(binary);
+		const struct binary_desc *desc = binary_desc(binary);
+		if (id->size && !desc->in_guest)
+			recording_add_build_id(recording, desc->path, id, -1,
+					       binary_kind_is_file(desc->kind) ?
+						       PERF_RECORD_MISC_USER :
+						       PERF_RECORD_MISC_KERNEL);
+	}
+}
