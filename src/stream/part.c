@@ -5,6 +5,8 @@
 // Readers hold two rounds in memory, so a busy recording ends them more often than the clock does.
 enum { ROUND_BYTES = 1 << 20 };
 
+struct recording *recording_copy(const struct recording *recording); // TEMPORARY
+
 struct part {
 	struct recording *live;
 	struct recording *stored; // As the file describes it.
@@ -184,7 +186,8 @@ struct error *part_put_sample(struct part *part, const struct sample *sample)
 	fields.wait.waker_stack = make_chain(&sample->waker_stack, &part->waker_chain);
 	while (!sample_fields_encode(event, &fields, &part->encoded))
 		if (!shorten(&fields))
-			return error_create(0, "a sample of %s does not fit in a record", event->name);
+			return error_create(0, "a sample of %s does not fit in a record",
+					    event->name);
 
 	struct recording *stored = part->stored;
 	if (!stored->first_sample_ns || fields.time_ns < stored->first_sample_ns)

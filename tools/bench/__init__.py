@@ -1,0 +1,1 @@
+"""Benchmarks of dwell beside its peers. Each module but `common` has run(bench)."""
