@@ -71,6 +71,7 @@ void event_copy(struct event *out, const struct event *event);
 void event_deinit(struct event *event); // Usable as a guard.
 void events_deinit(event_vector *events); // Usable as a guard.
 
+void event_rename(struct event *event, char *name); // Takes over `name`.
 bool event_allows_cpu(const struct event *event, uint32_t cpu);
 // Whether it is cpu-clock or task-clock, which count nanoseconds.
 bool event_counts_time(const struct event *event);
