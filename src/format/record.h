@@ -2,7 +2,9 @@
 // side_records.h.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/error.h"
 #include "format/chunk.h"
 #include "format/recording.h"
 
@@ -33,12 +35,24 @@ enum record_type {
 	RECORD_FINISHED_INIT,
 	RECORD_COMPRESSED2,
 
+	// Written by Android's simpleperf, whose records may pass 64 KB.
+	RECORD_SIMPLEPERF_FIRST = 0x8001,
+	RECORD_SIMPLEPERF_EVENT_ID = 0x8006,
+	RECORD_SIMPLEPERF_LAST = 0x800a,
+	RECORD_UNKNOWN = 0xffff, // Stands for any higher type in a file.
+
 	// dwell's own. In a file they are extras inside a FINISHED_ROUND record; a source hands
 	// them out before that record, and the writer puts them back.
 	RECORD_COMMAND_LINE = 0x10000,
 	RECORD_SYMBOLS,
 	// The first of those that a live source passes between its own stages.
 	RECORD_PRIVATE = 0x20000,
+};
+
+enum {
+	RECORD_HEADER_SIZE = 8,
+	MAX_RECORD_SIZE = 0xfff8, // With its header, and aligned.
+	MAX_EXTRA_SIZE = MAX_RECORD_SIZE - 16, // Leaves room for the round that carries it.
 };
 
 struct record {
@@ -65,3 +79,23 @@ static inline uint8_t record_cpumode(const struct record *record)
 }
 
 const char *record_type_name(uint32_t type); // perf's: "MMAP2". NULL if unknown.
+
+// Trace data and tracing formats follow the body of their record, without counting in its size.
+uint64_t record_trailer_size(const struct record *record);
+
+// Sets the event and the time from the rest. A sample whose id is unknown gets no event. Returns
+// false if a sample is too short to hold them.
+bool record_identify(const struct recording *recording, struct record *record);
+
+// Takes one whole record off the front of `bytes`, and finds its event and time. `chunk` and
+// `file_offset` are left zero. For records that were just encoded, or that come from the kernel.
+struct error *record_parse(const struct recording *recording, struct cursor *bytes,
+			   struct record *out);
+
+// The bytes that end an event's records other than samples.
+size_t sample_id_size(const struct perf_event_attr *attr);
+
+// Appends a header, and returns its place for record_end.
+size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc);
+// Pads the record and sets its size. One that is too large is taken back, and gives false.
+bool record_end(struct buffer *out, size_t start);

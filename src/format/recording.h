@@ -6,6 +6,7 @@
 
 #include "base/id_map.h"
 #include "format/build_id.h"
+#include "format/feature_id.h"
 #include "format/health.h"
 
 #define WAIT_EVENT_NAME "offcpu-time"
@@ -17,6 +18,7 @@ struct event_desc {
 	uint32_t index; // In the recording.
 	struct perf_event_attr attr; // In this machine's byte order, and of today's size.
 	char *name; // Never NULL: made up from `attr` until the file gives one.
+	bool name_is_made_up;
 	u64_vector ids;
 	uint32_t leader; // The index of its group's leader; its own outside a group.
 	uint32_t group_size; // In a leader: members and itself. Otherwise 0.
@@ -53,25 +55,58 @@ struct host_desc {
 	string_vector command_line;
 };
 
+// A feature section as a file has it.
+struct feature_section {
+	uint8_t *bytes; // NULL if the feature is absent.
+	size_t size;
+};
+
+// What tracepoint formats need in order to be applied to a sample.
+struct tracing_desc {
+	uint8_t long_size; // Of the kernel; 0 if not known.
+	char *printk_formats; // The kernel's constant strings by address, or NULL.
+};
+
+// Where things lie in the file that is being read.
+struct file_layout {
+	bool pipe;
+	bool swap; // It is in the other byte order.
+	uint64_t data_offset, data_size;
+	int64_t modified_s; // Since the epoch; 0 for a pipe.
+};
+
 struct recording {
 	VECTOR(struct event_desc *) events;
 	struct id_map events_by_id;
 	struct host_desc host;
 	VECTOR(struct build_id_entry) build_ids;
+	struct hash_index build_id_index;
+	struct tracing_desc tracing;
+	struct feature_section features[FEATURE_COUNT];
+	struct file_layout layout;
 	struct health health;
 	uint32_t dwell_version; // Of the extras; 0 in another tool's file.
 	uint64_t first_sample_ns, last_sample_ns; // 0 where the file does not say.
 };
 
 struct recording *recording_create(void);
+// Copies the events, the host and the kept sections; not build ids, health or sample times.
+struct recording *recording_copy(const struct recording *recording);
 void recording_destroy(struct recording *recording);
 DEFINE_RELEASE(recording)
 
 // `name` may be NULL.
 struct event_desc *recording_add_event(struct recording *recording,
 				       const struct perf_event_attr *attr, const char *name);
+void event_desc_rename(struct event_desc *event, const char *name);
 void recording_add_id(struct recording *recording, struct event_desc *event, uint64_t id);
 const struct event_desc *recording_find_event(const struct recording *recording, uint64_t id);
 // Replaces an earlier entry with the same path, pid and id.
 void recording_add_build_id(struct recording *recording, const char *path,
 			    const struct build_id *id, int32_t pid, uint8_t cpumode);
+// Keeps a copy of a section. The writer stores those that it cannot make from the fields above,
+// such as FEATURE_STAT, which is empty, or FEATURE_CPU_TOPOLOGY.
+void recording_set_feature(struct recording *recording, enum feature_id id, const void *bytes,
+			   size_t size);
+
+enum arch arch_from_name(const char *name); // As uname gives it.

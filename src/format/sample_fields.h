@@ -67,6 +67,9 @@ struct counter_value {
 };
 struct counter_value counter_value_at(const struct counter_values *values, size_t index);
 
+// Reads the values as a sample or a READ record has them.
+void counter_values_decode(struct cursor *bytes, uint64_t format, struct counter_values *out);
+
 struct branch_stack {
 	size_t count;
 	uint64_t hw_index;
@@ -105,7 +108,7 @@ struct error *sample_fields_decode(const struct recording *recording, const stru
 				   struct sample_fields *out);
 
 // Appends a whole SAMPLE record in the event's layout. How the stack ended goes in spare bits of
-// the header; wait details go in the AUX field of a wait event. Returns false, and appends nothing,
-// if the record would pass the format's 64 KB.
+// the header; wait details go in the AUX field of a wait event, if it has PERF_SAMPLE_AUX. Returns
+// false, and appends nothing, if the record would pass the format's 64 KB.
 bool sample_fields_encode(const struct event_desc *event, const struct sample_fields *fields,
 			  struct buffer *out);

@@ -59,6 +59,11 @@ struct cgroup_record {
 	const char *path;
 };
 
+struct deferred_record { // The user part of the call chains that ended in this cookie.
+	uint64_t cookie;
+	struct word_array callchain;
+};
+
 struct command_line_record { // The arguments of a process from this time on.
 	int32_t pid;
 	const char *arguments; // Each ends in NUL.
@@ -90,6 +95,7 @@ struct side_record {
 		struct switch_record switched;
 		struct ksymbol_record ksymbol;
 		struct cgroup_record cgroup;
+		struct deferred_record deferred;
 		struct command_line_record command_line;
 		struct symbols_record symbols;
 	};
@@ -98,6 +104,8 @@ struct side_record {
 // Takes any record but a sample.
 struct error *side_record_decode(const struct record *record, struct side_record *out);
 // Appends a whole record, with the sample id that `event` calls for. SYMBOLS is made below.
+// A mapping with a build id must be MMAP2. A COMMAND_LINE needs no event, takes its time from
+// `id`, and is cut to fit.
 void side_record_encode(const struct event_desc *event, const struct side_record *side,
 			struct buffer *out);
 
@@ -105,8 +113,3 @@ bool symbols_record_next(struct symbols_record *record, struct recorded_symbol *
 // Appends as many whole SYMBOLS records as the symbols need.
 void symbols_record_encode(const char *path, const struct build_id *build_id,
 			   const struct recorded_symbol *symbols, size_t count, struct buffer *out);
-
-// Takes one whole record off the front of `bytes`, and finds its event and time. `chunk` and
-// `file_offset` are left zero. For records that were just encoded, or that come from the kernel.
-struct error *record_parse(const struct recording *recording, struct cursor *bytes,
-			   struct record *out);

@@ -5,6 +5,7 @@
 
 struct source {
 	struct recording *recording; // Owned by the source.
+	const char *name; // The file, for messages; NULL if there is none.
 	// Records describe the running system, and come in time order. Such a source ends a round
 	// at least ten times a second, also when nothing happens; its FINISHED_ROUND has the time
 	// up to which all has been handed out.

@@ -9,6 +9,7 @@ struct writer_settings {
 	const char *path; // For messages.
 	bool pipe; // Pipe mode, which is also used whenever the descriptor cannot seek.
 	int compression_level; // zstd's, or 0 for none.
+	bool no_extras; // Write nothing of dwell's own, as when copying another tool's file.
 };
 
 // Takes over `fd`, also on failure, and writes the header and the events. `recording` must outlive
