@@ -17,7 +17,7 @@ static const struct feature_probe {
 	const char *file;
 	struct perf_event_attr attr;
 	bool cpu_wide;
-} probes[FEATURE_COUNT] = {
+} probes[KERNEL_FEATURE_COUNT] = {
 	[FEATURE_EVENTS] = { .attr = { SOFTWARE, USER_SIDE } },
 	[FEATURE_KERNEL_SIDE] = { .attr = { SOFTWARE } },
 	[FEATURE_CPU_WIDE] = { .attr = { SOFTWARE, USER_SIDE }, .cpu_wide = true },
@@ -59,7 +59,7 @@ static bool try_feature(const struct feature_probe *probe)
 bool kernel_has(enum kernel_feature feature)
 {
 	enum { UNTRIED, ABSENT, PRESENT };
-	static atomic_int answers[FEATURE_COUNT];
+	static atomic_int answers[KERNEL_FEATURE_COUNT];
 	if (answers[feature] == UNTRIED)
 		answers[feature] = try_feature(&probes[feature]) ? PRESENT : ABSENT;
 	return answers[feature] == PRESENT;

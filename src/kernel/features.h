@@ -15,7 +15,7 @@ enum kernel_feature {
 	FEATURE_BTF,
 	FEATURE_KPROBES,
 	FEATURE_UPROBES,
-	FEATURE_COUNT,
+	KERNEL_FEATURE_COUNT,
 };
 
 bool kernel_has(enum kernel_feature feature); // From any thread.
