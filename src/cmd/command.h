@@ -46,8 +46,6 @@ struct error *command_run(const struct command_spec *command, struct invocation 
 struct error *command_usage_error(const struct command_spec *command, struct invocation *call,
 				  struct error *err);
 
-extern const struct command_spec *const commands[]; // Ends in NULL.
-
 // TEMPORARY: weak until every command exists.
 #define COMMAND extern __attribute__((weak)) const struct command_spec
 COMMAND annotate_command, buildid_list_command, diff_command, doctor_command, evlist_command,

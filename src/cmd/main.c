@@ -1,22 +1,30 @@
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cmd/usage.h"
 
-// TEMPORARY: filtered at start-up until every command exists.
-static const struct command_spec *const wanted[] = {
-	&run_command,	 &record_command, &report_command, &script_command, &annotate_command,
-	&diff_command,	 &top_command,	  &export_command, &stat_command,   &list_command,
-	&probe_command,	 &inject_command, &kvm_command,	   &evlist_command, &buildid_list_command,
-	&doctor_command, &help_command,
+// The release of perf whose commands and output dwell follows, for scripts that ask "perf".
+#define PERF_RELEASE "6.1"
+
+struct global_args {
+	bool version, no_pager;
+	const char *build_id_folder;
 };
-__asm__(".data\n.globl commands\n.balign 8\ncommands: .zero 256\n.text");
+
+static const struct option_spec global_options[] = {
+	{ 'v', "version", ARG_FLAG, offsetof(struct global_args, version) },
+	{ 0, "no-pager", ARG_FLAG, offsetof(struct global_args, no_pager) },
+	{ 0, "buildid-dir", ARG_PATH, offsetof(struct global_args, build_id_folder) },
+	{ 'p', "paginate", ARG_IGNORED },
+	{ 0, "debug", ARG_IGNORED, .placeholder = "NAME" },
+	{ 0 },
+};
 
 static void print_message(const char *text)
 {
 	SCOPED(buffer_deinit) struct buffer line = { 0 };
-	SCOPED(string_vector_deinit) string_vector lines = { 0 };
 	SCOPED(memory_release) char *copy = string_copy(text);
 	buffer_put_text(&line, "dwell: ");
 	for (char *rest = copy, *part; (part = strsep(&rest, "\n"));) {
@@ -33,55 +41,69 @@ static void show_note(void *context, const char *text)
 		print_message(text);
 }
 
+static void print_version(const char *program)
+{
+	if (text_equal(text_basename(program), "perf"))
+		puts("perf version " PERF_RELEASE " (dwell " DWELL_VERSION ")");
+	else
+		puts("dwell version " DWELL_VERSION);
+}
+
 static struct error *dispatch(struct invocation *call)
 {
-	const char *name = call->operands.count ? call->operands.words[0] : "--help";
-	if (text_equal(name, "--help") || text_equal(name, "-h")) {
+	struct global_args args = { 0 };
+	struct operands *operands = &call->operands;
+	struct error *err =
+		options_parse(global_options, &args, operands->words, operands->count, true, operands);
+	if (err) {
+		call->status = STATUS_USAGE;
+		return err->hint ? err : error_hint(err, "see 'dwell --help'");
+	}
+	if (args.version || (operands->count && text_equal(operands->words[0], "version"))) {
+		print_version(call->command_line[0]);
+		return NULL;
+	}
+	if (!operands->count) {
 		usage_print_overview(stdout);
-		call->status = call->operands.count ? 0 : STATUS_FAILURE;
+		call->status = operands->wants_help ? 0 : STATUS_FAILURE;
 		return NULL;
 	}
-	if (text_equal(name, "--version") || text_equal(name, "-v") ||
-	    text_equal(name, "version")) {
-		puts("dwell version " DWELL_VERSION);
-		return NULL;
-	}
-	call->operands.words++;
-	call->operands.count--;
-	struct spelling spelling = { .word = name };
-	for (const struct command_spec *const *command = commands; *command; command++) {
-		if (text_equal((*command)->name, name))
-			return command_run(*command, call);
-		spelling_offer(&spelling, (*command)->name);
-	}
-	call->status = STATUS_FAILURE;
-	struct error *err = error_create(0, "'%s' is not a command", name);
-	return spelling.best ? error_hint(err, "did you mean '%s'?", spelling.best) :
-			       error_hint(err, "see 'dwell --help'");
+	// As in perf, these two are other ways to set its variables.
+	if (args.no_pager)
+		setenv("PERF_PAGER", "cat", true);
+	if (args.build_id_folder)
+		setenv("PERF_BUILDID_DIR", args.build_id_folder, true);
+
+	const struct command_spec *command = NULL;
+	if ((err = command_find(operands->words[0], &command)))
+		return err;
+	operands->words++;
+	operands->count--;
+	return command_run(command, call);
+}
+
+// If one were closed, the next file opened would take its place and receive what is printed.
+static void fill_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
+			abort();
 }
 
 int main(int argc, char **argv)
 {
-	const struct command_spec *volatile *slot;
-	__asm__("" : "=r"(slot) : "0"(commands));
-	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
-		if (wanted[i])
-			*slot++ = wanted[i];
-	__asm__ volatile("" ::: "memory");
-
+	fill_standard_descriptors();
 	SCOPED(memory_release) char **words = memory_copy(argv + 1, argc * sizeof *argv);
 	struct invocation call = { .command_line = argv, .operands = { words, argc - 1 } };
 	SCOPED(notes_release) struct notes *notes = notes_create(show_note, &call);
 	call.notes = notes;
 	SCOPED(error_release) struct error *err = dispatch(&call);
 	notes_hold(notes, false);
-	if (!err && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+	if (!err && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
 		err = output_write_error(errno, "-");
-		call.status = STATUS_FAILURE;
-	}
-	if (err) {
-		SCOPED(memory_release) char *text = error_text(err);
-		print_message(text);
-	}
-	return call.status;
+	if (!err)
+		return call.status;
+	SCOPED(memory_release) char *text = error_text(err);
+	print_message(text);
+	return call.status ? call.status : STATUS_FAILURE;
 }

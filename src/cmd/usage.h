@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cmd/command.h"
+#include "cmd/commands.h"
 
 void usage_print(FILE *out, const struct command_spec *command);
 void usage_print_overview(FILE *out);

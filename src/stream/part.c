@@ -33,6 +33,13 @@ static void store_events(struct part *part)
 	}
 }
 
+// dwell's own command line ends in that of the target.
+static void drop_own_arguments(string_vector *words)
+{
+	while (words->count > 2)
+		free(words->items[--words->count]);
+}
+
 static void store_health(struct part *part)
 {
 	const struct capture_health *before = &part->settings.before;
@@ -57,6 +64,8 @@ struct error *part_create(int fd, struct recording *live, const struct part_sett
 	part->stored = recording_copy(live);
 	part->settings = *settings;
 	part->names = sampled_names_create(&live->health);
+	if (settings->no_arguments)
+		drop_own_arguments(&part->stored->host.command_line);
 	store_events(part);
 	store_health(part);
 	struct error *err = writer_create(fd, part->stored, &part->settings.writer, &part->writer);

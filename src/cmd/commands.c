@@ -1,0 +1,80 @@
+#include "cmd/commands.h"
+
+#include "base/text.h"
+
+const struct command_spec *const commands[] = {
+	&run_command,
+	&record_command,
+	&report_command,
+	&script_command,
+	&annotate_command,
+	&diff_command,
+	&top_command,
+	&export_command,
+	&stat_command,
+	&list_command,
+	&probe_command,
+	&inject_command,
+	&kvm_command,
+	&evlist_command,
+	&buildid_list_command,
+	&doctor_command,
+	&help_command,
+	NULL,
+};
+// TEMPORARY: steps over commands that do not exist yet.
+#define EACH(command) for (const struct command_spec *const volatile *command = commands; command < commands + 17; command++) if (*command)
+
+const struct missing_command missing_commands[] = {
+	{ "archive", "a recording carries its own names, so copy the file alone" },
+	{ "buildid-cache", "a recording carries its own names; perf's cache is read as it is" },
+	{ "data", "'dwell export' converts recordings" },
+	{ "sched", "'dwell record --off-cpu' and 'dwell report --wall' explain waiting" },
+	{ "lock", "'dwell run' names each lock wait and the thread that ended it" },
+	{ "timechart", "the page that 'dwell run' writes has a timeline" },
+	{ "trace", "record -e 'syscalls:*' and read it with 'dwell script', or use strace" },
+	{ "ftrace", "use 'dwell probe', or trace-cmd" },
+	{ "kmem", "record -e 'kmem:*' -g" },
+	{ "kwork", "record -e 'irq:*,workqueue:*'" },
+	{ "mem", "record -d and read it with 'dwell script'" },
+	{ "c2c", "use perf" },
+	{ "iostat", "'dwell stat' counts uncore events" },
+	{ "daemon", "run 'dwell record --switch-output' from a systemd unit" },
+	{ "config", "dwell has no configuration file" },
+	{ "kallsyms", "read /proc/kallsyms" },
+	{ "test", "'dwell doctor' checks the machine" },
+	{ "bench", "use perf" },
+	{ 0 },
+};
+
+struct error *command_find(const char *name, const struct command_spec **out)
+{
+	struct spelling spelling = { .word = name };
+	EACH(command) {
+		if (text_equal((*command)->name, name)) {
+			*out = *command;
+			return NULL;
+		}
+		spelling_offer(&spelling, (*command)->name);
+	}
+	for (const struct missing_command *missing = missing_commands; missing->name; missing++)
+		if (text_equal(missing->name, name))
+			return error_hint(error_create(0, "perf's command '%s' is not built", name),
+					  "%s", missing->instead);
+	struct error *err = error_create(0, "'%s' is not a command", name);
+	return spelling.best ? error_hint(err, "did you mean '%s'?", spelling.best) :
+			       error_hint(err, "see 'dwell --help'");
+}
+
+static void flatten(const struct command_spec *const *list, command_vector *out)
+{
+	for (; list && *list; list++) {
+		vector_push(out, *list);
+		flatten((*list)->subcommands, out);
+	}
+}
+
+void commands_flatten(command_vector *out)
+{
+	flatten(commands, out);
+}

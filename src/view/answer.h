@@ -1,0 +1,15 @@
+// A bottleneck in sentences, for the top of a summary or a page.
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/bottleneck.h"
+
+// Appends a few, the most telling first. They hold names as they are, unescaped.
+void answer_sentences(const struct profile *profile, const struct bottleneck *bottleneck,
+		      string_vector *sentences);
+
+// How many of the findings are worth telling.
+size_t answer_count(const struct bottleneck *bottleneck);
+
+// Appends a process's command line; if that is longer than `width`, the program and its files.
+void answer_put_command(struct buffer *out, const struct profile_process *process, size_t width);

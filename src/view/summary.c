@@ -1,0 +1,291 @@
+#include "view/summary.h"
+
+#include <sys/ioctl.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "view/answer.h"
+#include "view/health_text.h"
+#include "view/json.h"
+
+enum { ROWS = 5, JSON_ROWS = 20, NAME_WIDTH = 44, PATH_LINES = 2, USUAL_WIDTH = 100 };
+
+// CPython interprets every function in one C function, unless it is told to tell them apart.
+static bool hides_python_functions(const struct profile *profile)
+{
+	bool interprets = false;
+	for (size_t id = 1; id < profile->functions.count; id++) {
+		if (text_starts_with(profile->functions.items[id].name, "py::"))
+			return false;
+		interprets |= text_equal(profile->functions.items[id].name, "_PyEval_EvalFrameDefault");
+	}
+	return interprets;
+}
+
+void summary_init(struct summary *summary, const struct profile *profile)
+{
+	*summary = (struct summary){ profile };
+	bottleneck_find(profile, &summary->bottleneck);
+	hot_spots_find(profile, &summary->spots);
+	answer_sentences(profile, &summary->bottleneck, &summary->answer);
+	if (!profile->entries.count) {
+		SCOPED(memory_release) char *why = health_explain_empty(profile->recording);
+		vector_push(&summary->answer, string_printf("No samples: %s", why));
+	}
+	health_warnings(profile->recording, &summary->advice);
+	if (hides_python_functions(profile))
+		vector_push(&summary->advice,
+			    string_copy("to see Python's own functions, use 'python3 -X perf' or "
+					"PYTHONPERFSUPPORT=1 (Python 3.12 and later)"));
+}
+
+void summary_deinit(struct summary *summary)
+{
+	bottleneck_deinit(&summary->bottleneck);
+	hot_spots_deinit(&summary->spots);
+	string_vector_deinit(&summary->answer);
+	string_vector_deinit(&summary->advice);
+}
+
+static uint64_t cpu_ns(const struct summary *summary, uint64_t period)
+{
+	const struct profile_event *running = summary->spots.running;
+	return running ? (uint64_t)((double)period * running->ns_per_period) : 0;
+}
+
+static uint64_t total_period(const struct summary *summary)
+{
+	return summary->spots.running ? summary->spots.running->period : 0;
+}
+
+static uint64_t wall_ns(const struct profile *profile)
+{
+	return profile->end_ns - profile->start_ns;
+}
+
+static const char *binary_label(const struct profile_function *function)
+{
+	if (function->cpumode == PERF_RECORD_MISC_KERNEL)
+		return "[kernel]";
+	return function->binary ? binary_name(function->binary) : "[unknown]";
+}
+
+struct screen {
+	FILE *out;
+	size_t width;
+	bool bold;
+};
+
+PRINTF_LIKE(3, 4) static void print_line(const struct screen *screen, bool bold, const char *fmt, ...)
+{
+	va_list args;
+	va_start(args, fmt);
+	SCOPED(memory_release) char *text = string_vprintf(fmt, args);
+	va_end(args);
+	SCOPED(buffer_deinit) struct buffer safe = { 0 };
+	text_put_printable(&safe, text);
+	fprintf(screen->out, bold && screen->bold ? "\033[1m%s\033[0m\n" : "%s\n", buffer_text(&safe));
+}
+
+static void print_heading(const struct screen *screen, const char *heading)
+{
+	fprintf(screen->out, "\n%s\n", heading);
+}
+
+static void print_functions(const struct screen *screen, const struct summary *summary)
+{
+	const struct profile *profile = summary->profile;
+	const hot_spot_vector *hot = &summary->spots.functions;
+	size_t rows = MIN(hot->count, ROWS), width = 0;
+	for (size_t i = 0; i < rows; i++)
+		width = MAX(width, strlen(profile->functions.items[hot->items[i].id].name));
+	width = MIN(width, MAX(screen->width, NAME_WIDTH + 32) - 32);
+	SCOPED(memory_release)
+	char *heading = string_printf("Hottest functions (%s of CPU time in %s)",
+				      format_time(cpu_ns(summary, total_period(summary))).text,
+				      format_time(wall_ns(profile)).text);
+	print_heading(screen, heading);
+	for (size_t i = 0; i < rows; i++) {
+		const struct profile_function *function = &profile->functions.items[hot->items[i].id];
+		print_line(screen, false, "  %5.1f%%  %-*.*s  %.20s",
+			   percent_of(hot->items[i].period, total_period(summary)), (int)width,
+			   (int)width, function->name, binary_label(function));
+	}
+}
+
+// The path's names from main on, with each run of recursion once.
+static void path_names(const struct summary *summary, string_vector *names)
+{
+	const hot_spot_vector *path = &summary->spots.path;
+	for (size_t i = 0, calls; i < path->count; i += calls) {
+		const char *name = summary->profile->functions.items[path->items[i].id].name;
+		for (calls = 1; i + calls < path->count && path->items[i + calls].id == path->items[i].id;)
+			calls++;
+		if (text_equal(name, "main"))
+			string_vector_deinit(names);
+		vector_push(names, calls > 1 ? string_printf("%.*s x%zu", NAME_WIDTH, name, calls) :
+					       string_printf("%.*s", NAME_WIDTH, name));
+	}
+}
+
+// A long path keeps its root and as much of its end as fits.
+static void print_path(const struct screen *screen, const struct summary *summary)
+{
+	SCOPED(string_vector_deinit) string_vector names = { 0 };
+	path_names(summary, &names);
+	if (!names.count)
+		return;
+	SCOPED(memory_release)
+	char *heading =
+		string_printf("Hottest path (%.0f%%)",
+			      percent_of(vector_last(&summary->spots.path)->period, total_period(summary)));
+	print_heading(screen, heading);
+	size_t first = names.count, length = strlen(names.items[0]);
+	while (first > 1 &&
+	       (length += strlen(names.items[first - 1]) + 3) < PATH_LINES * (screen->width - 16))
+		first--;
+	SCOPED(buffer_deinit) struct buffer line = { 0 };
+	buffer_printf(&line, "  %s%s", names.items[0], first > 1 ? " > ..." : "");
+	for (size_t i = first; i < names.count; i++) {
+		if (line.size + strlen(names.items[i]) + 3 > screen->width) {
+			print_line(screen, false, "%s", buffer_text(&line));
+			line.size = 0;
+			buffer_put_text(&line, "   ");
+		}
+		buffer_printf(&line, " > %s", names.items[i]);
+	}
+	print_line(screen, false, "%s", buffer_text(&line));
+}
+
+static void print_processes(const struct screen *screen, const struct summary *summary)
+{
+	const hot_spot_vector *hot = &summary->spots.processes;
+	SCOPED(memory_release)
+	char *heading = string_printf("%9s %9s  %s processes%s", "Wall", "CPU",
+				      format_count(hot->count).text,
+				      hot->count > ROWS ? "; the busiest:" : "");
+	print_heading(screen, heading);
+	for (size_t i = 0; i < MIN(hot->count, ROWS); i++) {
+		const struct profile_process *process =
+			&summary->profile->processes.items[hot->items[i].id];
+		SCOPED(buffer_deinit) struct buffer command = { 0 };
+		answer_put_command(&command, process, screen->width - 22);
+		uint64_t used_ns = cpu_ns(summary, hot->items[i].period);
+		print_line(screen, false, "%9s %9s  %s",
+			   format_time(process->end_ns - process->start_ns).text,
+			   used_ns ? format_time(used_ns).text : "-", buffer_text(&command));
+	}
+}
+
+void summary_print(FILE *out, const struct summary *summary)
+{
+	struct screen screen = { out, USUAL_WIDTH };
+	struct winsize size;
+	if (ioctl(fileno(out), TIOCGWINSZ, &size) == 0) {
+		const char *no_color = getenv("NO_COLOR");
+		screen.width = size.ws_col ? MAX(size.ws_col, 60) : USUAL_WIDTH;
+		screen.bold = !no_color || !*no_color;
+		fputc('\n', out); // The target may have left its last line open.
+	}
+	vector_for_each(sentence, &summary->answer)
+		print_line(&screen, sentence == summary->answer.items, "%s", *sentence);
+	size_t idle = summary->bottleneck.idle_threads;
+	if (idle)
+		print_line(&screen, false, "(%s idle thread%s left out)", format_count(idle).text,
+			   idle == 1 ? " is" : "s are");
+	if (summary->spots.running) {
+		print_functions(&screen, summary);
+		print_path(&screen, summary);
+	}
+	if (summary->spots.processes.count > 1)
+		print_processes(&screen, summary);
+
+	SCOPED(buffer_deinit) struct buffer health = { 0 };
+	health_put_line(&health, summary->profile->recording);
+	fprintf(out, "\nHealth: %s\n", buffer_text(&health));
+	vector_for_each(advice, &summary->advice)
+		print_line(&screen, false, "Note: %s", *advice);
+}
+
+static const char *function_name(const struct profile *profile, uint32_t id)
+{
+	return id ? profile->functions.items[id].name : NULL;
+}
+
+static void put_findings(struct buffer *out, const struct summary *summary)
+{
+	static const char *const wakers[WAKER_KIND_COUNT] = { NULL, "thread", "outside", "timer",
+							      "interrupt" };
+	const struct bottleneck *bottleneck = &summary->bottleneck;
+	json_open(out, "findings", '[');
+	for (size_t i = 0; i < MIN(bottleneck->findings.count, JSON_ROWS); i++) {
+		const struct finding *finding = &bottleneck->findings.items[i];
+		json_open(out, NULL, '{');
+		json_string(out, "thread", finding->comm);
+		json_string(out, "state", wait_reason_name(finding->reason));
+		json_string(out, "function", function_name(summary->profile, finding->function));
+		json_u64(out, "time_ns", finding->time_ns);
+		json_double(out, "percent", percent_of(finding->time_ns, bottleneck->total_ns));
+		json_string(out, "waker", wakers[finding->waker_kind]);
+		json_string(out, "waker_thread", finding->waker_comm);
+		json_string(out, "waker_function",
+			    function_name(summary->profile, finding->waker_function));
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_functions(struct buffer *out, const struct summary *summary, const char *key,
+			  const hot_spot_vector *spots, size_t most)
+{
+	json_open(out, key, '[');
+	for (size_t i = 0; i < MIN(spots->count, most); i++) {
+		const struct profile_function *function =
+			&summary->profile->functions.items[spots->items[i].id];
+		json_open(out, NULL, '{');
+		json_string(out, "name", function->name);
+		json_string(out, "binary", binary_label(function));
+		json_double(out, "percent", percent_of(spots->items[i].period, total_period(summary)));
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_processes(struct buffer *out, const struct summary *summary)
+{
+	json_open(out, "processes", '[');
+	vector_for_each(spot, &summary->spots.processes) {
+		const struct profile_process *process = &summary->profile->processes.items[spot->id];
+		json_open(out, NULL, '{');
+		json_i64(out, "pid", process->pid);
+		json_string(out, "name", process->comm);
+		json_string(out, "command", process->command_line);
+		json_u64(out, "wall_ns", process->end_ns - process->start_ns);
+		json_u64(out, "cpu_ns", cpu_ns(summary, spot->period));
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_strings(struct buffer *out, const char *key, const string_vector *strings)
+{
+	json_open(out, key, '[');
+	vector_for_each(string, strings)
+		json_string(out, NULL, *string);
+	json_close(out, ']');
+}
+
+void summary_put_json(struct buffer *out, const struct summary *summary)
+{
+	put_strings(out, "answer", &summary->answer);
+	put_findings(out, summary);
+	json_u64(out, "idle_threads", summary->bottleneck.idle_threads);
+	json_u64(out, "wall_ns", wall_ns(summary->profile));
+	json_u64(out, "cpu_ns", cpu_ns(summary, total_period(summary)));
+	put_functions(out, summary, "functions", &summary->spots.functions, JSON_ROWS);
+	put_functions(out, summary, "path", &summary->spots.path, SIZE_MAX);
+	put_processes(out, summary);
+	put_strings(out, "advice", &summary->advice);
+	json_key(out, "health");
+	health_put_json(out, summary->profile->recording);
+}
