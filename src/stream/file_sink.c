@@ -12,7 +12,8 @@ struct file_sink {
 	struct file_sink_settings settings;
 	struct recording *recording;
 	struct part *part; // NULL once it is finished, or could not be written.
-	uint64_t part_began_ns, earlier_bytes;
+	uint64_t part_began_ns, part_ends_ns; // The latter is 0 until the part is due.
+	uint64_t earlier_bytes;
 	string_vector finished_paths; // Oldest first; only with max_files.
 };
 
@@ -34,7 +35,6 @@ static struct error *begin_part(struct file_sink *sink, const struct capture_hea
 		.no_arguments = settings->no_arguments,
 		.before = *before,
 	};
-	sink->part_began_ns = monotonic_ns();
 	return part_create(fd, sink->recording, &part, &sink->part);
 }
 
@@ -92,7 +92,8 @@ static struct error *check(struct file_sink *sink, struct error *err)
 		sink->earlier_bytes += part_size(sink->part);
 		part_destroy(TAKE(sink->part));
 	}
-	sink->sink.done = sink->settings.max_bytes && file_sink_size(sink) >= sink->settings.max_bytes;
+	sink->sink.done =
+		sink->settings.max_bytes && file_sink_size(sink) >= sink->settings.max_bytes;
 	return err;
 }
 
@@ -108,11 +109,9 @@ static struct error *on_happening(struct sink *base, const struct happening *hap
 	return check(sink, part_put_happening(sink->part, happening));
 }
 
-bool file_sink_part_is_due(const struct file_sink *sink, uint64_t time_ns)
+static bool part_is_due(const struct file_sink *sink, uint64_t time_ns)
 {
 	const struct rotation *rotation = &sink->settings.rotation;
-	if (!sink->part)
-		return false;
 	return (rotation->bytes && part_size(sink->part) >= rotation->bytes) ||
 	       (rotation->time_ns && time_ns >= sink->part_began_ns + rotation->time_ns) ||
 	       (rotation->requested && *rotation->requested);
@@ -121,14 +120,21 @@ bool file_sink_part_is_due(const struct file_sink *sink, uint64_t time_ns)
 static struct error *on_round(struct sink *base, const struct machine *machine, uint64_t time_ns)
 {
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
-	if (!file_sink_part_is_due(sink, time_ns))
+	const struct rotation *rotation = &sink->settings.rotation;
+	if (!sink->part_ends_ns && part_is_due(sink, time_ns)) {
+		if (rotation->requested)
+			*rotation->requested = 0;
+		sink->part_began_ns =
+			time_ns; // Of the next, so that sweeping does not slow the pace.
+		sink->part_ends_ns = rotation->sweep ? rotation->sweep(rotation->sweep_context) : 0;
+		sink->part_ends_ns = MAX(sink->part_ends_ns, time_ns);
+	}
+	if (!sink->part_ends_ns || time_ns < sink->part_ends_ns)
 		return check(sink, part_end_round(sink->part));
-	if (sink->settings.rotation.requested)
-		*sink->settings.rotation.requested = 0;
+	sink->part_ends_ns = 0;
 	struct error *err = finish_part(sink, true);
 	if (!err)
 		err = begin_part(sink, &sink->recording->health.capture);
-	sink->part_began_ns = time_ns;
 	return check(sink, err ? err : part_put_machine(sink->part, machine));
 }
 
@@ -142,6 +148,7 @@ struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink
 				    .round = on_round };
 	sink->settings = *settings;
 	sink->recording = pipeline_recording(pipeline);
+	sink->part_began_ns = monotonic_ns();
 	struct error *err = begin_part(sink, &(struct capture_health){ 0 });
 	if (!err)
 		*out = TAKE(sink);

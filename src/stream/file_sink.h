@@ -16,6 +16,10 @@ struct rotation {
 	// Called for each finished part. May be NULL.
 	void (*finished)(void *context, const char *path);
 	void *context;
+	// Called when a part is due, to have open waits reported. The part ends at the first round
+	// that reaches the time it returns. May be NULL.
+	uint64_t (*sweep)(void *sweep_context);
+	void *sweep_context;
 };
 
 struct file_sink_settings {
@@ -40,5 +44,3 @@ struct sink *file_sink_as_sink(struct file_sink *sink);
 // Call it after pipeline_run, also a failed one, and once the recording's health is final.
 struct error *file_sink_finish(struct file_sink *sink);
 uint64_t file_sink_size(const struct file_sink *sink); // Of all parts so far.
-// Whether the last round came just before a new part; a source then accounts for unfinished waits.
-bool file_sink_part_is_due(const struct file_sink *sink, uint64_t time_ns);

@@ -27,7 +27,8 @@ struct order {
 static size_t run_end(const record_vector *records, size_t first)
 {
 	size_t end = MIN(first + 1, records->count);
-	while (end < records->count && records->items[end].time_ns >= records->items[end - 1].time_ns)
+	while (end < records->count &&
+	       records->items[end].time_ns >= records->items[end - 1].time_ns)
 		end++;
 	return end;
 }
@@ -172,6 +173,7 @@ struct source *order_create(struct source *inner)
 	struct order *order = NEW(struct order);
 	order->inner = inner;
 	order->source = (struct source){ .recording = inner->recording,
+					 .name = inner->name,
 					 .is_live = inner->is_live,
 					 .next = order_next,
 					 .progress = order_progress,

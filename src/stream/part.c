@@ -5,8 +5,6 @@
 // Readers hold two rounds in memory, so a busy recording ends them more often than the clock does.
 enum { ROUND_BYTES = 1 << 20 };
 
-struct recording *recording_copy(const struct recording *recording); // TEMPORARY
-
 struct part {
 	struct recording *live;
 	struct recording *stored; // As the file describes it.

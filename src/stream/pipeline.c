@@ -8,8 +8,8 @@
 #include "stream/workers.h"
 
 // A record takes three steps. It is admitted, which brings the machine up to its time; its stacks
-// are unwound, by any thread; and it is delivered to the sink. Records travel in batches between the
-// first step and the last, and skip that when nothing ahead of them needs unwinding.
+// are unwound, by any thread; and it is delivered to the sink. Records travel in batches between
+// the first step and the last, and skip that when nothing ahead of them needs unwinding.
 enum {
 	BATCH_ITEMS = 128,
 	BATCH_BYTES = 1 << 20, // Of records, so that deep stacks do not tie up a source's memory.
@@ -183,9 +183,10 @@ static struct error *admit(struct pipeline *pipeline, struct item *item)
 		item->happening = (struct happening){ &item->record, &item->side };
 		err = machine_apply(pipeline->machine, &item->happening);
 	}
-	if (!err)
-		chunk_hold(item->record.chunk);
-	return err;
+	if (err)
+		return pipeline->source->name ? error_wrap(err, "%s", pipeline->source->name) : err;
+	chunk_hold(item->record.chunk);
+	return NULL;
 }
 
 static void release(struct item *item)
@@ -252,7 +253,8 @@ static struct error *pass_counters(struct pipeline *pipeline, struct sample *sam
 		if (!sample->event)
 			continue;
 		// An inherited counter counts for each thread apart.
-		uint64_t key = hash_mix(counter.id, sample->event->attr.inherit ? sample->task.tid : 0);
+		uint64_t key =
+			hash_mix(counter.id, sample->event->attr.inherit ? sample->task.tid : 0);
 		sample->period = machine_advance_counter(pipeline->machine, key, counter.value);
 		if (!sample->period)
 			continue;
@@ -296,7 +298,8 @@ static struct error *deliver(struct pipeline *pipeline, const struct batch *batc
 }
 
 // Empties a batch. After an error, or once the sink is done, its items are only released.
-static struct error *deliver_batch(struct pipeline *pipeline, struct batch *batch, struct error *err)
+static struct error *deliver_batch(struct pipeline *pipeline, struct batch *batch,
+				   struct error *err)
 {
 	for (struct item *item = batch->items; item < batch->items + batch->count; item++) {
 		if (!err && !pipeline->sink->done)
