@@ -1,0 +1,139 @@
+// What the BPF programs and their loader share. Both sides are compiled from it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	COPY_PAGE = 4096,
+	MAX_ENTRY = 8 << 20,
+	ENTRY_ALIGNMENT = 64,
+	SHARED_RING_SIZE = 2 * MAX_ENTRY, // An entry never wraps, so this is what one needs to fit.
+	// The verifier must see that any one access, from any offset, stays inside the arena.
+	ARENA_SLACK = COPY_PAGE,
+	MAX_KERNEL_FRAMES = 127,
+	ENTRY_SEGMENTS = 2,
+	TASK_NAME_SIZE = 16,
+};
+
+// The user registers of an entry, in perf's order.
+#ifdef __x86_64__
+#define ENTRY_REGISTER_MASK 0xff0fffULL
+enum { ENTRY_REGISTERS = 20, REGISTER_SP = 7, REGISTER_IP = 8 };
+#else
+#define ENTRY_REGISTER_MASK 0x1ffffffffULL
+enum { ENTRY_REGISTERS = 33, REGISTER_SP = 31, REGISTER_IP = 32 };
+#endif
+
+// Fixed before loading, so that the verifier drops the code that is not needed.
+struct program_settings {
+	uint64_t wait_threshold_ns;
+	uint64_t secret; // See entry.seal.
+	uint32_t arena_size; // Without the slack.
+	uint32_t shared_ring; // Its index. Those before it are the CPUs'.
+	bool everyone; // All tasks are followed, not only marked ones.
+	bool by_cgroup; // And of those, the ones in the chosen cgroups are the target.
+	bool inherit, kernel_stacks, command_lines, never_thin;
+};
+
+enum visit { VISIT_ALL, VISIT_THREAD, VISIT_PROCESS, VISIT_FROM_EXEC, VISIT_SETTLE };
+
+// Changes while the programs run.
+struct control {
+	uint64_t enabled_ns; // Since when; 0 while paused.
+	uint64_t recorder_namespace;
+	uint32_t recorder_level; // Of that pid namespace.
+	int32_t recorder_tgid; // In the root namespace.
+
+	// The arguments and the results of a walk over all tasks.
+	uint32_t visit;
+	int32_t visit_id;
+	uint32_t visit_found, visit_added, visit_failed;
+
+	_Alignas(64) uint64_t cpu_ns;
+	uint64_t lost_samples, lost_command_lines;
+};
+
+struct wait {
+	uint64_t blocked_ns, runqueue_ns;
+	uint64_t woken_ns; // The time of the waker's entry, if there is one.
+	bool summed, unfinished, for_io;
+};
+
+enum budget { BUDGET_SAMPLES, BUDGET_WAITS, BUDGET_COUNT };
+
+// A ring in the arena, and the state of its CPU. Positions only grow.
+struct ring {
+	uint64_t head;
+	uint32_t offset, size; // The size is a power of two; 0 if the CPU uses the shared ring.
+	bool skip_waits;
+	bool wait_is_due; // The task that is being switched in must report `wait`.
+	struct wait wait;
+	uint64_t paid_until_ns[BUDGET_COUNT];
+	uint64_t thinned;
+
+	_Alignas(64) uint64_t tail; // The reader's, on a cache line of its own.
+};
+
+enum entry_kind { ENTRY_PADDING, ENTRY_SAMPLE, ENTRY_WAIT, ENTRY_WAKER, ENTRY_COMMAND_LINE };
+enum entry_copy {
+	COPY_NONE, // The task has no user side.
+	COPY_WHOLE,
+	COPY_CAPPED,
+	COPY_DROPPED, // For lack of room.
+};
+
+// In the entry, a bitmap of unreadable pages and then the bytes, each padded to 8.
+struct entry_segment {
+	uint64_t address, size;
+};
+
+// Followed by `kernel_room` words for the kernel's call chain, and then by the segments. Padding
+// has only the first three members.
+struct entry {
+	// Written last: the entry's position in its ring, xor the secret. The secret keeps old
+	// stack bytes, which the target chose, from passing for an entry.
+	uint64_t seal;
+	uint32_t size;
+	uint8_t kind, copy;
+	bool in_user, is_32_bit;
+	uint64_t time_ns;
+	int32_t pid, tid;
+	uint32_t cpu;
+	uint16_t kernel_room, kernel_frames; // The first word is left for a context mark.
+	uint64_t cgroup;
+	union {
+		struct {
+			uint64_t id, ip, addr, period;
+		} sample;
+		struct wait wait;
+		struct {
+			int32_t sleeper_tid;
+			bool is_target;
+			char comm[TASK_NAME_SIZE];
+		} waker;
+	};
+	struct entry_segment segments[ENTRY_SEGMENTS]; // A command line is one, too.
+	uint64_t regs[ENTRY_REGISTERS];
+};
+
+static inline uint64_t segment_pages(const struct entry_segment *segment)
+{
+	return (segment->address % COPY_PAGE + segment->size + COPY_PAGE - 1) / COPY_PAGE;
+}
+
+static inline uint64_t segment_bitmap_size(const struct entry_segment *segment)
+{
+	return (segment_pages(segment) + 63) / 64 * 8;
+}
+
+static inline uint64_t segment_room(const struct entry_segment *segment)
+{
+	return segment_bitmap_size(segment) + (segment->size + 7) / 8 * 8;
+}
+
+// The context of the program that names kernel code.
+struct name_request {
+	uint64_t address;
+	char name[56];
+};

@@ -1,0 +1,239 @@
+#include "capture/bpf/decoder.h"
+
+#include <bpf/bpf.h>
+
+#include "capture/bpf/abi.h"
+#include "capture/bpf/wait_cause.h"
+
+_Static_assert((int)COPY_PAGE == (int)STACK_PAGE, "the bitmap of holes is passed on as it is");
+_Static_assert((int)ENTRY_SEGMENTS <= (int)MAX_STACK_SEGMENTS, "every segment is passed on");
+
+// A copy of a waker's entry. Holding the record instead would pin its whole chunk for as long as
+// the woken thread has no CPU, and for good if that thread's entry is lost.
+struct waker {
+	struct chunk chunk;
+	struct entry entry; // The rest of it follows.
+};
+
+void tracer_parse(struct cursor *bytes, struct record *out)
+{
+	const struct entry *entry = (const void *)bytes->next;
+	*out = (struct record){ .type = RECORD_TRACER,
+				.size = entry->size,
+				.time_ns = entry->time_ns };
+	out->body = cursor_take(bytes, entry->size, 1);
+}
+
+void decoder_deinit(struct decoder *decoder)
+{
+	id_map_for_each(waker, &decoder->wakers)
+		free(waker->pointer);
+	id_map_deinit(&decoder->wakers);
+	id_map_deinit(&decoder->clues);
+	chunk_drop(decoder->last_waker);
+}
+
+static uint64_t *kernel_frames(struct entry *entry)
+{
+	return (uint64_t *)(entry + 1) + 1;
+}
+
+static uint8_t *first_segment(struct entry *entry)
+{
+	return (uint8_t *)(entry + 1) + sizeof(uint64_t) * entry->kernel_room;
+}
+
+static unsigned frame_clues(struct decoder *decoder, uint64_t address)
+{
+	const struct id_entry *known = id_map_find(&decoder->clues, address);
+	if (known)
+		return known->number;
+	struct name_request request = { .address = address };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof request);
+	bpf_prog_test_run_opts(decoder->name_fd, &run); // A failure leaves no name, and so no clue.
+	unsigned clues = wait_clues(request.name);
+	id_map_put(&decoder->clues, address)->number = clues;
+	return clues;
+}
+
+static unsigned stack_clues(struct decoder *decoder, struct entry *entry)
+{
+	unsigned clues = 0;
+	for (size_t i = 0; i < entry->kernel_frames; i++)
+		clues |= frame_clues(decoder, kernel_frames(entry)[i]);
+	return clues;
+}
+
+static void decode_kernel_stack(struct decoder *decoder, struct entry *entry, struct raw_stack *out)
+{
+	uint64_t *frames = kernel_frames(entry);
+	size_t count = entry->kernel_frames;
+	while (entry->kind != ENTRY_SAMPLE && count &&
+	       (frame_clues(decoder, *frames) & CLUE_TRACING)) {
+		frames++;
+		count--;
+	}
+	if (count) {
+		frames[-1] = PERF_CONTEXT_KERNEL;
+		out->callchain = (struct word_array){ (const uint8_t *)(frames - 1), count + 1 };
+	}
+}
+
+static void decode_user_stack(struct entry *entry, struct raw_stack *out)
+{
+	out->regs = (struct sample_regs){
+		.abi = entry->is_32_bit ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64,
+		.mask = ENTRY_REGISTER_MASK,
+		.values = { (const uint8_t *)entry->regs, ENTRY_REGISTERS },
+	};
+	if (entry->copy == COPY_DROPPED) {
+		out->end = STACK_CUT_OVERLOAD;
+		return;
+	}
+	out->end = entry->copy == COPY_CAPPED ? STACK_CUT_SIZE : STACK_CUT_BAD_RULE;
+	const uint8_t *next = first_segment(entry);
+	for (size_t i = 0; i < ENTRY_SEGMENTS; i++) {
+		const struct entry_segment *segment = &entry->segments[i];
+		if (segment->size)
+			out->segments[out->segment_count++] = (struct stack_segment){
+				.address = segment->address,
+				.bytes = next + segment_bitmap_size(segment),
+				.size = segment->size,
+				.holes = next,
+			};
+		next += segment_room(segment);
+	}
+}
+
+static void decode_stacks(struct decoder *decoder, struct entry *entry, struct raw_stack *out)
+{
+	if (decoder->kernel_stacks)
+		decode_kernel_stack(decoder, entry, out);
+	if (entry->copy != COPY_NONE)
+		decode_user_stack(entry, out);
+}
+
+static void decode_common(struct decoder *decoder, struct entry *entry, struct sample_fields *out)
+{
+	*out = (struct sample_fields){
+		.pid = entry->pid,
+		.tid = entry->tid,
+		.cpu = (int32_t)entry->cpu,
+		.time_ns = entry->time_ns,
+		.cgroup = entry->cgroup,
+	};
+	decode_stacks(decoder, entry, &out->stack);
+}
+
+static void decode_sample(struct decoder *decoder, struct entry *entry, struct sample_fields *out)
+{
+	decode_common(decoder, entry, out);
+	out->cpumode = entry->in_user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
+	out->id = out->stream_id = entry->sample.id;
+	out->ip = entry->sample.ip;
+	out->addr = entry->sample.addr;
+	out->period = entry->sample.period;
+}
+
+static void free_waker(struct chunk *chunk)
+{
+	free(CONTAINER_OF(chunk, struct waker, chunk));
+}
+
+static void keep_waker(struct decoder *decoder, const struct entry *entry)
+{
+	struct id_entry *slot = id_map_put(&decoder->wakers, (uint32_t)entry->waker.sleeper_tid);
+	struct waker *waker =
+		memory_resize(slot->pointer, 1, offsetof(struct waker, entry) + entry->size);
+	waker->chunk = (struct chunk){ .holders = 1, .recycle = free_waker };
+	memcpy((uint8_t *)waker + offsetof(struct waker, entry), entry, entry->size);
+	slot->pointer = waker;
+}
+
+// The entry of what ended this wait, or NULL. It lasts until the next record.
+static struct entry *take_waker(struct decoder *decoder, const struct entry *wait)
+{
+	struct waker *waker = id_map_get(&decoder->wakers, (uint32_t)wait->tid);
+	if (!waker || waker->entry.time_ns != wait->wait.woken_ns)
+		return NULL;
+	id_map_remove(&decoder->wakers, (uint32_t)wait->tid);
+	decoder->last_waker = &waker->chunk;
+	return &waker->entry;
+}
+
+static void decode_waker(struct decoder *decoder, struct entry *waker, unsigned clues,
+			 struct wait_fields *out)
+{
+	out->waker_kind = waker_kind_from(clues);
+	if (out->waker_kind != WAKER_THREAD)
+		return;
+	out->waker_pid = waker->pid;
+	out->waker_tid = waker->tid;
+	memcpy(out->waker_comm, waker->waker.comm, sizeof waker->waker.comm);
+	if (!waker->waker.is_target) {
+		out->waker_kind = WAKER_OUTSIDE;
+		return;
+	}
+	decode_stacks(decoder, waker, &out->waker_stack);
+	out->waker_chunk = decoder->last_waker;
+}
+
+static void decode_wait(struct decoder *decoder, struct entry *entry, struct sample_fields *out)
+{
+	const struct wait *wait = &entry->wait;
+	unsigned clues = stack_clues(decoder, entry) | (wait->for_io ? CLUE_DISK : 0);
+	decode_common(decoder, entry, out);
+	bool in_kernel = out->stack.callchain.count;
+	out->cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	out->ip = in_kernel ? word_at(&out->stack.callchain, 1) : entry->regs[REGISTER_IP];
+	out->period = wait->blocked_ns + wait->runqueue_ns;
+	out->wait.runqueue_ns = wait->runqueue_ns;
+	out->wait.summed = wait->summed;
+	out->wait.unfinished = wait->unfinished;
+	out->wait.reason = WAIT_CPU;
+	if (!wait->blocked_ns)
+		return;
+
+	struct entry *waker = take_waker(decoder, entry);
+	unsigned waker_clues = waker ? stack_clues(decoder, waker) : 0;
+	out->wait.reason = wait_reason_from(clues, waker_clues);
+	if (waker)
+		decode_waker(decoder, waker, waker_clues, &out->wait);
+}
+
+static void decode_command_line(struct entry *entry, struct side_record *out)
+{
+	const struct entry_segment *segment = &entry->segments[0];
+	char *arguments = (char *)first_segment(entry) + segment_bitmap_size(segment);
+	if (segment->size)
+		arguments[segment->size - 1] = '\0'; // A long one was cut.
+	*out = (struct side_record){
+		.type = RECORD_COMMAND_LINE,
+		.id = { entry->pid, entry->tid, (int32_t)entry->cpu, entry->time_ns },
+		.command_line = { entry->pid, arguments, segment->size },
+	};
+}
+
+void decoder_decode(struct decoder *decoder, const struct record *record, struct traced *out)
+{
+	chunk_drop(TAKE(decoder->last_waker));
+	// The bytes are the recorder's own copy, and are finished in place.
+	struct entry *entry = (struct entry *)record->body;
+	switch (entry->kind) {
+	case ENTRY_SAMPLE:
+		out->kind = TRACED_SAMPLE;
+		decode_sample(decoder, entry, &out->fields);
+		break;
+	case ENTRY_WAIT:
+		out->kind = TRACED_WAIT;
+		decode_wait(decoder, entry, &out->fields);
+		break;
+	case ENTRY_COMMAND_LINE:
+		out->kind = TRACED_COMMAND_LINE;
+		decode_command_line(entry, &out->side);
+		break;
+	default:
+		out->kind = TRACED_NOTHING;
+		keep_waker(decoder, entry);
+	}
+}

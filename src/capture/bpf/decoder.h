@@ -1,0 +1,16 @@
+// Turns the entries of the rings into samples, and pairs each wait with its waker.
+#pragma once
+
+#include "capture/bpf/tracer.h"
+
+// Zero it, and set the first two members.
+struct decoder {
+	int name_fd; // The program that names kernel code.
+	bool kernel_stacks;
+	struct id_map clues; // By kernel address.
+	struct id_map wakers; // By the id of the thread that they woke, until it resumes.
+	struct chunk *last_waker;
+};
+
+void decoder_deinit(struct decoder *decoder);
+void decoder_decode(struct decoder *decoder, const struct record *record, struct traced *out);

@@ -1,0 +1,133 @@
+// Fills an entry with a task's registers and stacks.
+#pragma once
+
+#include "extent.h"
+#include "rings.h"
+
+enum { KERNEL_ROOM = 1 + MAX_KERNEL_FRAMES, KERNEL_STACK_SIZE = 8 * MAX_KERNEL_FRAMES };
+
+struct page_copy {
+	struct task_struct *task;
+	struct entry_segment segment;
+	uint64_t bitmap, bytes; // Offsets in the arena.
+};
+
+// One page that is not in memory fails a whole read, so each is read alone.
+INLINE long copy_page(uint64_t page, const struct page_copy *copy, bool is_current)
+{
+	uint64_t start = copy->segment.address, end = start + copy->segment.size;
+	uint64_t page_start = (start / COPY_PAGE + page) * COPY_PAGE;
+	uint64_t from = MAX(page_start, start);
+	uint64_t size = MIN(page_start + COPY_PAGE, end) - from;
+	void *out = arena_at(copy->bytes + (from - start));
+	uint64_t *holes = arena_at(copy->bitmap + page / 64 * 8);
+	barrier_var(size);
+	if (!out || !holes || size > COPY_PAGE)
+		return 1;
+	if (page % 64 == 0)
+		*holes = 0;
+	if (read_user((struct subject){ copy->task, is_current }, out, size, from))
+		*holes |= 1ULL << page % 64;
+	return 0;
+}
+
+static long copy_own_page(uint32_t page, const struct page_copy *copy)
+{
+	return copy_page(page, copy, true);
+}
+
+static long copy_other_page(uint32_t page, const struct page_copy *copy)
+{
+	return copy_page(page, copy, false);
+}
+
+// An entry in the making.
+struct draft {
+	enum entry_kind kind;
+	uint64_t time_ns;
+	uint64_t kernel_room;
+	struct plan plan;
+	struct slot slot;
+};
+
+INLINE uint64_t draft_size(const struct draft *draft)
+{
+	uint64_t size = sizeof(struct entry) + 8 * draft->kernel_room + plan_size(&draft->plan);
+	return (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
+}
+
+INLINE bool draft_reserve(struct draft *draft, uint32_t ring)
+{
+	return ring_reserve(ring, draft_size(draft), &draft->slot);
+}
+
+// Without room for the user stack, the entry goes without.
+INLINE bool draft_reserve_or_cut(struct draft *draft)
+{
+	uint32_t cpu = bpf_get_smp_processor_id();
+	if (draft_reserve(draft, cpu))
+		return true;
+	if (draft->plan.copy != COPY_NONE)
+		draft->plan = (struct plan){ .copy = COPY_DROPPED };
+	return draft_reserve(draft, cpu);
+}
+
+// Fills in what the kinds of entries have in common, but for the kernel's stack. `thread` may be
+// NULL.
+INLINE struct entry *draft_write(const struct draft *draft, struct subject subject,
+				 const struct thread *thread)
+{
+	struct entry *entry = entry_at(draft->slot.offset);
+	if (!entry)
+		return NULL;
+	entry->size = draft_size(draft);
+	entry->kind = draft->kind;
+	entry->copy = draft->plan.copy;
+	entry->time_ns = draft->time_ns;
+	entry->cpu = bpf_get_smp_processor_id();
+	entry->cgroup = cgroup_id(perf_cgroup(subject.task));
+	entry->kernel_room = draft->kernel_room;
+	entry->kernel_frames = 0;
+	put_registers(entry, subject.task);
+
+	uint64_t offset = draft->slot.offset + sizeof *entry + 8 * draft->kernel_room;
+	for (int i = 0; i < ENTRY_SEGMENTS; i++) {
+		const struct entry_segment *segment = &draft->plan.segments[i];
+		struct page_copy copy = { subject.task, *segment, offset,
+					  offset + segment_bitmap_size(segment) };
+		entry->segments[i] = *segment;
+		if (segment->size)
+			bpf_loop(segment_pages(segment),
+				 subject.is_current ? copy_own_page : copy_other_page, &copy, 0);
+		offset += segment_room(segment);
+	}
+	entry->pid = thread ? thread->pid : visible_id(subject.task->group_leader);
+	entry->tid = thread ? thread->tid : visible_id(subject.task);
+	return entry;
+}
+
+INLINE uint64_t *kernel_frames(struct entry *entry)
+{
+	return (uint64_t *)(entry + 1) + 1;
+}
+
+INLINE void count_kernel_frames(struct entry *entry, long bytes_or_error)
+{
+	entry->kernel_frames = bytes_or_error > 0 ? (uint64_t)bytes_or_error / 8 : 0;
+}
+
+VERIFIED_ONCE int draft_write_own(struct draft *draft, struct thread *thread)
+{
+	return draft && draft_reserve_or_cut(draft) && draft_write(draft, subject_self(), thread);
+}
+
+// Reserves and fills an entry about the running task; NULL if there is no room for it. The caller
+// adds what belongs to its kind, and commits it. `context` is the program's.
+INLINE struct entry *entry_begin(void *context, struct draft *draft, struct thread *thread)
+{
+	struct entry *entry = draft_write_own(draft, thread) ? entry_at(draft->slot.offset) : NULL;
+	if (entry && draft->kernel_room)
+		count_kernel_frames(
+			entry, bpf_get_stack(context, kernel_frames(entry), KERNEL_STACK_SIZE, 0));
+	return entry;
+}

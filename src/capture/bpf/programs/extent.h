@@ -1,0 +1,180 @@
+// Finds the live part of a thread's stack.
+#pragma once
+
+#include "threads.h"
+
+enum {
+	MAX_STACK = MAX_ENTRY - 2 * COPY_PAGE, // Leaves room for the rest of an entry.
+	// A mapping up to this size is taken to be one stack. In a larger one, such as the heap
+	// that holds goroutines, only so much is copied.
+	LONE_STACK = 2 << 20,
+	UNKNOWN_STACK = 64 << 10,
+	ROOT_FRAME =
+		32, // What a thread's first function may pop from above its first stack pointer.
+	EXTENT_LIFE_NS = 100 * 1000 * 1000,
+	MAX_SIGNAL_FRAME = 32 << 10,
+};
+
+// Whose memory is read. Only a sleepable program can read that of a task that is not running.
+struct subject {
+	struct task_struct *task;
+	bool is_current;
+};
+
+INLINE struct subject subject_self(void)
+{
+	return (struct subject){ bpf_get_current_task_btf(), true };
+}
+
+INLINE long read_user(struct subject subject, void *out, uint32_t size, uint64_t address)
+{
+	if (subject.is_current)
+		return bpf_probe_read_user(out, size, (void *)address);
+	return bpf_copy_from_user_task(out, size, (void *)address, subject.task, 0);
+}
+
+// Zero if it cannot be read.
+INLINE uint64_t read_user_word(struct subject subject, uint64_t address)
+{
+	uint64_t word = 0;
+	read_user(subject, &word, sizeof word, address);
+	return word;
+}
+
+static long note_mapping(struct task_struct *task, struct vm_area_struct *vma,
+			 struct stack_extent *out)
+{
+	out->low = vma->vm_start;
+	out->top = vma->vm_end;
+	return 0;
+}
+
+// The C library puts a thread's control block right above its stack. Returns 0 if it is not there.
+INLINE uint64_t pthread_stack_top(struct subject subject, const struct thread *thread, uint64_t sp,
+				  uint64_t limit)
+{
+	uint64_t tls = tls_pointer(subject.task);
+	// The main thread's block is on no stack, though its mapping may have merged with one.
+	bool is_main = thread->pid == thread->tid && !thread->first_sp;
+	if (is_main || tls <= sp || tls >= limit)
+		return 0;
+	if (TLS_POINTS_TO_ITSELF && read_user_word(subject, tls) != tls)
+		return 0;
+	uint64_t root = thread->first_sp + ROOT_FRAME;
+	return root > sp && root < tls ? root : tls;
+}
+
+// Looking up a mapping is slow and fails while its lock is held, so the answer is kept.
+INLINE void learn_extent(struct subject subject, struct thread *thread, uint64_t sp,
+			 uint64_t now_ns)
+{
+	struct stack_extent *known = &thread->stack;
+	bool inside = sp >= known->low && sp < known->top;
+	if (inside && now_ns < known->expires_ns)
+		return;
+	struct stack_extent found = { .low = sp, .top = sp + MAX_STACK };
+	bool mapped = bpf_find_vma(subject.task, sp, note_mapping, &found, 0) == 0;
+	if (inside && !mapped)
+		return;
+	uint64_t top = subject.task->mm->start_stack + ROOT_FRAME;
+	if (top <= sp || top > found.top + ROOT_FRAME)
+		top = pthread_stack_top(subject, thread, sp, found.top);
+	found.top_is_far = !top && found.top - found.low > LONE_STACK;
+	if (top)
+		found.top = top;
+	// A coroutine's stack may be unmapped, and another put in its place.
+	if (mapped)
+		found.expires_ns = top ? UINT64_MAX : now_ns + EXTENT_LIFE_NS;
+	*known = found;
+}
+
+struct signal_search {
+	struct task_struct *task;
+	uint64_t base, size; // Of the alternate stack.
+	uint64_t interrupted_sp;
+};
+
+// The outermost signal frame is near the top, below register state of a size that varies. It is
+// known by its copy of the alternate stack's base and size.
+INLINE long search_signal_frame(uint32_t step, struct signal_search *search, bool is_current)
+{
+	struct subject subject = { search->task, is_current };
+	uint64_t at = ((search->base + search->size) & ~15ULL) - 16 * (step + 2ULL);
+	if (read_user_word(subject, at) != search->base ||
+	    read_user_word(subject, at + 16) != search->size)
+		return 0;
+	search->interrupted_sp = read_user_word(subject, at + SIGNAL_FRAME_SP);
+	return 1;
+}
+
+static long search_own_signal_frame(uint32_t step, struct signal_search *search)
+{
+	return search_signal_frame(step, search, true);
+}
+
+static long search_other_signal_frame(uint32_t step, struct signal_search *search)
+{
+	return search_signal_frame(step, search, false);
+}
+
+// What to copy of a task.
+struct plan {
+	enum entry_copy copy;
+	struct entry_segment segments[ENTRY_SEGMENTS];
+};
+
+INLINE uint64_t plan_size(const struct plan *plan)
+{
+	return segment_room(&plan->segments[0]) + segment_room(&plan->segments[1]);
+}
+
+INLINE void plan_cap(struct plan *plan, uint64_t most)
+{
+	for (int i = 0; i < ENTRY_SEGMENTS; i++) {
+		if (plan->segments[i].size > most) {
+			plan->segments[i].size = most;
+			plan->copy = COPY_CAPPED;
+		}
+		most -= plan->segments[i].size;
+	}
+}
+
+// Leaves a zeroed plan as it is if the task has no user side. The first segment stays empty unless
+// the task is on its alternate signal stack.
+INLINE void plan_stack(struct plan *plan, struct subject subject, struct thread *thread,
+		       uint64_t now_ns)
+{
+	struct task_struct *task = subject.task;
+	uint64_t sp = user_stack_pointer(task);
+	// In the middle of exec, the registers are still the old program's, and there is no code.
+	if ((task->flags & PF_KTHREAD) || !sp || !task->mm->start_code)
+		return;
+	plan->copy = COPY_WHOLE;
+
+	struct signal_search search = { task, task->sas_ss_sp, task->sas_ss_size };
+	if (sp - search.base < search.size) {
+		uint64_t live = search.base + search.size - sp;
+		plan->segments[0] = (struct entry_segment){ sp - RED_ZONE, live + RED_ZONE };
+		bpf_loop(MIN(live, MAX_SIGNAL_FRAME) / 16,
+			 subject.is_current ? search_own_signal_frame : search_other_signal_frame,
+			 &search, 0);
+		sp = search.interrupted_sp;
+	}
+	if (sp) {
+		learn_extent(subject, thread, sp, now_ns);
+		uint64_t live = thread->stack.top - sp;
+		if (thread->stack.top_is_far && live > UNKNOWN_STACK) {
+			live = UNKNOWN_STACK;
+			plan->copy = COPY_CAPPED;
+		}
+		plan->segments[1] = (struct entry_segment){ sp - RED_ZONE, live + RED_ZONE };
+	}
+	plan_cap(plan, MAX_STACK);
+}
+
+VERIFIED_ONCE int plan_own_stack(struct plan *plan, struct thread *thread, uint64_t now_ns)
+{
+	if (plan && thread)
+		plan_stack(plan, subject_self(), thread, now_ns);
+	return 0;
+}

@@ -1,0 +1,133 @@
+// The little of the kernel that the programs use. libbpf moves each field access to where the
+// running kernel has that field, so no kernel header is needed to build.
+#pragma once
+
+#include "capture/bpf/abi.h"
+
+typedef uint8_t __u8;
+typedef uint16_t __u16, __be16;
+typedef uint32_t __u32, __be32, __wsum;
+typedef unsigned long long __u64;
+typedef int32_t __s32;
+typedef long long __s64;
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define READ_ONCE(place) (*(volatile __typeof__(place) *)&(place))
+#define EXCHANGE(place, value) __sync_lock_test_and_set(&(place), value)
+#define INLINE static __always_inline
+// The verifier goes through such a function once, and not once for each path that reaches it, which
+// makes loading many times faster. It takes numbers and pointers to plain data, and returns a
+// number.
+#define VERIFIED_ONCE __noinline
+
+enum {
+	MAP_HASH = 1,
+	MAP_ARRAY = 2,
+	MAP_PERF_EVENT_ARRAY = 4,
+	MAP_TASK_STORAGE = 29,
+	MAP_NO_PREALLOC = 1 << 0,
+	MAP_MMAPABLE = 1 << 10,
+	STORAGE_CREATE = 1,
+};
+#define CURRENT_CPU 0xffffffffULL
+
+enum { TASK_RUNNING = 0, TASK_TRACED = 8, PF_KTHREAD = 0x200000 };
+
+#ifdef __x86_64__
+struct user_registers {
+	uint64_t r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+	uint64_t ip, cs, flags, sp, ss;
+};
+#else
+struct user_registers {
+	uint64_t x[31], sp, ip, pstate;
+};
+#endif
+
+struct sample_context {
+	struct user_registers regs; // Where the event struck, which may be in the kernel.
+	uint64_t period, addr;
+};
+
+struct task_iteration {
+	void *meta;
+	struct task_struct *task; // NULL at the end.
+};
+
+struct pid_number { // struct upid
+	int32_t number;
+	uint64_t namespace;
+};
+
+enum cgroup_subsys_id { perf_event_cgrp_id };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct upid {
+	int nr;
+};
+
+struct pid {
+	unsigned level;
+	struct upid numbers[1];
+};
+
+struct kernfs_node {
+	uint64_t id;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+};
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end;
+};
+
+struct mm_struct {
+	unsigned long start_code, start_stack, arg_start, arg_end;
+};
+
+struct sched_entity {
+	uint64_t sum_exec_runtime;
+};
+
+struct thread_struct {
+#ifdef __x86_64__
+	unsigned long fsbase;
+#else
+	struct {
+		unsigned long tp_value;
+	} uw;
+#endif
+};
+
+struct task_struct {
+	unsigned __state, flags, ptrace;
+	int on_cpu; // A byte in newer kernels, so it is read as a bit field.
+	int exit_state, tgid;
+	unsigned in_iowait : 1;
+	char comm[TASK_NAME_SIZE];
+	unsigned long sas_ss_sp, sas_ss_size;
+	struct sched_entity se;
+	struct mm_struct *mm;
+	struct task_struct *parent, *group_leader;
+	struct pid *thread_pid;
+	struct css_set *cgroups;
+	struct thread_struct thread;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,149 @@
+// Writing to the rings, which all lie in one mapped array, the arena.
+//
+// The kernel's own ring buffers would have to sit in a map of maps, and filling that waits for an
+// RCU grace period per CPU, which takes longer than all the rest of starting.
+#pragma once
+
+#include "threads.h"
+
+struct {
+	__uint(type, MAP_ARRAY);
+	__uint(map_flags, MAP_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, ARENA_SLACK);
+} arena SEC(".maps");
+
+struct {
+	__uint(type, MAP_ARRAY);
+	__uint(map_flags, MAP_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct ring);
+} rings SEC(".maps");
+
+// A perf event per CPU, written to only to wake its reader.
+struct {
+	__uint(type, MAP_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(int));
+} doorbells SEC(".maps");
+
+enum {
+	RESERVE_ATTEMPTS = 8,
+	// A ring wakes its reader when it is this part full, and leaves larger entries to the
+	// shared one.
+	RING_PART = 8,
+	// Stacks up to this size are always copied. Larger ones draw on a budget, which is 250 MB a
+	// second for each CPU, and of which a little can be saved up.
+	SMALL_STACK = 32 << 10,
+	BUDGET_NS_PER_BYTE = 4,
+	BUDGET_BURST_NS = 16 * 1000 * 1000,
+};
+
+// Room for an entry, which holds up its ring until it is committed.
+struct slot {
+	uint64_t offset; // In the arena.
+	uint64_t seal;
+	bool wakes_reader;
+};
+
+// Good for ARENA_SLACK bytes. It is never NULL for an offset in a slot, but the verifier cannot
+// know.
+INLINE void *arena_at(uint64_t offset)
+{
+	uint32_t first = 0;
+	char *base = bpf_map_lookup_elem(&arena, &first);
+	barrier_var(offset);
+	if (!base || offset > settings.arena_size)
+		return NULL;
+	barrier_var(offset);
+	return base + offset;
+}
+
+INLINE struct ring *ring_at(uint32_t index)
+{
+	return bpf_map_lookup_elem(&rings, &index);
+}
+
+INLINE struct ring *this_cpu(void)
+{
+	return ring_at(bpf_get_smp_processor_id());
+}
+
+INLINE struct entry *entry_at(uint64_t offset)
+{
+	return arena_at(offset & -(uint64_t)ENTRY_ALIGNMENT); // It already is, as atomics require.
+}
+
+enum claim { CLAIMED, CLAIM_RACED, CLAIM_FULL };
+
+// An interrupt may claim in the middle of this, and any CPU may in the shared ring.
+VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot)
+{
+	if (!ring || !slot)
+		return CLAIM_FULL;
+	uint64_t tail = READ_ONCE(ring->tail), head = READ_ONCE(ring->head);
+	uint64_t mask = ring->size - 1, to_end = ring->size - (head & mask);
+	uint64_t start = size > to_end ? head + to_end : head;
+	if (start + size - tail > ring->size)
+		return CLAIM_FULL;
+	if (__sync_val_compare_and_swap(&ring->head, head, start + size) != head)
+		return CLAIM_RACED;
+
+	uint64_t mark = tail + ring->size / RING_PART;
+	slot->offset = ring->offset + (start & mask);
+	slot->seal = start ^ settings.secret;
+	slot->wakes_reader = head < mark && start + size >= mark;
+	struct entry *padding = start == head ? NULL : entry_at(ring->offset + (head & mask));
+	if (padding) {
+		padding->size = to_end;
+		padding->kind = ENTRY_PADDING;
+		EXCHANGE(padding->seal, head ^ settings.secret);
+	}
+	return CLAIMED;
+}
+
+VERIFIED_ONCE int ring_reserve(uint32_t index, uint64_t size, struct slot *slot)
+{
+	struct ring *ring = ring_at(index);
+	if (ring && size > ring->size / RING_PART)
+		ring = ring_at(settings.shared_ring);
+	int claim = CLAIM_RACED;
+	for (int attempt = 0; claim == CLAIM_RACED && attempt < RESERVE_ATTEMPTS; attempt++)
+		claim = ring_claim(ring, size, slot);
+	return claim == CLAIMED;
+}
+
+INLINE void ring_commit(struct entry *entry, const struct slot *slot)
+{
+	EXCHANGE(entry->seal, slot->seal); // A full barrier.
+}
+
+INLINE void ring_commit_and_wake(void *context, struct entry *entry, const struct slot *slot)
+{
+	uint32_t nothing = 0;
+	ring_commit(entry, slot);
+	if (slot->wakes_reader)
+		bpf_perf_event_output(context, &doorbells, CURRENT_CPU, &nothing, sizeof nothing);
+}
+
+// Whether this CPU may copy so much now. Slow handlers would make the kernel lower the sampling
+// rate of the whole machine.
+INLINE bool budget_allows(struct ring *cpu, enum budget budget, uint64_t size, uint64_t now_ns)
+{
+	if (settings.never_thin || size <= SMALL_STACK)
+		return true;
+	uint64_t paid_until_ns = cpu->paid_until_ns[budget];
+	if (paid_until_ns > now_ns + BUDGET_BURST_NS)
+		return false;
+	cpu->paid_until_ns[budget] = MAX(paid_until_ns, now_ns) + size * BUDGET_NS_PER_BYTE;
+	return true;
+}
+
+// The weight that was thinned out goes to the thread's next large stack, and never to a small one,
+// which would shift time from deep code to shallow code.
+INLINE uint64_t take_carried(struct thread *thread, enum budget budget, uint64_t size)
+{
+	return size > SMALL_STACK ? EXCHANGE(thread->carried[budget], 0) : 0;
+}

@@ -1,0 +1,48 @@
+// The programs that run when a perf event overflows. The event keeps its sample if they return 1.
+#pragma once
+
+#include "entries.h"
+
+SEC("perf_event")
+int filter_sample(struct sample_context *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	return control.enabled_ns && is_target(task, thread_find(task));
+}
+
+SEC("perf_event")
+int take_sample(struct sample_context *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_find(task);
+	struct ring *cpu = this_cpu();
+	if (!cpu || !control.enabled_ns || !is_target(task, thread))
+		return 0;
+
+	uint64_t now_ns = bpf_ktime_get_ns(), period = context->period;
+	bool in_user = struck_in_user(context);
+	struct draft draft = { ENTRY_SAMPLE, now_ns,
+			       settings.kernel_stacks && !in_user ? KERNEL_ROOM : 0 };
+	if (thread) {
+		plan_own_stack(&draft.plan, thread, now_ns);
+		uint64_t size = plan_size(&draft.plan);
+		if (!budget_allows(cpu, BUDGET_SAMPLES, size, now_ns)) {
+			thread->carried[BUDGET_SAMPLES] += period;
+			cpu->thinned++;
+			return 0;
+		}
+		period += take_carried(thread, BUDGET_SAMPLES, size);
+	}
+	struct entry *entry = entry_begin(context, &draft, thread);
+	if (!entry) {
+		__sync_fetch_and_add(&control.lost_samples, 1);
+		return 0;
+	}
+	entry->in_user = in_user;
+	entry->sample.id = bpf_get_attach_cookie(context);
+	entry->sample.ip = context->regs.ip;
+	entry->sample.addr = context->addr;
+	entry->sample.period = period;
+	ring_commit_and_wake(context, entry, &draft.slot);
+	return 0;
+}

@@ -1,0 +1,239 @@
+// The programs that follow threads off the CPU.
+//
+// A wait has two phases, asleep and runnable. The hooks only note times, until a phase is long
+// enough to report or makes the sum of the thread's short ones pass the threshold. Then the waker's
+// stack is taken as it wakes the thread, and the thread's own as it resumes.
+#pragma once
+
+#include "entries.h"
+
+enum {
+	MAX_WAKER_STACK = 256 << 10, // It is copied under a scheduler lock.
+	MAX_THINNED_WAIT_NS =
+		20 * 1000 * 1000, // A longer wait is reported whatever its stack costs.
+};
+
+// How much of the phase since `since_ns` lies within the recording.
+INLINE uint64_t recorded_length(uint64_t since_ns, uint64_t now_ns)
+{
+	uint64_t enabled_ns = READ_ONCE(control.enabled_ns);
+	uint64_t start_ns = MAX(since_ns, enabled_ns);
+	return since_ns && enabled_ns && now_ns > start_ns ? now_ns - start_ns : 0;
+}
+
+// The weight that a short phase is reported with: mostly none, and on average its length.
+INLINE uint64_t weigh_short(struct thread *thread, uint64_t length_ns)
+{
+	thread->short_waits_ns += length_ns;
+	if (thread->short_waits_ns < settings.wait_threshold_ns)
+		return 0;
+	thread->short_waits_ns -= settings.wait_threshold_ns;
+	return settings.wait_threshold_ns;
+}
+
+INLINE bool is_traced_by_recorder(struct task_struct *task)
+{
+	return task->ptrace && task->parent->tgid == control.recorder_tgid;
+}
+
+INLINE bool waits_are_wanted(struct task_struct *task, const struct thread *thread)
+{
+	return !(task->flags & PF_KTHREAD) && is_target(task, thread);
+}
+
+INLINE bool waits_for_io(struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+}
+
+INLINE void report_waker(void *context, const struct thread *sleeper, uint64_t now_ns)
+{
+	struct task_struct *waker = bpf_get_current_task_btf();
+	struct thread *thread = thread_find(waker);
+	struct ring *cpu = this_cpu();
+	// The kernel's stack tells whether it is really an interrupt that wakes.
+	struct draft draft = { ENTRY_WAKER, now_ns, KERNEL_ROOM };
+	bool inside = thread && is_target(waker, thread);
+	if (inside && cpu) {
+		plan_own_stack(&draft.plan, thread, now_ns);
+		plan_cap(&draft.plan, MAX_WAKER_STACK);
+		if (!budget_allows(cpu, BUDGET_WAITS, plan_size(&draft.plan), now_ns))
+			plan_cap(&draft.plan, SMALL_STACK);
+	}
+	struct entry *entry = entry_begin(context, &draft, thread);
+	if (!entry)
+		return;
+	entry->waker.sleeper_tid = sleeper->tid;
+	entry->waker.is_target = inside;
+	bpf_get_current_comm(entry->waker.comm, sizeof entry->waker.comm);
+	ring_commit_and_wake(context, entry, &draft.slot);
+}
+
+// Unlike sched_wakeup, this always runs in the waker's context.
+SEC("tp_btf/sched_waking")
+int on_waking(uint64_t *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread *thread = thread_find(task);
+	if (!thread || !thread->asleep || !thread->since_ns)
+		return 0;
+	uint64_t now_ns = bpf_ktime_get_ns();
+	thread->asleep = false;
+	uint64_t length_ns = recorded_length(EXCHANGE(thread->since_ns, now_ns), now_ns);
+	bool is_short = length_ns < settings.wait_threshold_ns;
+	uint64_t weight_ns = is_short ? weigh_short(thread, length_ns) : length_ns;
+	if (!weight_ns || !waits_are_wanted(task, thread))
+		return 0;
+	thread->wait =
+		(struct wait){ .blocked_ns = weight_ns, .woken_ns = now_ns, .summed = is_short };
+	if (!is_traced_by_recorder(task) ||
+	    bpf_get_current_task_btf()->tgid != control.recorder_tgid)
+		report_waker(arguments, thread, now_ns);
+	return 0;
+}
+
+INLINE void switch_out(struct task_struct *task, struct thread *thread, bool preempted,
+		       uint64_t now_ns)
+{
+	uint32_t state = task->__state;
+	bool held = (state & TASK_TRACED) && is_traced_by_recorder(task);
+	// If the waking came just before this, no other follows, and all of the wait rightly counts
+	// as runnable.
+	thread->asleep = !preempted && state != TASK_RUNNING;
+	thread->wait.blocked_ns = 0;
+	thread->cpu = bpf_get_smp_processor_id();
+	thread->since_ns = held ? 0 : now_ns;
+}
+
+INLINE void switch_in(struct task_struct *task, struct thread *thread, uint64_t now_ns)
+{
+	uint64_t length_ns = recorded_length(EXCHANGE(thread->since_ns, 0), now_ns);
+	bool slept_long = thread->wait.blocked_ns && !thread->wait.summed;
+	bool is_short = !slept_long && length_ns < settings.wait_threshold_ns;
+	uint64_t weight_ns = is_short ? weigh_short(thread, length_ns) : length_ns;
+	if (!weight_ns && !thread->wait.blocked_ns)
+		return;
+	struct ring *cpu = this_cpu();
+	if (!cpu || cpu->skip_waits || !control.enabled_ns || !waits_are_wanted(task, thread))
+		return;
+	cpu->wait = (struct wait){
+		.blocked_ns = EXCHANGE(thread->wait.blocked_ns, 0),
+		.runqueue_ns = weight_ns,
+		.woken_ns = thread->wait.woken_ns,
+		.summed = is_short,
+	};
+	cpu->wait_is_due = cpu->wait.blocked_ns || weight_ns;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(uint64_t *arguments)
+{
+	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+	struct thread *leaving = thread_find(previous), *coming = thread_find(next);
+	if (!leaving && !coming)
+		return 0;
+	uint64_t now_ns = bpf_ktime_get_ns();
+	if (leaving)
+		switch_out(previous, leaving, (uint8_t)arguments[0], now_ns);
+	if (coming)
+		switch_in(next, coming, now_ns);
+	return 0;
+}
+
+// Runs as the task that was switched in, whose user stack is as it left it.
+INLINE int resume(void *context)
+{
+	struct ring *cpu = this_cpu();
+	if (!cpu || !cpu->wait_is_due)
+		return 0;
+	cpu->wait_is_due = false;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_find(task);
+	if (!thread)
+		return 0;
+	uint64_t now_ns = bpf_ktime_get_ns();
+	struct draft draft = { ENTRY_WAIT, now_ns, KERNEL_ROOM };
+	plan_own_stack(&draft.plan, thread, now_ns);
+
+	struct wait *wait = &cpu->wait;
+	uint64_t size = plan_size(&draft.plan);
+	// Time carried over stays in its phase.
+	uint64_t *phase_ns = wait->blocked_ns ? &wait->blocked_ns : &wait->runqueue_ns;
+	uint64_t weight_ns = wait->blocked_ns + wait->runqueue_ns;
+	if (!budget_allows(cpu, BUDGET_WAITS, size, now_ns) &&
+	    thread->carried[BUDGET_WAITS] + weight_ns < MAX_THINNED_WAIT_NS) {
+		thread->carried[BUDGET_WAITS] += weight_ns;
+		cpu->thinned++;
+		return 0;
+	}
+	uint64_t carried_ns = take_carried(thread, BUDGET_WAITS, size);
+	*phase_ns += carried_ns;
+	wait->summed |= carried_ns != 0;
+	wait->for_io = waits_for_io(task);
+
+	struct entry *entry = entry_begin(context, &draft, thread);
+	if (!entry) {
+		__sync_fetch_and_add(&control.lost_samples, 1);
+		return 0;
+	}
+	entry->wait = *wait;
+	ring_commit_and_wake(context, entry, &draft.slot);
+	return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void *context)
+{
+	return resume(context);
+}
+
+SEC("kprobe") // On finish_task_switch, where the kernel lacks that tracepoint.
+int on_resume_probe(void *context)
+{
+	return resume(context);
+}
+
+// Reports the wait of a thread that has not resumed. Returning 1 makes the walk stop, and later go
+// on from the same task.
+SEC("iter.s/task")
+int sweep(struct task_iteration *context)
+{
+	struct subject subject = { context->task, false };
+	struct task_struct *task = subject.task;
+	if (!task)
+		return 0;
+	struct thread *thread = thread_find(task);
+	if (!thread || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) || task->exit_state ||
+	    !waits_are_wanted(task, thread))
+		return 0;
+	struct ring *cpu = ring_at(thread->cpu);
+	uint64_t since_ns = READ_ONCE(thread->since_ns), now_ns = bpf_ktime_get_ns();
+	uint64_t length_ns = recorded_length(since_ns, now_ns);
+	bool asleep = task->__state != TASK_RUNNING && thread->asleep;
+	if (!cpu || cpu->skip_waits || !length_ns ||
+	    length_ns + thread->wait.blocked_ns < settings.wait_threshold_ns)
+		return 0;
+
+	struct draft draft = { ENTRY_WAIT, now_ns, KERNEL_ROOM };
+	plan_stack(&draft.plan, subject, thread, now_ns);
+	if (!draft_reserve(&draft, settings.shared_ring))
+		return 1;
+	struct entry *entry = draft_write(&draft, subject, thread);
+	if (!entry)
+		return 0;
+	count_kernel_frames(entry,
+			    bpf_get_task_stack(task, kernel_frames(entry), KERNEL_STACK_SIZE, 0));
+	entry->cpu = thread->cpu;
+	entry->wait = (struct wait){ .unfinished = true, .for_io = waits_for_io(task) };
+	if (__sync_val_compare_and_swap(&thread->since_ns, since_ns, now_ns) != since_ns) {
+		entry->kind = ENTRY_PADDING; // It was woken meanwhile, and reports the wait itself.
+	} else if (asleep) {
+		entry->wait.blocked_ns = length_ns;
+	} else {
+		entry->wait.blocked_ns = EXCHANGE(thread->wait.blocked_ns, 0);
+		entry->wait.runqueue_ns = length_ns;
+		entry->wait.woken_ns = thread->wait.woken_ns;
+	}
+	ring_commit(entry, &draft.slot);
+	return 0;
+}

@@ -1,0 +1,187 @@
+#include "capture/bpf/rings.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+
+enum {
+	STACK_RING_SIZE = 4 << 20, // 50 ms of 8 KB stacks at 10 kHz.
+	PLAIN_RING_SIZE = 512 << 10, // For command lines alone.
+	ALL_CPU_RINGS = 128 << 20, // With more than 32 CPUs, each gets less.
+};
+
+_Static_assert((int)TRACER_MAX_ENTRY == (int)MAX_ENTRY, "readers rely on the largest entry's size");
+
+struct error *ring_layout_plan(const struct tracer_settings *settings, struct ring_layout *out)
+{
+	int possible_cpus = libbpf_num_possible_cpus();
+	if (possible_cpus < 0)
+		return error_create(-possible_cpus, "cannot count the CPUs");
+	for (size_t i = 0; i < settings->cpu_count; i++)
+		if (settings->cpus[i] < 0 || settings->cpus[i] >= possible_cpus)
+			return error_create(0, "there is no CPU %d", settings->cpus[i]);
+
+	bool has_stacks = settings->stacks || settings->wait_threshold_ns;
+	*out = (struct ring_layout){
+		.possible_cpus = possible_cpus,
+		.cpu_ring_size = has_stacks ? STACK_RING_SIZE : PLAIN_RING_SIZE,
+		.shared_ring_size = has_stacks ? SHARED_RING_SIZE : PLAIN_RING_SIZE,
+	};
+	while (out->cpu_ring_size * settings->cpu_count > ALL_CPU_RINGS)
+		out->cpu_ring_size /= 2;
+	out->arena_size = out->cpu_ring_size * settings->cpu_count + out->shared_ring_size;
+	// Early in boot there may be no entropy yet, which is no reason to wait.
+	if (getrandom(&out->secret, sizeof out->secret, GRND_INSECURE) < 0)
+		return error_create(errno, "cannot get a random number");
+	return NULL;
+}
+
+static size_t states_size(const struct rings *rings)
+{
+	return (rings->layout.possible_cpus + 1) * sizeof *rings->states;
+}
+
+static size_t doorbell_size(void)
+{
+	return 2 * (size_t)getpagesize();
+}
+
+static void *map_shared(int fd, size_t size, int protection)
+{
+	void *pages = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+	return pages == MAP_FAILED ? NULL : pages;
+}
+
+static struct error *open_doorbell(struct doorbell *doorbell, int cpu, int map_fd)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof attr,
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_period = 1,
+		.wakeup_events = 1,
+	};
+	SCOPED(fd_release)
+	int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0 || bpf_map_update_elem(map_fd, &cpu, &fd, BPF_ANY))
+		return error_create(errno, "cannot open a BPF output event on CPU %d", cpu);
+	// The kernel overwrites a ring that is mapped read-only, so this one need never be read.
+	doorbell->pages = map_shared(fd, doorbell_size(), PROT_READ);
+	if (!doorbell->pages)
+		return error_hint(error_create(errno, "cannot map a BPF output event"),
+				  "raise the limit on locked memory (ulimit -l)");
+	doorbell->fd = fd_take(&fd);
+	return NULL;
+}
+
+struct error *rings_open(struct rings *rings, const struct tracer_settings *settings,
+			 struct ring_maps maps)
+{
+	const struct ring_layout *layout = &rings->layout;
+	rings->doorbells = memory_alloc(layout->possible_cpus, sizeof *rings->doorbells);
+	rings->arena = map_shared(maps.arena_fd, layout->arena_size, PROT_READ);
+	rings->states = map_shared(maps.rings_fd, states_size(rings), PROT_READ | PROT_WRITE);
+	if (!rings->arena || !rings->states)
+		return error_create(errno, "cannot map the BPF rings");
+
+	for (uint32_t cpu = 0; cpu < layout->possible_cpus; cpu++)
+		rings->states[cpu].skip_waits = settings->only_these_cpus;
+	uint32_t offset = 0;
+	for (size_t i = 0; i < settings->cpu_count; i++, offset += layout->cpu_ring_size) {
+		int cpu = settings->cpus[i];
+		rings->states[cpu] =
+			(struct ring){ .offset = offset, .size = layout->cpu_ring_size };
+		struct error *err = open_doorbell(&rings->doorbells[cpu], cpu, maps.doorbells_fd);
+		if (err)
+			return err;
+	}
+	rings->states[layout->possible_cpus] =
+		(struct ring){ .offset = offset, .size = layout->shared_ring_size };
+	return NULL;
+}
+
+void rings_deinit(struct rings *rings)
+{
+	for (uint32_t cpu = 0; rings->doorbells && cpu < rings->layout.possible_cpus; cpu++) {
+		if (rings->doorbells[cpu].pages) {
+			munmap(rings->doorbells[cpu].pages, doorbell_size());
+			close(rings->doorbells[cpu].fd);
+		}
+	}
+	free(rings->doorbells);
+	if (rings->arena)
+		munmap((void *)rings->arena, rings->layout.arena_size);
+	if (rings->states)
+		munmap(rings->states, states_size(rings));
+}
+
+// Returns false if the entry is to stay in the ring.
+static bool hand_over(const struct entry *entry, tracer_room_fn *room, void *context)
+{
+	size_t size = entry->size;
+	bool has_stack = entry->copy == COPY_WHOLE || entry->copy == COPY_CAPPED;
+	size_t cut_size = has_stack ? sizeof *entry + sizeof(uint64_t) * entry->kernel_room : size;
+	struct entry *copy = room(context, &size, cut_size);
+	if (!copy)
+		return size == 0;
+	memcpy(copy, entry, size);
+	if (size && size < entry->size) {
+		copy->size = size;
+		copy->copy = COPY_DROPPED;
+	}
+	return true;
+}
+
+static bool drain_ring(const struct rings *rings, struct ring *ring, tracer_room_fn *room,
+		       void *context)
+{
+	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_RELAXED);
+	for (uint64_t tail = ring->tail; tail != head;) {
+		const struct entry *entry =
+			(const void *)(rings->arena + ring->offset + (tail & (ring->size - 1)));
+		if (__atomic_load_n(&entry->seal, __ATOMIC_ACQUIRE) !=
+		    (tail ^ rings->layout.secret))
+			break; // It is still being written.
+		if (entry->kind != ENTRY_PADDING && !hand_over(entry, room, context))
+			return false;
+		tail += entry->size;
+		__atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
+	}
+	return true;
+}
+
+bool rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context)
+{
+	if (!drain_ring(rings, &rings->states[cpu], room, context))
+		return false;
+	if (atomic_flag_test_and_set(&rings->shared_is_taken))
+		return true;
+	bool drained =
+		drain_ring(rings, &rings->states[rings->layout.possible_cpus], room, context);
+	atomic_flag_clear(&rings->shared_is_taken);
+	return drained;
+}
+
+static unsigned fill_percent(const struct ring *ring)
+{
+	uint64_t tail = __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
+	return 100 * (__atomic_load_n(&ring->head, __ATOMIC_RELAXED) - tail) / ring->size;
+}
+
+unsigned rings_fill_percent(const struct rings *rings, int cpu)
+{
+	unsigned own = fill_percent(&rings->states[cpu]);
+	unsigned shared = fill_percent(&rings->states[rings->layout.possible_cpus]);
+	return MAX(own, shared);
+}
+
+uint64_t rings_thinned(const struct rings *rings)
+{
+	uint64_t total = 0;
+	for (uint32_t cpu = 0; cpu < rings->layout.possible_cpus; cpu++)
+		total += __atomic_load_n(&rings->states[cpu].thinned, __ATOMIC_RELAXED);
+	return total;
+}

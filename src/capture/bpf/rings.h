@@ -1,0 +1,43 @@
+// The reading side of the rings that the BPF programs write.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "capture/bpf/abi.h"
+#include "capture/bpf/tracer.h"
+
+// The arena holds a ring for each chosen CPU, and then the shared one.
+struct ring_layout {
+	uint32_t possible_cpus;
+	uint32_t cpu_ring_size, shared_ring_size, arena_size;
+	uint64_t secret;
+};
+struct error *ring_layout_plan(const struct tracer_settings *settings, struct ring_layout *out);
+
+struct doorbell {
+	int fd;
+	void *pages; // NULL if the CPU has none.
+};
+
+struct rings {
+	struct ring_layout layout;
+	const uint8_t *arena;
+	struct ring *states; // By CPU, and then the shared ring's.
+	struct doorbell *doorbells; // By CPU.
+	atomic_flag shared_is_taken;
+};
+
+struct ring_maps {
+	int arena_fd, rings_fd, doorbells_fd;
+};
+
+// Takes a zeroed struct with its layout set. On failure too, call rings_deinit afterwards.
+struct error *rings_open(struct rings *rings, const struct tracer_settings *settings,
+			 struct ring_maps maps);
+void rings_deinit(struct rings *rings);
+
+// As tracer.h describes them.
+bool rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context);
+unsigned rings_fill_percent(const struct rings *rings, int cpu);
+
+uint64_t rings_thinned(const struct rings *rings);

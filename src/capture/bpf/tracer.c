@@ -1,0 +1,191 @@
+#include "capture/bpf/tracer.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <time.h>
+
+#include "capture/bpf/decoder.h"
+#include "capture/bpf/programs.h"
+#include "capture/bpf/rings.h"
+
+// A process that starts threads without pause always has new ones, but by then they inherit.
+enum { MAX_MARK_WALKS = 8 };
+
+struct tracer {
+	bool counts_cpu_time, has_waits;
+	struct programs programs;
+	struct rings rings;
+	struct decoder decoder;
+	VECTOR(int) event_links;
+	int sweep_fd; // A walk that stopped for lack of room, or -1.
+};
+
+// Runs an iterator, which prints nothing. Returns 0 at its end, or an errno value.
+static int run_walk(int fd)
+{
+	char nothing;
+	return read(fd, &nothing, sizeof nothing) < 0 ? errno : 0;
+}
+
+static struct error *visit_tasks(struct tracer *tracer, enum visit visit, int32_t id)
+{
+	struct control *control = tracer->programs.control;
+	control->visit = visit;
+	control->visit_id = id;
+	control->visit_found = control->visit_added = control->visit_failed = 0;
+	SCOPED(fd_release) int fd = bpf_iter_create(tracer->programs.visit_link_fd);
+	int errnum = fd < 0 ? -fd : EAGAIN;
+	while (errnum == EAGAIN)
+		errnum = run_walk(fd);
+	return errnum ? error_create(errnum, "cannot walk the tasks with BPF") : NULL;
+}
+
+// A thread that is not marked yet can start another, which the walk has already passed.
+static struct error *mark_tasks(struct tracer *tracer, enum visit visit, int32_t id)
+{
+	const struct control *control = tracer->programs.control;
+	for (int walk = 0; walk < MAX_MARK_WALKS; walk++) {
+		struct error *err = visit_tasks(tracer, visit, id);
+		if (err)
+			return err;
+		if (walk == 0 && !control->visit_found)
+			return error_create(ESRCH, "cannot follow %d", id);
+		if (!control->visit_added && !control->visit_failed)
+			break;
+	}
+	return control->visit_failed ? error_create(ENOMEM, "cannot mark the target's threads") :
+				       NULL;
+}
+
+struct error *tracer_create(const struct tracer_settings *settings, struct tracer **out)
+{
+	SCOPED(tracer_release) struct tracer *tracer = NEW(struct tracer);
+	struct programs *programs = &tracer->programs;
+	tracer->sweep_fd = -1;
+	tracer->counts_cpu_time = counts_cpu_time(settings);
+	tracer->has_waits = settings->wait_threshold_ns;
+
+	struct error *err = ring_layout_plan(settings, &tracer->rings.layout);
+	if (!err)
+		err = programs_load(programs, settings, &tracer->rings.layout);
+	if (err)
+		return err;
+	tracer->decoder.name_fd = programs->name_fd;
+	tracer->decoder.kernel_stacks = settings->kernel_stacks;
+
+	const struct ring_maps maps = {
+		.arena_fd = programs_map_fd(programs, "arena"),
+		.rings_fd = programs_map_fd(programs, "rings"),
+		.doorbells_fd = programs_map_fd(programs, "doorbells"),
+	};
+	err = rings_open(&tracer->rings, settings, maps);
+	if (!err)
+		err = programs_hook(programs);
+	if (!err && settings->scope != TRACE_MARKED)
+		err = mark_tasks(tracer, VISIT_ALL, 0);
+	if (!err)
+		*out = TAKE(tracer);
+	return err;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	vector_for_each(fd, &tracer->event_links)
+		close(*fd);
+	vector_deinit(&tracer->event_links);
+	fd_release(&tracer->sweep_fd);
+	decoder_deinit(&tracer->decoder);
+	programs_deinit(&tracer->programs);
+	rings_deinit(&tracer->rings);
+	free(tracer);
+}
+
+struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = id);
+	int fd = bpf_link_create(tracer->programs.sample_fd, event_fd, BPF_PERF_EVENT, &options);
+	if (fd < 0)
+		return error_create(-fd, "cannot attach a BPF program to the event");
+	vector_push(&tracer->event_links, fd);
+	return NULL;
+}
+
+struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t id)
+{
+	static const enum visit visits[] = {
+		[MARK_THREAD] = VISIT_THREAD,
+		[MARK_PROCESS] = VISIT_PROCESS,
+		[MARK_FROM_EXEC] = VISIT_FROM_EXEC,
+	};
+	return mark_tasks(tracer, visits[what], id);
+}
+
+// After a failure, the time is counted by the next walk or when its thread exits.
+static void settle_cpu_time(struct tracer *tracer)
+{
+	if (tracer->counts_cpu_time)
+		error_destroy(visit_tasks(tracer, VISIT_SETTLE, 0));
+}
+
+void tracer_enable(struct tracer *tracer, bool enabled)
+{
+	uint64_t *enabled_ns = &tracer->programs.control->enabled_ns;
+	if (enabled == (*enabled_ns != 0))
+		return;
+	settle_cpu_time(tracer);
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	__atomic_store_n(enabled_ns, enabled ? now.tv_sec * 1000000000ULL + now.tv_nsec : 0,
+			 __ATOMIC_RELEASE);
+}
+
+bool tracer_sweep(struct tracer *tracer)
+{
+	if (!tracer->has_waits)
+		return true;
+	if (tracer->sweep_fd < 0)
+		tracer->sweep_fd = bpf_iter_create(tracer->programs.sweep_link_fd);
+	if (tracer->sweep_fd < 0) {
+		__atomic_fetch_add(&tracer->programs.control->lost_samples, 1, __ATOMIC_RELAXED);
+		return true;
+	}
+	if (run_walk(tracer->sweep_fd) == EAGAIN)
+		return false;
+	close(fd_take(&tracer->sweep_fd));
+	return true;
+}
+
+struct tracer_counts tracer_count(struct tracer *tracer)
+{
+	const struct control *control = tracer->programs.control;
+	settle_cpu_time(tracer);
+	return (struct tracer_counts){
+		.lost_samples = __atomic_load_n(&control->lost_samples, __ATOMIC_RELAXED),
+		.lost_side_records =
+			__atomic_load_n(&control->lost_command_lines, __ATOMIC_RELAXED),
+		.thinned_samples = rings_thinned(&tracer->rings),
+		.cpu_ns = __atomic_load_n(&control->cpu_ns, __ATOMIC_RELAXED),
+	};
+}
+
+int tracer_poll_fd(const struct tracer *tracer, int cpu)
+{
+	return tracer->rings.doorbells[cpu].fd;
+}
+
+unsigned tracer_fill_percent(const struct tracer *tracer, int cpu)
+{
+	return rings_fill_percent(&tracer->rings, cpu);
+}
+
+bool tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context)
+{
+	return rings_drain(&tracer->rings, cpu, room, context);
+}
+
+void tracer_decode(struct tracer *tracer, const struct record *record, struct traced *out)
+{
+	decoder_decode(&tracer->decoder, record, out);
+}

@@ -1,0 +1,89 @@
+#include "capture/bpf/wait_cause.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+// Functions come and go and get inlined, so most clues have several, the system call among them.
+static const struct {
+	enum clue clue;
+	const char *patterns;
+} clue_table[] = {
+	{ CLUE_TRACING, "0x* bpf_* __bpf_* __traceiter_* trace_* __trace_* kprobe_* ftrace_*" },
+
+	{ CLUE_PAGE_FAULT, "*exc_page_fault do_user_addr_fault do_page_fault handle_mm_fault" },
+	{ CLUE_CHILD,
+	  "do_wait kernel_wait* *_sys_wait4 *_sys_waitid kernel_clone wait_for_vfork_done" },
+	{ CLUE_PIPE, "pipe_* anon_pipe_* fifo_open eventfd_* sock_* sk_wait_data sk_stream_wait_* "
+		     "unix_* inet_* inet6_* __skb_wait_for_more_packets __sys_recv* __sys_send* "
+		     "__sys_accept* __sys_connect* do_select core_sys_select do_sys_poll ep_poll "
+		     "do_epoll_* *_sys_epoll_*" },
+	{ CLUE_SLEEP,
+	  "*nanosleep* common_nsleep* *_sys_pause *sigsuspend *sigtimedwait timerfd_read* msleep*" },
+	{ CLUE_DISK, "io_schedule* folio_wait_* wait_on_page_* __wait_on_buffer submit_bio_wait "
+		     "vfs_fsync* *_sys_fsync *_sys_fdatasync *_sys_sync *_sys_syncfs jbd2_* xlog_* "
+		     "balance_dirty_pages* wb_wait_for_completion rpc_wait_bit_killable" },
+	{ CLUE_LOCK,
+	  "*futex* rwsem_down_* down_read* down_write* mutex_lock* __mutex_lock* rt_mutex_* "
+	  "*_sys_flock fcntl_setlk *semtimedop" },
+
+	{ CLUE_TIMER, "hrtimer_wakeup hrtimer_interrupt __hrtimer_run_queues process_timeout "
+		      "call_timer_fn run_timer_softirq" },
+	{ CLUE_INTERRUPT, "*sysvec_* *common_interrupt el[01]_interrupt el[01][ht]_64_irq* "
+			  "*irq_exit_rcu run_ksoftirqd do_idle" },
+	{ CLUE_SOFTIRQ, "handle_softirqs __do_softirq do_softirq*" },
+	{ CLUE_LOOPBACK, "process_backlog" },
+	{ CLUE_CHILD_EXIT, "do_notify_parent" },
+};
+
+static bool matches_any(const char *patterns, const char *name)
+{
+	char pattern[64];
+	for (const char *next = patterns; *next; next += strspn(next, " ")) {
+		size_t length = strcspn(next, " ");
+		text_copy(pattern, MIN(length + 1, sizeof pattern), next);
+		if (fnmatch(pattern, name, 0) == 0)
+			return true;
+		next += length;
+	}
+	return false;
+}
+
+unsigned wait_clues(const char *function)
+{
+	// Without the compiler's ".isra.0" and the kernel's " [module]".
+	SCOPED(memory_release) char *name = string_copy_n(function, strcspn(function, ". "));
+	unsigned clues = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(clue_table); i++)
+		if (matches_any(clue_table[i].patterns, name))
+			clues |= clue_table[i].clue;
+	return clues;
+}
+
+enum wait_reason wait_reason_from(unsigned sleeper, unsigned waker)
+{
+	// A page fault may wait for the disk, and a pipe for its own lock: the larger purpose wins.
+	if (sleeper & CLUE_PAGE_FAULT)
+		return WAIT_PAGE_FAULT;
+	// Shells and make wait for their children in sigsuspend or select.
+	if ((sleeper & CLUE_CHILD) || (waker & CLUE_CHILD_EXIT))
+		return WAIT_CHILD;
+	if (sleeper & CLUE_PIPE)
+		return WAIT_PIPE;
+	if (sleeper & CLUE_DISK)
+		return WAIT_DISK;
+	if (sleeper & CLUE_SLEEP)
+		return WAIT_SLEEP;
+	return sleeper & CLUE_LOCK ? WAIT_LOCK : WAIT_OTHER;
+}
+
+enum waker_kind waker_kind_from(unsigned waker)
+{
+	if (waker & CLUE_TIMER)
+		return WAKER_TIMER;
+	// A packet sent over loopback is delivered in a softirq on top of its sender. Any other
+	// softirq has nothing to do with the task beneath it.
+	if ((waker & CLUE_INTERRUPT) || ((waker & CLUE_SOFTIRQ) && !(waker & CLUE_LOOPBACK)))
+		return WAKER_INTERRUPT;
+	return WAKER_THREAD;
+}
