@@ -1,4 +1,4 @@
-"""Checks that a folder under src/ includes only the folders that src/meson.build lists before it."""
+"""Checks that a folder under src/ includes only those that src/meson.build lists before it."""
 import re
 import sys
 from collections.abc import Iterator

@@ -1,0 +1,117 @@
+#include "unit.h"
+
+#include "model/threads.h"
+
+// Address spaces never look inside a binary, so any distinct pointers serve.
+static struct binary *binary_number(uintptr_t number)
+{
+	return (struct binary *)number;
+}
+
+static void a_space_agrees_with_a_page_table(void **state)
+{
+	enum { PAGES = 64 };
+	struct mapping pages[PAGES] = { 0 };
+	struct address_space *space = NULL;
+	unsigned seed = 1;
+	for (uint64_t step = 1; step < 5000; step++) {
+		struct mapping mapping = { .start = rand_r(&seed) % PAGES };
+		uint64_t size = rand_r(&seed) % 12;
+		mapping.end = MIN(mapping.start + size, PAGES);
+		mapping.offset = mapping.start + rand_r(&seed) % 2;
+		mapping.binary = binary_number(rand_r(&seed) % 3);
+		address_space_map(address_space_edit(&space, step), &mapping);
+		for (uint64_t page = mapping.start; page < mapping.end; page++)
+			pages[page] = mapping;
+		for (uint64_t page = 0; page < PAGES; page++) {
+			const struct mapping *found = address_space_find(space, page);
+			assert_ptr_equal(found ? found->binary : NULL, pages[page].binary);
+			if (found)
+				assert_int_equal(mapping_offset(found, page),
+						 mapping_offset(&pages[page], page));
+		}
+	}
+	address_space_drop(space);
+}
+
+static void map_page(struct thread *thread, uint64_t page)
+{
+	address_space_map(address_space_edit(&thread->process->space, page + 1),
+			  &(struct mapping){ page, page + 1, 0, binary_number(1) });
+}
+
+static struct thread *fork_task(struct threads *threads, int32_t pid, int32_t tid, int32_t parent)
+{
+	return threads_fork(threads, &(struct task_record){ pid, parent, tid, parent });
+}
+
+static void exit_task(struct threads *threads, int32_t pid, int32_t tid)
+{
+	threads_exit(threads, &(struct task_record){ .pid = pid, .tid = tid });
+}
+
+static void a_child_inherits_and_then_diverges(void **state)
+{
+	SCOPED(threads_deinit) struct threads threads = { 0 };
+	struct thread *parent = threads_rename(&threads, &(struct comm_record){ 1, 1, true, "sh" });
+	map_page(parent, 10);
+	struct thread *child = fork_task(&threads, 2, 2, 1);
+	map_page(child, 20);
+	assert_string_equal(child->comm, "sh");
+	assert_non_null(address_space_find(child->process->space, 10));
+	assert_null(address_space_find(parent->process->space, 20));
+}
+
+static void exec_from_a_thread_leaves_one_thread(void **state)
+{
+	SCOPED(threads_deinit) struct threads threads = { 0 };
+	struct thread *first = threads_get(&threads, 1, 1);
+	map_page(first, 10);
+	uint32_t serial = first->process->serial;
+	fork_task(&threads, 1, 2, 1);
+	exit_task(&threads, 1, 1);
+	struct thread *after = threads_rename(&threads, &(struct comm_record){ 1, 1, true, "new" });
+	assert_int_equal(after->process->serial, serial);
+	assert_int_equal(after->process->living, 1);
+	assert_int_equal(after->death, 0);
+	assert_null(address_space_find(after->process->space, 10));
+}
+
+static void the_dead_are_forgotten_and_survivors_keep_their_mappings(void **state)
+{
+	SCOPED(threads_deinit) struct threads threads = { 0 };
+	map_page(threads_get(&threads, 1, 1), 10);
+	fork_task(&threads, 1, 2, 1);
+	exit_task(&threads, 1, 1);
+	for (int32_t pid = 10; pid < 100000; pid++) {
+		fork_task(&threads, pid, pid, 1);
+		exit_task(&threads, pid, pid);
+	}
+	assert_in_range(threads.by_tid.count, 1, REMEMBERED_DEAD + 1);
+	assert_in_range(threads.processes.count, 1, REMEMBERED_DEAD + 1);
+	assert_non_null(address_space_find(threads_get(&threads, 1, 2)->process->space, 10));
+}
+
+static void a_reused_pid_is_another_process(void **state)
+{
+	SCOPED(threads_deinit) struct threads threads = { 0 };
+	struct thread *earlier = fork_task(&threads, 2, 2, 1);
+	uint32_t serial = earlier->process->serial;
+	map_page(earlier, 10);
+	exit_task(&threads, 2, 2);
+	struct thread *later = fork_task(&threads, 2, 2, 1);
+	assert_int_not_equal(later->process->serial, serial);
+	assert_null(address_space_find(later->process->space, 10));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_space_agrees_with_a_page_table),
+		cmocka_unit_test(a_child_inherits_and_then_diverges),
+		cmocka_unit_test(exec_from_a_thread_leaves_one_thread),
+		cmocka_unit_test(the_dead_are_forgotten_and_survivors_keep_their_mappings),
+		cmocka_unit_test(a_reused_pid_is_another_process),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
