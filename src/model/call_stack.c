@@ -40,10 +40,13 @@ static bool has_user_part(const struct word_array *chain)
 
 bool call_stack_needs_walk(const struct raw_stack *raw)
 {
-	if (raw->regs.abi == PERF_SAMPLE_REGS_ABI_NONE || !raw->segment_count)
+	if (raw->regs.abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return false;
-	// simpleperf empties the copy once it has made a call chain of it.
-	return raw->segments[0].size || !has_user_part(&raw->callchain);
+	if (raw->segment_count && raw->segments[0].size)
+		return true;
+	// Where the copy failed or was given up, the registers still give the leaf. simpleperf empties
+	// the copy once it has made a call chain of it.
+	return (raw->segment_count || raw->end != STACK_WHOLE) && !has_user_part(&raw->callchain);
 }
 
 struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_settings *settings,

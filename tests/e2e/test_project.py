@@ -1,0 +1,53 @@
+"""./dev, the package, and the check of the folder order."""
+import os
+import shutil
+
+import pytest
+
+from harness import ROOT
+
+
+def test_an_include_against_the_order_is_caught(sh):
+    for folder in ("low", "high"):
+        (sh / "src" / folder).mkdir(parents=True)
+    (sh / "src/meson.build").write_text("subdir('low')\nsubdir('high')\n")
+    (sh / "src/high/a.c").write_text('#include "low/b.h"\n')
+    check = ("/usr/bin/python3", ROOT / "tools/include_order.py", "src")
+    sh.run(*check)
+    (sh / "src/low/b.h").write_text('\n#include "high/a.h"\n')
+    assert "b.h:2: low may not include from high" in sh.run(*check, status=1).stdout
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs a Debian system")
+def test_without_root_dev_prints_the_line_to_run(sh):
+    (sh / "tools/packages").mkdir(parents=True)
+    (sh / "tools/packages/build").write_text("bash\ndwell-absent  # a comment\n")
+    shutil.copy(ROOT / "dev", sh / "dev")
+    said = sh.run("./dev", "run", status=1, unprivileged=True).stderr
+    assert said.endswith("sudo apt-get install -y dwell-absent\n")
+
+
+@pytest.mark.slow
+def test_dev_run_profiles_the_demo_or_a_command(sh):
+    assert "served" in sh.run(ROOT / "dev", "run", "-o", "demo").stdout
+    assert "rank_items" in {frame for s in sh.samples("demo/perf.data") for frame in s.frames}
+    assert sh.run(ROOT / "dev", "run", "--", "cat", input="through").stdout == "through"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+def test_the_package_of_a_clone_works_with_the_clone_gone(sh):
+    sh.run("git", "-c", "safe.directory=*", "clone", "-q", f"file://{ROOT}", "clone")
+    # Unoptimised, as only the way from a clone to an installed program is in question.
+    sh.run("meson", "setup", "--prefix=/usr", "-Doptimization=0", "-Ddebug=false",
+           "clone/build-package", "clone", timeout=300)
+    package = sh.run("clone/dev", "package", timeout=900).stdout.strip()
+    assert "libcapstone" in sh.run("dpkg-deb", "--field", package, "Depends").stdout
+    sh.run("dpkg-deb", "--extract", package, "root")
+    shutil.rmtree(sh / "clone")
+
+    for path in ("man/man1/dwell-run.1.gz", "bash-completion/completions/dwell",
+                 "zsh/vendor-completions/_dwell", "doc/dwell/docs/recipes.md"):
+        assert os.path.getsize(sh / "root/usr/share" / path)
+    assert "heavy" in sh.run("root/usr/bin/dwell", "run", sh.program("program")).stderr
+    assert os.path.getsize(sh / "profile.html") > 10000
