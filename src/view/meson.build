@@ -1,3 +1,4 @@
 libraries += [dependency('ncursesw')]
 
+subdir('export')
 subdir('page')

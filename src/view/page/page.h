@@ -15,5 +15,10 @@ struct page_settings {
 // A failed write shows when `out` is closed.
 void page_write(FILE *out, const struct profile *profile, const struct page_settings *settings);
 
+// The same for several recordings, in a collection made `for_page`.
+struct collection;
+void page_write_collection(FILE *out, const struct collection *collection,
+			   const string_vector *summary);
+
 // Whether `path` is a regular file that dwell wrote as a page.
 bool page_is_ours(const char *path);

@@ -1,0 +1,26 @@
+// A collection's stacks as a tree of labels. A format decides what tells two calls apart, be it the
+// name alone or the line too, by the label that it gives each site.
+#pragma once
+
+#include "view/export/collection.h"
+
+// Node 0 stands above all roots. A node's parent has a lower id.
+struct call_node {
+	uint32_t parent, label;
+};
+
+struct call_tree {
+	const struct collection *collection;
+	const uint32_t *site_labels; // NULL: a site's id is its label.
+	INTERNED(struct call_node) nodes;
+	struct id_map known; // By root and stack.
+	u32_vector stacks, sites; // Scratch.
+};
+
+struct call_tree call_tree_make(const struct collection *collection, const uint32_t *site_labels);
+void call_tree_deinit(struct call_tree *tree); // Usable as a guard.
+
+// Each of these returns a node, which is added if it is new.
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t label);
+// Hangs a stack, with its inlined calls, under the node `root`. Stack 0 gives `root` itself.
+uint32_t call_tree_add(struct call_tree *tree, uint32_t root, uint32_t stack);

@@ -1,0 +1,452 @@
+// Tables are objects of equally long columns, and each thread has its own.
+#include "view/export/firefox.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "view/export/call_tree.h"
+#include "view/export/json_array.h"
+
+enum {
+	FORMAT_VERSION = 49, // The viewer upgrades older versions, so this need not follow it.
+	GECKO_VERSION = 24,
+	RESOURCE_LIBRARY = 1,
+	PHASE_INTERVAL = 1,
+};
+
+enum category { CATEGORY_OTHER, CATEGORY_USER, CATEGORY_KERNEL, CATEGORY_JIT, CATEGORY_WAIT };
+
+struct firefox_sample {
+	uint64_t time_ns, weight, cpu_ns;
+	uint32_t node;
+};
+
+struct firefox_wait {
+	uint64_t start_ns, end_ns;
+	const struct collection_entry *entry;
+	uint32_t node;
+};
+
+struct firefox_function {
+	const char *name, *file;
+	uint64_t binary;
+};
+
+// One thread's tables. A label below the number of sites is a site; the rest are reasons to wait.
+struct thread_tables {
+	const struct collection *collection;
+	struct call_tree tree;
+	VECTOR(struct firefox_sample) samples;
+	VECTOR(struct firefox_wait) waits;
+	INTERNED(uint32_t) labels; // The frame table.
+	INTERNED(uint32_t) binaries; // The resource table.
+	INTERNED(struct firefox_function) functions;
+	struct string_table strings;
+};
+
+static void tables_deinit(struct thread_tables *t)
+{
+	call_tree_deinit(&t->tree);
+	vector_deinit(&t->samples);
+	vector_deinit(&t->waits);
+	interned_deinit(&t->labels);
+	interned_deinit(&t->binaries);
+	interned_deinit(&t->functions);
+	string_table_deinit(&t->strings);
+}
+
+static void put_repeated(struct buffer *out, const char *key, const char *literal, size_t count)
+{
+	json_open(out, key, '[');
+	for (size_t i = 0; i < count; i++) {
+		json_key(out, NULL);
+		buffer_put_text(out, literal);
+	}
+	json_close(out, ']');
+}
+
+static void put_ms(struct buffer *out, const char *key, uint64_t time_ns)
+{
+	json_key(out, key);
+	buffer_printf(out, "%" PRIu64 ".%06" PRIu64, time_ns / NS_PER_MS, time_ns % NS_PER_MS);
+	while (out->bytes[out->size - 1] == '0' && out->bytes[out->size - 2] != '.')
+		out->size--;
+}
+
+// dwell counts from 1 and has 0 for none; the format counts from 0 and has null.
+static void put_position(struct buffer *out, uint32_t id)
+{
+	if (id)
+		json_u64(out, NULL, id - 1);
+	else
+		json_string(out, NULL, NULL);
+}
+
+static void put_string(struct buffer *out, struct thread_tables *t, const char *text)
+{
+	put_position(out, text ? 1 + string_table_id(&t->strings, text) : 0);
+}
+
+static bool weighs_time(const struct collection *collection)
+{
+	const struct collection_event *main = collection_main_event(collection);
+	return main && (main->is_time || (main->role == EVENT_RUNNING &&
+					  collection_find_event(collection, EVENT_WAITING)));
+}
+
+bool firefox_includes(const struct collection *collection, const struct collection_event *event)
+{
+	return event == collection_main_event(collection) ||
+	       (event->role == EVENT_WAITING && weighs_time(collection));
+}
+
+// The viewer draws a sample up to the next one, so a wait gets a sample at each of its ends.
+static void add_wait(struct thread_tables *t, const struct profile_moment *moment,
+		     const struct collection_entry *entry, uint32_t node)
+{
+	uint32_t leaf = call_tree_child(&t->tree, node, t->collection->sites.count + entry->reason);
+	uint64_t start_ns = moment->time_ns - MIN(moment->period, moment->time_ns);
+	uint64_t first_half = 0;
+	if (!moment->summed) {
+		uint64_t previous_ns = t->samples.count ? vector_last(&t->samples)->time_ns : 0;
+		first_half = moment->period / 2;
+		vector_push(&t->samples, (struct firefox_sample){ MAX(start_ns, previous_ns),
+								  first_half, 0, leaf });
+		vector_push(&t->waits,
+			    (struct firefox_wait){ start_ns, moment->time_ns, entry, node });
+	}
+	vector_push(&t->samples, (struct firefox_sample){ moment->time_ns,
+							  moment->period - first_half, 0, leaf });
+}
+
+static void add_moment(struct thread_tables *t, const struct profile_moment *moment, bool in_time)
+{
+	const struct collection_entry *entry = &t->collection->entries.items[moment->entry];
+	const struct collection_event *event = &t->collection->events.items[entry->event];
+	if (!firefox_includes(t->collection, event))
+		return;
+	uint32_t node = call_tree_add(&t->tree, 0, entry->stack);
+	uint64_t cpu_ns = event_time_ns(event, moment->period);
+	if (event->role == EVENT_WAITING)
+		add_wait(t, moment, entry, node);
+	else
+		vector_push(&t->samples, (struct firefox_sample){ moment->time_ns,
+								  in_time ? cpu_ns : moment->period,
+								  cpu_ns, node });
+}
+
+static void put_samples(struct buffer *out, const struct thread_tables *t, bool in_time)
+{
+	json_open(out, "samples", '{');
+	json_u64(out, "length", t->samples.count);
+	json_string(out, "weightType", in_time ? "tracing-ms" : "samples");
+	JSON_ARRAY(out, "stack", sample, &t->samples, put_position(out, sample->node));
+	JSON_ARRAY(out, "time", sample, &t->samples, put_ms(out, NULL, sample->time_ns));
+	JSON_ARRAY(out, "weight", sample, &t->samples,
+		   (in_time ? put_ms : json_u64)(out, NULL, sample->weight));
+	JSON_ARRAY(out, "threadCPUDelta", sample, &t->samples,
+		   json_u64(out, NULL, sample->cpu_ns / NS_PER_US));
+	json_close(out, '}');
+}
+
+static void put_wait_payload(struct buffer *out, const struct collection *collection,
+			     const struct firefox_wait *wait)
+{
+	json_open(out, NULL, '{');
+	json_string(out, "type", "Wait");
+	json_string(out, "reason", wait_reason_name(wait->entry->reason));
+	if (wait->entry->waker_kind != WAKER_NONE)
+		json_string(out, "waker", collection_waker_name(collection, wait->entry));
+	json_open(out, "cause", '{');
+	put_ms(out, "time", wait->start_ns);
+	json_u64(out, "stack", wait->node - 1);
+	json_close(out, '}');
+	json_close(out, '}');
+}
+
+static void put_markers(struct buffer *out, struct thread_tables *t)
+{
+	json_open(out, "markers", '{');
+	json_u64(out, "length", t->waits.count);
+	JSON_ARRAY(out, "name", wait, &t->waits,
+		   put_string(out, t, wait_reason_name(wait->entry->reason)));
+	JSON_ARRAY(out, "startTime", wait, &t->waits, put_ms(out, NULL, wait->start_ns));
+	JSON_ARRAY(out, "endTime", wait, &t->waits, put_ms(out, NULL, wait->end_ns));
+	JSON_ARRAY(out, "phase", wait, &t->waits, json_u64(out, NULL, PHASE_INTERVAL));
+	JSON_ARRAY(out, "category", wait, &t->waits, json_u64(out, NULL, CATEGORY_WAIT));
+	JSON_ARRAY(out, "data", wait, &t->waits, put_wait_payload(out, t->collection, wait));
+	json_close(out, '}');
+}
+
+// Site 0 for a reason to wait.
+static const struct collection_site *site_of(const struct thread_tables *t, uint32_t label)
+{
+	return &t->collection->sites.items[label < t->collection->sites.count ? label : 0];
+}
+
+static enum category category_of(const struct thread_tables *t, uint32_t label)
+{
+	const struct collection *collection = t->collection;
+	if (label >= collection->sites.count)
+		return CATEGORY_WAIT;
+	const struct collection_function *function =
+		&collection->functions.items[site_of(t, label)->function];
+	if (function->in_kernel)
+		return CATEGORY_KERNEL;
+	if (!function->binary)
+		return CATEGORY_OTHER;
+	return collection->binaries.items[function->binary].kind == BINARY_JIT ? CATEGORY_JIT :
+										 CATEGORY_USER;
+}
+
+static uint32_t function_of(struct thread_tables *t, uint32_t label)
+{
+	const struct collection_site *site = site_of(t, label);
+	const struct collection_function *named = &t->collection->functions.items[site->function];
+	struct firefox_function function = { named->name, site->file, named->binary };
+	if (!site->function) {
+		SCOPED(memory_release)
+		char *name =
+			string_printf("[%s]", wait_reason_name(label - t->collection->sites.count));
+		function.name = string_table_intern(&t->strings, name);
+	}
+	return intern(&t->functions, function);
+}
+
+static void put_stacks(struct buffer *out, struct thread_tables *t)
+{
+	size_t count = t->tree.nodes.count - 1;
+	struct {
+		const struct call_node *items;
+		size_t count;
+	} nodes = { t->tree.nodes.items + 1, count };
+	json_open(out, "stackTable", '{');
+	json_u64(out, "length", count);
+	JSON_ARRAY(out, "prefix", node, &nodes, put_position(out, node->parent));
+	JSON_ARRAY(out, "frame", node, &nodes,
+		   json_u64(out, NULL, intern(&t->labels, node->label)));
+	JSON_ARRAY(out, "category", node, &nodes, json_u64(out, NULL, category_of(t, node->label)));
+	put_repeated(out, "subcategory", "0", count);
+	json_close(out, '}');
+}
+
+static void put_line(struct buffer *out, uint32_t line)
+{
+	put_position(out, line ? line + 1 : 0);
+}
+
+static void put_frames(struct buffer *out, struct thread_tables *t)
+{
+	size_t count = t->labels.count;
+	json_open(out, "frameTable", '{');
+	json_u64(out, "length", count);
+	JSON_ARRAY(out, "func", label, &t->labels, json_u64(out, NULL, function_of(t, *label)));
+	JSON_ARRAY(out, "category", label, &t->labels, json_u64(out, NULL, category_of(t, *label)));
+	JSON_ARRAY(out, "line", label, &t->labels, put_line(out, site_of(t, *label)->line));
+	JSON_ARRAY(out, "inlineDepth", label, &t->labels,
+		   json_u64(out, NULL, site_of(t, *label)->inline_depth));
+	put_repeated(out, "address", "-1", count);
+	put_repeated(out, "subcategory", "0", count);
+	put_repeated(out, "innerWindowID", "0", count);
+	put_repeated(out, "nativeSymbol", "null", count);
+	put_repeated(out, "implementation", "null", count);
+	put_repeated(out, "column", "null", count);
+	json_close(out, '}');
+}
+
+static int64_t resource_of(struct thread_tables *t, uint32_t binary)
+{
+	return binary ? (int64_t)intern(&t->binaries, binary) : -1;
+}
+
+static void put_functions(struct buffer *out, struct thread_tables *t)
+{
+	size_t count = t->functions.count;
+	json_open(out, "funcTable", '{');
+	json_u64(out, "length", count);
+	JSON_ARRAY(out, "name", function, &t->functions, put_string(out, t, function->name));
+	JSON_ARRAY(out, "fileName", function, &t->functions, put_string(out, t, function->file));
+	JSON_ARRAY(out, "resource", function, &t->functions,
+		   json_i64(out, NULL, resource_of(t, function->binary)));
+	put_repeated(out, "isJS", "false", count);
+	put_repeated(out, "relevantForJS", "false", count);
+	put_repeated(out, "lineNumber", "null", count);
+	put_repeated(out, "columnNumber", "null", count);
+	json_close(out, '}');
+}
+
+static void put_resources(struct buffer *out, struct thread_tables *t)
+{
+	json_open(out, "resourceTable", '{');
+	json_u64(out, "length", t->binaries.count);
+	JSON_ARRAY(out, "lib", binary, &t->binaries, put_position(out, *binary));
+	JSON_ARRAY(out, "name", binary, &t->binaries,
+		   put_string(out, t, t->collection->binaries.items[*binary].name));
+	JSON_ARRAY(out, "type", binary, &t->binaries, json_u64(out, NULL, RESOURCE_LIBRARY));
+	put_repeated(out, "host", "null", t->binaries.count);
+	json_close(out, '}');
+}
+
+// Each table fills those after it.
+static void put_tables(struct buffer *out, struct thread_tables *t, bool in_time)
+{
+	put_samples(out, t, in_time);
+	put_markers(out, t);
+	put_stacks(out, t);
+	put_frames(out, t);
+	put_functions(out, t);
+	put_resources(out, t);
+	json_key(out, "nativeSymbols");
+	buffer_put_text(out, "{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],"
+			     "\"functionSize\":[]}");
+	JSON_ARRAY(out, "stringArray", text, &t->strings.strings, json_string(out, NULL, *text));
+}
+
+// The viewer tells processes and threads apart by id alone, so a reused one gets a suffix.
+static void put_unique_id(struct buffer *out, const char *key, int32_t id, uint32_t owner,
+			  struct id_map *first_owners)
+{
+	struct id_entry *first = id_map_put(first_owners, (uint32_t)id);
+	if (!first->number)
+		first->number = owner;
+	SCOPED(memory_release)
+	char *text = first->number == owner ? string_printf("%d", id) :
+					      string_printf("%d.%u", id, owner);
+	json_string(out, key, text);
+}
+
+struct id_owners {
+	struct id_map pids, tids;
+};
+
+static void put_identity(struct buffer *out, const struct thread_tables *t, uint32_t id,
+			 struct id_owners *owners)
+{
+	const struct collection_track *track = &t->collection->tracks.items[id];
+	const struct collection_process *process = &t->collection->processes.items[track->process];
+	json_string(out, "name", track->comm);
+	json_string(out, "processName", process->comm ? process->comm : track->comm);
+	json_string(out, "processType", "default");
+	put_unique_id(out, "pid", (int32_t)process->pid, track->process, &owners->pids);
+	put_unique_id(out, "tid", track->tid, id, &owners->tids);
+	json_bool(out, "isMainThread", track->tid == process->pid);
+	json_u64(out, "processStartupTime", 0);
+	json_string(out, "processShutdownTime", NULL);
+	put_ms(out, "registerTime", t->samples.items[0].time_ns);
+	json_string(out, "unregisterTime", NULL);
+	put_repeated(out, "pausedRanges", "", 0);
+}
+
+static void put_category(struct buffer *out, const char *name, const char *color)
+{
+	json_open(out, NULL, '{');
+	json_string(out, "name", name);
+	json_string(out, "color", color);
+	put_repeated(out, "subcategories", "\"Other\"", 1);
+	json_close(out, '}');
+}
+
+static void put_meta(struct buffer *out, const struct collection *collection)
+{
+	const struct collection_event *main = collection_main_event(collection);
+	const struct collection_part *part = collection->parts.items;
+	uint64_t interval_ns = main ? event_time_ns(main, main->period / main->count) : 0;
+	json_open(out, "meta", '{');
+	json_u64(out, "preprocessedProfileVersion", FORMAT_VERSION);
+	json_u64(out, "version", GECKO_VERSION);
+	json_string(out, "product", part->command ? part->command : "dwell");
+	json_string(out, "oscpu", part->machine);
+	put_ms(out, "interval",
+	       interval_ns && main->role == EVENT_RUNNING ? interval_ns : NS_PER_MS);
+	put_ms(out, "startTime", collection->began_ns);
+	json_open(out, "categories", '[');
+	put_category(out, "Other", "grey");
+	put_category(out, "User", "yellow");
+	put_category(out, "Kernel", "orange");
+	put_category(out, "JIT", "green");
+	put_category(out, "Waiting", "blue");
+	json_close(out, ']');
+	buffer_put_text(
+		out,
+		",\"importedFrom\":\"dwell\",\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
+		"\"usesOnlyOneStackType\":true,\"doesNotUseFrameImplementation\":true,"
+		"\"sourceCodeIsNotOnSearchfox\":true,"
+		"\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"µs\"},"
+		"\"markerSchema\":[{\"name\":\"Wait\",\"display\":[\"marker-chart\",\"marker-table\"],"
+		"\"chartLabel\":\"{marker.data.waker}\",\"tableLabel\":\"{marker.data.waker}\",\"data\":["
+		"{\"key\":\"reason\",\"label\":\"Reason\",\"format\":\"string\",\"searchable\":true},"
+		"{\"key\":\"waker\",\"label\":\"Ended by\",\"format\":\"string\",\"searchable\":true}]}]");
+	json_close(out, '}');
+}
+
+// A build id as symbol servers spell it: its first 16 bytes as a little-endian GUID, and age 0.
+static void put_breakpad_id(struct buffer *out, const char *build_id)
+{
+	static const uint8_t order[16] = { 3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15 };
+	char id[2 * sizeof order + 2] = { 0 };
+	memset(id, '0', sizeof id - 1);
+	for (size_t digit = 0; digit < 2 * sizeof order; digit++) {
+		size_t from = 2 * (size_t)order[digit / 2] + digit % 2;
+		if (from < strlen(build_id))
+			id[digit] = (char)toupper(build_id[from]);
+	}
+	json_string(out, "breakpadId", id);
+}
+
+static void put_libraries(struct buffer *out, const struct collection *collection)
+{
+	json_open(out, "libs", '[');
+	for (size_t id = 1; id < collection->binaries.count; id++) {
+		const struct collection_binary *binary = &collection->binaries.items[id];
+		json_open(out, NULL, '{');
+		json_string(out, "name", binary->name);
+		json_string(out, "path", binary->path);
+		json_string(out, "debugName", binary->name);
+		json_string(out, "debugPath", binary->path);
+		put_breakpad_id(out, binary->build_id);
+		json_string(out, "codeId", *binary->build_id ? binary->build_id : NULL);
+		json_string(out, "arch", NULL);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void write_threads(FILE *out, const struct collection *collection)
+{
+	SCOPED(track_moments_deinit)
+	struct track_moments moments = collection_moments_by_track(collection);
+	SCOPED(buffer_deinit) struct buffer json = { 0 };
+	struct id_owners owners = { 0 };
+	bool in_time = weighs_time(collection);
+	const char *separator = "";
+	for (uint32_t track = 1; track < collection->tracks.count; track++) {
+		SCOPED(tables_deinit)
+		struct thread_tables tables = { collection, call_tree_make(collection, NULL) };
+		for (uint32_t i = moments.starts[track]; i < moments.starts[track + 1]; i++)
+			add_moment(&tables, &collection->moments.items[moments.order[i]], in_time);
+		if (!tables.samples.count)
+			continue;
+		json.size = 0;
+		json_open(&json, NULL, '{');
+		put_identity(&json, &tables, track, &owners);
+		put_tables(&json, &tables, in_time);
+		json_close(&json, '}');
+		fprintf(out, "%s%s", separator, buffer_text(&json));
+		separator = ",\n";
+	}
+	id_map_deinit(&owners.pids);
+	id_map_deinit(&owners.tids);
+}
+
+void firefox_write(FILE *out, const struct collection *collection)
+{
+	SCOPED(buffer_deinit) struct buffer json = { 0 };
+	json_open(&json, NULL, '{');
+	put_meta(&json, collection);
+	put_libraries(&json, collection);
+	json_open(&json, "threads", '[');
+	fputs(buffer_text(&json), out);
+	write_threads(out, collection);
+	fputs("]}\n", out);
+}

@@ -1,0 +1,134 @@
+#include "view/page/description.h"
+
+#include "view/export/json_array.h"
+#include "view/page/moments.h"
+
+enum { MAX_NAME_BYTES = 2000 }; // Template names and linkers' command lines know no bounds.
+
+static void put_name(struct buffer *out, const char *key, const char *name)
+{
+	if (!name || strlen(name) <= MAX_NAME_BYTES) {
+		json_string(out, key, name ? name : "");
+		return;
+	}
+	SCOPED(memory_release) char *start = string_printf("%.*s…", MAX_NAME_BYTES, name);
+	json_string(out, key, start);
+}
+
+static void put_strings(struct buffer *out, const char *key, const string_vector *strings)
+{
+	json_open(out, key, '[');
+	for (size_t i = 0; strings && i < strings->count; i++)
+		json_string(out, NULL, strings->items[i]);
+	json_close(out, ']');
+}
+
+static void put_parts(struct buffer *out, const struct collection *collection)
+{
+	json_open(out, "parts", '[');
+	vector_for_each(part, &collection->parts) {
+		json_open(out, NULL, '{');
+		put_name(out, "name", part->name);
+		put_name(out, "command", part->command);
+		put_name(out, "machine", part->machine);
+		put_name(out, "health", part->health);
+		put_name(out, "whyEmpty", part->why_empty);
+		put_strings(out, "details", &part->health_details);
+		put_strings(out, "warnings", &part->warnings);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_events(struct buffer *out, const struct collection *collection)
+{
+	static const char *const roles[] = {
+		[EVENT_RUNNING] = "running",
+		[EVENT_WAITING] = "waiting",
+		[EVENT_OTHER] = "other",
+	};
+	json_open(out, "events", '[');
+	vector_for_each(event, &collection->events) {
+		json_open(out, NULL, '{');
+		put_name(out, "name", event->name);
+		json_string(out, "role", roles[event->role]);
+		json_u64(out, "part", event->part);
+		json_u64(out, "count", event->count);
+		json_bool(out, "isTime", event->is_time);
+		json_double(out, "nsPerPeriod", event_ns_per_period(event));
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_functions(struct buffer *out, const struct page_labels *labels)
+{
+	json_open(out, "functions", '{');
+	JSON_ARRAY(out, "name", function, &labels->functions, put_name(out, NULL, function->name));
+	JSON_ARRAY(out, "binary", function, &labels->functions,
+		   put_name(out, NULL, function->binary));
+	JSON_ARRAY(out, "kind", function, &labels->functions, json_u64(out, NULL, function->kind));
+	json_close(out, '}');
+}
+
+static void put_lines(struct buffer *out, const struct hot_lines *hot)
+{
+	JSON_ARRAY(out, "files", file, &hot->files.strings, put_name(out, NULL, *file));
+	json_open(out, "lines", '[');
+	vector_for_each(line, &hot->lines) {
+		json_open(out, NULL, '{');
+		json_u64(out, "file", line->file);
+		json_u64(out, "number", line->number);
+		json_string(out, "text", line->text);
+		if (line->outdated)
+			json_bool(out, "outdated", true);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_processes(struct buffer *out, const struct collection *collection)
+{
+	json_open(out, "processes", '[');
+	vector_for_each(process, &collection->processes) {
+		json_open(out, NULL, '{');
+		json_i64(out, "pid", process->pid);
+		put_name(out, "name", process->comm);
+		put_name(out, "commandLine", process->command_line);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_tracks(struct buffer *out, const struct collection *collection)
+{
+	json_open(out, "tracks", '[');
+	vector_for_each(track, &collection->tracks) {
+		json_open(out, NULL, '{');
+		json_u64(out, "process", track->process);
+		json_i64(out, "tid", track->tid);
+		put_name(out, "name", track->comm);
+		json_bool(out, "idle", !track->active);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+void page_description_put(struct buffer *out, const struct collection *collection,
+			  const struct page_labels *labels, const string_vector *summary)
+{
+	json_u64(out, "durationNs", collection->duration_ns);
+	json_u64(out, "tickNs", page_tick_ns(collection));
+	json_bool(out, "noSource", collection->settings.no_source);
+	json_open(out, "reasons", '[');
+	for (int reason = 0; reason < WAIT_REASON_COUNT; reason++)
+		json_string(out, NULL, wait_reason_name(reason));
+	json_close(out, ']');
+	put_strings(out, "summary", summary);
+	put_parts(out, collection);
+	put_events(out, collection);
+	put_functions(out, labels);
+	put_lines(out, &collection->hot_lines);
+	put_processes(out, collection);
+	put_tracks(out, collection);
+}

@@ -1,0 +1,145 @@
+#include "view/page/page.h"
+
+#include "base/file.h"
+#include "view/export/gzip.h"
+#include "view/json.h"
+#include "view/page/description.h"
+#include "view/page/moments.h"
+#include "view/page/template.h"
+
+#define SIGNATURE "<meta name=\"generator\" content=\"dwell\">"
+
+// A page must be small enough to mail, and open within two seconds. Detail gives way to that.
+enum {
+	MAX_DATA_BYTES = 9500 * 1000,
+	MAX_NODES = 600 * 1000,
+	MAX_MOMENTS = 1500 * 1000,
+	MAX_ATTEMPTS = 8,
+	// Up to here the words stay plain text, so that one can search a page before sharing it.
+	MAX_PLAIN_BYTES = 2000 * 1000,
+};
+
+const struct profile_settings page_profile_settings = { .stacks = true,
+							.wakers = true,
+							.timeline = true };
+const struct naming page_naming = { .inlines = true, .lines = true };
+
+struct page {
+	struct page_labels labels;
+	struct page_stacks stacks;
+	unsigned thinning;
+	struct buffer description_block, stacks_block, moments_block; // As HTML.
+};
+
+static void page_deinit(struct page *page)
+{
+	page_labels_deinit(&page->labels);
+	page_stacks_deinit(&page->stacks);
+	buffer_deinit(&page->description_block);
+	buffer_deinit(&page->stacks_block);
+	buffer_deinit(&page->moments_block);
+}
+
+static void put_base64(struct buffer *out, const struct buffer *in)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	for (size_t at = 0; at < in->size; at += 3) {
+		size_t size = MIN(in->size - at, 3);
+		uint32_t bits = 0;
+		for (size_t i = 0; i < size; i++)
+			bits |= (uint32_t)in->bytes[at + i] << (16 - 8 * i);
+		char *group = buffer_extend(out, 4);
+		for (size_t i = 0; i < 4; i++)
+			group[i] = (char)(i <= size ? digits[bits >> (18 - 6 * i) & 63] : '=');
+	}
+}
+
+static void set_block(struct buffer *block, const char *id, const struct buffer *data, bool plain)
+{
+	block->size = 0;
+	buffer_printf(block, "<script id=\"%s-block\" type=\"application/%s\">", id,
+		      plain ? "json" : "gzip");
+	if (plain) {
+		buffer_put(block, data->bytes, data->size);
+	} else {
+		SCOPED(buffer_deinit) struct buffer packed = { 0 };
+		gzip_put(&packed, data);
+		put_base64(block, &packed);
+	}
+	buffer_put_text(block, "</script>\n");
+}
+
+static void encode_tables(struct page *page)
+{
+	SCOPED(buffer_deinit) struct buffer columns = { 0 };
+	page_stacks_put(&columns, &page->stacks);
+	set_block(&page->stacks_block, "stacks", &columns, false);
+	columns.size = 0;
+	page_moments_put(&columns, &page->stacks, page->thinning);
+	set_block(&page->moments_block, "moments", &columns, false);
+}
+
+// Halves the detail of the larger table until both fit.
+static void fit_tables(struct page *page, size_t most_bytes)
+{
+	size_t most_nodes = MIN(page->stacks.tree.nodes.count, MAX_NODES);
+	page->thinning = 1 + page->stacks.collection->moments.count / MAX_MOMENTS;
+	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+		if (attempt && page->moments_block.size > page->stacks_block.size)
+			page->thinning *= 2;
+		else
+			page_stacks_prune(&page->stacks, attempt ? most_nodes /= 4 : most_nodes);
+		encode_tables(page);
+		if (page->stacks_block.size + page->moments_block.size <= most_bytes)
+			break;
+	}
+}
+
+static void write_page(FILE *out, const struct collection *collection, const string_vector *summary)
+{
+	SCOPED(page_deinit) struct page page = { 0 };
+	page_labels_init(&page.labels, collection);
+	page_stacks_init(&page.stacks, collection, &page.labels);
+
+	SCOPED(buffer_deinit) struct buffer json = { 0 };
+	json_open(&json, NULL, '{');
+	page_description_put(&json, collection, &page.labels, summary);
+	bool plain = json.size <= MAX_PLAIN_BYTES;
+	// What the words take decides what the tables get, and that is then added to the words.
+	set_block(&page.description_block, "description", &json, plain);
+	fit_tables(&page, MAX_DATA_BYTES - MIN(page.description_block.size, MAX_DATA_BYTES / 2));
+	json_bool(&json, "pruned", page.stacks.pruned);
+	json_u64(&json, "thinning", page.thinning);
+	json_close(&json, '}');
+	set_block(&page.description_block, "description", &json, plain);
+
+	fputs(page_template_head, out);
+	fputs(buffer_text(&page.description_block), out);
+	fputs(buffer_text(&page.stacks_block), out);
+	fputs(buffer_text(&page.moments_block), out);
+	fputs(page_template_tail, out);
+}
+
+void page_write_collection(FILE *out, const struct collection *collection,
+			   const string_vector *summary)
+{
+	write_page(out, collection, summary);
+}
+
+void page_write(FILE *out, const struct profile *profile, const struct page_settings *settings)
+{
+	SCOPED(collection_release)
+	struct collection *collection = collection_create(&(struct collection_settings){
+		.for_page = true, .no_source = settings->no_source });
+	collection_add(collection, profile, NULL);
+	page_write_collection(out, collection, settings->summary);
+}
+
+bool page_is_ours(const char *path)
+{
+	SCOPED(fd_release) int fd = -1;
+	error_destroy(file_open_regular(-1, path, &fd));
+	char start[256] = { 0 };
+	return fd >= 0 && read(fd, start, sizeof start - 1) > 0 && strstr(start, SIGNATURE);
+}
