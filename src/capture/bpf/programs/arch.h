@@ -37,15 +37,16 @@ INLINE uint64_t tls_pointer(struct task_struct *task)
 
 INLINE void put_registers(struct entry *entry, struct task_struct *task)
 {
-	struct user_registers r;
-	bpf_probe_read_kernel(&r, sizeof r, saved_registers(task));
-	const uint64_t ordered[ENTRY_REGISTERS] = {
-		r.ax,  r.bx,  r.cx,    r.dx,	       r.si,	       r.di,  r.bp,
-		r.sp,  r.ip,  r.flags, (uint16_t)r.cs, (uint16_t)r.ss, r.r8,  r.r9,
-		r.r10, r.r11, r.r12,   r.r13,	       r.r14,	       r.r15,
-	};
-	__builtin_memcpy(entry->regs, ordered, sizeof ordered);
-	entry->is_32_bit = (uint16_t)r.cs == USER_CODE_32;
+	const volatile struct user_registers *saved = saved_registers(task);
+	uint64_t *out = entry->regs;
+	uint16_t cs = *(const volatile uint16_t *)&saved->cs;
+	*out++ = saved->ax, *out++ = saved->bx, *out++ = saved->cx, *out++ = saved->dx;
+	*out++ = saved->si, *out++ = saved->di, *out++ = saved->bp, *out++ = saved->sp;
+	*out++ = saved->ip, *out++ = saved->flags;
+	*out++ = cs, *out++ = *(const volatile uint16_t *)&saved->ss;
+	*out++ = saved->r8, *out++ = saved->r9, *out++ = saved->r10, *out++ = saved->r11;
+	*out++ = saved->r12, *out++ = saved->r13, *out++ = saved->r14, *out++ = saved->r15;
+	entry->is_32_bit = cs == USER_CODE_32;
 }
 
 #else

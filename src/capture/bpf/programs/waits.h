@@ -129,14 +129,15 @@ SEC("tp_btf/sched_switch")
 int on_switch(uint64_t *arguments)
 {
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
-	struct thread *leaving = thread_find(previous), *coming = thread_find(next);
-	if (!leaving && !coming)
-		return 0;
-	uint64_t now_ns = bpf_ktime_get_ns();
-	if (leaving)
-		switch_out(previous, leaving, (uint8_t)arguments[0], now_ns);
-	if (coming)
-		switch_in(next, coming, now_ns);
+	uint64_t now_ns = 0; // Other tasks' switches do not pay for the clock.
+	struct thread *thread = thread_find(previous);
+	if (thread) {
+		now_ns = bpf_ktime_get_ns();
+		switch_out(previous, thread, (uint8_t)arguments[0], now_ns);
+	}
+	thread = thread_find(next);
+	if (thread)
+		switch_in(next, thread, now_ns ? now_ns : bpf_ktime_get_ns());
 	return 0;
 }
 

@@ -1,0 +1,112 @@
+"""Runs the tests marked `guest` or `guest_only` under other kernels and architectures.
+
+Words that name no guest go to pytest, to choose among those tests.
+"""
+import argparse
+import shlex
+import shutil
+import sys
+import tempfile
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import job, qemu
+from .catalogue import GUESTS, Architecture, Guest
+from .debian import Archive
+from .shell import Failure
+
+# Of the guest's Python: no plug-ins to load, and nothing to write.
+PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -B -m pytest -v --color=no --durations=5 -rfEs"
+
+
+@dataclass
+class Parts:
+    """What all guests of one architecture are made from."""
+
+    kernels: dict[str, Path]
+    system: Path
+    dwell: Path
+    programs: Path
+
+
+def prepare(architecture: Architecture, guests: list[Guest], scratch: Path) -> Parts:
+    archive = Archive(architecture, scratch)
+    kernels = {guest.kernel: archive.kernel(guest.kernel) for guest in guests
+               if guest.architecture == architecture}
+    system = archive.system()
+    return Parts(kernels, system, job.build_dwell(architecture, system / "tree"),
+                 job.build_programs(architecture, system / "tree"))
+
+
+def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: Path) -> bool:
+    folder = scratch / guest.name / "job"
+    shutil.copytree(project, folder / "project")
+    shutil.copytree(parts.programs, folder / "programs")
+    shutil.copy(parts.dwell, folder / "dwell")
+    (folder / "command").write_text(command + "\n")
+
+    def show(line: str) -> None:
+        print(f"{guest.name}: {line}", flush=True)
+
+    began = time.monotonic()
+    try:
+        passed = qemu.boot(guest, parts.kernels[guest.kernel], parts.system, folder, show)
+    except Failure as failure:
+        show(str(failure))
+        passed = False
+    show(f"{'passed' if passed else 'FAILED'} in {time.monotonic() - began:.0f} s")
+    return passed
+
+
+def choose_commands(guests: list[Guest], pytest_words: list[str], project: Path) -> dict[Guest, str]:
+    """Leaves out the guests that have nothing to run."""
+    commands = {guest: f"{PYTEST} {shlex.join(cases)}" for guest in guests
+                if (cases := job.choose_cases(project, guest, pytest_words))}
+    if not commands:
+        raise Failure("none of the chosen tests runs in these guests")
+    return commands
+
+
+def run_all(commands: dict[Guest, str], project: Path, scratch: Path) -> list[str]:
+    """Returns the names of the guests that failed."""
+    guests = list(commands)
+    with ThreadPoolExecutor() as pool:
+        parts: dict[Architecture, Future[Parts]] = {
+            architecture: pool.submit(prepare, architecture, guests, scratch)
+            for architecture in {guest.architecture for guest in guests}}
+    # One at a time and after all compiling, since tests hold profiles against the clock.
+    return [guest.name for guest, command in commands.items()
+            if not run_guest(guest, parts[guest.architecture].result(), command, project, scratch)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="./dev test guests", usage="%(prog)s [GUEST...] [--run COMMAND | PYTEST ARGS...]",
+        description=__doc__, epilog=f"Guests: {', '.join(GUESTS)}; by default all.",
+        allow_abbrev=False)
+    parser.add_argument("--run", metavar="COMMAND", help="run this shell command instead; "
+                        "$DWELL is dwell, and the test programs are in $DWELL_PROGRAMS")
+    options, words = parser.parse_known_args()
+    guests = [GUESTS[word] for word in words if word in GUESTS] or list(GUESTS.values())
+    pytest_words = [word for word in words if word not in GUESTS]
+    if options.run and pytest_words:
+        parser.error(f"there is no guest '{pytest_words[0]}'")
+
+    with tempfile.TemporaryDirectory(prefix="dwell-guests-") as folder:
+        scratch = Path(folder)
+        project = scratch / "project"
+        try:
+            job.copy_tests(project)
+            commands = (dict.fromkeys(guests, options.run) if options.run
+                        else choose_commands(guests, pytest_words, project))
+            failed = run_all(commands, project, scratch)
+        except Failure as failure:
+            print(f"guests: {failure}", file=sys.stderr)
+            return 1
+    print(f"Failed: {', '.join(failed)}" if failed else f"Passed: {len(commands)} guests")
+    return 1 if failed else 0
+
+
+sys.exit(main())

@@ -1,0 +1,40 @@
+"""The guests that there are."""
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Architecture:
+    debian: str
+    gnu: str
+    console: str
+
+    @property
+    def triplet(self) -> str:
+        return f"{self.gnu}-linux-gnu"
+
+
+X86 = Architecture("amd64", "x86_64", "ttyS0")
+ARM = Architecture("arm64", "aarch64", "ttyAMA0")
+
+
+@dataclass(frozen=True)
+class Guest:
+    name: str
+    architecture: Architecture
+    kernel: str  # Debian's package that depends on the newest build of it.
+    machine: str  # QEMU's options.
+    cases: str = "(guest or guest_only) and not instructions"  # For pytest -m.
+
+
+# With kvm-amd, this CPU gives the guest a /dev/kvm. Five-level paging would only slow it down.
+X86_MACHINE = "-cpu max,la57=off -smp 2"
+ARM_MACHINE = "-M virt,virtualization=on,gic-version=3 -cpu cortex-a57"
+
+GUESTS = {guest.name: guest for guest in [
+    Guest("x86-6.1", X86, "linux-image-amd64", X86_MACHINE),
+    Guest("x86-6.12", X86, "linux-image-6.12-amd64", X86_MACHINE),
+    Guest("arm64-6.1", ARM, "linux-image-arm64", f"{ARM_MACHINE} -smp 2"),
+    # QEMU counts instructions only while it also tells the time by them, which suits no other test.
+    Guest("arm64-icount", ARM, "linux-image-arm64", f"{ARM_MACHINE} -icount shift=0,sleep=off",
+          "instructions"),
+]}
