@@ -2,7 +2,7 @@
 //
 // A place in a binary is an "offset". In an ELF file and the vdso that is the file offset, so that
 // one binary serves every process that maps it and a mapping alone gives it, with or without the
-// file. In all other kinds it is the run-time address.
+// file. In all other kinds it is the run-time address, which binary_offset_at may tag.
 //
 // Everything is loaded when first needed. binary_unwind_table may be called from any thread, at any
 // time; all else belongs to one thread. Results live as long as the binary.
@@ -78,3 +78,21 @@ size_t binary_find_places(struct binary *binary, uint64_t offset, bool with_line
 const struct unwind_table *binary_unwind_table(struct binary *binary);
 // Finds the build id, from the file if the recording did not give it. Its size is 0 without one.
 const struct build_id *binary_load_build_id(struct binary *binary);
+enum arch binary_arch(struct binary *binary); // The file's, or else the recording's.
+
+// Generated code may be replaced by other code at the same address. Where a jitdump tells when,
+// this gives an offset that stands for what was there at that time; binary_elf_vaddr turns it back.
+// Any other offset comes back as it is.
+uint64_t binary_offset_at(struct binary *binary, uint64_t offset, uint64_t time_ns);
+
+enum { MAX_CODE_READ = 64 << 20 };
+// Appends up to `size` bytes of code: from the file, a vmlinux, /proc/kcore or a jitdump.
+struct error *binary_read_code(struct binary *binary, uint64_t offset, size_t size,
+			       struct buffer *out);
+// What the GOT slot at an ELF address points at, as a name to show; or NULL.
+const char *binary_slot_name(struct binary *binary, uint64_t elf_vaddr);
+
+// The file, and its debug information wherever that was found; NULL if missing. The binary owns
+// both.
+struct Elf *binary_libelf(struct binary *binary);
+struct Dwarf *binary_libdw(struct binary *binary);

@@ -10,6 +10,7 @@ struct binary_settings {
 	const char *guest_kallsyms, *guest_modules, *guest_vmlinux, *guest_mount;
 	bool force; // Read perf maps whoever owns them.
 	bool no_demangle;
+	bool with_variables; // binary_libdw is to know where variables lie.
 	// The processes are running: open each file at once through its process's root, so that it
 	// can be read after it is deleted or rebuilt, and follow JIT maps as they grow.
 	bool live;
@@ -25,6 +26,8 @@ DEFINE_RELEASE(binary_set)
 
 // The binary that a mapping refers to, made if it is new. It lives as long as the set.
 struct binary *binary_set_get(struct binary_set *set, const struct binary_desc *desc);
+// Frees a BINARY_JIT that nothing refers to any more.
+void binary_set_remove(struct binary_set *set, struct binary *binary);
 // Takes in the names that a recording carries. They serve before any file does, also for a binary
 // that is only mapped later.
 void binary_set_add_symbols(struct binary_set *set, struct symbols_record *symbols);

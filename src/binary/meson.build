@@ -1,1 +1,4 @@
-libraries += [dependency('libelf'), dependency('libdw'), dependency('zlib'), dependency('liblzma')]
+libraries += [
+  dependency('libelf'), dependency('libdw'), dependency('zlib'), dependency('liblzma'),
+  dependency('libzstd'), cc.find_library('iberty'),
+]

@@ -24,7 +24,7 @@ struct code_map {
 	bool (*read)(const struct code_map *map, uint64_t address, void *out, size_t size);
 };
 
-// One thread's cache of compiled rules.
+// One thread's cache of compiled rules. It must not outlive the tables that it has met.
 struct unwinder;
 struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);

@@ -1,0 +1,376 @@
+#include "binary/debug_info.h"
+
+#include <dwarf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/string_table.h"
+#include "base/text.h"
+
+// libdw would decompress every section at once, without limits, in the mapping itself, and not from
+// zstd. So it is shown an ELF file made in memory, of the plain contents of the sections needed.
+struct view {
+	int fd; // Only tells libdw the file's folder, where it looks for split DWARF.
+	Elf *elf;
+	Dwarf *dwarf;
+	struct buffer names;
+};
+
+// A piece of the code of a unit, a function or an inlined call.
+struct extent {
+	uint64_t start, end;
+	uint32_t owner; // An index.
+};
+typedef VECTOR(struct extent) extent_vector;
+
+struct scope {
+	Dwarf_Die die;
+	const char *name;
+	bool is_read; // A function's: `calls` is filled.
+	extent_vector calls; // Outer ones come before those inside them.
+};
+
+struct unit {
+	Dwarf_Die die; // Has the lines and the ranges.
+	Dwarf_Die tree; // Has the functions: the same, or its other half in a .dwo file.
+	bool is_read;
+	extent_vector functions;
+};
+
+struct debug_info {
+	const struct elf_file *file;
+	struct view own, shared;
+	VECTOR(struct unit) units;
+	extent_vector unit_extents;
+	VECTOR(struct scope) scopes;
+	struct string_table paths;
+};
+
+static bool is_wanted(const char *name, bool with_variables)
+{
+	static const char *const for_code[] = { "info",	       "abbrev",   "str",
+						"str_offsets", "line_str", "line",
+						"addr",	       "ranges",   "rnglists" };
+	for (size_t i = 0; i < ARRAY_SIZE(for_code); i++)
+		if (text_equal(name, for_code[i]))
+			return true;
+	return with_variables && (text_starts_with(name, "loc") || text_equal(name, "types") ||
+				  text_equal(name, "frame") || text_equal(name, "aranges"));
+}
+
+static Elf_Scn *add_section(struct view *view, uint32_t type, size_t name, const void *bytes,
+			    size_t size)
+{
+	Elf_Scn *section = elf_newscn(view->elf);
+	Elf_Data *data = elf_newdata(section);
+	GElf_Shdr header = { .sh_name = name, .sh_type = type, .sh_size = size };
+	if (!data || !gelf_update_shdr(section, &header))
+		return NULL;
+	*data = (Elf_Data){ (void *)bytes, ELF_T_BYTE, EV_CURRENT, size, 0, 1 };
+	return section;
+}
+
+static struct error *view_init(struct view *view, const struct elf_file *file, bool with_variables)
+{
+	view->fd = open(file->path, O_PATH | O_CLOEXEC);
+	if (view->fd < 0)
+		view->fd = open("/", O_PATH | O_CLOEXEC);
+	view->elf = elf_begin(view->fd, ELF_C_WRITE, NULL);
+	GElf_Ehdr header = file->header;
+	header.e_phnum = header.e_shnum = 0;
+	if (!view->elf || !gelf_newehdr(view->elf, header.e_ident[EI_CLASS]))
+		return error_create(0, "%s: %s", file->path, elf_errmsg(-1));
+	buffer_put_u8(&view->names, 0);
+	vector_for_each(section, &file->sections) {
+		const char *suffix = strstr(section->name, "debug_");
+		if (!suffix || suffix > section->name + 2 ||
+		    !is_wanted(suffix + strlen("debug_"), with_variables))
+			continue;
+		struct cursor contents = elf_file_cursor(file, section);
+		add_section(view, SHT_PROGBITS, view->names.size, contents.next, contents.left);
+		buffer_put_u8(&view->names, '.');
+		buffer_put_string(&view->names, suffix);
+	}
+	header.e_shstrndx =
+		elf_ndxscn(add_section(view, SHT_STRTAB, 0, view->names.bytes, view->names.size));
+	if (gelf_update_ehdr(view->elf, &header))
+		view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
+	close(fd_take(&view->fd));
+	return view->dwarf ? NULL : error_create(0, "%s: %s", file->path, dwarf_errmsg(-1));
+}
+
+static void view_deinit(struct view *view)
+{
+	dwarf_end(view->dwarf);
+	elf_end(view->elf);
+	buffer_deinit(&view->names);
+}
+
+// The linker leaves the code that it dropped at address 0.
+static size_t add_extents(Dwarf_Die *die, uint32_t owner, extent_vector *extents)
+{
+	size_t before = extents->count;
+	Dwarf_Addr base, start, end;
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+		if (start > 1 && start < end)
+			vector_push(extents, (struct extent){ start, end, owner });
+	return extents->count - before;
+}
+
+static int compare_extents(const void *a, const void *b)
+{
+	const struct extent *x = a, *y = b;
+	return x->start != y->start ? COMPARE(x->start, y->start) : COMPARE(y->owner, x->owner);
+}
+
+static const struct extent *find_extent(const extent_vector *sorted, uint64_t address)
+{
+	const struct extent *low = sorted->items;
+	for (size_t count = sorted->count; count > 1; count -= count / 2)
+		low += low[count / 2].start <= address ? count / 2 : 0;
+	return low && low->start <= address && address < low->end ? low : NULL;
+}
+
+// .debug_aranges would be quicker, but Clang leaves it out.
+static void index_units(struct debug_info *info)
+{
+	struct unit unit = { 0 };
+	for (Dwarf_CU *cu = NULL;
+	     dwarf_get_units(info->own.dwarf, cu, &cu, NULL, NULL, &unit.die, NULL) == 0;)
+		if (unit.die.addr && add_extents(&unit.die, info->units.count, &info->unit_extents))
+			vector_push(&info->units, unit);
+	vector_sort(&info->unit_extents, compare_extents);
+}
+
+struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
+				bool with_variables, struct debug_info **out)
+{
+	struct debug_info *info = NEW(struct debug_info);
+	info->file = file;
+	struct error *err = view_init(&info->own, file, with_variables);
+	if (!err && shared && !(err = view_init(&info->shared, shared, with_variables)))
+		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
+	if (err) {
+		debug_info_destroy(info);
+		return err;
+	}
+	index_units(info);
+	*out = info;
+	return NULL;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+	if (!info)
+		return;
+	vector_for_each(scope, &info->scopes)
+		vector_deinit(&scope->calls);
+	vector_for_each(unit, &info->units)
+		vector_deinit(&unit->functions);
+	vector_deinit(&info->scopes);
+	vector_deinit(&info->units);
+	vector_deinit(&info->unit_extents);
+	string_table_deinit(&info->paths);
+	view_deinit(&info->own);
+	view_deinit(&info->shared);
+	free(info);
+}
+
+Dwarf *debug_info_dwarf(const struct debug_info *info)
+{
+	return info->own.dwarf;
+}
+
+static bool add_scope(struct debug_info *info, Dwarf_Die *die, extent_vector *extents)
+{
+	if (!add_extents(die, info->scopes.count, extents))
+		return false;
+	vector_push(&info->scopes, (struct scope){ .die = *die });
+	return true;
+}
+
+// NOLINTBEGIN(misc-no-recursion): the depth is bounded.
+static void find_functions(struct debug_info *info, Dwarf_Die *parent, bool has_local_functions,
+			   size_t depth, extent_vector *out)
+{
+	Dwarf_Die die;
+	if (depth == MAX_INLINE_DEPTH || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		if (tag == DW_TAG_subprogram)
+			add_scope(info, &die, out);
+		bool is_local = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
+				tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+				tag == DW_TAG_union_type;
+		if (tag == DW_TAG_namespace || tag == DW_TAG_module ||
+		    (is_local && has_local_functions))
+			find_functions(info, &die, has_local_functions, depth + 1, out);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void find_calls(struct debug_info *info, Dwarf_Die *parent, size_t depth, extent_vector *out)
+{
+	Dwarf_Die die;
+	if (depth == MAX_INLINE_DEPTH || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		if (tag == DW_TAG_inlined_subroutine ? add_scope(info, &die, out) :
+						       tag == DW_TAG_lexical_block)
+			find_calls(info, &die, depth + 1, out);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+// NOLINTEND(misc-no-recursion)
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool is_special_file(const char *folder, const char *subfolder, const char *name)
+{
+	SCOPED(memory_release) char *path = string_printf("%s/%s/%s", folder, subfolder, name);
+	struct stat status;
+	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+// libdw opens a .dwo file by itself, and would block on a FIFO in any place where it looks.
+static void find_split_tree(struct debug_info *info, struct unit *unit)
+{
+	const char *name = string_attribute(&unit->die, DW_AT_dwo_name);
+	if (!name && !(name = string_attribute(&unit->die, DW_AT_GNU_dwo_name)))
+		return;
+	const char *built_in = string_attribute(&unit->die, DW_AT_comp_dir);
+	SCOPED(memory_release) char *folder = realpath(info->file->path, NULL);
+	if (folder)
+		*strrchr(folder, '/') = '\0';
+	const char *folders[] = { "", folder ? folder : "" },
+		   *subfolders[] = { "", built_in ? built_in : "" };
+	for (size_t i = 0; i < 4; i++)
+		if (is_special_file(folders[i / 2], subfolders[i % 2], name))
+			return;
+	Dwarf_Die split = { 0 };
+	if (dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+	    split.addr)
+		unit->tree = split;
+	else
+		notes_add(info->file->notes,
+			  "%s: inlined functions are left out where a .dwo file is missing",
+			  info->file->path);
+}
+
+static const struct extent *find_function(struct debug_info *info, struct unit *unit,
+					  uint64_t address)
+{
+	if (!unit->tree.addr) {
+		unit->tree = unit->die;
+		find_split_tree(info, unit);
+		find_functions(info, &unit->tree, false, 0, &unit->functions);
+		vector_sort(&unit->functions, compare_extents);
+	}
+	const struct extent *found = find_extent(&unit->functions, address);
+	if (found || unit->is_read)
+		return found;
+	// Lambdas and methods may lie inside types and other functions, which are most of a unit.
+	unit->is_read = true;
+	unit->functions.count = 0;
+	find_functions(info, &unit->tree, true, 0, &unit->functions);
+	vector_sort(&unit->functions, compare_extents);
+	return find_extent(&unit->functions, address);
+}
+
+// Fills `chain` with the scopes around an address, outermost first.
+static size_t find_scopes(struct debug_info *info, struct unit *unit, uint64_t address,
+			  uint32_t *chain)
+{
+	const struct extent *function = find_function(info, unit, address);
+	if (!function)
+		return 0;
+	if (!info->scopes.items[function->owner].is_read) {
+		extent_vector calls = { 0 };
+		Dwarf_Die die = info->scopes.items[function->owner].die;
+		find_calls(info, &die, 0, &calls);
+		info->scopes.items[function->owner].calls = calls;
+		info->scopes.items[function->owner].is_read = true;
+	}
+	size_t depth = 0;
+	chain[depth++] = function->owner;
+	vector_for_each(call, &info->scopes.items[function->owner].calls)
+		if (call->start <= address && address < call->end && depth < MAX_INLINE_DEPTH &&
+		    call->owner != chain[depth - 1])
+			chain[depth++] = call->owner;
+	return depth;
+}
+
+static const char *scope_name(struct debug_info *info, struct scope *scope)
+{
+	if (scope->name)
+		return scope->name;
+	const char *name = string_attribute(&scope->die, DW_AT_linkage_name);
+	if (!name)
+		name = string_attribute(&scope->die, DW_AT_MIPS_linkage_name);
+	if (!name)
+		name = string_attribute(&scope->die, DW_AT_name);
+	scope->name = name ? string_table_intern(&info->paths, name) : NULL;
+	return scope->name;
+}
+
+static const char *full_path(struct debug_info *info, struct unit *unit, const char *path)
+{
+	if (!path)
+		return NULL;
+	const char *folder = *path == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
+	// In DWARF 5, a relative folder has been put in front already.
+	if (!folder || (*folder != '/' && text_starts_with(path, folder)))
+		return string_table_intern(&info->paths, path);
+	SCOPED(memory_release) char *joined = string_printf("%s/%s", folder, path);
+	return string_table_intern(&info->paths, joined);
+}
+
+static void set_own_line(struct debug_info *info, struct unit *unit, uint64_t address,
+			 struct source_place *place)
+{
+	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+	int number;
+	if (line && dwarf_lineno(line, &number) == 0) {
+		place->file = full_path(info, unit, dwarf_linesrc(line, NULL, NULL));
+		place->line = number;
+	}
+}
+
+static void set_call_line(struct debug_info *info, struct unit *unit, Dwarf_Die *call,
+			  struct source_place *place)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+	Dwarf_Files *files;
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number) == 0)
+		place->line = number;
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) == 0 &&
+	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
+		place->file = full_path(info, unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+size_t debug_info_find_places(struct debug_info *info, uint64_t elf_vaddr, bool with_lines,
+			      struct source_place out[MAX_INLINE_DEPTH])
+{
+	const struct extent *extent = find_extent(&info->unit_extents, elf_vaddr);
+	if (!extent)
+		return 0;
+	struct unit *unit = &info->units.items[extent->owner];
+	uint32_t chain[MAX_INLINE_DEPTH];
+	size_t depth = find_scopes(info, unit, elf_vaddr, chain);
+	*out = (struct source_place){ 0 };
+	for (size_t i = 0; i < depth; i++) {
+		struct scope *scope = &info->scopes.items[chain[depth - 1 - i]];
+		out[i] = (struct source_place){ scope_name(info, scope), .inlined = i + 1 < depth };
+		if (with_lines && i)
+			set_call_line(info, unit, &info->scopes.items[chain[depth - i]].die,
+				      &out[i]);
+	}
+	if (with_lines)
+		set_own_line(info, unit, elf_vaddr, out);
+	return depth ? depth : out->file != NULL;
+}

@@ -1,0 +1,207 @@
+#include "binary/jit_names.h"
+
+#include "base/text.h"
+
+enum { DUMP_MAGIC = 0x4a695444, DUMP_HEADER_SIZE = 40, JIT_RECORD_HEADER_SIZE = 16 };
+enum { JIT_CODE_LOAD, JIT_CODE_MOVE, JIT_CODE_DEBUG_INFO };
+enum { FLAG_CYCLE_TIMES = 1 };
+enum { TAG_SHIFT = 48, TAG_COUNT = 0x7fff }; // The top bit stays clear: it marks kernel addresses.
+
+void jit_names_deinit(struct jit_names *names)
+{
+	symbol_log_deinit(&names->mapped);
+	symbol_log_deinit(&names->dumped);
+	id_map_deinit(&names->by_code_index);
+}
+
+void jit_names_read_map(struct jit_names *names, struct buffer *text)
+{
+	struct lines lines = lines_make(text);
+	for (char *line; (line = lines_next(&lines));) {
+		struct symbol symbol = { 0 };
+		if (!text_take_hex(&line, &symbol.start) || !text_take_hex(&line, &symbol.size))
+			continue;
+		symbol.name = line + strspn(line, " \t");
+		if (symbol.name != line)
+			symbol_log_add(&names->mapped, &symbol);
+	}
+}
+
+static uint64_t tag_of(const struct logged_symbol *logged)
+{
+	return logged->serial % TAG_COUNT + 1;
+}
+
+uint64_t jit_offset_address(uint64_t offset)
+{
+	return offset & ~(UINT64_MAX << TAG_SHIFT);
+}
+
+static void add_function(struct jit_names *names, struct jit_function function, uint64_t code_index)
+{
+	if (function.symbol.start >> TAG_SHIFT || function.symbol.size > MAX_JIT_RECORD_SIZE)
+		return;
+	struct logged_symbol *logged = symbol_log_add(&names->dumped, &function.symbol);
+	if (!logged)
+		return;
+	struct jit_function *kept = arena_alloc(&names->dumped.arena, sizeof *kept);
+	*kept = function;
+	kept->symbol = logged->symbol;
+	kept->symbol.start |= tag_of(logged) << TAG_SHIFT;
+	logged->detail = kept;
+	id_map_put(&names->by_code_index, code_index)->pointer = kept;
+}
+
+static void read_load(struct jit_names *names, struct cursor *c, uint64_t time_ns, uint64_t end)
+{
+	struct jit_function function = { .time_ns = time_ns };
+	cursor_take(c, 2, sizeof(uint64_t)); // The pid and tid, and the address once more.
+	function.symbol.start = cursor_u64(c);
+	function.symbol.size = cursor_u64(c);
+	uint64_t code_index = cursor_u64(c);
+	function.symbol.name = cursor_string(c);
+	function.code_position = end - c->left;
+	cursor_take(c, function.symbol.size, 1);
+	if (names->pending.address == function.symbol.start) {
+		function.lines = names->pending.items;
+		function.line_count = names->pending.count;
+	}
+	names->pending = (struct jit_pending_lines){ 0 };
+	if (!c->failed)
+		add_function(names, function, code_index);
+}
+
+static void read_move(struct jit_names *names, struct cursor *c, uint64_t time_ns)
+{
+	cursor_take(c, 3, sizeof(uint64_t)); // The pid and tid, the address, and the old one.
+	uint64_t address = cursor_u64(c);
+	cursor_u64(c); // The size stays.
+	uint64_t code_index = cursor_u64(c);
+	const struct jit_function *old = id_map_get(&names->by_code_index, code_index);
+	if (!old || c->failed)
+		return;
+	struct jit_function function = *old;
+	function.symbol.start = address;
+	function.time_ns = time_ns;
+	add_function(names, function, code_index);
+}
+
+static void read_lines(struct jit_names *names, struct cursor *c)
+{
+	enum { SMALLEST_ENTRY = 17 };
+	uint64_t address = cursor_u64(c), count = cursor_u64(c);
+	if (count > c->left / SMALLEST_ENTRY)
+		return;
+	struct arena *arena = &names->dumped.arena;
+	struct jit_line *lines = arena_alloc(arena, count * sizeof *lines);
+	const char *last_file = "";
+	for (size_t i = 0; i < count; i++) {
+		lines[i].distance = cursor_u64(c) - address;
+		lines[i].line = cursor_u32(c);
+		cursor_u32(c); // The column, or a discriminator.
+		const char *file = cursor_string(c);
+		if (!text_equal(file, last_file) && !text_equal(file, "\xff")) // That says "ditto".
+			last_file = arena_string(arena, file, strlen(file));
+		lines[i].file = last_file;
+	}
+	if (!c->failed)
+		names->pending = (struct jit_pending_lines){ address, lines, count };
+}
+
+static struct error *read_header(struct jit_names *names, struct cursor c, uint64_t *position)
+{
+	uint32_t magic = cursor_u32(&c);
+	names->swap = c.swap = magic != DUMP_MAGIC;
+	cursor_u32(&c); // The version.
+	uint32_t size = cursor_u32(&c);
+	cursor_take(&c, 5, sizeof(uint32_t)); // The machine, padding, the pid and a time.
+	names->cycle_times = cursor_u64(&c) & FLAG_CYCLE_TIMES;
+	if ((c.swap && magic != __builtin_bswap32(DUMP_MAGIC)) || size < DUMP_HEADER_SIZE)
+		return error_create(0, "not a jitdump");
+	names->has_header = true;
+	*position = size;
+	return NULL;
+}
+
+struct error *jit_names_read_dump(struct jit_names *names, const uint8_t *bytes, size_t size,
+				  uint64_t *position)
+{
+	if (!names->has_header) {
+		if (size < DUMP_HEADER_SIZE)
+			return NULL;
+		struct error *err = read_header(names, cursor_make(bytes, size, false), position);
+		if (err)
+			return err;
+	}
+	struct cursor c = cursor_make(bytes, size, names->swap);
+	cursor_take(&c, *position, 1);
+	for (;;) {
+		uint32_t type = cursor_u32(&c), record_size = cursor_u32(&c);
+		uint64_t time_ns = cursor_u64(&c);
+		if (!c.failed &&
+		    (record_size < JIT_RECORD_HEADER_SIZE || record_size > MAX_JIT_RECORD_SIZE))
+			return error_create(0, "the record at %#jx has a size of %u",
+					    (uintmax_t)*position, record_size);
+		struct cursor body = cursor_split(&c, record_size - JIT_RECORD_HEADER_SIZE);
+		if (c.failed)
+			return NULL;
+		*position += record_size;
+		if (type == JIT_CODE_LOAD)
+			read_load(names, &body, time_ns, *position);
+		else if (type == JIT_CODE_MOVE)
+			read_move(names, &body, time_ns);
+		else if (type == JIT_CODE_DEBUG_INFO)
+			read_lines(names, &body);
+	}
+}
+
+static bool was_loaded_by(const struct logged_symbol *logged, uint64_t time_ns)
+{
+	return ((const struct jit_function *)logged->detail)->time_ns <= time_ns;
+}
+
+static bool has_tag(const struct logged_symbol *logged, uint64_t tag)
+{
+	return tag_of(logged) == tag;
+}
+
+uint64_t jit_names_offset(const struct jit_names *names, uint64_t address, uint64_t time_ns)
+{
+	const struct logged_symbol *logged = NULL;
+	if (!names->cycle_times)
+		logged = symbol_log_find(&names->dumped, address, was_loaded_by, time_ns);
+	if (!logged) // The two clocks differ, or the code ran before it was announced.
+		logged = symbol_log_find(&names->dumped, address, NULL, 0);
+	return logged ? address | tag_of(logged) << TAG_SHIFT : address;
+}
+
+const struct jit_function *jit_names_function(const struct jit_names *names, uint64_t offset)
+{
+	uint64_t tag = offset >> TAG_SHIFT;
+	const struct logged_symbol *logged = symbol_log_find(
+		&names->dumped, jit_offset_address(offset), tag ? has_tag : NULL, tag);
+	return logged ? logged->detail : NULL;
+}
+
+const struct symbol *jit_names_symbol(const struct jit_names *names, uint64_t offset)
+{
+	if (offset >> TAG_SHIFT) {
+		const struct jit_function *function = jit_names_function(names, offset);
+		return function ? &function->symbol : NULL;
+	}
+	const struct logged_symbol *logged = symbol_log_find(&names->dumped, offset, NULL, 0);
+	if (!logged)
+		logged = symbol_log_find(&names->mapped, offset, NULL, 0);
+	return logged ? &logged->symbol : NULL;
+}
+
+const struct jit_line *jit_names_line(const struct jit_names *names, uint64_t offset)
+{
+	const struct jit_function *function = jit_names_function(names, offset);
+	const struct jit_line *found = NULL;
+	for (size_t i = 0; function && i < function->line_count; i++)
+		if (function->lines[i].distance <=
+		    jit_offset_address(offset - function->symbol.start))
+			found = &function->lines[i];
+	return found;
+}
