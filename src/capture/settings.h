@@ -70,5 +70,3 @@ struct capture_settings {
 	bool command_owns_interrupt;
 	volatile sig_atomic_t *part_requested; // Set at SIGUSR2, or NULL.
 };
-
-void capture_settings_deinit(struct capture_settings *settings); // Frees the schedule.

@@ -49,3 +49,13 @@ bool signals_next(struct signals *signals, struct caught_signal *out)
 	*out = (struct caught_signal){ (int)info.ssi_signo, info.ssi_code == SI_KERNEL };
 	return true;
 }
+
+void signals_take_default_action(int number)
+{
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	signal(number, SIG_DFL);
+	pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+	raise(number);
+}

@@ -23,6 +23,9 @@ struct error *signals_init(struct signals *signals);
 void signals_deinit(struct signals *signals); // Accepts a zeroed one; usable as a guard.
 bool signals_next(struct signals *signals, struct caught_signal *out); // Never blocks.
 
+// Ends the process as the signal would have.
+void signals_take_default_action(int number);
+
 static inline bool signal_asks_to_stop(int number)
 {
 	return number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP;

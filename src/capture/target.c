@@ -1,9 +1,12 @@
 #include "capture/target.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "capture/procfs.h"
 
 // A process lives as long as any of its threads, though the first may be a zombie.
@@ -74,6 +77,28 @@ static void list_numbers(const char *path, u32_vector *numbers)
 void machine_list_processes(u32_vector *pids)
 {
 	list_numbers("/proc", pids);
+}
+
+void cgroup_list_processes(int folder_fd, u32_vector *pids)
+{
+	enum { MAX_LIST_BYTES = 64 << 20 };
+	SCOPED(fd_release) int list_fd = openat(folder_fd, "cgroup.procs", O_RDONLY | O_CLOEXEC);
+	SCOPED(buffer_deinit) struct buffer list = { 0 };
+	if (list_fd < 0)
+		return;
+	error_destroy(file_read_fd(list_fd, MAX_LIST_BYTES, &list));
+	struct lines lines = lines_make(&list);
+	for (const char *line; (line = lines_next(&lines));)
+		vector_push(pids, strtoul(line, NULL, 10));
+
+	SCOPED(memory_release) char *path = string_printf("/proc/self/fd/%d", folder_fd);
+	SCOPED(string_vector_deinit) string_vector names = { 0 };
+	error_destroy(file_list_folder(path, &names));
+	vector_for_each(name, &names) {
+		SCOPED(fd_release) int child = openat(folder_fd, *name, O_DIRECTORY | O_CLOEXEC);
+		if (child >= 0)
+			cgroup_list_processes(child, pids);
+	}
 }
 
 void process_list_threads(int32_t pid, thread_vector *threads)

@@ -38,6 +38,7 @@ typedef VECTOR(struct thread_id) thread_vector;
 void target_list_threads(const struct target *target, thread_vector *threads); // Of -p and -t.
 void process_list_threads(int32_t pid, thread_vector *threads);
 void machine_list_processes(u32_vector *pids);
+void cgroup_list_processes(int folder_fd, u32_vector *pids); // Those below it too.
 
 // Notices that the tasks of a target have all exited.
 struct exit_watch;

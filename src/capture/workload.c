@@ -7,8 +7,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "base/vector.h"
-
 struct workload {
 	const char *program;
 	pid_t pid;
@@ -18,35 +16,26 @@ struct workload {
 	struct rusage usage;
 };
 
-typedef VECTOR(gid_t) group_vector;
-
-// Looked up before the fork, as the name service is not safe to use after one.
-static void find_groups(const struct file_owner *user, group_vector *groups)
+static bool become(const struct file_owner *user)
 {
 	const struct passwd *account = getpwuid(user->uid);
-	int count = 0;
-	if (account)
-		getgrouplist(account->pw_name, user->gid, NULL, &count);
-	vector_reserve(groups, (size_t)count + 1);
-	if (account && getgrouplist(account->pw_name, user->gid, groups->items, &count) >= 0)
-		groups->count = count;
+	if (account) {
+		setenv("HOME", account->pw_dir, true);
+		setenv("USER", account->pw_name, true);
+		setenv("LOGNAME", account->pw_name, true);
+	}
+	return (account ? initgroups(account->pw_name, user->gid) : setgroups(0, NULL)) == 0 &&
+	       setgid(user->gid) == 0 && setuid(user->uid) == 0;
 }
 
-static bool become(const struct file_owner *user, const group_vector *groups)
-{
-	return setgroups(groups->count, groups->items) == 0 && setgid(user->gid) == 0 &&
-	       setuid(user->uid) == 0;
-}
-
-static _Noreturn void run_child(const struct workload_settings *settings,
-				const group_vector *groups, int gate)
+static _Noreturn void run_child(const struct workload_settings *settings, int gate)
 {
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(EXIT_FAILURE);
 	if (settings->stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	if (!settings->user || become(settings->user, groups))
+	if (!settings->user || become(settings->user))
 		execvp(settings->words[0], settings->words);
 	int failure = errno;
 	send(gate, &failure, sizeof failure, MSG_NOSIGNAL);
@@ -55,9 +44,6 @@ static _Noreturn void run_child(const struct workload_settings *settings,
 
 struct error *workload_create(const struct workload_settings *settings, struct workload **out)
 {
-	SCOPED(vector_release) group_vector groups = { 0 };
-	if (settings->user)
-		find_groups(settings->user, &groups);
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
 		return error_hint(error_create(errno, "cannot start %s", settings->words[0]),
@@ -71,7 +57,7 @@ struct error *workload_create(const struct workload_settings *settings, struct w
 				  "raise the limit on processes (ulimit -u)");
 	if (pid == 0) {
 		close(ours);
-		run_child(settings, &groups, theirs);
+		run_child(settings, theirs);
 	}
 	*out = NEW(struct workload);
 	**out = (struct workload){ settings->words[0], pid, fd_take(&ours) };
@@ -116,26 +102,23 @@ void workload_signal(struct workload *workload, int signal)
 		kill(workload->pid, signal);
 }
 
-static bool reap(struct workload *workload, int flags)
-{
-	if (workload->exited)
-		return true;
-	pid_t pid = TEMP_FAILURE_RETRY(
-		wait4(workload->pid, &workload->wait_status, flags, &workload->usage));
-	// While this process traces the command, its stops are reported here too.
-	workload->exited = pid < 0 || (pid > 0 && !WIFSTOPPED(workload->wait_status));
-	return workload->exited;
-}
-
 bool workload_has_exited(struct workload *workload)
 {
-	return reap(workload, WNOHANG);
+	// While this process traces the command its stops are reported too, and must be left alone.
+	siginfo_t info = { 0 };
+	if (!workload->exited &&
+	    (waitid(P_PID, workload->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+	     (info.si_pid && info.si_code != CLD_TRAPPED)))
+		workload_wait(workload);
+	return workload->exited;
 }
 
 void workload_wait(struct workload *workload)
 {
-	while (!reap(workload, 0))
-		continue;
+	if (!workload->exited)
+		TEMP_FAILURE_RETRY(
+			wait4(workload->pid, &workload->wait_status, 0, &workload->usage));
+	workload->exited = true;
 }
 
 int workload_fatal_signal(const struct workload *workload)

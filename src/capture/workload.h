@@ -7,7 +7,8 @@
 
 struct workload_settings {
 	char *const *words; // Ends in NULL, and must outlive the workload.
-	const struct file_owner *user; // Whom to run it as, with that user's groups; or NULL.
+	const struct file_owner
+		*user; // Whom to run it as, with that user's groups and home; or NULL.
 	bool stdout_to_stderr; // Standard output carries dwell's own data.
 };
 
@@ -16,7 +17,7 @@ enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 }; // As a shell has 
 struct workload;
 
 // Forks. The command inherits the signal mask and the limits of this moment, so call this before
-// signals_init and before raising a limit.
+// signals_init, before raising a limit, and before starting a thread.
 struct error *workload_create(const struct workload_settings *settings, struct workload **out);
 // A command that was never started is ended; one that was runs on. Accepts NULL.
 void workload_destroy(struct workload *workload);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/settings.h"
+#include "capture/signals.h"
 #include "cmd/command.h"
 #include "kernel/event_parse.h"
 #include "stream/file_sink.h"
@@ -14,6 +15,7 @@ struct recorder_args {
 	struct pipeline_settings pipeline;
 	const struct file_owner *command_user; // Whom to run the command as, or NULL.
 	bool data_on_stdout; // So the command's output goes to standard error.
+	bool threshold_lacks_unit; // So it is echoed with one.
 };
 
 // Include these with ARG_TABLE at the offset of a struct recorder_args.
@@ -31,6 +33,9 @@ struct recorder {
 	struct capture *capture; // The pipeline's source.
 	struct workload *workload; // The command, or NULL.
 	struct invocation *call;
+	const struct recorder_args *args;
+	event_vector events;
+	struct signals signals;
 	uint64_t bytes_written; // By recorder_write, so far.
 };
 

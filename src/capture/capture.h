@@ -1,0 +1,34 @@
+// The running system as a source of records.
+//
+//   rings, tracer -> readers -> queue -> feed -> thinner -> follower -> switch_waits -> pipeline
+//
+// The readers and the supervisor have threads of their own; the rest runs in the source's `next`.
+#pragma once
+
+#include "capture/live/supervisor.h"
+#include "capture/settings.h"
+#include "format/source.h"
+
+struct capture;
+
+// All of it must outlive the capture.
+struct capture_request {
+	const struct capture_settings *settings;
+	event_vector *events;
+	// Held before its exec, or NULL. Beside another target it only sets the length.
+	struct workload *workload;
+	struct signals *signals;
+	char *const *command_line; // dwell's own.
+	const char *guest_kallsyms, *guest_modules; // Or NULL.
+	struct notes *notes;
+};
+
+// Opens the events, and starts them and the workload. It raises the calling thread's priority until
+// capture_stop, for the threads that the pipeline starts to inherit.
+struct error *capture_start(const struct capture_request *request, struct capture **out);
+struct source *capture_as_source(struct capture *capture); // Destroying that ends the capture.
+
+// Has the waits that are open reported, and returns a time by which the source will have.
+uint64_t capture_sweep(struct capture *capture);
+// Ends the capture unless it has ended, and makes the recording's health final.
+struct capture_end capture_stop(struct capture *capture);
