@@ -23,6 +23,8 @@ struct address_space *address_space_edit(struct address_space **space, uint64_t 
 		own->holders = 1;
 		if (shared) {
 			own->image = shared->image;
+			own->program = shared->program;
+			own->has_generated_code = shared->has_generated_code;
 			vector_reserve(&own->mappings, shared->mappings.count + 2);
 			vector_for_each(mapping, &shared->mappings)
 				vector_push(&own->mappings, *mapping);
@@ -127,8 +129,8 @@ struct frame address_space_place(const struct address_space *space, uint64_t add
 struct frame sample_locate(const struct sample *sample, uint64_t address)
 {
 	uint8_t cpumode = sample->leaf.cpumode;
-	bool in_guest = cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
-			cpumode == PERF_RECORD_MISC_GUEST_USER;
+	bool in_guest =
+		cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
 	if (address_space_find(sample->user_space, address) ||
 	    !(address >> 63 || address_space_find(sample->kernel_space, address)))
 		return address_space_place(

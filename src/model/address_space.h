@@ -21,6 +21,8 @@ struct address_space {
 	VECTOR(struct mapping) mappings; // Sorted, and disjoint.
 	// A kernel's own image. It is kept apart because its recorded range may cover the modules.
 	struct mapping image;
+	struct binary *program; // A process's executable: the first file that it mapped.
+	bool has_generated_code; // Now, or earlier.
 };
 
 struct address_space *address_space_hold(struct address_space *space); // Accepts NULL.

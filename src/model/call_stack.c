@@ -44,8 +44,8 @@ bool call_stack_needs_walk(const struct raw_stack *raw)
 		return false;
 	if (raw->segment_count && raw->segments[0].size)
 		return true;
-	// Where the copy failed or was given up, the registers still give the leaf. simpleperf empties
-	// the copy once it has made a call chain of it.
+	// Where the copy failed or was given up, the registers still give the leaf. simpleperf
+	// empties the copy once it has made a call chain of it.
 	return (raw->segment_count || raw->end != STACK_WHOLE) && !has_user_part(&raw->callchain);
 }
 
@@ -64,7 +64,8 @@ struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_setting
 	uint64_t *out = &addresses->items[walk.first];
 	walk.end = unwinder_walk(unwinder, settings->arch, &code.map, raw, out,
 				 settings->max_frames, &walk.count);
-	// Within exec, the old program is gone and the new one has not begun: there is no user stack.
+	// Within exec, the old program is gone and the new one has not begun: there is no user
+	// stack.
 	if (where->in_exec && walk.count <= 1 &&
 	    (!walk.count || !address_space_find(where->user_space, out[0])))
 		return (struct walk){ .done = true, .first = walk.first };
@@ -98,11 +99,11 @@ static inline void place(struct placer *placer, uint64_t address, bool is_return
 	if (!mapping || mapping == &placer->space->image ||
 	    !mapping_holds(mapping, address - is_return))
 		mapping = placer->mapping = address_space_find(placer->space, address - is_return);
-	vector_push(placer->frames,
-		    mapping ? (struct frame){ address, mapping_offset(mapping, address),
-					      mapping->binary, placer->cpumode, is_return } :
-			      address_space_place(placer->space, address, placer->cpumode,
-						  is_return));
+	vector_push(
+		placer->frames,
+		mapping ? (struct frame){ address, mapping_offset(mapping, address),
+					  mapping->binary, placer->cpumode, is_return } :
+			  address_space_place(placer->space, address, placer->cpumode, is_return));
 }
 
 static uint8_t context_cpumode(uint64_t context)
@@ -154,6 +155,29 @@ static void place_lbr_calls(struct placer *placer, const struct branch_stack *ca
 		place(placer, branch_at(calls, i).from, false);
 }
 
+// Generated code may be replaced at the same address, so its place depends on the time.
+static void date_frames(struct frame *frames, size_t count, const struct whereabouts *where,
+			uint64_t time_ns)
+{
+	if (!where->user_space || !where->user_space->has_generated_code)
+		return;
+	for (struct frame *frame = frames; count--; frame++)
+		if (frame->binary)
+			frame->offset = binary_offset_at(frame->binary, frame_lookup_offset(frame),
+							 time_ns) +
+					frame->is_return;
+}
+
+struct frame call_stack_place_leaf(const struct sample_fields *fields,
+				   const struct whereabouts *where)
+{
+	struct placer placer = { where };
+	enter(&placer, fields->cpumode);
+	struct frame leaf = address_space_place(placer.space, fields->ip, fields->cpumode, false);
+	date_frames(&leaf, 1, where, fields->time_ns);
+	return leaf;
+}
+
 struct stack call_stack_place(const struct stack_sources *sources, frame_vector *frames)
 {
 	const struct walk *walk = &sources->walk;
@@ -167,6 +191,7 @@ struct stack call_stack_place(const struct stack_sources *sources, frame_vector 
 		place(&placer, sources->addresses[walk->first + i], false);
 	if (has_calls && at_user && !walk->done)
 		place_lbr_calls(&placer, sources->lbr_calls);
+	date_frames(frames->items, frames->count, sources->where, sources->time_ns);
 	return (struct stack){ frames->items, frames->count,
 			       walk->done ? walk->end : sources->raw->end };
 }

@@ -28,6 +28,7 @@ struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_setting
 			    u64_vector *addresses);
 
 struct stack_sources {
+	uint64_t time_ns;
 	const struct raw_stack *raw;
 	const struct whereabouts *where;
 	struct walk walk;
@@ -37,3 +38,6 @@ struct stack_sources {
 
 // Replaces the contents of `frames`, into which the result points.
 struct stack call_stack_place(const struct stack_sources *sources, frame_vector *frames);
+// The frame of the sample's own address.
+struct frame call_stack_place_leaf(const struct sample_fields *fields,
+				   const struct whereabouts *where);

@@ -7,6 +7,8 @@
 // Keys among the kernels. A guest with symbols of its own has its virtual machine's pid.
 enum { HOST = -1, DEFAULT_GUEST = 0 };
 
+enum { FEWEST_TO_COLLECT = 64 };
+
 struct machine {
 	struct binary_set *binaries;
 	struct threads threads;
@@ -15,6 +17,8 @@ struct machine {
 	struct id_map cgroups; // Ids in `cgroup_paths`.
 	struct string_table cgroup_paths;
 	struct id_map counters; // Their last values.
+	struct id_map generated; // Each BINARY_JIT, by binary_id.
+	size_t generated_in_use; // When they were last collected.
 };
 
 struct machine *machine_create(struct binary_set *binaries)
@@ -35,7 +39,13 @@ void machine_destroy(struct machine *machine)
 	id_map_deinit(&machine->cgroups);
 	string_table_deinit(&machine->cgroup_paths);
 	id_map_deinit(&machine->counters);
+	id_map_deinit(&machine->generated);
 	free(machine);
+}
+
+static bool is_kind(const struct mapping *mapping, enum binary_kind kind)
+{
+	return mapping->binary && binary_desc(mapping->binary)->kind == kind;
 }
 
 static struct error *map(struct machine *machine, struct address_space **space,
@@ -44,10 +54,13 @@ static struct error *map(struct machine *machine, struct address_space **space,
 	if (!mapping->binary && !address_space_overlaps(*space, mapping->start, mapping->end))
 		return NULL;
 	struct address_space *own = address_space_edit(space, ++machine->last_version);
-	if (mapping->binary && binary_desc(mapping->binary)->kind == BINARY_KERNEL)
+	if (is_kind(mapping, BINARY_KERNEL))
 		own->image = *mapping;
 	else
 		address_space_map(own, mapping);
+	if (is_kind(mapping, BINARY_ELF) && !own->program)
+		own->program = mapping->binary;
+	own->has_generated_code |= is_kind(mapping, BINARY_JIT);
 	if (own->mappings.count > MAX_MAPPINGS)
 		return error_create(0, "a process has more than %d mappings of code, the limit",
 				    MAX_MAPPINGS);
@@ -64,6 +77,13 @@ static struct error *map_in_kernel(struct machine *machine, int32_t key,
 	return err;
 }
 
+// Some programs move their own code onto huge pages, which the kernel reports as anonymous memory.
+static bool is_moved_program(const struct address_space *space, const struct mapping *mapping)
+{
+	const struct mapping *under = address_space_find(space, mapping->start);
+	return under && under->binary == space->program && mapping->end <= under->end;
+}
+
 static struct error *apply_mapping(struct machine *machine, const struct mapping_record *record,
 				   struct happening *happening)
 {
@@ -77,7 +97,14 @@ static struct error *apply_mapping(struct machine *machine, const struct mapping
 		return map_in_kernel(machine, MAX(record->pid, DEFAULT_GUEST), &mapping);
 	struct thread *thread = threads_get(&machine->threads, record->pid, record->tid);
 	happening->task = thread_task(thread);
-	return map(machine, &thread->process->space, &mapping);
+	struct address_space **space = &thread->process->space;
+	if (is_kind(&mapping, BINARY_JIT))
+		id_map_put(&machine->generated, binary_id(mapping.binary))->pointer =
+			mapping.binary;
+	if ((!mapping.binary || is_kind(&mapping, BINARY_JIT)) &&
+	    is_moved_program(*space, &mapping))
+		return NULL;
+	return map(machine, space, &mapping);
 }
 
 static struct thread *apply_command_line(struct machine *machine,
@@ -185,6 +212,31 @@ uint64_t machine_advance_counter(struct machine *machine, uint64_t id, uint64_t 
 	return growth;
 }
 
+void machine_collect_generated(struct machine *machine, forget_fn *forget, void *context)
+{
+	if (machine->generated.count < 2 * machine->generated_in_use + FEWEST_TO_COLLECT)
+		return;
+	SCOPED(id_map_deinit) struct id_map known = machine->generated;
+	machine->generated = (struct id_map){ 0 };
+	id_map_for_each(entry, &machine->threads.by_tid) {
+		const struct address_space *space =
+			((struct thread *)entry->pointer)->process->space;
+		if (!space || !space->has_generated_code)
+			continue;
+		vector_for_each(mapping, &space->mappings)
+			if (is_kind(mapping, BINARY_JIT))
+				id_map_put(&machine->generated, binary_id(mapping->binary))
+					->pointer = mapping->binary;
+	}
+	machine->generated_in_use = machine->generated.count;
+	id_map_for_each(entry, &known) {
+		if (id_map_find(&machine->generated, entry->key))
+			continue;
+		forget(context, entry->pointer);
+		binary_set_remove(machine->binaries, entry->pointer);
+	}
+}
+
 struct description {
 	describe_fn *describe;
 	void *context;
@@ -240,8 +292,10 @@ struct error *machine_describe(const struct machine *machine, describe_fn *descr
 	id_map_for_each(entry, &machine->kernels)
 		tell_space(&out, (int32_t)entry->key, entry->pointer);
 	id_map_for_each(entry, &machine->cgroups) {
-		struct cgroup_record cgroup = { entry->key, machine_cgroup_path(machine, entry->key) };
-		tell(&out, 0, 0, (struct side_record){ PERF_RECORD_CGROUP, .cgroup = cgroup }, NULL);
+		struct cgroup_record cgroup = { entry->key,
+						machine_cgroup_path(machine, entry->key) };
+		tell(&out, 0, 0, (struct side_record){ PERF_RECORD_CGROUP, .cgroup = cgroup },
+		     NULL);
 	}
 	id_map_for_each(entry, &machine->threads.processes) {
 		const struct process *process = entry->pointer;
@@ -250,7 +304,8 @@ struct error *machine_describe(const struct machine *machine, describe_fn *descr
 	}
 	id_map_for_each(entry, &machine->threads.by_tid) {
 		const struct thread *thread = entry->pointer;
-		struct comm_record comm = { thread->process->pid, thread->tid, false, thread->comm };
+		struct comm_record comm = { thread->process->pid, thread->tid, false,
+					    thread->comm };
 		if (!thread->death && thread->named && thread->tid > 0)
 			tell(&out, comm.pid, comm.tid,
 			     (struct side_record){ PERF_RECORD_COMM, .comm = comm }, NULL);

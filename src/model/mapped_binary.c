@@ -20,6 +20,13 @@ static bool is_anonymous(const char *path)
 	return !*path;
 }
 
+// .NET and Android map their generated code twice, through a file that exists only in memory.
+static bool is_code_cache(const struct mapping_record *record)
+{
+	return text_starts_with(record->path, "/memfd:") && !record->build_id.size &&
+	       (strstr(record->path, "doublemapper") || strstr(record->path, "jit"));
+}
+
 static bool is_jitdump(const char *path)
 {
 	return text_starts_with(text_basename(path), "jit-") && text_ends_with(path, ".dump");
@@ -79,7 +86,7 @@ struct mapping mapping_from_record(struct binary_set *binaries, const struct map
 		return (struct mapping){ record->start, record->start + record->size };
 
 	char perf_map[32];
-	if (is_anonymous(record->path)) {
+	if (is_anonymous(record->path) || is_code_cache(record)) {
 		snprintf(perf_map, sizeof perf_map, "/tmp/perf-%d.map", record->pid);
 		desc = (struct binary_desc){ .kind = BINARY_JIT,
 					     .path = perf_map,
@@ -95,7 +102,8 @@ struct mapping mapping_from_record(struct binary_set *binaries, const struct map
 	return make_mapping(binaries, &desc, desc.kind == BINARY_VDSO ? 0 : record->file_offset);
 }
 
-struct mapping mapping_from_ksymbol(struct binary_set *binaries, const struct ksymbol_record *record)
+struct mapping mapping_from_ksymbol(struct binary_set *binaries,
+				    const struct ksymbol_record *record)
 {
 	if (record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
 		return (struct mapping){ record->address, record->address + record->size };
@@ -124,8 +132,9 @@ void mapping_to_record(const struct mapping *mapping, int32_t pid, struct buffer
 	uint64_t size = mapping->end - mapping->start;
 	if (desc->kind == BINARY_KSYMBOL) {
 		out->type = PERF_RECORD_KSYMBOL;
-		out->ksymbol = (struct ksymbol_record){ mapping->start, size,
-							PERF_RECORD_KSYMBOL_TYPE_BPF, 0, desc->path };
+		out->ksymbol =
+			(struct ksymbol_record){ mapping->start, size, PERF_RECORD_KSYMBOL_TYPE_BPF,
+						 0, desc->path };
 		return;
 	}
 	bool in_kernel = desc->kind == BINARY_KERNEL || desc->kind == BINARY_MODULE;

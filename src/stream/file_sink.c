@@ -10,6 +10,7 @@
 struct file_sink {
 	struct sink sink;
 	struct file_sink_settings settings;
+	struct pipeline *pipeline;
 	struct recording *recording;
 	struct part *part; // NULL once it is finished, or could not be written.
 	uint64_t part_began_ns, part_ends_ns; // The latter is 0 until the part is due.
@@ -121,6 +122,7 @@ static struct error *on_round(struct sink *base, const struct machine *machine, 
 {
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
 	const struct rotation *rotation = &sink->settings.rotation;
+	pipeline_collect_generated(sink->pipeline, part_forget, sink->part);
 	if (!sink->part_ends_ns && part_is_due(sink, time_ns)) {
 		if (rotation->requested)
 			*rotation->requested = 0;
@@ -147,6 +149,7 @@ struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink
 				    .happening = on_happening,
 				    .round = on_round };
 	sink->settings = *settings;
+	sink->pipeline = pipeline;
 	sink->recording = pipeline_recording(pipeline);
 	sink->part_began_ns = monotonic_ns();
 	struct error *err = begin_part(sink, &(struct capture_health){ 0 });

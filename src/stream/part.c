@@ -204,6 +204,12 @@ struct error *part_put_sample(struct part *part, const struct sample *sample)
 	return err || part->round_bytes < ROUND_BYTES ? err : part_end_round(part);
 }
 
+void part_forget(void *context, struct binary *binary)
+{
+	struct part *part = context;
+	sampled_names_forget(part->names, binary, &part->encoded);
+}
+
 static struct error *put_names_and_health(struct part *part, bool last)
 {
 	store_health(part);

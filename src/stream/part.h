@@ -23,6 +23,7 @@ DEFINE_RELEASE(part)
 struct error *part_put_machine(struct part *part, const struct machine *machine);
 struct error *part_put_sample(struct part *part, const struct sample *sample);
 struct error *part_put_happening(struct part *part, const struct happening *happening);
+forget_fn part_forget; // Its context is the part.
 // All that was put before this survives a kill.
 struct error *part_end_round(struct part *part);
 // `complete` is false if the recording is ending because of a failure.

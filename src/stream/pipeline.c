@@ -134,6 +134,11 @@ struct binary_set *pipeline_binaries(const struct pipeline *pipeline)
 	return pipeline->binaries;
 }
 
+void pipeline_collect_generated(struct pipeline *pipeline, forget_fn *forget, void *context)
+{
+	machine_collect_generated(pipeline->machine, forget, context);
+}
+
 // The kernel's names take longest to load. dwell's own files carry those that they need.
 static void prefetch_kernel(struct pipeline *pipeline, const struct address_space *kernel)
 {
@@ -199,31 +204,22 @@ static void release(struct item *item)
 	chunk_drop(item->record.chunk);
 }
 
-static struct frame place_leaf(const struct sample_fields *fields, const struct whereabouts *where)
-{
-	const struct address_space *space = NULL;
-	if (fields->cpumode == PERF_RECORD_MISC_USER)
-		space = where->user_space;
-	else if (fields->cpumode == PERF_RECORD_MISC_KERNEL ||
-		 fields->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
-		space = where->kernel_space;
-	return address_space_place(space, fields->ip, fields->cpumode, false);
-}
-
 static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
 			 const struct item *item, struct sample *sample)
 {
 	const struct sample_fields *fields = &item->fields;
 	bool lbr = sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
-	struct stack_sources sources = { &fields->stack, &item->own.where, item->own.walk,
+	struct stack_sources sources = { fields->time_ns,	 &fields->stack,
+					 &item->own.where,	 item->own.walk,
 					 batch->addresses.items, lbr ? &fields->branches : NULL };
 	sample->stack = call_stack_place(&sources, &pipeline->frames);
 	if (!sample->stack.depth && sample->stack.end != STACK_WHOLE)
 		sample->stack = (struct stack){ &sample->leaf, 1, sample->stack.end };
 	if (fields->wait.waker_kind == WAKER_NONE)
 		return;
-	sources = (struct stack_sources){ &fields->wait.waker_stack, &item->waker.where,
-					  item->waker.walk, batch->addresses.items };
+	sources = (struct stack_sources){ fields->time_ns, &fields->wait.waker_stack,
+					  &item->waker.where, item->waker.walk,
+					  batch->addresses.items };
 	sample->waker_stack = call_stack_place(&sources, &pipeline->waker_frames);
 }
 
@@ -275,7 +271,7 @@ static struct error *deliver_sample(struct pipeline *pipeline, const struct batc
 		.fields = fields,
 		.task = item->own.where.task,
 		.cgroup = machine_cgroup_path(pipeline->machine, fields->cgroup),
-		.leaf = place_leaf(fields, &item->own.where),
+		.leaf = call_stack_place_leaf(fields, &item->own.where),
 		.waker = item->waker.where.task,
 		.user_space = item->own.where.user_space,
 		.kernel_space = item->own.where.kernel_space,

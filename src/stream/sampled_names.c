@@ -7,15 +7,15 @@ struct sampled_binary {
 	struct id_map known; // The symbols already collected, by address.
 	VECTOR(struct recorded_symbol) fresh; // Those not yet encoded.
 	uint64_t unnamed_frames, unnamed_leaves; // Not yet in the health.
-	// Offsets of generated code with no name yet. Each counts its frames, and above bit 32 leaves.
+	// Offsets of generated code with no name yet. Each counts its frames, and above bit 32
+	// leaves.
 	struct id_map retries;
 	bool queued;
 };
 
 // Remembers recent addresses, so that most frames cost one comparison.
 struct cached_place {
-	const struct binary *binary;
-	uint64_t offset;
+	uint64_t binary_id_plus_one, offset;
 	struct sampled_binary *unnamed_in; // NULL if the place has a name.
 };
 
@@ -35,17 +35,20 @@ struct sampled_names *sampled_names_create(struct health *health)
 	return names;
 }
 
+static void sampled_binary_destroy(struct sampled_binary *sampled)
+{
+	id_map_deinit(&sampled->known);
+	id_map_deinit(&sampled->retries);
+	vector_deinit(&sampled->fresh);
+	free(sampled);
+}
+
 void sampled_names_destroy(struct sampled_names *names)
 {
 	if (!names)
 		return;
-	id_map_for_each(entry, &names->binaries) {
-		struct sampled_binary *sampled = entry->pointer;
-		id_map_deinit(&sampled->known);
-		id_map_deinit(&sampled->retries);
-		vector_deinit(&sampled->fresh);
-		free(sampled);
-	}
+	id_map_for_each(entry, &names->binaries)
+		sampled_binary_destroy(entry->pointer);
 	id_map_deinit(&names->binaries);
 	vector_deinit(&names->queue);
 	free(names);
@@ -65,9 +68,9 @@ static bool collect(struct sampled_names *names, struct sampled_binary *sampled,
 	if (!symbol)
 		return false;
 	if (!id_map_put(&sampled->known, (uintptr_t)symbol)->number++) {
-		vector_push(&sampled->fresh, (struct recorded_symbol){ symbol->start, symbol->size,
-								       symbol->name,
-								       symbol->invented });
+		vector_push(&sampled->fresh,
+			    (struct recorded_symbol){ symbol->start, symbol->size, symbol->name,
+						      symbol->invented });
 		enqueue(names, sampled);
 	}
 	return !symbol->invented;
@@ -79,17 +82,17 @@ static struct sampled_binary *find_unnamed(struct sampled_names *names, const st
 	if (!frame->binary)
 		return &names->nowhere;
 	uint64_t offset = frame_lookup_offset(frame);
-	struct cached_place *place =
-		&names->cache[hash_mix((uintptr_t)frame->binary, offset) % CACHE_SIZE];
-	if (place->binary == frame->binary && place->offset == offset)
+	uint64_t id = binary_id(frame->binary);
+	struct cached_place *place = &names->cache[hash_mix(id, offset) % CACHE_SIZE];
+	if (place->binary_id_plus_one == id + 1 && place->offset == offset)
 		return place->unnamed_in;
 
-	struct id_entry *entry = id_map_put(&names->binaries, binary_id(frame->binary));
+	struct id_entry *entry = id_map_put(&names->binaries, id);
 	if (!entry->pointer)
 		entry->pointer = NEW(struct sampled_binary);
 	struct sampled_binary *sampled = entry->pointer;
 	sampled->binary = frame->binary;
-	*place = (struct cached_place){ frame->binary, offset,
+	*place = (struct cached_place){ id + 1, offset,
 					collect(names, sampled, offset) ? NULL : sampled };
 	return place->unnamed_in;
 }
@@ -140,6 +143,7 @@ static void retry(struct sampled_names *names, struct sampled_binary *sampled)
 		sampled->unnamed_leaves += entry->number >> 32;
 		enqueue(names, sampled);
 	}
+	names->retries -= sampled->retries.count;
 	id_map_deinit(&sampled->retries);
 }
 
@@ -150,7 +154,8 @@ void sampled_names_encode(struct sampled_names *names, bool last, struct buffer 
 			retry(names, entry->pointer);
 	vector_for_each(each, &names->queue) {
 		struct sampled_binary *sampled = *each;
-		const struct binary_desc *desc = sampled->binary ? binary_desc(sampled->binary) : NULL;
+		const struct binary_desc *desc =
+			sampled->binary ? binary_desc(sampled->binary) : NULL;
 		if (desc && sampled->fresh.count)
 			symbols_record_encode(desc->path, &desc->build_id, sampled->fresh.items,
 					      sampled->fresh.count, out);
@@ -161,6 +166,17 @@ void sampled_names_encode(struct sampled_names *names, bool last, struct buffer 
 		sampled->queued = false;
 	}
 	names->queue.count = 0;
+}
+
+void sampled_names_forget(struct sampled_names *names, struct binary *binary, struct buffer *out)
+{
+	struct sampled_binary *sampled = id_map_get(&names->binaries, binary_id(binary));
+	if (!sampled)
+		return;
+	retry(names, sampled);
+	sampled_names_encode(names, false, out);
+	id_map_remove(&names->binaries, binary_id(binary));
+	sampled_binary_destroy(sampled);
 }
 
 void sampled_names_list_binaries(const struct sampled_names *names, struct recording *recording)
