@@ -1,0 +1,196 @@
+#include "view/records/event_text.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "format/tracepoint.h"
+
+// The names of the bits of each set, lowest first.
+static const char sample_type_bits[] =
+	"IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER "
+	"STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP "
+	"DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT";
+static const char read_format_bits[] = "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST";
+static const char branch_type_bits[] =
+	"USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK "
+	"IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS";
+
+struct attr_text {
+	struct buffer *out;
+	const char *equals;
+	bool any;
+};
+
+static bool put_label(struct attr_text *text, const char *name, uint64_t value)
+{
+	if (value)
+		buffer_printf(text->out, "%s%s%s", text->any ? ", " : "", name, text->equals);
+	text->any |= value != 0;
+	return value;
+}
+
+static void put_number(struct attr_text *text, const char *name, uint64_t value)
+{
+	if (put_label(text, name, value))
+		buffer_printf(text->out, "%" PRIu64, value);
+}
+
+static void put_mask(struct attr_text *text, const char *name, uint64_t value)
+{
+	if (put_label(text, name, value))
+		buffer_printf(text->out, "%#" PRIx64, value);
+}
+
+static void put_set(struct attr_text *text, const char *name, uint64_t value, const char *bits)
+{
+	put_label(text, name, value);
+	for (const char *separator = ""; value && *bits; value >>= 1) {
+		size_t length = strcspn(bits, " ");
+		if (value & 1) {
+			buffer_printf(text->out, "%s%.*s", separator, (int)length, bits);
+			separator = "|";
+		}
+		bits += length + (bits[length] == ' ');
+	}
+}
+
+#define NUMBER(field) put_number(text, #field, attr->field)
+#define MASK(field) put_mask(text, #field, attr->field)
+
+static void put_flags(struct attr_text *text, const struct perf_event_attr *attr)
+{
+#define FLAG(field)                 \
+	{                           \
+#field, attr->field \
+	}
+	const struct {
+		const char *name;
+		unsigned value;
+	} flags[] = {
+		FLAG(disabled),
+		FLAG(inherit),
+		FLAG(pinned),
+		FLAG(exclusive),
+		FLAG(exclude_user),
+		FLAG(exclude_kernel),
+		FLAG(exclude_hv),
+		FLAG(exclude_idle),
+		FLAG(mmap),
+		FLAG(comm),
+		FLAG(freq),
+		FLAG(inherit_stat),
+		FLAG(enable_on_exec),
+		FLAG(task),
+		FLAG(watermark),
+		FLAG(precise_ip),
+		FLAG(mmap_data),
+		FLAG(sample_id_all),
+		FLAG(exclude_host),
+		FLAG(exclude_guest),
+		FLAG(exclude_callchain_kernel),
+		FLAG(exclude_callchain_user),
+		FLAG(mmap2),
+		FLAG(comm_exec),
+		FLAG(use_clockid),
+		FLAG(context_switch),
+		FLAG(write_backward),
+		FLAG(namespaces),
+		FLAG(ksymbol),
+		FLAG(bpf_event),
+		FLAG(aux_output),
+		FLAG(cgroup),
+		FLAG(text_poke),
+		FLAG(build_id),
+		FLAG(inherit_thread),
+		FLAG(remove_on_exec),
+		FLAG(sigtrap),
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		put_number(text, flags[i].name, flags[i].value);
+}
+
+void attr_put_text(struct buffer *out, const struct perf_event_attr *attr, const char *equals)
+{
+	struct attr_text *text = &(struct attr_text){ out, equals };
+	NUMBER(type);
+	NUMBER(size);
+	MASK(config);
+	put_number(text, "{ sample_period, sample_freq }", attr->sample_period);
+	put_set(text, "sample_type", attr->sample_type, sample_type_bits);
+	put_set(text, "read_format", attr->read_format, read_format_bits);
+	put_flags(text, attr);
+	put_number(text, "{ wakeup_events, wakeup_watermark }", attr->wakeup_events);
+	NUMBER(bp_type);
+	put_mask(text, "{ bp_addr, config1 }", attr->config1);
+	put_mask(text, "{ bp_len, config2 }", attr->config2);
+	put_set(text, "branch_sample_type", attr->branch_sample_type, branch_type_bits);
+	MASK(sample_regs_user);
+	NUMBER(sample_stack_user);
+	put_number(text, "clockid", (uint32_t)attr->clockid);
+	MASK(sample_regs_intr);
+	NUMBER(aux_watermark);
+	NUMBER(sample_max_stack);
+	NUMBER(aux_sample_size);
+	NUMBER(sig_data);
+}
+
+void group_put_text(struct buffer *out, const struct recording *recording,
+		    const struct event_desc *leader)
+{
+	text_put_printable(out, leader->group_name ? leader->group_name : "");
+	for (uint32_t i = 0; i < leader->group_size; i++) {
+		buffer_put_u8(out, i ? ',' : '{');
+		text_put_printable(out, recording->events.items[leader->index + i]->name);
+	}
+	buffer_put_u8(out, '}');
+}
+
+static void put_trace_fields(struct buffer *out, const struct event_desc *event)
+{
+	if (event->attr.type != PERF_TYPE_TRACEPOINT) {
+		buffer_put_text(out, "(not a tracepoint)");
+		return;
+	}
+	size_t start = out->size;
+	const char *format = event->tracepoint_format;
+	for (struct tracepoint_field field; format && tracepoint_next_field(&format, &field);)
+		if (!text_starts_with(field.name, "common_"))
+			buffer_printf(out, "%s%s",
+				      out->size > start ? "," : "trace_fields: ", field.name);
+	if (out->size == start)
+		buffer_put_text(out, "(no trace field)");
+}
+
+static void put_event(struct buffer *out, const struct event_desc *event,
+		      const struct event_list_settings *settings)
+{
+	text_put_printable(out, event->name);
+	if (settings->attributes) {
+		buffer_put_text(out, ": ");
+		attr_put_text(out, &event->attr, ": ");
+	} else if (settings->frequency) {
+		buffer_printf(out, ": sample_%s=%" PRIu64, event->attr.freq ? "freq" : "period",
+			      (uint64_t)event->attr.sample_period);
+	}
+	if (settings->trace_fields) {
+		buffer_put_text(out, settings->attributes || settings->frequency ? ", " : ": ");
+		put_trace_fields(out, event);
+	}
+}
+
+void event_list_print(FILE *out, const struct recording *recording,
+		      const struct event_list_settings *settings)
+{
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
+	vector_for_each(each, &recording->events) {
+		const struct event_desc *event = *each;
+		if (settings->groups && event->leader != event->index)
+			continue;
+		if (settings->groups && event->group_size > 1)
+			group_put_text(&text, recording, event);
+		else
+			put_event(&text, event, settings);
+		buffer_put_u8(&text, '\n');
+	}
+	fputs(buffer_text(&text), out);
+}
