@@ -11,8 +11,13 @@
 struct profile_settings {
 	bool stacks; // Otherwise every stack is just its leaf.
 	bool wakers;
-	bool cpus, cgroups, periods;
-	bool branches; // An entry for each recorded branch, in place of one for the sample.
+	bool cpus, cgroups;
+	// An entry for each recorded branch, with a period of 1, in place of one for the sample.
+	bool branches;
+	uint64_t time_quantum_ns; // Slices of time of this length.
+	// Appends a text by which samples are kept apart, such as a tracepoint's fields. Or NULL.
+	void (*describe)(void *context, const struct sample *sample, struct buffer *out);
+	void *describe_context;
 	bool timeline; // Fill `moments`.
 	const struct filter *filter; // Or NULL.
 };
@@ -22,8 +27,8 @@ struct profile_function {
 	// "0x0000000000004290". Names from a target may hold any bytes.
 	const char *name;
 	struct binary *binary; // NULL where nothing was mapped, and for TRUNCATED_NAME.
-	const struct symbol
-		*symbol; // For an inlined function, that of a function it is in. Or NULL.
+	// For an inlined function, that of a function it is in. Or NULL.
+	const struct symbol *symbol;
 	uint8_t cpumode;
 	bool inlined;
 	bool named; // By a real symbol or by debug information.
@@ -77,14 +82,16 @@ struct profile_entry {
 	uint8_t reason; // enum wait_reason; WAIT_NONE while running.
 	uint8_t waker_kind; // enum waker_kind.
 	bool unfinished; // The thread was still waiting when it was sampled.
-	bool mispredicted;
-	uint32_t waker_thread, waker_stack;
+	bool predicted, mispredicted, in_transaction, aborted; // Of a branch.
+	uint16_t branch_cycles;
 	uint32_t branch_target; // A frame.
+	uint32_t waker_thread, waker_stack;
 	int32_t cpu;
-	const char *cgroup;
-	uint64_t each_period;
+	const char *cgroup, *description; // Equal texts have equal pointers.
+	uint64_t slice_ns; // Where its slice of time starts.
 	// The sums.
 	uint64_t count, period, runqueue_ns;
+	double period_squares; // Tells the sampling error.
 };
 
 // One sample. They are in time order; a wait is at its end.
@@ -134,6 +141,24 @@ struct naming {
 // Call it after the samples are in, and before any view. It names the frames that are new since the
 // last call, completes `events` and `processes`, and counts unnamed frames in the health.
 void profile_name(struct profile *profile, const struct naming *naming);
+
+// For a live view: multiplies all sums by `keep`, from 0 to 1, and forgets what has faded, with its
+// stacks, names and ended processes, so that memory stays flat. It empties `moments` and changes
+// every id; call profile_name again before the next view.
+void profile_decay(struct profile *profile, double keep);
+
+// The site of the function that holds a frame's code, and was not inlined.
+static inline uint32_t profile_outer_site(const struct profile *profile, uint32_t frame)
+{
+	return profile->frames.items[frame].first_site + profile->frames.items[frame].site_count -
+	       1;
+}
+
+static inline const struct profile_function *profile_site_function(const struct profile *profile,
+								   uint32_t site)
+{
+	return &profile->functions.items[profile->sites.items[site].function];
+}
 
 // Replaces the contents of `sites` with the ids of a stack's sites, leaf first.
 void profile_stack_sites(const struct profile *profile, uint32_t stack, u32_vector *sites);

@@ -1,0 +1,43 @@
+// Compares two tables row by row, and tells real changes from sampling noise.
+#pragma once
+
+#include "profile/table.h"
+
+// Of all comparisons of a program with itself, at most this part flags any row, as far as sampling
+// is the only source of error.
+#define DIFF_FALSE_ALARMS 0.01
+
+// The weight that some part of a profile has: a row, or a node of a flame graph.
+struct diff_part {
+	double period, squares; // The sum of its samples' periods, and of their squares.
+};
+
+struct diff_verdict {
+	double before, after; // Shares, in percent.
+	double margin; // The largest change, in points, that sampling could explain.
+	bool real; // The change is larger than that.
+};
+
+// How many standard errors make a margin, when that many parts are judged together.
+double diff_margin_factor(size_t comparisons);
+// Judges one part, given each profile's whole.
+struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_whole,
+			       struct diff_part after, struct diff_part after_whole, double factor);
+
+struct diff_row {
+	const struct table_row *before, *after; // One of them may be NULL.
+	struct diff_verdict verdict;
+};
+
+struct diff {
+	const struct table *before, *after;
+	// Those of `before` in its order, then those that only `after` has.
+	VECTOR(struct diff_row) rows;
+	double factor;
+};
+
+// The tables have the same keys, and must outlive the diff. Rows match by their cells' texts, so
+// the binaries may have been rebuilt. With `children` in the tables, those weights are compared.
+struct diff *diff_create(const struct table *before, const struct table *after);
+void diff_destroy(struct diff *diff);
+DEFINE_RELEASE(diff)

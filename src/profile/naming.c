@@ -1,0 +1,133 @@
+// Gives the frames of a profile their functions and lines.
+#include <inttypes.h>
+
+#include "profile/builder.h"
+
+// Functions with a symbol of their own are told apart by it, as two static functions may share a
+// name. The others go by their names, so all inlined copies of a function are one.
+static const void *identity(const struct profile_function *function)
+{
+	return function->symbol && !function->inlined ? (const void *)function->symbol :
+							function->name;
+}
+
+static uint32_t intern_function(struct profile *profile, struct profile_function function)
+{
+	if (identity(&function) == function.name)
+		function.name = profile_intern_string(profile, function.name);
+	struct hash_index *index = &profile->builder->functions;
+	uint64_t hash = hash_mix((uintptr_t)function.binary, (uintptr_t)identity(&function));
+	uint32_t id;
+	for (struct hash_probe probe = hash_probe_start(index, hash);
+	     hash_probe_next(&probe, &id);) {
+		const struct profile_function *known = &profile->functions.items[id];
+		if (identity(known) == identity(&function) && known->binary == function.binary &&
+		    known->inlined == function.inlined && known->cpumode == function.cpumode)
+			return id;
+	}
+	if (!function.name)
+		function.name = binary_symbol_name(function.binary, function.symbol);
+	hash_index_add(index, hash, profile->functions.count);
+	vector_push(&profile->functions, function);
+	return profile->functions.count - 1;
+}
+
+// `place` may be NULL.
+static void add_site(struct profile *profile, const struct profile_function *function,
+		     const struct source_place *place, const struct naming *naming)
+{
+	struct profile_site site = { .function = intern_function(profile, *function) };
+	if (place && naming->lines) {
+		site.file = profile_intern_string(profile, place->file);
+		site.line = place->line;
+	}
+	vector_push(&profile->sites, site);
+}
+
+static void name_frame(struct profile *profile, const struct profile_frame *frame,
+		       const struct naming *naming)
+{
+	struct profile_function outer = { .binary = frame->binary, .cpumode = frame->cpumode };
+	const struct source_place *places = NULL;
+	size_t count = 0;
+	if (frame->binary) {
+		outer.symbol = binary_find_symbol(frame->binary, frame->offset);
+		if (naming->inlines || naming->lines)
+			count = binary_find_places(frame->binary, frame->offset, naming->lines,
+						   &places);
+	}
+	for (size_t i = 0; naming->inlines && i + 1 < count; i++) {
+		struct profile_function inlined = outer;
+		inlined.name = places[i].function;
+		inlined.inlined = inlined.named = true;
+		if (inlined.name)
+			add_site(profile, &inlined, &places[i], naming);
+	}
+
+	char address[sizeof "0x" + 16];
+	outer.named = outer.symbol && !outer.symbol->invented;
+	if (frame->is_cut) {
+		outer.name = TRUNCATED_NAME;
+	} else if (!outer.named && count && places[count - 1].function) {
+		outer.name = places[count - 1].function;
+		outer.named = true;
+	} else if (!outer.symbol) {
+		snprintf(address, sizeof address, "%#018" PRIx64, frame->offset + frame->is_return);
+		outer.name = address;
+	}
+	// A frame that stays in one piece has the line of the code itself, not that of a call.
+	const struct source_place *place = !count ? NULL : &places[naming->inlines ? count - 1 : 0];
+	add_site(profile, &outer, place, naming);
+}
+
+static void count_unnamed_frames(const struct profile *profile)
+{
+	struct health *health = &profile->recording->health;
+	health_deinit(health);
+	health->frames = 0;
+
+	SCOPED(memory_release) uint64_t *uses = memory_alloc(profile->stacks.count, sizeof *uses);
+	SCOPED(id_map_deinit) struct id_map unnamed = { 0 }; // Positions in `binaries`, from 1.
+	struct unnamed_binary {
+		const struct binary *binary;
+		uint64_t frames;
+	};
+	SCOPED(vector_release) VECTOR(struct unnamed_binary) binaries = { 0 };
+	vector_for_each(entry, &profile->entries)
+		uses[entry->stack] += entry->count;
+	for (size_t id = profile->stacks.count - 1; id; id--) {
+		const struct profile_stack *stack = &profile->stacks.items[id];
+		const struct profile_frame *frame = &profile->frames.items[stack->frame];
+		uses[stack->caller] += uses[id];
+		if (frame->is_cut || !uses[id])
+			continue;
+		health->frames += uses[id];
+		if (profile_site_function(profile, profile_outer_site(profile, stack->frame))
+			    ->named)
+			continue;
+		struct id_entry *position = id_map_put(&unnamed, (uintptr_t)frame->binary);
+		if (!position->number) {
+			vector_push(&binaries, (struct unnamed_binary){ frame->binary, 0 });
+			position->number = binaries.count;
+		}
+		binaries.items[position->number - 1].frames += uses[id];
+	}
+	vector_for_each(item, &binaries)
+		health_count_unnamed(health,
+				     item->binary ? binary_desc(item->binary)->path : "[unknown]",
+				     item->frames);
+}
+
+void profile_name(struct profile *profile, const struct naming *naming)
+{
+	struct profile_builder *builder = profile->builder;
+	for (; builder->named_frames < profile->frames.count; builder->named_frames++) {
+		struct profile_frame *frame = &profile->frames.items[builder->named_frames];
+		frame->first_site = profile->sites.count;
+		name_frame(profile, frame, naming);
+		frame->site_count = profile->sites.count - frame->first_site;
+	}
+	profile_complete_events(profile);
+	profile_complete_processes(profile);
+	count_unnamed_frames(profile);
+}

@@ -1,0 +1,117 @@
+// The processes of a profile: their parents, command lines and lifetimes.
+#include "profile/builder.h"
+
+uint32_t profile_add_process(struct profile *profile, const struct profile_process *process,
+			     const struct process_life *life)
+{
+	struct profile_builder *builder = profile->builder;
+	uint32_t id = profile->processes.count;
+	struct profile_process *added = vector_add(&profile->processes);
+	*added = *process;
+	added->comm = profile_intern_string(profile, process->comm);
+	added->command_line = profile_intern_string(profile, process->command_line);
+	vector_push(&builder->lives, *life);
+	id_map_put(&builder->processes_by_serial, life->serial)->number = id;
+	id_map_put(&builder->processes_by_pid, (uint32_t)process->pid)->number = id;
+	return id;
+}
+
+uint32_t profile_task_process(struct profile *profile, const struct task *task)
+{
+	if (!task->process_serial)
+		return 0;
+	const struct id_entry *known =
+		id_map_find(&profile->builder->processes_by_serial, task->process_serial);
+	if (known)
+		return known->number;
+	return profile_add_process(
+		profile, &(struct profile_process){ .pid = task->pid, .comm = task->comm },
+		&(struct process_life){ .serial = task->process_serial });
+}
+
+static void put_quoted(struct buffer *out, const char *word, size_t length)
+{
+	bool plain = length > 0;
+	for (size_t i = 0; i < length; i++)
+		plain &= (uint8_t)word[i] > ' ' && !strchr("!\"#$&'()*;<>?[\\]^`{|}~", word[i]);
+	if (plain) {
+		buffer_put(out, word, length);
+		return;
+	}
+	buffer_put_u8(out, '\'');
+	for (size_t i = 0; i < length; i++) {
+		if (word[i] == '\'')
+			buffer_put_text(out, "'\\''");
+		else
+			buffer_put_u8(out, word[i]);
+	}
+	buffer_put_u8(out, '\'');
+}
+
+static const char *quote_command_line(struct profile *profile,
+				      const struct command_line_record *record)
+{
+	struct buffer *text = &profile->builder->text;
+	text->size = 0;
+	for (size_t at = 0, length = 0; at < record->size; at += length + 1) {
+		length = strnlen(record->arguments + at, record->size - at);
+		if (at)
+			buffer_put_u8(text, ' ');
+		put_quoted(text, record->arguments + at, length);
+	}
+	return text->size ? profile_intern_string(profile, buffer_text(text)) : NULL;
+}
+
+static void follow_fork(struct profile *profile, uint32_t id, const struct task_record *fork)
+{
+	struct profile_builder *builder = profile->builder;
+	if (fork->pid == fork->parent_pid || fork->pid != fork->tid)
+		return;
+	const struct id_entry *parent =
+		id_map_find(&builder->processes_by_pid, (uint32_t)fork->parent_pid);
+	// A parent comes first, so that no file can make a process its own ancestor.
+	if (parent && parent->number < id)
+		profile->processes.items[id].parent = parent->number;
+	if (!fork->synthesized)
+		builder->lives.items[id].fork_ns = fork->time_ns;
+}
+
+void profile_follow_process(struct profile *profile, const struct happening *happening)
+{
+	const struct side_record *side = happening->side;
+	if (side->type != PERF_RECORD_FORK && side->type != PERF_RECORD_EXIT &&
+	    side->type != PERF_RECORD_COMM && side->type != RECORD_COMMAND_LINE)
+		return;
+	uint32_t id = profile_task_process(profile, &happening->task);
+	if (!id)
+		return;
+	struct profile_process *process = &profile->processes.items[id];
+	struct process_life *life = &profile->builder->lives.items[id];
+	bool is_main = happening->task.tid == happening->task.pid;
+	if (side->type == PERF_RECORD_FORK) {
+		follow_fork(profile, id, &side->task);
+	} else if (side->type == RECORD_COMMAND_LINE) {
+		process->command_line = quote_command_line(profile, &side->command_line);
+	} else if (side->type == PERF_RECORD_EXIT) {
+		// Other threads may outlive the main one.
+		if (is_main || life->exit_ns)
+			life->exit_ns = side->task.time_ns;
+	} else if (is_main) {
+		process->comm = profile_intern_string(profile, happening->task.comm);
+		// An exec from another thread ends the main one first.
+		life->exit_ns = 0;
+	}
+}
+
+void profile_complete_processes(struct profile *profile)
+{
+	for (size_t id = 1; id < profile->processes.count; id++) {
+		struct profile_process *process = &profile->processes.items[id];
+		const struct process_life *life = &profile->builder->lives.items[id];
+		process->start_ns = life->fork_ns ? life->fork_ns : profile->start_ns;
+		process->end_ns = life->exit_ns ? life->exit_ns : profile->end_ns;
+		if (!process->start_ns)
+			process->start_ns = process->end_ns;
+		process->end_ns = MAX(process->end_ns, process->start_ns);
+	}
+}
