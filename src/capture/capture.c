@@ -48,10 +48,12 @@ static void update_health(struct capture *capture)
 	const struct feed_totals *told = feed_totals(capture->feed);
 	struct dropped dropped = readers_dropped(capture->readers);
 	struct capture_health *health = &capture->source.recording->health.capture;
-	// The kernel tells of a loss only with the next record that fits, but newer ones also
-	// count.
-	health->lost_samples = MAX(told->lost_samples, totals.events.lost_samples) +
-			       totals.tracer.lost_samples + dropped.samples;
+	// The kernel tells of a loss only with the next record that fits, so its count is asked
+	// too. That includes a clock's missed ticks, which are no loss: the next sample has their
+	// weight.
+	uint64_t counted = dropped.ring_was_full ? totals.events.lost_samples : 0;
+	health->lost_samples =
+		MAX(told->lost_samples, counted) + totals.tracer.lost_samples + dropped.samples;
 	health->lost_side_records = MAX(told->lost_side_records, totals.events.lost_side_records) +
 				    totals.tracer.lost_side_records + dropped.side_records;
 	health->throttled_ns = told->throttled_ns;

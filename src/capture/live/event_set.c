@@ -13,7 +13,7 @@ enum { MAX_PASSES = 3 };
 #define THREAD_READ_FORMAT \
 	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)
 
-enum role { ROLE_SAMPLES, ROLE_THREAD_COUNTS, ROLE_SWITCHES, ROLE_SIDE_RECORDS };
+enum role { ROLE_SAMPLES, ROLE_THREAD_COUNTS, ROLE_SWITCHES, ROLE_SIDE_RECORDS, ROLE_ANCHOR };
 
 // One event as the kernel is given it, to be opened in many places.
 struct opening {
@@ -119,6 +119,10 @@ static void list_openings(struct event_set *set)
 	for (uint32_t i = 0; i < plan->events.count; i++)
 		if (counts_threads(plan, plan->events.items[i].event))
 			add_thread_counts(set, plan->events.items[i].event, i);
+	// The kernel swaps the events of two threads that have the same ones, and a thread that
+	// exits with the originals is never reported. One that is not inherited makes them differ.
+	if (set->openings.count > plan->events.count)
+		add_dummy(set, ROLE_ANCHOR, false)->inherit = false;
 	if (plan->waits_from_switches || plan->settings->switch_records)
 		add_dummy(set, ROLE_SWITCHES, cpu_wide)->context_switch = true;
 	attributes_ask_side_records(add_dummy(set, ROLE_SIDE_RECORDS, cpu_wide || plan->tracer),

@@ -58,7 +58,11 @@ static struct error *settle_fallbacks(struct event *event, struct notes *notes)
 	struct event_place place = EVENT_ANYWHERE;
 	place.tid = 0;
 	SCOPED(fd_release) int fd = -1;
-	return event_open(event, place, notes, &fd);
+	uint64_t period = event->attr.sample_period;
+	event->attr.sample_period = period ? period : INT32_MAX; // Only what samples falls back.
+	struct error *err = event_open(event, place, notes, &fd);
+	event->attr.sample_period = period;
+	return err;
 }
 
 // On a tracepoint or a probe, a BPF program would drop the event for every user of the machine.
@@ -236,6 +240,21 @@ static struct error *make_rings(struct plan *plan, struct notes *notes)
 	return cpu_rings_init(&plan->rings, &plan->cpus, rings, notes);
 }
 
+static void tell_of_limits(const struct plan *plan, struct notes *notes)
+{
+	const struct perf_event_attr *attr = &plan->events.items[0].event->attr;
+	SCOPED(buffer_deinit) struct buffer limits = { 0 };
+	if (plan->gaps & GAP_KERNEL)
+		buffer_put_text(&limits, ", time in the kernel is left out");
+	if (attr->sample_stack_user)
+		buffer_printf(&limits, ", stacks end at %s",
+			      format_size(attr->sample_stack_user).text);
+	if (plan->waits_from_switches)
+		buffer_put_text(&limits, ", waits have no wakers and short ones no stacks");
+	if (limits.size)
+		notes_add(notes, "without privileges%s; sudo lifts that", buffer_text(&limits));
+}
+
 struct error *plan_init(struct plan *plan, const struct capture_settings *settings,
 			event_vector *events, int32_t command_pid, struct notes *notes)
 {
@@ -265,6 +284,8 @@ struct error *plan_init(struct plan *plan, const struct capture_settings *settin
 		return err;
 	vector_for_each(planned, &plan->events)
 		attributes_tune(planned, plan, notes);
+	if (plan->method == CAPTURE_UNPRIVILEGED)
+		tell_of_limits(plan, notes);
 	return NULL;
 }
 

@@ -26,6 +26,7 @@ struct reader {
 	pthread_t thread;
 	bool running;
 	atomic_uint_least64_t dropped_samples, dropped_side_records;
+	atomic_bool ring_was_full;
 	uint8_t scratch[RING_MAX_RECORD];
 };
 
@@ -114,7 +115,8 @@ static void copy_record(struct reader *reader, enum entry_origin origin,
 static void drain_ring(struct reader *reader, struct ring *ring, enum entry_origin origin)
 {
 	struct perf_event_header header;
-	ring_begin(ring);
+	if (ring_begin(ring))
+		reader->ring_was_full = true;
 	for (const uint8_t *record; (record = ring_next(ring, reader->scratch, &header));)
 		copy_record(reader, origin, header, record);
 }
@@ -234,6 +236,7 @@ struct dropped readers_dropped(const struct readers *readers)
 	struct dropped dropped = { 0 };
 	for (unsigned i = 0; i < readers->count; i++) {
 		dropped.samples += readers->each[i].dropped_samples;
+		dropped.ring_was_full |= readers->each[i].ring_was_full;
 		dropped.side_records += readers->each[i].dropped_side_records;
 	}
 	return dropped;

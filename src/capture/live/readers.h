@@ -21,7 +21,8 @@ struct error *readers_start(const struct reader_settings *settings, struct reade
 void readers_stop(struct readers *readers);
 void readers_destroy(struct readers *readers); // Stops them first. Accepts NULL.
 
-struct dropped { // For want of room in the queue.
-	uint64_t samples, side_records;
+struct dropped {
+	uint64_t samples, side_records; // For want of room in the queue.
+	bool ring_was_full; // So the kernel may have dropped some too.
 };
 struct dropped readers_dropped(const struct readers *readers);

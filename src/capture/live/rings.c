@@ -103,9 +103,11 @@ struct error *cpu_rings_init(ring_vector *rings, const u32_vector *cpus,
 	}
 }
 
-void ring_begin(struct ring *ring)
+bool ring_begin(struct ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	return ring->size - (ring->head - ring->tail) <=
+	       MIN((size_t)RING_MAX_RECORD, ring->size / 2);
 }
 
 const uint8_t *ring_next(struct ring *ring, uint8_t scratch[RING_MAX_RECORD],

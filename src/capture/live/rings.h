@@ -35,8 +35,9 @@ void cpu_rings_deinit(ring_vector *rings);
 
 enum { RING_MAX_RECORD = 1 << 16 };
 
-// Takes note of what the kernel has written so far.
-void ring_begin(struct ring *ring);
+// Takes note of what the kernel has written so far. Returns whether that left too little room for
+// a record.
+bool ring_begin(struct ring *ring);
 // Returns the next whole record of those, or NULL. It lies in the ring, or in `scratch` if it wraps
 // around, until the next call.
 const uint8_t *ring_next(struct ring *ring, uint8_t scratch[RING_MAX_RECORD],
