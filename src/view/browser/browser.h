@@ -2,21 +2,26 @@
 #pragma once
 
 #include "base/notes.h"
-#include "profile/profile.h"
+#include "profile/live.h"
+#include "view/code_rows.h"
 
 // How the browser opens. The user can change most of it with keys.
 struct browser_settings {
-	const char *title; // The recording's path.
-	const char *sort; // As given to --sort; NULL for the default.
-	bool children; // Show what a function's callees cost, too.
-	bool callees_first; // Unfolding a row shows what it calls, not what calls it.
+	const char *title; // What is being looked at: the recording's path.
+	struct table_settings table; // If its event has no samples, the first that has is shown.
 	bool show_counts, show_periods;
 	double percent_limit;
+	struct code_style code;
+	const struct sampled_function *annotate; // Open at this function's code; or NULL.
+	bool zeroing; // As the live profile was told.
 };
 
 // Whether standard output is a terminal that can show the browser, and keys can be read.
 bool browser_is_possible(void);
 
-// Runs until the user quits. The profile must be named. Notes are held back meanwhile.
-struct error *browser_run(struct profile *profile, const struct browser_settings *settings,
+// Both run on the main thread until the user quits, and hold notes back meanwhile. The profile must
+// be named. The live one also ends with its pipeline.
+struct error *browser_run(const struct profile *profile, const struct browser_settings *settings,
 			  struct notes *notes);
+struct error *browser_run_live(struct live *live, const struct browser_settings *settings,
+			       struct notes *notes);
