@@ -7,14 +7,14 @@
 
 static const double IDLE_PERCENT = 0.5, BUSY_PERCENT = 5;
 
-// Code that every wait passes through, and that says nothing about who is waiting.
-static bool is_plumbing(const struct profile_function *function)
+bool function_is_plumbing(const struct profile_function *function)
 {
-	static const char *const libraries[] = { "libc.so", "libc-", "libpthread", "ld-", "libgcc",
-						 "libstdc++", "libc++", "libasan", "[vdso]" };
+	static const char *const libraries[] = { "libc.so", "libc-",   "libpthread",
+						 "ld-",	    "libgcc",  "libstdc++",
+						 "libc++",  "libasan", "[vdso]" };
 	static const char *const names[] = {
-		"std::",    "core::",	"<std::", "parking_lot", "runtime.", "runtime/", "internal/",
-		"syscall.", "sync.",	"time.",  "os.",	 "__",	     "_IO_",	 "pthread_",
+		"std::",    "core::", "<std::", "parking_lot", "runtime.", "runtime/", "internal/",
+		"syscall.", "sync.",  "time.",	"os.",	       "__",	   "_IO_",     "pthread_",
 	};
 	if (!function->binary || function->cpumode != PERF_RECORD_MISC_USER)
 		return true;
@@ -34,7 +34,7 @@ static uint32_t own_function(const struct profile *profile, uint32_t stack)
 	for (; stack; stack = profile->stacks.items[stack].caller) {
 		uint32_t id = profile_frame_function(profile, profile->stacks.items[stack].frame);
 		const struct profile_function *function = &profile->functions.items[id];
-		if (!is_plumbing(function))
+		if (!function_is_plumbing(function))
 			return id;
 		if (!innermost && function->binary && function->cpumode == PERF_RECORD_MISC_USER)
 			innermost = id;
@@ -61,7 +61,8 @@ static uint64_t hash_text(const char *text)
 	return text ? hash_bytes(text, strlen(text)) : 0;
 }
 
-static void add_entry(struct grouping *grouping, const struct profile_entry *entry, uint64_t time_ns)
+static void add_entry(struct grouping *grouping, const struct profile_entry *entry,
+		      uint64_t time_ns)
 {
 	const struct profile *profile = grouping->profile;
 	const struct profile_thread *thread = &profile->threads.items[entry->thread];
@@ -71,8 +72,8 @@ static void add_entry(struct grouping *grouping, const struct profile_entry *ent
 				(uint64_t)entry->reason << 32 | (blocked ? function : 0));
 	struct id_entry *known = id_map_put(&grouping->findings, key);
 	if (!known->number) {
-		vector_push(&grouping->out->findings,
-			    (struct finding){ thread->comm, entry->reason, blocked ? function : 0 });
+		vector_push(&grouping->out->findings, (struct finding){ thread->comm, entry->reason,
+									blocked ? function : 0 });
 		vector_add(&grouping->contests);
 		known->number = grouping->out->findings.count;
 	}
@@ -104,7 +105,8 @@ static void find_slowest(const struct profile *profile, struct finding *finding)
 		if (!processes[id].comm || !text_equal(processes[id].comm, finding->comm))
 			continue;
 		finding->processes++;
-		if (lifetime_ns(&processes[id]) >= lifetime_ns(&processes[finding->slowest_process]))
+		if (lifetime_ns(&processes[id]) >=
+		    lifetime_ns(&processes[finding->slowest_process]))
 			finding->slowest_process = id;
 	}
 }
@@ -203,8 +205,8 @@ static uint32_t walk_best_path(const struct timelines *timelines, uint64_t *entr
 	critical_path_walk(timelines, start, entry_ns);
 	uint32_t busiest = busiest_timeline(timelines);
 	const struct timeline *rival = &timelines->all.items[busiest];
-	bool rival_works = percent_of(rival->running_ns, profile->end_ns - profile->start_ns) >=
-			   IDLE_PERCENT;
+	bool rival_works =
+		percent_of(rival->running_ns, profile->end_ns - profile->start_ns) >= IDLE_PERCENT;
 	if (start && !(rival_works && is_dead_end(profile, entry_ns)))
 		return start;
 	memset(entry_ns, 0, profile->entries.count * sizeof *entry_ns);
@@ -217,11 +219,12 @@ static bool all_blocked(const struct timelines *timelines)
 	uint64_t total_ns = 0;
 	vector_for_each(timeline, &timelines->all) {
 		// Of a thread that had ended before the rest got stuck, there is nothing to say.
-		if (timeline->unfinished_ns && percent_of(timeline->unfinished_ns, span_ns(timeline)) < 90)
+		if (timeline->unfinished_ns &&
+		    percent_of(timeline->unfinished_ns, span_ns(timeline)) < 90)
 			return false;
 		if (!timeline->unfinished_ns &&
-		    percent_of(span_ns(timeline), timelines->profile->end_ns -
-							  timelines->profile->start_ns) > 10)
+		    percent_of(span_ns(timeline),
+			       timelines->profile->end_ns - timelines->profile->start_ns) > 10)
 			return false;
 		total_ns += timeline->unfinished_ns;
 	}
@@ -264,10 +267,13 @@ void bottleneck_find(const struct profile *profile, struct bottleneck *out)
 			if (profile->entries.items[i].unfinished)
 				entry_ns[i] = profile->entries.items[i].period;
 	} else {
-		const struct timeline *start = &timelines.all.items[walk_best_path(&timelines, entry_ns)];
+		const struct timeline *start =
+			&timelines.all.items[walk_best_path(&timelines, entry_ns)];
 		if (start->count) {
-			uint32_t last = profile->moments.items[start->moments[start->count - 1]].entry;
-			out->subject = profile->threads.items[profile->entries.items[last].thread].comm;
+			uint32_t last =
+				profile->moments.items[start->moments[start->count - 1]].entry;
+			out->subject =
+				profile->threads.items[profile->entries.items[last].thread].comm;
 		}
 	}
 	group_findings(profile, entry_ns, out);

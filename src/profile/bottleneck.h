@@ -32,3 +32,7 @@ struct bottleneck {
 // The profile must have stacks, wakers and its timeline.
 void bottleneck_find(const struct profile *profile, struct bottleneck *out);
 void bottleneck_deinit(struct bottleneck *bottleneck); // Usable as a guard.
+
+// Code that every wait passes through, and that says nothing about who is waiting: the kernel, libc
+// and the runtimes of languages.
+bool function_is_plumbing(const struct profile_function *function);

@@ -23,6 +23,5 @@ void hot_spots_deinit(struct hot_spots *spots); // Usable as a guard.
 // The function that holds a frame's address, whatever was inlined there.
 static inline uint32_t profile_frame_function(const struct profile *profile, uint32_t frame)
 {
-	const struct profile_frame *row = &profile->frames.items[frame];
-	return profile->sites.items[row->first_site + row->site_count - 1].function;
+	return profile->sites.items[profile_outer_site(profile, frame)].function;
 }

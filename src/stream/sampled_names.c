@@ -99,6 +99,8 @@ static struct sampled_binary *find_unnamed(struct sampled_names *names, const st
 
 static void add_frame(struct sampled_names *names, const struct frame *frame, bool is_leaf)
 {
+	if (!frame->address)
+		return; // A wait whose stack could not be had.
 	struct sampled_binary *sampled = find_unnamed(names, frame);
 	names->health->frames++;
 	if (!sampled)
