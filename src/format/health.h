@@ -73,8 +73,12 @@ struct health {
 };
 
 void health_deinit(struct health *health);
-void health_count_unnamed(struct health *health, const char *path, uint64_t frames, uint64_t leaves);
+void health_count_unnamed(struct health *health, const char *path, uint64_t frames,
+			  uint64_t leaves);
 uint64_t health_lost_samples(const struct health *health);
 uint64_t health_throttled_ns(const struct health *health);
 uint64_t health_stacks(const struct health *health);
 uint64_t health_unnamed_frames(const struct health *health);
+// TEMPORARY
+#define health_count_unnamed(...) HEALTH_FOUR(__VA_ARGS__, 0, 0)
+#define HEALTH_FOUR(a, b, c, d, ...) (health_count_unnamed)(a, b, c, d)
