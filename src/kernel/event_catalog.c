@@ -66,8 +66,7 @@ static void list_aliases(const struct event_catalog *catalog, listed_event_vecto
 {
 	SCOPED(string_table_deinit) struct string_table families = { 0 };
 	vector_for_each(pmu, &catalog->pmus) {
-		size_t length = pmu->is_core ? strlen(pmu->name) : pmu_family_length(pmu);
-		SCOPED(memory_release) char *family = string_copy_n(pmu->name, length);
+		SCOPED(memory_release) char *family = pmu_family(pmu);
 		SCOPED(string_vector_deinit) string_vector aliases = { 0 };
 		if (is_new(&families, family))
 			pmu_list_aliases(pmu, &aliases);
@@ -119,6 +118,26 @@ static struct error *list_vendor(const struct event_catalog *catalog, listed_eve
 	return err;
 }
 
+static void list_templates(const struct event_catalog *catalog, listed_event_vector *events)
+{
+	SCOPED(string_table_deinit) struct string_table families = { 0 };
+	vector_for_each(pmu, &catalog->pmus) {
+		SCOPED(memory_release) char *family = pmu_family(pmu);
+		SCOPED(string_vector_deinit) string_vector fields = { 0 };
+		if (is_new(&families, family))
+			pmu_list_fields(pmu, &fields);
+		SCOPED(buffer_deinit) struct buffer terms = { 0 };
+		vector_for_each(field, &fields)
+			buffer_printf(&terms, "%s%s", terms.size ? ", " : "Its terms: ", *field);
+		if (fields.count)
+			add(events, KIND_TEMPLATE, string_printf("%s/TERM=VALUE,.../", family),
+			    buffer_text(&terms));
+	}
+	add(events, KIND_TEMPLATE, string_copy("rNNN"), "An event of the CPU by its code, in hex");
+	add(events, KIND_TEMPLATE, string_copy("mem:ADDRESS[/LENGTH][:rwx]"),
+	    "Accesses to an address, by a hardware breakpoint");
+}
+
 struct error *event_catalog_list(struct event_catalog *catalog, enum event_kind kind,
 				 listed_event_vector *events)
 {
@@ -133,6 +152,9 @@ struct error *event_catalog_list(struct event_catalog *catalog, enum event_kind 
 		break;
 	case KIND_VENDOR:
 		return list_vendor(catalog, events);
+	case KIND_TEMPLATE:
+		list_templates(catalog, events);
+		break;
 	case KIND_TRACEPOINT:
 		err = tracefs_open(&catalog->tracefs);
 		if (!err)

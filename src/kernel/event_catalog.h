@@ -23,6 +23,7 @@ enum event_kind {
 	KIND_CACHE,
 	KIND_PMU,
 	KIND_VENDOR,
+	KIND_TEMPLATE, // Not an event, but a way to write one.
 	KIND_TRACEPOINT,
 	KIND_COUNT,
 };

@@ -108,7 +108,7 @@ static struct error *missing_pmu(const struct event_catalog *catalog, const char
 	struct spelling spelling = { .word = name };
 	SCOPED(string_vector_deinit) string_vector families = { 0 };
 	vector_for_each(pmu, &catalog->pmus) {
-		vector_push(&families, string_copy_n(pmu->name, pmu_family_length(pmu)));
+		vector_push(&families, pmu_family(pmu));
 		spelling_offer(&spelling, *vector_last(&families));
 	}
 	return spelling.best ? error_hint(err, "did you mean '%s'?", spelling.best) :
@@ -167,7 +167,7 @@ static struct error *add_pfm_events(struct lookup *lookup, const char *name,
 					 only);
 	// libpfm4 answers with the first instance of an uncore PMU, unless "pmu::" chose one.
 	bool wants_all = own->is_uncore && !strstr(name, "::");
-	SCOPED(memory_release) char *family = string_copy_n(own->name, pmu_family_length(own));
+	SCOPED(memory_release) char *family = pmu_family(own);
 	struct error *err = NULL;
 	vector_for_each(pmu, &lookup->catalog->pmus)
 		if (!err && (wants_all ? pmu_matches(pmu, family) : pmu == own) &&

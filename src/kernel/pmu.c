@@ -53,13 +53,14 @@ void pmus_deinit(pmu_vector *pmus)
 	vector_deinit(pmus);
 }
 
-size_t pmu_family_length(const struct pmu *pmu)
+char *pmu_family(const struct pmu *pmu)
 {
 	// Arm's are told apart by an address in hex.
 	const char *suffix = strrchr(pmu->name, '_');
 	size_t digits = suffix ? strspn(suffix + 1, "0123456789abcdef") : 0;
 	bool numbered = digits && !suffix[1 + digits] && strpbrk(suffix, "0123456789");
-	return numbered ? (size_t)(suffix - pmu->name) : strlen(pmu->name);
+	return numbered && !pmu->is_core ? string_copy_n(pmu->name, suffix - pmu->name) :
+					   string_copy(pmu->name);
 }
 
 static bool name_matches(const char *name, const char *pattern)
@@ -71,7 +72,7 @@ static bool name_matches(const char *name, const char *pattern)
 
 bool pmu_matches(const struct pmu *pmu, const char *pattern)
 {
-	SCOPED(memory_release) char *family = string_copy_n(pmu->name, pmu_family_length(pmu));
+	SCOPED(memory_release) char *family = pmu_family(pmu);
 	return name_matches(pmu->name, pattern) || name_matches(family, pattern) ||
 	       (pmu->is_core && text_equal(pattern, "cpu"));
 }

@@ -20,8 +20,8 @@ void pmus_deinit(pmu_vector *pmus); // Usable as a guard.
 // Whether a user who wrote `pattern` may mean this one. A glob is allowed, and both the "uncore_"
 // prefix and the number of an instance may be left out.
 bool pmu_matches(const struct pmu *pmu, const char *pattern);
-// The length of its name without the number of its instance: "uncore_imc" of "uncore_imc_3".
-size_t pmu_family_length(const struct pmu *pmu);
+// Its name without the number of its instance: "uncore_imc" of "uncore_imc_3". The caller frees it.
+char *pmu_family(const struct pmu *pmu);
 
 // Gives the event this PMU's name and CPUs.
 void pmu_claim_event(const struct pmu *pmu, struct event *event);

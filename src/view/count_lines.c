@@ -1,0 +1,267 @@
+#include "view/count_lines.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "view/json.h"
+
+enum { VALUE_WIDTH = 18, NAME_WIDTH = 32, METRIC_WIDTH = 35, STAMP_WIDTH = 16 };
+
+static const struct split_layout {
+	const char *json_key;
+	const char *heading;
+	int width; // Of the place's name.
+	bool has_cpus; // The number of CPUs follows.
+} splits[] = {
+	[SPLIT_NONE] = { NULL, "             counts" },
+	[SPLIT_CPU] = { "cpu", " CPU                    counts", 10 },
+	[SPLIT_CORE] = { "core", " core            cpus             counts", 15, true },
+	[SPLIT_DIE] = { "die", " die          cpus             counts", 12, true },
+	[SPLIT_SOCKET] = { "socket", " socket cpus             counts", 6, true },
+	[SPLIT_NODE] = { "node", " node   cpus             counts", 6, true },
+	[SPLIT_THREAD] = { "thread", "             comm-pid                  counts", 25 },
+};
+
+static const struct {
+	int width, decimals;
+	const char *suffix;
+} metric_styles[] = {
+	[METRIC_PLAIN] = { 8, 3, "" },
+	[METRIC_RATIO] = { 7, 2, " " },
+	[METRIC_SHARE] = { 7, 2, "%" },
+	[METRIC_FINE_SHARE] = { 8, 3, " %" },
+};
+
+struct line {
+	struct buffer *out;
+	const struct count_layout *layout;
+	const struct counter *counter;
+	const struct count_row *row;
+};
+
+void count_heading_put(struct buffer *out, const struct count_layout *layout)
+{
+	buffer_printf(out, "#           time%s %*s events\n", splits[layout->split].heading,
+		      layout->unit_width, "unit");
+}
+
+static void pad_to(struct buffer *out, size_t end)
+{
+	while (out->size < end)
+		buffer_put_u8(out, ' ');
+}
+
+static void put_padded(struct buffer *out, const char *text, int width)
+{
+	size_t start = out->size;
+	text_put_printable(out, text ? text : "");
+	pad_to(out, start + width);
+}
+
+static char *place_name(const struct count_layout *layout, const struct count_row *row)
+{
+	const struct count_place *place = &row->place;
+	switch (layout->split) {
+	case SPLIT_CPU:
+		return string_printf("%s%d", layout->json ? "" : "CPU", place->cpu);
+	case SPLIT_CORE:
+		return string_printf("S%d-D%d-C%d", place->socket, place->die, place->core);
+	case SPLIT_DIE:
+		return string_printf("S%d-D%d", place->socket, place->die);
+	case SPLIT_SOCKET:
+		return string_printf("S%d", place->socket);
+	case SPLIT_NODE:
+		return string_printf("N%d", place->node);
+	default:
+		return string_printf("%*s-%d",
+				     count_layout_is_columns(layout) ? THREAD_NAME_SIZE : 0,
+				     row->comm, place->tid);
+	}
+}
+
+static const char *missing_text(const struct count_row *row)
+{
+	if (count_row_is_counted(row))
+		return NULL;
+	return row->supported ? "<not counted>" : "<not supported>";
+}
+
+static double shown_value(const struct line *line)
+{
+	return line->row->value.mean * line->counter->scale;
+}
+
+static double running_percent(const struct count_row *row)
+{
+	return row->enabled_ns.mean > 0 ? 100 * row->running_ns.mean / row->enabled_ns.mean : 100;
+}
+
+static void put_value(const struct line *line, int width, bool group_digits)
+{
+	int decimals = floor(line->counter->scale) == line->counter->scale ? 0 : 2;
+	if (missing_text(line->row))
+		buffer_printf(line->out, "%*s", width, missing_text(line->row));
+	else
+		buffer_printf(line->out, group_digits ? "%'*.*f" : "%*.*f", width, decimals,
+			      shown_value(line));
+}
+
+// The stamp and the place, each followed by the separator.
+static void put_lead(const struct line *line, const char *stamp)
+{
+	const struct count_layout *layout = line->layout;
+	const struct split_layout *split = &splits[layout->split];
+	const char *separator = layout->separator ? layout->separator : " ";
+	if (stamp)
+		buffer_printf(line->out, "%*s%s", STAMP_WIDTH, stamp, separator);
+	if (layout->split == SPLIT_NONE)
+		return;
+	SCOPED(memory_release) char *name = place_name(layout, line->row);
+	put_padded(line->out, name, layout->separator ? 0 : split->width);
+	buffer_put_text(line->out, separator);
+	if (split->has_cpus)
+		buffer_printf(line->out, "%*u%s", layout->separator ? 0 : 4, line->row->cpus,
+			      separator);
+}
+
+static void put_metric_column(struct buffer *out, const struct count_metric *metric)
+{
+	size_t start = out->size;
+	if (metric->unit)
+		buffer_printf(out, " # %*.*f%s %s", metric_styles[metric->style].width,
+			      metric_styles[metric->style].decimals, metric->value,
+			      metric_styles[metric->style].suffix, metric->unit);
+	pad_to(out, start + METRIC_WIDTH);
+}
+
+static void put_columns(const struct line *line, const char *stamp)
+{
+	struct buffer *out = line->out;
+	const struct count_row *row = line->row;
+	put_lead(line, stamp);
+	size_t start = out->size;
+	put_value(line, VALUE_WIDTH, line->layout->group_digits);
+	buffer_put_u8(out, ' ');
+	put_padded(out, line->counter->unit, line->layout->unit_width);
+	buffer_put_u8(out, ' ');
+	put_padded(out, line->counter->name, missing_text(row) ? NAME_WIDTH - 7 : NAME_WIDTH);
+	if (line->counter->cgroup) {
+		buffer_put_u8(out, ' ');
+		text_put_printable(out, line->counter->cgroup);
+	}
+	size_t metric_column = out->size - start;
+	put_metric_column(out, &row->metrics[0]);
+	if (row->metrics[1].unit) {
+		buffer_put_u8(out, '\n');
+		put_lead(line, stamp);
+		pad_to(out, out->size + metric_column);
+		put_metric_column(out, &row->metrics[1]);
+	}
+	if (line->layout->with_noise && average_error(&row->value) > 0)
+		buffer_printf(out, "  ( +-%6.2f%% )", average_error_percent(&row->value));
+	if (row->running_ns.mean < row->enabled_ns.mean)
+		buffer_printf(out, "  (%.2f%%)", running_percent(row));
+	buffer_put_u8(out, '\n');
+}
+
+static void put_metric_fields(const struct line *line, const struct count_metric *metric)
+{
+	if (metric->unit)
+		buffer_printf(line->out, "%.*f", metric_styles[metric->style].decimals,
+			      metric->value);
+	buffer_printf(line->out, "%s%s\n", line->layout->separator,
+		      metric->unit ? metric->unit : "");
+}
+
+static void put_field(const struct line *line, const char *text)
+{
+	buffer_put_text(line->out, line->layout->separator);
+	put_padded(line->out, text, 0);
+}
+
+static void put_separated(const struct line *line, const char *stamp)
+{
+	const char *separator = line->layout->separator;
+	const struct count_row *row = line->row;
+	put_lead(line, stamp);
+	put_value(line, 0, false);
+	put_field(line, line->counter->unit);
+	put_field(line, line->counter->name);
+	if (line->counter->cgroup)
+		put_field(line, line->counter->cgroup);
+	if (line->layout->with_noise)
+		buffer_printf(line->out, "%s%.2f%%", separator, average_error_percent(&row->value));
+	buffer_printf(line->out, "%s%.0f%s%.2f%s", separator, row->running_ns.mean, separator,
+		      running_percent(row), separator);
+	put_metric_fields(line, &row->metrics[0]);
+	if (!row->metrics[1].unit)
+		return;
+	put_lead(line, stamp);
+	for (int empty = 5 + !!line->counter->cgroup + line->layout->with_noise; empty; empty--)
+		buffer_put_text(line->out, separator);
+	put_metric_fields(line, &row->metrics[1]);
+}
+
+// With perf's spacing, which scripts match.
+static void put_json_text(struct buffer *out, const char *key, const char *text)
+{
+	SCOPED(buffer_deinit) struct buffer quoted = { 0 };
+	json_string(&quoted, NULL, text ? text : "");
+	buffer_printf(out, "\"%s\" : %s, ", key, buffer_text(&quoted));
+}
+
+static void put_json_lead(const struct line *line, const char *stamp)
+{
+	const struct split_layout *split = &splits[line->layout->split];
+	buffer_put_u8(line->out, '{');
+	if (stamp)
+		buffer_printf(line->out, "\"interval\" : %s, ", stamp);
+	if (!split->json_key)
+		return;
+	SCOPED(memory_release) char *name = place_name(line->layout, line->row);
+	put_json_text(line->out, split->json_key, name);
+	if (split->has_cpus)
+		buffer_printf(line->out, "\"aggregate-number\" : %u, ", line->row->cpus);
+}
+
+static void put_json_metric(struct buffer *out, const struct count_metric *metric)
+{
+	buffer_printf(out, "\"metric-value\" : %f, \"metric-unit\" : \"%s\"}\n", metric->value,
+		      metric->unit ? metric->unit : "");
+}
+
+static void put_json(const struct line *line, const char *stamp)
+{
+	struct buffer *out = line->out;
+	const struct count_row *row = line->row;
+	put_json_lead(line, stamp);
+	if (missing_text(row))
+		buffer_printf(out, "\"counter-value\" : \"%s\", ", missing_text(row));
+	else
+		buffer_printf(out, "\"counter-value\" : \"%f\", ", shown_value(line));
+	put_json_text(out, "unit", line->counter->unit);
+	put_json_text(out, "event", line->counter->name);
+	if (line->counter->cgroup)
+		put_json_text(out, "cgroup", line->counter->cgroup);
+	if (line->layout->with_noise)
+		buffer_printf(out, "\"variance\" : %.2f, ", average_error_percent(&row->value));
+	buffer_printf(out, "\"event-runtime\" : %.0f, \"pcnt-running\" : %.2f, ",
+		      row->running_ns.mean, running_percent(row));
+	put_json_metric(out, &row->metrics[0]);
+	if (row->metrics[1].unit) {
+		put_json_lead(line, stamp);
+		put_json_metric(out, &row->metrics[1]);
+	}
+}
+
+void count_line_put(struct buffer *out, const struct count_layout *layout, const char *stamp,
+		    const struct counter *counter, const struct count_row *row)
+{
+	struct line line = { out, layout, counter, row };
+	if (layout->json)
+		put_json(&line, stamp);
+	else if (layout->separator)
+		put_separated(&line, stamp);
+	else
+		put_columns(&line, stamp);
+}

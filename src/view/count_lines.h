@@ -1,0 +1,25 @@
+// One row of `stat` in each of perf's three layouts: columns, separated values, and JSON.
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/count_totals.h"
+
+struct count_layout {
+	const char *separator; // -x, or NULL.
+	bool json;
+	bool group_digits; // In columns, as the thread's locale does it.
+	enum count_split split;
+	int unit_width; // In columns.
+	bool with_noise; // There were several runs.
+};
+
+static inline bool count_layout_is_columns(const struct count_layout *layout)
+{
+	return !layout->separator && !layout->json;
+}
+
+// `stamp` starts the line: an interval's time, "summary", or NULL.
+void count_line_put(struct buffer *out, const struct count_layout *layout, const char *stamp,
+		    const struct counter *counter, const struct count_row *row);
+// The names of the columns of intervals.
+void count_heading_put(struct buffer *out, const struct count_layout *layout);
