@@ -5,3 +5,7 @@
 
 // Include this with ARG_TABLE at the offset of a struct guest_args.
 extern const struct option_spec guest_symbol_options[];
+
+extern const struct command_spec kvm_stat_record_command, kvm_stat_report_command;
+// Runs what follows the word "stat": one of those two, or else `stat` itself.
+struct error *kvm_run_stat(struct invocation *call);

@@ -3,6 +3,7 @@
 #include "cmd/input.h"
 #include "cmd/kvm.h"
 #include "view/records.h"
+#include "view/terminal.h"
 
 struct script_args {
 	struct input_args input;
@@ -135,6 +136,8 @@ static struct error *run_script(struct invocation *call, void *parsed)
 	struct error *err = input_open(&input, &args->input, NULL, call);
 	if (err)
 		return err;
+	SCOPED(pager_stop) struct pager pager = { 0 };
+	pager_start(&pager);
 	if (args->header || args->header_only)
 		header_print(stdout, input.recording, args->extended_header);
 	if (args->header_only)

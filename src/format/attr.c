@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-enum { FLAGS_OFFSET = 40, FLAGS_SIZE = 8 };
+enum { FLAGS_OFFSET = 40, FLAGS_SIZE = 8, DEFER_CALLCHAIN_BIT = 38 };
 
 static uint8_t reverse_bits(uint8_t byte)
 {
@@ -46,6 +46,12 @@ void attr_decode(struct cursor bytes, struct perf_event_attr *out)
 	if (bytes.swap)
 		swap_attr(out);
 	out->size = sizeof *out;
+}
+
+bool attr_defers_call_chains(const struct perf_event_attr *attr)
+{
+	const uint8_t *flags = (const uint8_t *)attr + FLAGS_OFFSET;
+	return flags[DEFER_CALLCHAIN_BIT / 8] >> DEFER_CALLCHAIN_BIT % 8 & 1;
 }
 
 static void put_choice(struct buffer *out, const char *const *names, size_t count, uint64_t index,

@@ -11,3 +11,6 @@ void attr_decode(struct cursor bytes, struct perf_event_attr *out);
 
 // What perf calls an event that its file does not name: "cycles:u". The caller frees it.
 char *attr_make_name(const struct perf_event_attr *attr);
+
+// Whether `defer_callchain` is set, which the headers of older kernels have no name for.
+bool attr_defers_call_chains(const struct perf_event_attr *attr);

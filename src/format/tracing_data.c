@@ -5,7 +5,7 @@
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-enum { MAX_FORMAT_SIZE = 1 << 16, MAX_SYSTEM_NAME = 256 };
+enum { MAX_FORMAT_SIZE = 1 << 16, MAX_SYSTEM_NAME = 256, PAGE_BYTES = 4096 };
 
 static const char magic[10] = "\027\010\104tracing";
 
@@ -93,18 +93,32 @@ bool tracing_data_decode(struct recording *recording, const void *bytes, size_t 
 	return !data.failed;
 }
 
+static void put_sized_text(struct buffer *out, const char *text)
+{
+	buffer_put_u64(out, strlen(text));
+	buffer_put_text(out, text);
+}
+
 static void put_preamble(struct buffer *out, const struct recording *recording)
 {
+	uint8_t long_size = recording->tracing.long_size ? recording->tracing.long_size : 8;
 	buffer_put(out, magic, sizeof magic);
 	buffer_put_string(out, "0.6");
 	buffer_put_u8(out, HOST_IS_BIG_ENDIAN);
-	buffer_put_u8(out, recording->tracing.long_size ? recording->tracing.long_size : 8);
-	buffer_put_u32(out, 4096);
-	// No sample comes from ftrace's own ring, so its layouts stay empty.
+	buffer_put_u8(out, long_size);
+	buffer_put_u32(out, PAGE_BYTES);
+	// No sample comes from ftrace's own ring, but perf takes the size of a long from its
+	// layout.
+	SCOPED(memory_release)
+	char *page = string_printf("\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+				   "\tfield: local_t commit;\toffset:8;\tsize:%u;\tsigned:1;\n"
+				   "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+				   "\tfield: char data;\toffset:%u;\tsize:%u;\tsigned:1;\n",
+				   long_size, 8 + long_size, PAGE_BYTES - 8 - long_size);
 	buffer_put_string(out, "header_page");
-	buffer_put_u64(out, 0);
+	put_sized_text(out, page);
 	buffer_put_string(out, "header_event");
-	buffer_put_u64(out, 0);
+	put_sized_text(out, "\n");
 	buffer_put_u32(out, 0);
 }
 
@@ -121,8 +135,7 @@ bool tracing_data_encode(const struct recording *recording, struct buffer *out)
 		buffer_put_string(&systems,
 				  event->tracepoint_system ? event->tracepoint_system : "");
 		buffer_put_u32(&systems, 1);
-		buffer_put_u64(&systems, strlen(event->tracepoint_format));
-		buffer_put_text(&systems, event->tracepoint_format);
+		put_sized_text(&systems, event->tracepoint_format);
 	}
 	if (!written.count)
 		return false;

@@ -48,6 +48,11 @@ void writer_destroy(struct writer *writer)
 	free(writer);
 }
 
+bool writer_is_pipe(const struct writer *writer)
+{
+	return writer->settings.pipe;
+}
+
 uint64_t writer_size(const struct writer *writer)
 {
 	return writer->written + writer->to_write.size;

@@ -29,4 +29,5 @@ struct error *writer_put_record(struct writer *writer, const struct record *reco
 struct error *writer_end_round(struct writer *writer);
 // Ends the last round and writes the feature sections.
 struct error *writer_finish(struct writer *writer);
+bool writer_is_pipe(const struct writer *writer);
 uint64_t writer_size(const struct writer *writer); // Of the file so far, with what is buffered.

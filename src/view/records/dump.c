@@ -3,11 +3,11 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "view/padded.h"
 #include "view/records.h"
 #include "view/records/counts.h"
 #include "view/records/side_text.h"
 #include "view/script/hardware_text.h"
-#include "view/script/padded.h"
 
 enum { BYTES_PER_LINE = 16 };
 
@@ -61,7 +61,8 @@ static struct error *flush(struct dump *dump)
 {
 	bool written = fputs(buffer_text(&dump->out), dump->stream) != EOF;
 	dump->out.size = 0;
-	return written ? NULL : output_write_error(errno, "standard output");
+	dump->sink.done |= !written;
+	return written || errno == EPIPE ? NULL : output_write_error(errno, "-");
 }
 
 static void put_chain(struct buffer *out, const char *title, const struct word_array *chain)

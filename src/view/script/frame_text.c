@@ -1,8 +1,8 @@
 #include "view/script/frame_text.h"
 
 #include "base/text.h"
+#include "view/padded.h"
 #include "view/script/fields.h"
-#include "view/script/padded.h"
 
 #define UNKNOWN_NAME "[unknown]"
 
@@ -116,7 +116,8 @@ static void put_one_line(const struct frame_printer *printer, struct buffer *out
 			 uint32_t fields)
 {
 	buffer_put_u8(out, '\t');
-	put_hex(out, frame->offset, ADDRESS_WIDTH);
+	bool in_file = frame->binary && binary_kind_is_file(binary_desc(frame->binary)->kind);
+	put_hex(out, in_file ? frame->offset : frame->address, ADDRESS_WIDTH);
 	put_place(printer, out, frame, place, inlined, fields);
 	buffer_put_u8(out, '\n');
 }

@@ -1,32 +1,22 @@
 #include "view/script/hardware_text.h"
+#include "format/registers.h"
 
 #include <inttypes.h>
 
+#include "view/padded.h"
 #include "view/script/fields.h"
 #include "view/script/frame_text.h"
-#include "view/script/padded.h"
 
-#define CHOOSE(names, index, otherwise) \
-	((index) < ARRAY_SIZE(names) && (names)[index] ? (names)[index] : (otherwise))
+static const char *name_at(const char *const *names, size_t count, size_t index,
+			   const char *otherwise)
+{
+	return index < count && names[index] ? names[index] : otherwise;
+}
 
 const char *register_name(enum arch arch, unsigned number)
 {
-	static const char *const x86[] = {
-		"AX", "BX", "CX", "DX", "SI", "DI", "BP",  "SP",  "IP",	 "FLAGS", "CS",	 "SS",
-		"DS", "ES", "FS", "GS", "R8", "R9", "R10", "R11", "R12", "R13",	  "R14", "R15"
-	};
-	static const char *const arm64[] = { "x0",  "x1",  "x2",  "x3",	 "x4",	"x5",  "x6",
-					     "x7",  "x8",  "x9",  "x10", "x11", "x12", "x13",
-					     "x14", "x15", "x16", "x17", "x18", "x19", "x20",
-					     "x21", "x22", "x23", "x24", "x25", "x26", "x27",
-					     "x28", "x29", "lr",  "sp",	 "pc" };
-	static const char *const arm[] = { "r0", "r1", "r2",  "r3", "r4", "r5", "r6", "r7",
-					   "r8", "r9", "r10", "fp", "ip", "sp", "lr", "pc" };
-	if (arch == ARCH_X86_64 || arch == ARCH_X86)
-		return CHOOSE(x86, number, "unknown");
-	if (arch == ARCH_ARM64)
-		return CHOOSE(arm64, number, "unknown");
-	return arch == ARCH_ARM ? CHOOSE(arm, number, "unknown") : "unknown";
+	const char *name = arch_register_name(arch, number);
+	return name ? name : "unknown";
 }
 
 void registers_put(struct buffer *out, enum arch arch, const struct sample_regs *regs)
@@ -48,7 +38,7 @@ const char *branch_type_name(uint8_t type)
 	static const char *const names[] = { "",	 "COND", "UNCOND",  "IND",    "CALL",
 					     "IND_CALL", "RET",	 "SYSCALL", "SYSRET", "COND_CALL",
 					     "COND_RET", "ERET", "IRQ",	    "SERROR", "NO_TX" };
-	return CHOOSE(names, type, "");
+	return name_at(names, ARRAY_SIZE(names), type, "");
 }
 
 static void put_branch_end(struct buffer *out, const struct sample *sample, uint64_t address,
@@ -134,7 +124,8 @@ static void put_level(struct buffer *out, union perf_mem_data_src source)
 	bool any = put_alternatives(out, source.mem_lvl, levels, ARRAY_SIZE(levels));
 	unsigned number = source.mem_lvl_num;
 	if (number || !any)
-		buffer_printf(out, "%s%s", any ? " or " : "", CHOOSE(numbered, number, "N/A"));
+		buffer_printf(out, "%s%s", any ? " or " : "",
+			      name_at(numbered, ARRAY_SIZE(numbered), number, "N/A"));
 	put_outcome(out, source.mem_lvl);
 }
 

@@ -5,11 +5,11 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "view/padded.h"
 #include "view/records/clock_text.h"
 #include "view/records/side_text.h"
 #include "view/script/frame_text.h"
 #include "view/script/hardware_text.h"
-#include "view/script/padded.h"
 #include "view/script/trace_text.h"
 
 enum { FLUSH_SIZE = 60 << 10, COMM_WIDTH = 16, ID_WIDTH = 5, WORD_WIDTH = 16 };
@@ -69,10 +69,12 @@ struct error *script_flush(struct script *script)
 {
 	size_t size = script->out.size;
 	script->out.size = 0;
-	if (size &&
-	    (fwrite(script->out.bytes, size, 1, script->stream) != 1 || fflush(script->stream)))
-		return output_write_error(errno, "standard output");
-	return NULL;
+	if (!size || (fwrite(script->out.bytes, size, 1, script->stream) == 1 &&
+		      fflush(script->stream) == 0))
+		return NULL;
+	script->sink.done = true;
+	return errno == EPIPE ? NULL :
+				output_write_error(errno, "-"); // A reader may have seen enough.
 }
 
 static struct error *end_line(struct script *script)

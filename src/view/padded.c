@@ -1,4 +1,4 @@
-#include "view/script/padded.h"
+#include "view/padded.h"
 
 #include "base/text.h"
 

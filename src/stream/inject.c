@@ -1,0 +1,175 @@
+#include "stream/inject.h"
+
+#include "base/output_file.h"
+#include "base/text.h"
+#include "format/features.h"
+#include "format/writer.h"
+
+struct injection {
+	struct sink sink;
+	const struct inject_settings *settings;
+	const struct recording *input;
+	struct recording *output;
+	struct writer *writer;
+	struct sched_merge *merge; // Or NULL.
+	struct id_map seen_binaries;
+	size_t build_ids_copied;
+	struct buffer encoded;
+	struct inject_counts counts;
+};
+
+static void injection_deinit(struct injection *injection)
+{
+	writer_destroy(injection->writer);
+	sched_merge_destroy(injection->merge);
+	recording_destroy(injection->output);
+	id_map_deinit(&injection->seen_binaries);
+	buffer_deinit(&injection->encoded);
+}
+
+// What the reader learns as it goes.
+static void copy_descriptions(struct injection *injection)
+{
+	const struct recording *input = injection->input;
+	struct recording *output = injection->output;
+	output->health.capture = input->health.capture;
+	output->health.capture.complete &= !input->health.cut_short;
+	output->first_sample_ns = input->first_sample_ns;
+	output->last_sample_ns = input->last_sample_ns;
+	while (injection->build_ids_copied < input->build_ids.count) {
+		const struct build_id_entry *entry =
+			&input->build_ids.items[injection->build_ids_copied++];
+		recording_add_build_id(output, entry->path, &entry->id, entry->pid, entry->cpumode);
+	}
+}
+
+static struct error *put_encoded(struct injection *injection)
+{
+	size_t size = injection->encoded.size;
+	injection->encoded.size = 0;
+	return writer_put_encoded(injection->writer, injection->encoded.bytes, size);
+}
+
+// The reader of a pipe needs an id before the first sample in its binary.
+static void add_build_id(struct injection *injection, struct binary *binary)
+{
+	if (!binary || id_map_put(&injection->seen_binaries, binary_id(binary))->number++)
+		return;
+	const struct build_id *id = binary_load_build_id(binary);
+	const struct binary_desc *desc = binary_desc(binary);
+	if (!id->size || desc->in_guest)
+		return;
+	struct recording *output = injection->output;
+	size_t known = output->build_ids.count;
+	recording_add_build_id(output, desc->path, id, -1,
+			       binary_kind_is_file(desc->kind) ? PERF_RECORD_MISC_USER :
+								 PERF_RECORD_MISC_KERNEL);
+	if (output->build_ids.count == known)
+		return;
+	injection->counts.build_ids++;
+	if (writer_is_pipe(injection->writer))
+		build_id_record_encode(vector_last(&output->build_ids), &injection->encoded);
+}
+
+static struct error *check_event(const struct injection *injection, const struct record *record)
+{
+	if (record->event && record->event->index >= injection->output->events.count)
+		return error_create(0, "event '%s' is described only after the first samples",
+				    record->event->name);
+	return NULL;
+}
+
+static struct error *copy_sample(struct sink *sink, const struct sample *sample)
+{
+	struct injection *injection = CONTAINER_OF(sink, struct injection, sink);
+	if (sample->repeats_record)
+		return NULL;
+	injection->counts.samples++;
+	if (injection->settings->sampled_build_ids) {
+		add_build_id(injection, sample->leaf.binary);
+		for (size_t i = 0; i < sample->stack.depth; i++)
+			add_build_id(injection, sample->stack.frames[i].binary);
+	}
+	struct error *err = check_event(injection, sample->record);
+	if (!err)
+		err = put_encoded(injection);
+	if (!err && injection->merge)
+		err = sched_merge_sample(injection->merge, sample, &injection->encoded);
+	if (err)
+		return err;
+	return injection->encoded.size ? put_encoded(injection) :
+					 writer_put_record(injection->writer, sample->record);
+}
+
+// The writer makes its own descriptions, and perf refuses types that it does not know.
+static bool is_copied(uint32_t type)
+{
+	bool is_description = (type >= RECORD_HEADER_ATTR && type <= RECORD_HEADER_BUILD_ID) ||
+			      type == RECORD_HEADER_FEATURE;
+	return record_type_name(type) && !is_description && type != RECORD_COMPRESSED &&
+	       type != RECORD_COMPRESSED2;
+}
+
+static struct error *copy_happening(struct sink *sink, const struct happening *happening)
+{
+	struct injection *injection = CONTAINER_OF(sink, struct injection, sink);
+	const struct record *record = happening->record;
+	if (record->type == RECORD_FINISHED_ROUND) {
+		copy_descriptions(injection);
+		return writer_end_round(injection->writer);
+	}
+	if (injection->merge)
+		sched_merge_happening(injection->merge, happening);
+	if (injection->settings->all_build_ids)
+		add_build_id(injection, happening->binary);
+	struct error *err = put_encoded(injection);
+	return err || !is_copied(record->type) ? err : writer_put_record(injection->writer, record);
+}
+
+static struct error *open_output(struct injection *injection)
+{
+	const char *path = injection->settings->path;
+	int fd = -1;
+	struct error *err = output_file_create(path, NULL, &fd);
+	if (err)
+		return err;
+	copy_descriptions(injection);
+	struct writer_settings settings = { .path = path,
+					    .pipe = text_equal(path, "-"),
+					    .no_extras = !injection->input->dwell_version };
+	return writer_create(fd, injection->output, &settings, &injection->writer);
+}
+
+struct error *inject_run(struct pipeline *pipeline, const struct inject_settings *settings,
+			 struct inject_counts *counts)
+{
+	const struct recording *input = pipeline_recording(pipeline);
+	if (input->layout.swap)
+		return error_hint(
+			error_create(0, "the recording is in the other byte order"),
+			"it can be read here, but only changed on a machine of its own kind");
+	if (!input->events.count)
+		return error_create(0, "the recording describes no event");
+	SCOPED(injection_deinit)
+	struct injection injection = {
+		.sink = { .wants_stacks = settings->sampled_build_ids,
+			  .sample = copy_sample,
+			  .happening = copy_happening },
+		.settings = settings,
+		.input = input,
+		.output = recording_copy(input),
+	};
+	struct error *err = NULL;
+	if (settings->merge_delays)
+		err = sched_merge_create(input, injection.output, &injection.merge);
+	if (!err)
+		err = open_output(&injection);
+	if (err)
+		return err;
+	err = pipeline_run(pipeline, &injection.sink);
+	copy_descriptions(&injection);
+	*counts = injection.counts;
+	if (injection.merge)
+		counts->delays = sched_merge_counts(injection.merge);
+	return error_first(err, writer_finish(injection.writer));
+}

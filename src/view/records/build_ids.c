@@ -1,0 +1,64 @@
+#include "view/records/build_ids.h"
+
+#include "base/string_table.h"
+#include "base/text.h"
+
+struct listing {
+	struct sink sink;
+	struct id_map sampled; // Binary ids.
+	VECTOR(struct binary *) binaries;
+	struct string_table lines;
+};
+
+static void add_line(struct listing *listing, const struct build_id *id, const char *path)
+{
+	SCOPED(buffer_deinit) struct buffer line = { 0 };
+	buffer_printf(&line, "%-*s ", 2 * BUILD_ID_MAX, build_id_format(id).text);
+	text_put_printable(&line, path);
+	if (id->size)
+		string_table_id(&listing->lines, buffer_text(&line));
+}
+
+static struct error *note_sample(struct sink *sink, const struct sample *sample)
+{
+	struct listing *listing = CONTAINER_OF(sink, struct listing, sink);
+	struct binary *binary = sample->leaf.binary;
+	if (binary && !id_map_put(&listing->sampled, binary_id(binary))->number++)
+		vector_push(&listing->binaries, binary);
+	return NULL;
+}
+
+// A pipe may give an id only after the samples.
+static void add_sampled(struct listing *listing, const struct recording *recording)
+{
+	SCOPED(string_table_deinit) struct string_table without_id = { 0 };
+	vector_for_each(binary, &listing->binaries) {
+		const struct binary_desc *desc = binary_desc(*binary);
+		add_line(listing, &desc->build_id, desc->path);
+		if (!desc->build_id.size)
+			string_table_id(&without_id, desc->path);
+	}
+	size_t count = without_id.strings.count;
+	vector_for_each(entry, &recording->build_ids)
+		if (string_table_id(&without_id, entry->path) < count)
+			add_line(listing, &entry->id, entry->path);
+}
+
+struct error *build_ids_print(FILE *out, struct pipeline *pipeline, bool only_sampled)
+{
+	const struct recording *recording = pipeline_recording(pipeline);
+	struct listing listing = { .sink.sample = note_sample };
+	struct error *err = NULL;
+	if (only_sampled || recording->layout.pipe || !recording->build_ids.count)
+		err = pipeline_run(pipeline, &listing.sink);
+	for (size_t i = 0; !only_sampled && i < recording->build_ids.count; i++)
+		add_line(&listing, &recording->build_ids.items[i].id,
+			 recording->build_ids.items[i].path);
+	add_sampled(&listing, recording);
+	vector_for_each(line, &listing.lines.strings)
+		fprintf(out, "%s\n", *line);
+	id_map_deinit(&listing.sampled);
+	vector_deinit(&listing.binaries);
+	string_table_deinit(&listing.lines);
+	return err;
+}
