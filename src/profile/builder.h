@@ -38,10 +38,6 @@ struct profile_builder {
 	struct buffer text;
 };
 
-// Gives a profile empty tables, and frees them. Neither touches `events` or the tallies.
-void profile_tables_init(struct profile *profile);
-void profile_tables_deinit(struct profile *profile);
-
 // Each returns the id of an equal row, which is added if there is none.
 uint32_t profile_intern_frame(struct profile *profile, const struct profile_frame *frame);
 uint32_t profile_intern_stack(struct profile *profile, uint32_t frame, uint32_t caller);

@@ -72,12 +72,38 @@ static void name_frame(struct profile *profile, const struct profile_frame *fram
 		outer.name = places[count - 1].function;
 		outer.named = true;
 	} else if (!outer.symbol) {
-		snprintf(address, sizeof address, "%#018" PRIx64, frame->offset + frame->is_return);
+		snprintf(address, sizeof address, "%#.16" PRIx64, frame->offset + frame->is_return);
 		outer.name = address;
 	}
 	// A frame that stays in one piece has the line of the code itself, not that of a call.
 	const struct source_place *place = !count ? NULL : &places[naming->inlines ? count - 1 : 0];
 	add_site(profile, &outer, place, naming);
+}
+
+struct unnamed_binary {
+	const struct binary *binary;
+	uint64_t frames, leaves;
+};
+
+struct unnamed_counts {
+	VECTOR(struct unnamed_binary) binaries;
+	struct id_map positions; // By binary, from 1.
+};
+
+static void count_if_unnamed(const struct profile *profile, struct unnamed_counts *counts,
+			     uint32_t frame, uint64_t frames, uint64_t leaves)
+{
+	const struct profile_function *function =
+		profile_site_function(profile, profile_outer_site(profile, frame));
+	if (function->named)
+		return;
+	struct id_entry *position = id_map_put(&counts->positions, (uintptr_t)function->binary);
+	if (!position->number) {
+		vector_add(&counts->binaries)->binary = function->binary;
+		position->number = counts->binaries.count;
+	}
+	counts->binaries.items[position->number - 1].frames += frames;
+	counts->binaries.items[position->number - 1].leaves += leaves;
 }
 
 static void count_unnamed_frames(const struct profile *profile)
@@ -86,36 +112,27 @@ static void count_unnamed_frames(const struct profile *profile)
 	health_deinit(health);
 	health->frames = 0;
 
+	struct unnamed_counts counts = { 0 };
 	SCOPED(memory_release) uint64_t *uses = memory_alloc(profile->stacks.count, sizeof *uses);
-	SCOPED(id_map_deinit) struct id_map unnamed = { 0 }; // Positions in `binaries`, from 1.
-	struct unnamed_binary {
-		const struct binary *binary;
-		uint64_t frames;
-	};
-	SCOPED(vector_release) VECTOR(struct unnamed_binary) binaries = { 0 };
-	vector_for_each(entry, &profile->entries)
+	vector_for_each(entry, &profile->entries) {
 		uses[entry->stack] += entry->count;
+		if (profile->frames.items[entry->leaf].address)
+			count_if_unnamed(profile, &counts, entry->leaf, 0, entry->count);
+	}
 	for (size_t id = profile->stacks.count - 1; id; id--) {
 		const struct profile_stack *stack = &profile->stacks.items[id];
-		const struct profile_frame *frame = &profile->frames.items[stack->frame];
 		uses[stack->caller] += uses[id];
-		if (frame->is_cut || !uses[id])
+		if (!uses[id] || !profile->frames.items[stack->frame].address)
 			continue;
 		health->frames += uses[id];
-		if (profile_site_function(profile, profile_outer_site(profile, stack->frame))
-			    ->named)
-			continue;
-		struct id_entry *position = id_map_put(&unnamed, (uintptr_t)frame->binary);
-		if (!position->number) {
-			vector_push(&binaries, (struct unnamed_binary){ frame->binary, 0 });
-			position->number = binaries.count;
-		}
-		binaries.items[position->number - 1].frames += uses[id];
+		count_if_unnamed(profile, &counts, stack->frame, uses[id], 0);
 	}
-	vector_for_each(item, &binaries)
+	vector_for_each(item, &counts.binaries)
 		health_count_unnamed(health,
 				     item->binary ? binary_desc(item->binary)->path : "[unknown]",
-				     item->frames);
+				     item->frames, item->leaves);
+	vector_deinit(&counts.binaries);
+	id_map_deinit(&counts.positions);
 }
 
 void profile_name(struct profile *profile, const struct naming *naming)

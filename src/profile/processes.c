@@ -1,4 +1,5 @@
 // The processes of a profile: their parents, command lines and lifetimes.
+#include "base/text.h"
 #include "profile/builder.h"
 
 uint32_t profile_add_process(struct profile *profile, const struct profile_process *process,
@@ -29,25 +30,6 @@ uint32_t profile_task_process(struct profile *profile, const struct task *task)
 		&(struct process_life){ .serial = task->process_serial });
 }
 
-static void put_quoted(struct buffer *out, const char *word, size_t length)
-{
-	bool plain = length > 0;
-	for (size_t i = 0; i < length; i++)
-		plain &= (uint8_t)word[i] > ' ' && !strchr("!\"#$&'()*;<>?[\\]^`{|}~", word[i]);
-	if (plain) {
-		buffer_put(out, word, length);
-		return;
-	}
-	buffer_put_u8(out, '\'');
-	for (size_t i = 0; i < length; i++) {
-		if (word[i] == '\'')
-			buffer_put_text(out, "'\\''");
-		else
-			buffer_put_u8(out, word[i]);
-	}
-	buffer_put_u8(out, '\'');
-}
-
 static const char *quote_command_line(struct profile *profile,
 				      const struct command_line_record *record)
 {
@@ -55,9 +37,8 @@ static const char *quote_command_line(struct profile *profile,
 	text->size = 0;
 	for (size_t at = 0, length = 0; at < record->size; at += length + 1) {
 		length = strnlen(record->arguments + at, record->size - at);
-		if (at)
-			buffer_put_u8(text, ' ');
-		put_quoted(text, record->arguments + at, length);
+		SCOPED(memory_release) char *word = string_copy_n(record->arguments + at, length);
+		text_put_shell_word(text, word);
 	}
 	return text->size ? profile_intern_string(profile, buffer_text(text)) : NULL;
 }

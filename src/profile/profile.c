@@ -5,7 +5,7 @@
 
 #define ENTRY_KEY_SIZE offsetof(struct profile_entry, count)
 
-void profile_tables_init(struct profile *profile)
+static void init_tables(struct profile *profile)
 {
 	vector_add(&profile->processes);
 	vector_add(&profile->threads);
@@ -17,9 +17,11 @@ void profile_tables_init(struct profile *profile)
 	profile->builder->named_frames = 1;
 }
 
-void profile_tables_deinit(struct profile *profile)
+static void deinit_tables(struct profile *profile)
 {
 	struct profile_builder *builder = profile->builder;
+	vector_deinit(&profile->events);
+	vector_deinit(&builder->tallies);
 	vector_deinit(&profile->processes);
 	vector_deinit(&profile->threads);
 	vector_deinit(&profile->frames);
@@ -333,7 +335,7 @@ struct profile *profile_create(struct recording *recording, const struct profile
 		.sample = take_sample,
 		.happening = take_happening,
 	};
-	profile_tables_init(profile);
+	init_tables(profile);
 	catch_up_with_events(profile);
 	return profile;
 }
@@ -342,9 +344,7 @@ void profile_destroy(struct profile *profile)
 {
 	if (!profile)
 		return;
-	profile_tables_deinit(profile);
-	vector_deinit(&profile->events);
-	vector_deinit(&profile->builder->tallies);
+	deinit_tables(profile);
 	free(profile->builder);
 	free(profile);
 }

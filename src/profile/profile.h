@@ -142,10 +142,10 @@ struct naming {
 // last call, completes `events` and `processes`, and counts unnamed frames in the health.
 void profile_name(struct profile *profile, const struct naming *naming);
 
-// For a live view: multiplies all sums by `keep`, from 0 to 1, and forgets what has faded, with its
-// stacks, names and ended processes, so that memory stays flat. It empties `moments` and changes
-// every id; call profile_name again before the next view.
-void profile_decay(struct profile *profile, double keep);
+// For a live view: a new profile to take the next samples, with the sums of `from` times `keep`,
+// from 0 to 1. What has faded is left behind, with its stacks, names and ended processes, so that
+// memory stays flat. It has no moments, and is not yet named.
+struct profile *profile_create_faded(const struct profile *from, double keep);
 
 // The site of the function that holds a frame's code, and was not inlined.
 static inline uint32_t profile_outer_site(const struct profile *profile, uint32_t frame)

@@ -58,6 +58,7 @@ const char *sort_key_name(enum sort_key key); // As users type it: "dso".
 const char *sort_key_heading(enum sort_key key); // "Shared Object".
 // Takes any start of a name, as perf does: "sym".
 bool sort_key_find(const char *word, enum sort_key *out);
+struct error *sort_key_unknown(const char *word); // The error for a word that is none.
 
 bool key_list_has(const struct key_list *keys, enum sort_key key);
 void key_list_add(struct key_list *keys, enum sort_key key); // Unless it is there.

@@ -2,7 +2,7 @@
 // samples and of all that it called. `report`, `top`, `diff` and the browser all show this table.
 //
 // A table is a snapshot, and quick to make. Make another to sort or zoom differently, and destroy
-// it before its profile takes more samples or decays.
+// it before its profile takes more samples.
 #pragma once
 
 #include <regex.h>
@@ -28,6 +28,7 @@ struct table_settings {
 	const regex_t *parent; // For KEY_PARENT: the innermost caller that matches.
 	bool only_with_parent;
 	const regex_t *ignore_callees; // Stacks end at the outermost function that matches.
+	bool merge_namesakes; // Functions of one name share a row, wherever they are.
 	// Zooming. Zero leaves everything in.
 	bool one_thread;
 	int32_t tid;
@@ -78,5 +79,8 @@ struct table *table_create(const struct profile *profile, const struct table_set
 void table_destroy(struct table *table);
 DEFINE_RELEASE(table)
 
-// Orders two rows by one of the table's keys, given by its position among them.
-int table_compare_cells(const struct table_row *a, const struct table_row *b, size_t position);
+// Replaces the contents of `entries` with those that count in a row. It needs `trees`.
+void table_row_entries(const struct table *table, const struct table_row *row, u32_vector *entries);
+
+// Orders rows by their cells, also those of two tables with the same keys.
+int table_compare_keys(const struct key_list *keys, const struct cell *a, const struct cell *b);

@@ -1,0 +1,8 @@
+// The function that a user would say a stack is in.
+#pragma once
+
+#include "profile/profile.h"
+
+// The innermost function that is the program's own, and not the kernel's or a runtime's; failing
+// that, the innermost in user space, or 0.
+uint32_t profile_own_function(const struct profile *profile, uint32_t stack);
