@@ -111,15 +111,21 @@ static void find_slowest(const struct profile *profile, struct finding *finding)
 	}
 }
 
-// A sleep is what the program asked for, so it has to be twice as long to rank as high.
-static uint64_t rank(const struct finding *finding)
-{
-	return finding->reason == WAIT_SLEEP ? finding->time_ns / 2 : finding->time_ns;
-}
-
 static int compare_findings(const void *a, const void *b)
 {
-	return COMPARE(rank(b), rank(a));
+return COMPARE(((const struct finding *)b)->time_ns, ((const struct finding *)a)->time_ns);
+}
+
+// A sleep is what the program asked for. A wait for another thread that is half as long is news.
+static void lead_with_news(struct finding *findings, size_t count)
+{
+for (size_t i = 1; i < count && findings[0].reason == WAIT_SLEEP && findings[i].time_ns >= findings[0].time_ns / 2; i++) {
+if (findings[i].waker_kind != WAKER_THREAD)
+continue;
+struct finding news = findings[i];
+memmove(&findings[1], &findings[0], i * sizeof *findings);
+findings[0] = news;
+}
 }
 
 static void group_findings(const struct profile *profile, const uint64_t *entry_ns,
@@ -139,6 +145,7 @@ static void group_findings(const struct profile *profile, const uint64_t *entry_
 		finding->waker_function = own_function(profile, best->waker_stack);
 	}
 	vector_sort(&out->findings, compare_findings);
+lead_with_news(out->findings.items, out->findings.count);
 	if (out->findings.count)
 		find_slowest(profile, &out->findings.items[0]);
 	id_map_deinit(&grouping.findings);

@@ -12,6 +12,9 @@ struct walker {
 	uint32_t start, at, came_from; // Timelines.
 	uint64_t now_ns; // All from here on is explained.
 	unsigned hops; // Since `now_ns` last moved.
+// While the walk is in a thread that was joined: who joined it, and since when.
+uint32_t joiner;
+uint64_t joined_ns;
 };
 
 static const struct profile_moment *moment_at(const struct walker *walker,
@@ -87,7 +90,13 @@ void critical_path_walk(const struct timelines *timelines, uint32_t start, uint6
 	struct walker walker = { timelines, .start = start, .at = start, .now_ns = UINT64_MAX };
 	for (;;) {
 		const struct profile_moment *moment = latest(&walker, walker.at);
-		if (!moment && walker.at == start)
+		if (walker.joiner && (!moment || moment->time_ns <= walker.joined_ns || walker.now_ns <= walker.joined_ns)) {
+step_back(&walker, MIN(walker.now_ns, walker.joined_ns));
+walker.at = walker.joiner;
+walker.joiner = walker.joined_ns = 0;
+continue;
+}
+if (!moment && walker.at == start)
 			return;
 		if (!moment) {
 			hop(&walker, origin(&walker));
@@ -95,19 +104,23 @@ void critical_path_walk(const struct timelines *timelines, uint32_t start, uint6
 		}
 		if (moment->time_ns < walker.now_ns - 1)
 			step_back(&walker, moment->time_ns + 1);
-		uint64_t began_ns = moment_start(&walker, moment);
+		uint64_t began_ns = MAX(moment_start(&walker, moment), walker.joined_ns);
 		uint32_t waker = delegate(&walker, moment);
-		if (waker && waker != walker.came_from && walker.hops < MAX_HOPS_IN_PLACE) {
+const struct profile_entry *entry = &timelines->profile->entries.items[moment->entry];
+if (waker && waker != walker.came_from && walker.hops < MAX_HOPS_IN_PLACE) {
 			if (began_ns == moment->time_ns)
 				step_back(&walker, began_ns);
-			hop(&walker, waker);
-			continue;
-		}
-		const struct profile_entry *entry = &timelines->profile->entries.items[moment->entry];
+			if (entry->reason == WAIT_LOCK && !walker.joiner) {
+walker.joiner = walker.at;
+walker.joined_ns = began_ns;
+}
+hop(&walker, waker);
+continue;
+}
 		if (began_ns == moment->time_ns)
 			entry_ns[moment->entry] += timelines_weigh(timelines, entry, moment->period);
 		else if (!waker)
 			entry_ns[moment->entry] += MIN(moment->time_ns, walker.now_ns) - began_ns;
 		step_back(&walker, began_ns);
-	}
+}
 }

@@ -113,32 +113,40 @@ static void print_functions(const struct screen *screen, const struct summary *s
 	}
 }
 
-// The path's names from main on, with each run of recursion once.
-static void path_names(const struct summary *summary, string_vector *names)
+static bool starts_the_program(const char *name)
 {
+return text_starts_with(name, "__libc_start_") || text_equal(name, "start_thread");
+}
+
+// The path's names from main on, with each run of recursion once. Returns the weight of the last.
+static uint64_t path_names(const struct summary *summary, string_vector *names)
+{
+uint64_t period = 0;
 	const hot_spot_vector *path = &summary->spots.path;
 	for (size_t i = 0, calls; i < path->count; i += calls) {
 		const char *name = summary->profile->functions.items[path->items[i].id].name;
 		for (calls = 1; i + calls < path->count && path->items[i + calls].id == path->items[i].id;)
 			calls++;
-		if (text_equal(name, "main"))
-			string_vector_deinit(names);
-		vector_push(names, calls > 1 ? string_printf("%.*s x%zu", NAME_WIDTH, name, calls) :
-					       string_printf("%.*s", NAME_WIDTH, name));
-	}
+		period = path->items[i].period;
+if (starts_the_program(name))
+string_vector_deinit(names);
+else
+vector_push(names, string_printf("%.*s%s", NAME_WIDTH, name, calls > 1 ? " (recursive)" : ""));
+}
+return period;
 }
 
 // A long path keeps its root and as much of its end as fits.
 static void print_path(const struct screen *screen, const struct summary *summary)
 {
 	SCOPED(string_vector_deinit) string_vector names = { 0 };
-	path_names(summary, &names);
-	if (!names.count)
+	uint64_t period = path_names(summary, &names);
+if (!names.count)
 		return;
 	SCOPED(memory_release)
 	char *heading =
 		string_printf("Hottest path (%.0f%%)",
-			      percent_of(vector_last(&summary->spots.path)->period, total_period(summary)));
+			      percent_of(period, total_period(summary)));
 	print_heading(screen, heading);
 	size_t first = names.count, length = strlen(names.items[0]);
 	while (first > 1 &&
