@@ -67,9 +67,10 @@ static bool find_sudo_user(struct file_owner *user)
 static struct error *make_folder(const char *folder, const struct file_owner *owner)
 {
 	if (mkdir(folder, 0777) != 0)
-		return errno == EEXIST ? NULL :
-					 error_hint(error_create(errno, "cannot make the folder %s", folder),
-						    "choose another place with -o");
+		return errno == EEXIST ?
+			       NULL :
+			       error_hint(error_create(errno, "cannot make the folder %s", folder),
+					  "choose another place with -o");
 	if (owner && lchown(folder, owner->uid, owner->gid) != 0)
 		return error_create(errno, "cannot give %s to user %u", folder, owner->uid);
 	return NULL;
@@ -100,6 +101,10 @@ static struct error *record(struct invocation *call, struct run_args *args,
 	bool has_command = call->operands.count > 0;
 	if (!capture->rate_hz && !capture->period)
 		capture->rate_hz = DEFAULT_RATE_HZ;
+	// A clock's periods are time, as those of waits are, so the two add up exactly.
+	if (!args->recorder.events.requests.count)
+		vector_push(&args->recorder.events.requests,
+			    (struct event_request){ string_copy("cpu-clock") });
 	capture->command_owns_interrupt = has_command;
 	args->recorder.command_user = args->as_root ? NULL : results->owner;
 
@@ -126,7 +131,8 @@ static struct error *write_page(const struct summary *summary, const struct run_
 	struct error *err = output_stream_create(results->page, results->owner, &out);
 	if (err)
 		return err;
-	struct page_settings settings = { .no_source = args->no_source, .summary = &summary->answer };
+	struct page_settings settings = { .no_source = args->no_source,
+					  .summary = &summary->answer };
 	page_write(out, summary->profile, &settings);
 	return output_stream_close(out, results->page);
 }
@@ -202,7 +208,7 @@ const struct command_spec run_command = {
 	.options = options,
 	.args_size = sizeof(struct run_args),
 	.defaults = &(const struct run_args){ .recorder.capture = { .stacks.method = STACKS_WHOLE,
-								     .waits = true } },
+								    .waits = true } },
 	.runs_command = true,
 	.run = run,
 	.deinit = deinit,
