@@ -167,6 +167,7 @@ static uint32_t merge_function(struct merger *m, const struct profile_function *
 		.binary = merge_binary(m, from->binary),
 		.in_kernel = from->cpumode == PERF_RECORD_MISC_KERNEL ||
 			     from->cpumode == PERF_RECORD_MISC_GUEST_KERNEL,
+		.plumbing = function_is_plumbing(from),
 	};
 	return intern(&m->to->functions, function);
 }
@@ -262,6 +263,7 @@ static void merge_entries(struct merger *m)
 		struct collection_entry *entry = &m->to->entries.items[m->entries[i]];
 		entry->count += from->count;
 		entry->period += from->period;
+		entry->period_squares += from->period_squares;
 		entry->runqueue_ns += from->runqueue_ns;
 	}
 }

@@ -50,7 +50,8 @@ struct collection_function {
 	const char *name;
 	const char *symbol; // As the binary has it; NULL for an inlined or unnamed function.
 	uint32_t binary;
-	uint32_t in_kernel;
+	uint16_t in_kernel;
+	uint16_t plumbing; // See function_is_plumbing.
 };
 
 struct collection_site {
@@ -94,6 +95,7 @@ struct collection_entry {
 	uint32_t reason, unfinished;
 	uint32_t waker_kind, waker_thread, waker_stack;
 	uint64_t count, period, runqueue_ns;
+	double period_squares;
 };
 
 struct collection {

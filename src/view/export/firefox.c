@@ -5,8 +5,8 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "view/export/call_tree.h"
 #include "view/export/json_array.h"
+#include "view/export/label_tree.h"
 
 enum {
 	FORMAT_VERSION = 49, // The viewer upgrades older versions, so this need not follow it.
@@ -36,7 +36,7 @@ struct firefox_function {
 // One thread's tables. A label below the number of sites is a site; the rest are reasons to wait.
 struct thread_tables {
 	const struct collection *collection;
-	struct call_tree tree;
+	struct label_tree tree;
 	VECTOR(struct firefox_sample) samples;
 	VECTOR(struct firefox_wait) waits;
 	INTERNED(uint32_t) labels; // The frame table.
@@ -47,7 +47,7 @@ struct thread_tables {
 
 static void tables_deinit(struct thread_tables *t)
 {
-	call_tree_deinit(&t->tree);
+	label_tree_deinit(&t->tree);
 	vector_deinit(&t->samples);
 	vector_deinit(&t->waits);
 	interned_deinit(&t->labels);
@@ -105,7 +105,8 @@ bool firefox_includes(const struct collection *collection, const struct collecti
 static void add_wait(struct thread_tables *t, const struct profile_moment *moment,
 		     const struct collection_entry *entry, uint32_t node)
 {
-	uint32_t leaf = call_tree_child(&t->tree, node, t->collection->sites.count + entry->reason);
+	uint32_t leaf =
+		label_tree_child(&t->tree, node, t->collection->sites.count + entry->reason);
 	uint64_t start_ns = moment->time_ns - MIN(moment->period, moment->time_ns);
 	uint64_t first_half = 0;
 	if (!moment->summed) {
@@ -126,7 +127,7 @@ static void add_moment(struct thread_tables *t, const struct profile_moment *mom
 	const struct collection_event *event = &t->collection->events.items[entry->event];
 	if (!firefox_includes(t->collection, event))
 		return;
-	uint32_t node = call_tree_add(&t->tree, 0, entry->stack);
+	uint32_t node = label_tree_add(&t->tree, 0, entry->stack);
 	uint64_t cpu_ns = event_time_ns(event, moment->period);
 	if (event->role == EVENT_WAITING)
 		add_wait(t, moment, entry, node);
@@ -218,7 +219,7 @@ static void put_stacks(struct buffer *out, struct thread_tables *t)
 {
 	size_t count = t->tree.nodes.count - 1;
 	struct {
-		const struct call_node *items;
+		const struct label_node *items;
 		size_t count;
 	} nodes = { t->tree.nodes.items + 1, count };
 	json_open(out, "stackTable", '{');
@@ -422,7 +423,7 @@ static void write_threads(FILE *out, const struct collection *collection)
 	const char *separator = "";
 	for (uint32_t track = 1; track < collection->tracks.count; track++) {
 		SCOPED(tables_deinit)
-		struct thread_tables tables = { collection, call_tree_make(collection, NULL) };
+		struct thread_tables tables = { collection, label_tree_make(collection, NULL) };
 		for (uint32_t i = moments.starts[track]; i < moments.starts[track + 1]; i++)
 			add_moment(&tables, &collection->moments.items[moments.order[i]], in_time);
 		if (!tables.samples.count)

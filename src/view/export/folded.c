@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "view/export/call_tree.h"
+#include "view/export/label_tree.h"
 
 #define WAKER_MARK "--"
 
@@ -15,7 +15,7 @@ struct folded_line {
 struct folder {
 	struct string_table names; // A name's id is its label.
 	uint32_t *site_labels;
-	struct call_tree tree;
+	struct label_tree tree;
 	INTERNED(struct folded_line) lines;
 };
 
@@ -23,7 +23,7 @@ static void folder_deinit(struct folder *folder)
 {
 	string_table_deinit(&folder->names);
 	free(folder->site_labels);
-	call_tree_deinit(&folder->tree);
+	label_tree_deinit(&folder->tree);
 	interned_deinit(&folder->lines);
 }
 
@@ -39,8 +39,8 @@ static uint32_t label_of(struct folder *folder, const char *name)
 
 static uint32_t add_stack(struct folder *folder, const char *root, uint32_t stack)
 {
-	uint32_t node = call_tree_child(&folder->tree, 0, label_of(folder, root));
-	return call_tree_add(&folder->tree, node, stack);
+	uint32_t node = label_tree_child(&folder->tree, 0, label_of(folder, root));
+	return label_tree_add(&folder->tree, node, stack);
 }
 
 static void add_entry(struct folder *folder, const struct collection_entry *entry, bool with_waker,
@@ -95,7 +95,7 @@ void folded_write(FILE *out, const struct collection *collection,
 		folder.site_labels[site] =
 			label_of(&folder, collection->functions.items[function].name);
 	}
-	folder.tree = call_tree_make(collection, folder.site_labels);
+	folder.tree = label_tree_make(collection, folder.site_labels);
 
 	vector_for_each(entry, &collection->entries) {
 		const struct collection_event *event = &collection->events.items[entry->event];

@@ -68,6 +68,8 @@ static void put_functions(struct buffer *out, const struct page_labels *labels)
 	JSON_ARRAY(out, "binary", function, &labels->functions,
 		   put_name(out, NULL, function->binary));
 	JSON_ARRAY(out, "kind", function, &labels->functions, json_u64(out, NULL, function->kind));
+	JSON_ARRAY(out, "plumbing", function, &labels->functions,
+		   json_u64(out, NULL, function->plumbing));
 	json_close(out, '}');
 }
 

@@ -11,7 +11,7 @@ static uint32_t add_label(struct page_labels *labels, struct page_function funct
 
 static uint32_t add_pseudo_label(struct page_labels *labels, const char *name, enum code_kind kind)
 {
-	return add_label(labels, (struct page_function){ name, NULL, kind },
+	return add_label(labels, (struct page_function){ name, NULL, kind, true },
 			 (struct page_label){ 0 });
 }
 
@@ -41,7 +41,8 @@ static void label_sites(struct page_labels *labels, const struct collection *col
 			function->binary && binary->kind == BINARY_JIT ? "[JIT]" : binary->name;
 		labels->of_site[id] = add_label(
 			labels,
-			(struct page_function){ function->name, place, kind_of(function, binary) },
+			(struct page_function){ function->name, place, kind_of(function, binary),
+						function->plumbing },
 			(struct page_label){
 				.line = hot_lines_find(&collection->hot_lines, site->file,
 						       site->line),

@@ -17,6 +17,7 @@ enum code_kind {
 struct page_function {
 	const char *name, *binary;
 	enum code_kind kind;
+	bool plumbing;
 };
 
 struct page_label {

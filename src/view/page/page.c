@@ -96,7 +96,8 @@ static void fit_tables(struct page *page, size_t most_bytes)
 	}
 }
 
-static void write_page(FILE *out, const struct collection *collection, const string_vector *summary)
+static void write_page(FILE *out, const struct collection *collection, const string_vector *summary,
+		       double margin_factor)
 {
 	SCOPED(page_deinit) struct page page = { 0 };
 	page_labels_init(&page.labels, collection);
@@ -105,6 +106,7 @@ static void write_page(FILE *out, const struct collection *collection, const str
 	SCOPED(buffer_deinit) struct buffer json = { 0 };
 	json_open(&json, NULL, '{');
 	page_description_put(&json, collection, &page.labels, summary);
+	json_double(&json, "marginFactor", margin_factor);
 	bool plain = json.size <= MAX_PLAIN_BYTES;
 	// What the words take decides what the tables get, and that is then added to the words.
 	set_block(&page.description_block, "description", &json, plain);
@@ -124,7 +126,7 @@ static void write_page(FILE *out, const struct collection *collection, const str
 void page_write_collection(FILE *out, const struct collection *collection,
 			   const string_vector *summary)
 {
-	write_page(out, collection, summary);
+	write_page(out, collection, summary, 0);
 }
 
 void page_write(FILE *out, const struct profile *profile, const struct page_settings *settings)
@@ -134,6 +136,16 @@ void page_write(FILE *out, const struct profile *profile, const struct page_sett
 		.for_page = true, .no_source = settings->no_source });
 	collection_add(collection, profile, NULL);
 	page_write_collection(out, collection, settings->summary);
+}
+
+void page_write_diff(FILE *out, const struct page_diff *diff)
+{
+	SCOPED(collection_release)
+	struct collection *collection =
+		collection_create(&(struct collection_settings){ .events_apart = true });
+	for (size_t i = 0; i < ARRAY_SIZE(diff->profiles); i++)
+		collection_add(collection, diff->profiles[i], diff->paths[i]);
+	write_page(out, collection, NULL, diff->margin_factor);
 }
 
 bool page_is_ours(const char *path)

@@ -20,5 +20,14 @@ struct collection;
 void page_write_collection(FILE *out, const struct collection *collection,
 			   const string_vector *summary);
 
+// Two profiles with stacks, before and after.
+struct page_diff {
+	const struct profile *profiles[2];
+	const char *paths[2];
+	double margin_factor; // As diff_margin_factor gives it.
+};
+
+void page_write_diff(FILE *out, const struct page_diff *diff);
+
 // Whether `path` is a regular file that dwell wrote as a page.
 bool page_is_ours(const char *path);

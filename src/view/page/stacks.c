@@ -1,5 +1,7 @@
 #include "view/page/stacks.h"
 
+#include <math.h>
+
 #include "view/export/rank.h"
 #include "view/page/column.h"
 
@@ -9,28 +11,28 @@ void page_stacks_init(struct page_stacks *stacks, const struct collection *colle
 	*stacks = (struct page_stacks){
 		.collection = collection,
 		.labels = labels,
-		.tree = call_tree_make(collection, labels->of_site),
+		.tree = label_tree_make(collection, labels->of_site),
 		.nodes = memory_alloc(collection->entries.count, sizeof *stacks->nodes),
 		.rows = memory_alloc(collection->entries.count, sizeof *stacks->rows),
 	};
-	struct call_tree *tree = &stacks->tree;
+	struct label_tree *tree = &stacks->tree;
 	for (size_t i = 0; i < collection->entries.count; i++) {
 		const struct collection_entry *entry = &collection->entries.items[i];
-		uint32_t root = call_tree_child(tree, 0, labels->of_thread[entry->thread]);
-		stacks->nodes[i].own = call_tree_add(tree, root, entry->stack);
+		uint32_t root = label_tree_child(tree, 0, labels->of_thread[entry->thread]);
+		stacks->nodes[i].own = label_tree_add(tree, root, entry->stack);
 		if (entry->waker_kind == WAKER_NONE)
 			continue;
-		root = call_tree_child(tree, 0,
-				       entry->waker_thread ?
-					       labels->of_thread[entry->waker_thread] :
-					       labels->of_waker_kind[entry->waker_kind]);
-		stacks->nodes[i].waker = call_tree_add(tree, root, entry->waker_stack);
+		root = label_tree_child(tree, 0,
+					entry->waker_thread ?
+						labels->of_thread[entry->waker_thread] :
+						labels->of_waker_kind[entry->waker_kind]);
+		stacks->nodes[i].waker = label_tree_add(tree, root, entry->waker_stack);
 	}
 }
 
 void page_stacks_deinit(struct page_stacks *stacks)
 {
-	call_tree_deinit(&stacks->tree);
+	label_tree_deinit(&stacks->tree);
 	free(stacks->nodes);
 	free(stacks->rows);
 }
@@ -54,8 +56,8 @@ static double *weigh_nodes(const struct page_stacks *stacks)
 }
 
 struct pruner {
-	const struct call_node *old;
-	struct call_tree tree;
+	const struct label_node *old;
+	struct label_tree tree;
 	uint32_t *nearest; // For each old node, the new one for it or for its nearest kept caller.
 	bool *kept;
 	uint32_t rare_calls;
@@ -67,8 +69,8 @@ static uint32_t move_node(struct pruner *p, uint32_t id)
 	if (!id || p->kept[id])
 		return node;
 	if (!p->kept[p->old[id].parent])
-		node = call_tree_child(&p->tree, node, p->rare_calls);
-	return call_tree_child(&p->tree, node, p->old[id].label);
+		node = label_tree_child(&p->tree, node, p->rare_calls);
+	return label_tree_child(&p->tree, node, p->old[id].label);
 }
 
 void page_stacks_prune(struct page_stacks *stacks, size_t most)
@@ -80,7 +82,7 @@ void page_stacks_prune(struct page_stacks *stacks, size_t most)
 	double too_light = nth_largest(weights, count, most);
 	struct pruner p = {
 		.old = stacks->tree.nodes.items,
-		.tree = call_tree_make(stacks->collection, stacks->labels->of_site),
+		.tree = label_tree_make(stacks->collection, stacks->labels->of_site),
 		.nearest = memory_alloc(count, sizeof *p.nearest),
 		.kept = memory_alloc(count, sizeof *p.kept),
 		.rare_calls = stacks->labels->rare_calls,
@@ -89,13 +91,13 @@ void page_stacks_prune(struct page_stacks *stacks, size_t most)
 		uint32_t parent = p.nearest[p.old[id].parent];
 		p.kept[id] = !p.old[id].parent || weights[id] > too_light;
 		p.nearest[id] =
-			p.kept[id] ? call_tree_child(&p.tree, parent, p.old[id].label) : parent;
+			p.kept[id] ? label_tree_child(&p.tree, parent, p.old[id].label) : parent;
 	}
 	for (size_t i = 0; i < stacks->collection->entries.count; i++) {
 		stacks->nodes[i].own = move_node(&p, stacks->nodes[i].own);
 		stacks->nodes[i].waker = move_node(&p, stacks->nodes[i].waker);
 	}
-	call_tree_deinit(&stacks->tree);
+	label_tree_deinit(&stacks->tree);
 	stacks->tree = p.tree;
 	stacks->pruned = true;
 	free(p.nearest);
@@ -103,7 +105,7 @@ void page_stacks_prune(struct page_stacks *stacks, size_t most)
 }
 
 // Numbers the nodes so that each is followed by all that are under it.
-static uint32_t *number_in_preorder(const struct call_tree *tree)
+static uint32_t *number_in_preorder(const struct label_tree *tree)
 {
 	size_t count = tree->nodes.count;
 	SCOPED(memory_release) uint32_t *below = memory_alloc(count, sizeof *below);
@@ -124,13 +126,13 @@ struct node_row {
 };
 
 // In preorder, a node's parent is some steps up from the node before it; mostly none.
-static void put_nodes(struct buffer *out, const struct call_tree *tree, const uint32_t *numbers)
+static void put_nodes(struct buffer *out, const struct label_tree *tree, const uint32_t *numbers)
 {
 	SCOPED(vector_release) VECTOR(struct node_row) rows = { 0 };
 	vector_for_each(node, &tree->nodes)
 		vector_add(&rows);
 	for (size_t id = 1; id < rows.count; id++) {
-		const struct call_node *node = &tree->nodes.items[id];
+		const struct label_node *node = &tree->nodes.items[id];
 		rows.items[numbers[id]].label = node->label;
 		rows.items[numbers[id]].depth = rows.items[numbers[node->parent]].depth + 1;
 	}
@@ -146,6 +148,7 @@ struct entry_row {
 	} key;
 	uint32_t source; // Its position in the collection.
 	uint64_t count, period, runqueue_ns;
+	double period_squares;
 };
 
 typedef VECTOR(struct entry_row) entry_rows;
@@ -176,7 +179,7 @@ static void list_entries(const struct page_stacks *stacks, const uint32_t *numbe
 			.waker_node = numbers[stacks->nodes[i].waker],
 		};
 		vector_push(rows, (struct entry_row){ key, i, entry->count, entry->period,
-						      entry->runqueue_ns });
+						      entry->runqueue_ns, entry->period_squares });
 	}
 	vector_sort(rows, compare_rows);
 }
@@ -190,6 +193,7 @@ static void join_equal_rows(struct page_stacks *stacks, entry_rows *rows)
 		if (last && compare_rows(last, row) == 0) {
 			last->count += row->count;
 			last->period += row->period;
+			last->period_squares += row->period_squares;
 			last->runqueue_ns += row->runqueue_ns;
 		} else {
 			if (last && last->key.track != row->key.track)
@@ -228,4 +232,9 @@ void page_stacks_put(struct buffer *out, struct page_stacks *stacks)
 	put_column(out, &rows, count);
 	put_column(out, &rows, period);
 	put_column(out, &rows, runqueue_ns);
+	// Only a comparison needs the sampling error.
+	buffer_put_uleb(out, stacks->collection->settings.events_apart ? rows.count : 0);
+	for (size_t i = 0; stacks->collection->settings.events_apart && i < rows.count; i++)
+		buffer_put_uleb(out,
+				(uint64_t)MIN(round(sqrt(rows.items[i].period_squares)), 0x1p63));
 }

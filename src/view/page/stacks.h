@@ -1,7 +1,7 @@
 // The page's call tree, and what each thread spent in each of its nodes.
 #pragma once
 
-#include "view/export/call_tree.h"
+#include "view/export/label_tree.h"
 #include "view/page/labels.h"
 
 struct entry_nodes {
@@ -11,7 +11,7 @@ struct entry_nodes {
 struct page_stacks {
 	const struct collection *collection;
 	const struct page_labels *labels;
-	struct call_tree tree;
+	struct label_tree tree;
 	struct entry_nodes *nodes; // For each entry of the collection.
 	// Set by page_stacks_put: for each entry of the collection, its row on the page, counted
 	// from the first row of its track.

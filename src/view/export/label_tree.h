@@ -5,22 +5,22 @@
 #include "view/export/collection.h"
 
 // Node 0 stands above all roots. A node's parent has a lower id.
-struct call_node {
+struct label_node {
 	uint32_t parent, label;
 };
 
-struct call_tree {
+struct label_tree {
 	const struct collection *collection;
 	const uint32_t *site_labels; // NULL: a site's id is its label.
-	INTERNED(struct call_node) nodes;
+	INTERNED(struct label_node) nodes;
 	struct id_map known; // By root and stack.
 	u32_vector stacks, sites; // Scratch.
 };
 
-struct call_tree call_tree_make(const struct collection *collection, const uint32_t *site_labels);
-void call_tree_deinit(struct call_tree *tree); // Usable as a guard.
+struct label_tree label_tree_make(const struct collection *collection, const uint32_t *site_labels);
+void label_tree_deinit(struct label_tree *tree); // Usable as a guard.
 
 // Each of these returns a node, which is added if it is new.
-uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t label);
+uint32_t label_tree_child(struct label_tree *tree, uint32_t parent, uint32_t label);
 // Hangs a stack, with its inlined calls, under the node `root`. Stack 0 gives `root` itself.
-uint32_t call_tree_add(struct call_tree *tree, uint32_t root, uint32_t stack);
+uint32_t label_tree_add(struct label_tree *tree, uint32_t root, uint32_t stack);

@@ -1,13 +1,13 @@
-#include "view/export/call_tree.h"
+#include "view/export/label_tree.h"
 
-struct call_tree call_tree_make(const struct collection *collection, const uint32_t *site_labels)
+struct label_tree label_tree_make(const struct collection *collection, const uint32_t *site_labels)
 {
-	struct call_tree tree = { collection, site_labels };
+	struct label_tree tree = { collection, site_labels };
 	vector_add(&tree.nodes);
 	return tree;
 }
 
-void call_tree_deinit(struct call_tree *tree)
+void label_tree_deinit(struct label_tree *tree)
 {
 	interned_deinit(&tree->nodes);
 	id_map_deinit(&tree->known);
@@ -15,13 +15,13 @@ void call_tree_deinit(struct call_tree *tree)
 	vector_deinit(&tree->sites);
 }
 
-uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t label)
+uint32_t label_tree_child(struct label_tree *tree, uint32_t parent, uint32_t label)
 {
-	struct call_node node = { parent, label };
+	struct label_node node = { parent, label };
 	return intern(&tree->nodes, node);
 }
 
-static uint32_t add_frame(struct call_tree *tree, uint32_t node, uint32_t frame)
+static uint32_t add_frame(struct label_tree *tree, uint32_t node, uint32_t frame)
 {
 	const struct collection *collection = tree->collection;
 	for (uint32_t site = collection->frames.items[frame].site; site;
@@ -29,13 +29,13 @@ static uint32_t add_frame(struct call_tree *tree, uint32_t node, uint32_t frame)
 		vector_push(&tree->sites, site);
 	while (tree->sites.count) {
 		uint32_t site = tree->sites.items[--tree->sites.count];
-		node = call_tree_child(tree, node,
-				       tree->site_labels ? tree->site_labels[site] : site);
+		node = label_tree_child(tree, node,
+					tree->site_labels ? tree->site_labels[site] : site);
 	}
 	return node;
 }
 
-uint32_t call_tree_add(struct call_tree *tree, uint32_t root, uint32_t stack)
+uint32_t label_tree_add(struct label_tree *tree, uint32_t root, uint32_t stack)
 {
 	const struct profile_stack *stacks = tree->collection->stacks.items;
 	uint64_t root_key = (uint64_t)root << 32;

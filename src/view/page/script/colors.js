@@ -1,0 +1,25 @@
+// What each colour of page.css stands for.
+import { judge, verdictColor } from './diff.js';
+import { CODE_KINDS, THREAD } from './profile.js';
+
+/**
+ * @param {import('./profile.js').Profile} profile
+ * @param {number} reason
+ */
+export function reasonColor({ reasons }, reason) {
+  return reasons[reason].replaceAll(' ', '-');
+}
+
+/**
+ * A function's colour: by its change in a comparison, by its main reason where waits are shown,
+ * and otherwise by the kind of code.
+ * @param {import('./scene.js').Scene} scene
+ * @param {number} func
+ * @param {number[]} parts
+ */
+export function colorOf(scene, func, parts) {
+  const kind = scene.profile.functions.kind[func];
+  if (scene.isComparison) return verdictColor(judge(scene, parts));
+  if (!scene.view.hasWaits || kind === THREAD) return `code-${CODE_KINDS[kind]}`;
+  return reasonColor(scene.profile, parts.indexOf(Math.max(...parts)));
+}

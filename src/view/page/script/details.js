@@ -1,0 +1,120 @@
+// The panel beside the graph: the chosen function or wait, or else what stands out.
+import { colorOf } from './colors.js';
+import { formatChange, formatMargin, judge } from './diff.js';
+import { byId, fill, make } from './dom.js';
+import { formatShare } from './format.js';
+import { listFunctions, surroundingsOf } from './functions.js';
+import { sourceListings } from './source.js';
+import { NO_SELECTION } from './state.js';
+import { importanceOf } from './tables.js';
+import { longestWaits, waitDetails, wakersUnder } from './wait_details.js';
+import { partsOver, sumOver } from './weights.js';
+import { asRankedRow, firstFew, functionButton, section } from './widgets.js';
+
+/**
+ * @typedef {import('./scene.js').Scene} Scene
+ * @typedef {{func: number, weight: number, parts: () => number[]}} Ranked
+ */
+
+/**
+ * @param {Scene} scene
+ * @param {string} title
+ * @param {Ranked[]} items
+ * @param {number} count
+ */
+function ranking(scene, title, items, count) {
+  const { profile, weights, isComparison } = scene;
+  items.sort((a, b) => b.weight - a.weight);
+  return section(title, firstFew(items, count, ({ func, weight, parts }) => asRankedRow(functionButton(scene, func), {
+    name: profile.functions.name[func],
+    figure: isComparison ? formatChange(judge(scene, parts()).change) : formatShare(weight / weights.whole),
+    share: weight / items[0].weight,
+    color: colorOf(scene, func, parts()),
+  })));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Map<number, number[]>} nodesByFunction
+ * @returns {Ranked[]}
+ */
+function rankGroups({ weights }, nodesByFunction) {
+  return [...nodesByFunction].map(([func, nodes]) =>
+    ({ func, weight: sumOver(weights.main.total, nodes), parts: () => partsOver(weights, 'total', nodes) }));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {number} func
+ * @param {'self' | 'total'} measure
+ */
+function functionFigure(scene, func, measure) {
+  const title = make('dt', '', measure === 'self' ? 'Self' : 'Total');
+  if (!scene.isComparison) {
+    const weight = scene.byFunction[measure][func];
+    return make('div', '', title, make('dd', '', formatShare(weight / (scene.weights.whole || 1)),
+      make('small', '', scene.view.format(weight))));
+  }
+  const verdict = judge(scene, scene.partsOf(func, measure));
+  return make('div', '', title,
+    make('dd', verdict.real ? '' : 'muted', formatChange(verdict.change),
+      make('small', '', formatMargin(verdict), !verdict.real && ', noise')),
+    make('dd', 'muted small', `${formatShare(verdict.before)} → ${formatShare(verdict.after)}`));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {number} func
+ */
+function functionDetails(scene, func) {
+  const { profile, weights, view, isComparison } = scene;
+  const { callers, callees, lines } = surroundingsOf(profile, weights.main, func);
+  return [
+    make('h2', '', profile.functions.name[func]),
+    make('p', 'muted', profile.functions.binary[func]),
+    make('dl', 'figures', functionFigure(scene, func, 'self'), functionFigure(scene, func, 'total')),
+    view.hasWaits && !isComparison && wakersUnder(scene, func),
+    ranking(scene, 'Callers', rankGroups(scene, callers), 5),
+    ranking(scene, 'Callees', rankGroups(scene, callees), 5),
+    section('Source', sourceListings(scene, lines)),
+  ];
+}
+
+/** @param {Scene} scene */
+function largestChanges(scene) {
+  const changes = listFunctions(scene.profile, scene.byFunction).flatMap((func) => {
+    const parts = scene.partsOf(func, 'self');
+    const verdict = judge(scene, parts);
+    return verdict.real ? [{ func, weight: importanceOf(verdict) - 1, parts: () => parts }] : [];
+  });
+  return ranking(scene, 'Real changes, in points', changes, 20)
+    || make('p', 'muted', 'No function’s own share changed by more than sampling noise.');
+}
+
+/** @param {Scene} scene */
+function hottestFunctions(scene) {
+  const own = scene.partsByFunction[0]?.self ?? new Float64Array();
+  const hottest = listFunctions(scene.profile, scene.byFunction).filter((func) => own[func] > 0)
+    .map((func) => ({ func, weight: own[func], parts: () => [own[func]] }));
+  return ranking(scene, 'Hottest functions', hottest, scene.view.hasWaits ? 6 : 16);
+}
+
+/** @param {Scene} scene */
+function highlights(scene) {
+  if (scene.isComparison) return [largestChanges(scene)];
+  return [scene.view.hasWaits && longestWaits(scene), hottestFunctions(scene)];
+}
+
+/** @param {Scene} scene */
+export function renderDetails(scene) {
+  const { func, wait } = scene.state;
+  scene.keep('details', [func, wait, scene.weights, scene.showsFlames && scene.zoomed], () => {
+    const panel = byId('details');
+    const close = make('button',
+      { className: 'icon close', ariaLabel: 'Close', onclick: () => scene.update(NO_SELECTION) }, '×');
+    if (func) fill(panel, close, ...functionDetails(scene, func));
+    else if (wait) fill(panel, close, ...waitDetails(scene, wait - 1));
+    else fill(panel, ...highlights(scene));
+    panel.scrollTop = 0;
+  });
+}

@@ -1,0 +1,71 @@
+// Compares two recordings, and tells real changes from sampling noise as `dwell diff` does.
+import { addUpLayer, makeLayer, nodeOfEntry, partsOver } from './weights.js';
+
+/**
+ * @typedef {import('./weights.js').Weights} Weights
+ * @typedef {{before: number, after: number, change: number, margin: number, real: boolean}} Verdict
+ *   Shares of the whole, from 0 to 1.
+ */
+
+/**
+ * The parts are the periods before and after, and then the sums of their squares. The main weight
+ * is the mean of the two shares, so that what is gone shows as well as what is new.
+ * @param {import('./profile.js').Profile} profile
+ * @param {import('./state.js').State} state
+ * @param {import('./views.js').View} view
+ * @returns {Weights}
+ */
+export function weighComparison(profile, state, view) {
+  const { entries, events } = profile;
+  const parts = [0, 1, 2, 3].map(() => makeLayer(profile));
+  entries.event.forEach((event, entry) => {
+    if (!view.scales[event]) return;
+    const node = nodeOfEntry(profile, state, entry);
+    parts[events[event].part].self[node] += entries.period[entry];
+    parts[events[event].part + 2].self[node] += entries.periodNorm[entry] ** 2;
+  });
+  for (const layer of parts) addUpLayer(profile, layer);
+  const [before, after] = parts;
+  const main = makeLayer(profile);
+  main.self = before.self.map((period, node) =>
+    (period / (before.total[0] || 1) + after.self[node] / (after.total[0] || 1)) / 2);
+  addUpLayer(profile, main);
+  return { entries: new Float64Array(entries.node.length), main, parts, whole: main.total[0] };
+}
+
+/**
+ * @param {import('./scene.js').Scene} scene
+ * @param {number[]} parts
+ * @returns {Verdict}
+ */
+export function judge({ profile, weights }, parts) {
+  const wholes = partsOver(weights, 'total', [0]);
+  const [before, after] = [0, 1].map((side) => parts[side] / (wholes[side] || 1));
+  const variances = [before, after].map((share, side) => {
+    const inside = parts[side + 2];
+    const outside = wholes[side + 2] - inside;
+    return ((1 - share) ** 2 * inside + share ** 2 * outside) / (wholes[side] || 1) ** 2;
+  });
+  const margin = profile.marginFactor * Math.sqrt(Math.max(variances[0] + variances[1], 0));
+  const change = after - before;
+  return { before, after, change, margin, real: Math.abs(change) > margin + 1e-9 };
+}
+
+/** @param {Verdict} verdict */
+export function verdictColor({ real, change }) {
+  if (!real) return 'noise';
+  return change > 0 ? 'grown' : 'shrunk';
+}
+
+/**
+ * In percentage points.
+ * @param {number} change
+ */
+export function formatChange(change) {
+  return `${change < -0.0005 ? '−' : '+'}${Math.abs(100 * change).toFixed(1)}`;
+}
+
+/** @param {Verdict} verdict */
+export function formatMargin({ margin }) {
+  return `±${(100 * margin).toFixed(1)}`;
+}

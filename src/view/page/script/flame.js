@@ -1,0 +1,232 @@
+// The flame graph: the root is at the top, and a frame is as wide as its weight.
+import { RowCanvas } from './canvas.js';
+import { colorOf, reasonColor } from './colors.js';
+import { formatChange, formatMargin, judge } from './diff.js';
+import { announce, byId, dispatchKey, hideTooltip, make, showTooltip, swatch } from './dom.js';
+import { formatShare } from './format.js';
+import { NO_SELECTION } from './state.js';
+
+/**
+ * @typedef {import('./frames.js').Frame} Frame
+ * @typedef {import('./canvas.js').Painter} Painter
+ * @typedef {{frame: Frame, x: number, width: number}} Box
+ */
+
+const FRAME_HEIGHT = 19;
+const NARROWEST_FRAME = 0.6;
+
+/**
+ * Sets neighbours of one colour apart, the same way each time.
+ * @param {string} name
+ */
+function shadeOf(name) {
+  let hash = 0;
+  for (let i = 0; i < Math.min(name.length, 24); i++) hash = (hash * 31 + name.charCodeAt(i)) % 1009;
+  return 0.78 + 0.22 * (hash % 8) / 7;
+}
+
+export class FlameGraph {
+  /** @param {import('./scene.js').Scene} scene */
+  constructor(scene) {
+    this.scene = scene;
+    this.rows = new RowCanvas(byId('flame'), FRAME_HEIGHT);
+    /** @type {Box[]} Those in sight. */
+    this.boxes = [];
+    /** @type {?Frame} */
+    this.zoomed = null;
+    /** @type {?Frame} Where the keyboard is. */
+    this.cursor = null;
+    /** @type {?Frame} */
+    this.hovered = null;
+
+    const { element, canvas } = this.rows;
+    element.onscroll = () => this.draw();
+    element.onkeydown = (event) => this.press(event);
+    canvas.onmousemove = (event) => this.hover(this.frameAt(event), event);
+    canvas.onmouseleave = (event) => this.hover(null, event);
+    canvas.onclick = (event) => this.zoomTo(this.frameAt(event));
+    new ResizeObserver(() => this.draw()).observe(element);
+  }
+
+  render() {
+    const { element } = this.rows;
+    element.hidden = !this.scene.showsFlames;
+    if (element.hidden) return;
+    const { frames, zoomed } = this.scene;
+    if (zoomed !== this.zoomed) {
+      this.zoomed = this.cursor = zoomed;
+      this.rows.setRowCount(frames.countRows(zoomed.weight * NARROWEST_FRAME / screen.width));
+      this.rows.reveal(zoomed.depth, 8);
+    }
+    this.draw();
+  }
+
+  /**
+   * @param {Frame} zoomed
+   * @param {number} width
+   * @param {number} first
+   * @param {number} end
+   */
+  layOut(zoomed, width, first, end) {
+    /** @type {Box[]} */
+    const boxes = [];
+    for (let frame = zoomed.parent; frame && frame.depth >= first; frame = frame.parent) {
+      if (frame.depth < end) boxes.push({ frame, x: 0, width });
+    }
+    const scale = width / zoomed.weight;
+    const pending = [zoomed];
+    for (let frame; (frame = pending.pop());) {
+      if (frame.depth >= end) continue;
+      if (frame.depth >= first) {
+        boxes.push({ frame, x: (frame.offset - zoomed.offset) * scale, width: frame.weight * scale });
+      }
+      for (const child of frame.children) {
+        if (child.weight * scale < NARROWEST_FRAME) break;
+        pending.push(child);
+      }
+    }
+    return boxes;
+  }
+
+  draw() {
+    if (this.rows.element.hidden || !this.zoomed) return;
+    const { painter, first, end } = this.rows.begin();
+    const { weight } = this.zoomed;
+    this.boxes = weight ? this.layOut(this.zoomed, painter.width, first, end) : [];
+    if (!weight) painter.text('muted', 'No samples fit this view and these filters.', 4, 20, painter.width);
+    for (const box of this.boxes) this.drawBox(painter, box, this.zoomed);
+  }
+
+  /**
+   * @param {Painter} painter
+   * @param {Box} box
+   * @param {Frame} zoomed
+   */
+  drawBox(painter, { frame, x, width }, zoomed) {
+    const { profile, matches, state, view, isComparison } = this.scene;
+    const name = profile.functions.name[frame.func];
+    const y = this.rows.topOf(frame.depth);
+    const height = FRAME_HEIGHT - 1;
+    const left = Math.round(x);
+    const inner = Math.max(Math.round(x + width) - left - 1, 0.6);
+    const isMatch = matches?.[frame.func];
+    const isFaded = !isMatch && (matches !== null || frame.depth < zoomed.depth);
+    const opacity = isFaded ? 0.3 : shadeOf(name) * (frame.inlined ? 0.7 : 1);
+    if (isMatch) painter.box('match', left, y, inner, height);
+    else painter.box(colorOf(this.scene, frame.func, frame.parts), left, y, inner, height, opacity);
+    if (view.hasWaits && !isComparison && !isFaded) this.drawMix(painter, frame, left, y + height, inner);
+    if (inner > 24) {
+      const taken = painter.text(isFaded ? 'muted' : 'on-color', name, left + 4, y + 9.5, inner - 6);
+      const figure = this.figureOf(frame);
+      if (inner - taken > 20 + 7 * figure.length) {
+        painter.text(isFaded ? 'muted' : 'on-color-muted', figure, left + taken + 11, y + 9.5, inner);
+      }
+    }
+    const isMarked = frame === this.hovered || (frame.func > 0 && frame.func === state.func);
+    if (isMarked && inner > 3) painter.outline('text', left, y, inner, height);
+  }
+
+  /**
+   * A strip along the bottom of a frame whose time has more than one reason.
+   * @param {Painter} painter
+   * @param {Frame} frame
+   * @param {number} x
+   * @param {number} bottom
+   * @param {number} width
+   */
+  drawMix(painter, { parts, weight }, x, bottom, width) {
+    if (width < 12 || Math.max(...parts) > 0.97 * weight) return;
+    parts.forEach((part, reason) => {
+      painter.box(reasonColor(this.scene.profile, reason), x, bottom - 3, width * part / weight, 3);
+      x += width * part / weight;
+    });
+  }
+
+  /** @param {Frame} frame */
+  figureOf({ weight, parts, depth }) {
+    const { isComparison, view, weights } = this.scene;
+    if (!isComparison) return depth ? formatShare(weight / weights.whole) : view.format(weight);
+    const verdict = judge(this.scene, parts);
+    return verdict.real ? formatChange(verdict.change) : '';
+  }
+
+  /** @param {Frame} frame */
+  describe({ func, weight, parts, inlined }) {
+    const { profile, view, weights, isComparison } = this.scene;
+    const { name, binary } = profile.functions;
+    const head = [
+      make('b', '', name[func]),
+      make('div', 'muted', binary[func], inlined && ', inlined'),
+    ];
+    if (isComparison) {
+      const verdict = judge(this.scene, parts);
+      const { before, after, change, real } = verdict;
+      return [...head, make('div', '', `${formatShare(before)} → ${formatShare(after)}`),
+        make('div', '', `${formatChange(change)} ${formatMargin(verdict)} points`, !real && ': noise')];
+    }
+    const reasons = !view.hasWaits ? [] : parts.map((part, reason) => part > 0 && make('div', '',
+      swatch(reasonColor(profile, reason)), `${profile.reasons[reason]} ${view.format(part)}`));
+    const share = formatShare(weight / weights.whole);
+    return [...head, make('div', '', `${view.format(weight)}, ${share} of all`), ...reasons];
+  }
+
+  /** @param {MouseEvent} event */
+  frameAt(event) {
+    const { x, row } = this.rows.locate(event);
+    const hit = this.boxes.find((box) => box.frame.depth === row && x >= box.x && x < box.x + box.width);
+    return hit?.frame ?? null;
+  }
+
+  /**
+   * @param {?Frame} frame
+   * @param {MouseEvent} event
+   */
+  hover(frame, event) {
+    if (frame) showTooltip(event, this.describe(frame));
+    else hideTooltip();
+    if (frame === this.hovered) return;
+    this.hovered = frame;
+    this.rows.canvas.style.cursor = frame ? 'pointer' : '';
+    this.draw();
+  }
+
+  /** @param {?Frame} frame */
+  zoomTo(frame) {
+    if (!frame) return;
+    this.hovered = null;
+    const { depth, func, nodes } = frame;
+    this.scene.update({ ...NO_SELECTION, func, depth, zoom: depth ? nodes[0] : 0 });
+  }
+
+  /** @param {Frame | null | undefined} frame */
+  moveTo(frame) {
+    if (!frame) return;
+    this.cursor = this.hovered = frame;
+    this.rows.reveal(frame.depth, 1);
+    this.scene.update({ ...NO_SELECTION, func: frame.func }, 'adjust');
+    announce(`${this.scene.profile.functions.name[frame.func]} ${this.figureOf(frame)}`);
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const { cursor, zoomed } = this;
+    if (!cursor || !zoomed) return;
+    const row = this.boxes.map(({ frame }) => frame).filter(({ depth }) => depth === cursor.depth)
+      .sort((a, b) => a.offset - b.offset);
+    const below = (/** @type {Frame} */ frame) =>
+      (frame.depth < zoomed.depth ? zoomed : frame.children[0]);
+    dispatchKey(event, {
+      ArrowUp: () => this.moveTo(cursor.parent),
+      ArrowDown: () => this.moveTo(below(cursor)),
+      ArrowLeft: () => this.moveTo(row[row.indexOf(cursor) - 1]),
+      ArrowRight: () => this.moveTo(row[row.indexOf(cursor) + 1]),
+      Home: () => this.moveTo(this.scene.frames.root),
+      End: () => {
+        let frame = cursor;
+        while (below(frame)) frame = below(frame);
+        this.moveTo(frame);
+      },
+      Enter: () => this.zoomTo(cursor),
+    });
+  }
+}

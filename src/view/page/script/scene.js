@@ -1,0 +1,117 @@
+// All that follows from the profile and the state. What is costly is kept until its inputs change.
+import { weighComparison } from './diff.js';
+import { FrameTree } from './frames.js';
+import { matchFunctions, weighFunctions } from './functions.js';
+import { chooseView, listViews } from './views.js';
+import { findOwners, groupWaits } from './waits.js';
+import { selectPeriods, weigh } from './weights.js';
+
+export class Scene {
+  /**
+   * @param {import('./profile.js').Profile} profile
+   * @param {import('./state.js').State} state
+   * @param {import('./state.js').Update} update
+   */
+  constructor(profile, state, update) {
+    this.profile = profile;
+    this.state = state;
+    this.update = update;
+    this.isComparison = profile.marginFactor > 0;
+    this.views = listViews(profile);
+    this.usualView = chooseView(profile, this.views);
+    this.tabs = ['flame', 'inverted', 'functions'];
+    if (!this.isComparison && this.views.some(({ hasWaits }) => hasWaits)) this.tabs.push('waits');
+    /** @type {Map<string, {inputs: unknown[], value: unknown}>} */
+    this.kept = new Map();
+  }
+
+  /**
+   * @template T
+   * @param {string} name
+   * @param {unknown[]} inputs
+   * @param {() => T} compute
+   */
+  keep(name, inputs, compute) {
+    let kept = this.kept.get(name);
+    if (!kept || kept.inputs.some((input, i) => input !== inputs[i])) {
+      kept = { inputs, value: compute() };
+      this.kept.set(name, kept);
+    }
+    return /** @type {T} */ (kept.value);
+  }
+
+  get view() {
+    return this.views.find(({ id }) => id === this.state.view) ?? this.usualView;
+  }
+
+  get tab() {
+    return this.tabs.includes(this.state.tab) ? this.state.tab : this.tabs[0];
+  }
+
+  get showsFlames() {
+    return this.tab === 'flame' || this.tab === 'inverted';
+  }
+
+  get periods() {
+    const { from, to, process, track, idle } = this.state;
+    return this.keep('periods', [from, to, process, track, idle],
+      () => selectPeriods(this.profile, this.state));
+  }
+
+  get weights() {
+    const { profile, state, view, periods } = this;
+    return this.keep('weights', [periods, view, state.kernel], () =>
+      (this.isComparison ? weighComparison(profile, state, view) : weigh(profile, state, view, periods)));
+  }
+
+  get byFunction() {
+    return this.keep('byFunction', [this.weights], () => weighFunctions(this.profile, this.weights.main));
+  }
+
+  /** The weights' parts, for each function. */
+  get partsByFunction() {
+    return this.keep('partsByFunction', [this.weights], () =>
+      Array.from(this.weights.parts, (layer) => layer && weighFunctions(this.profile, layer)));
+  }
+
+  /**
+   * @param {number} func
+   * @param {'self' | 'total'} measure
+   */
+  partsOf(func, measure) {
+    return this.partsByFunction.map((layer) => (layer ? layer[measure][func] : 0));
+  }
+
+  get frames() {
+    const inverted = this.tab === 'inverted';
+    return this.keep('frames', [this.weights, inverted],
+      () => new FrameTree(this.profile, this.weights, inverted));
+  }
+
+  get zoomed() {
+    const { zoom, depth } = this.state;
+    return this.keep('zoomed', [this.frames, zoom, depth], () => this.frames.find(zoom, depth));
+  }
+
+  /** For each function; null without a search. */
+  get matches() {
+    const { search } = this.state;
+    return this.keep('matches', [search], () => (search ? matchFunctions(this.profile, search) : null));
+  }
+
+  /** For each entry, whatever the view. */
+  get waitingNs() {
+    const { reason } = this.profile.entries;
+    return this.keep('waitingNs', [this.periods],
+      () => this.periods.map((period, entry) => (reason[entry] ? period : 0)));
+  }
+
+  get owners() {
+    return this.keep('owners', [], () => findOwners(this.profile));
+  }
+
+  /** @returns {import('./waits.js').WaitGroup[]} */
+  get waits() {
+    return this.keep('waits', [this.waitingNs], () => groupWaits(this));
+  }
+}

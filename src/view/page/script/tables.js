@@ -1,0 +1,173 @@
+// What the tables of functions and of waits hold.
+import { colorOf, reasonColor } from './colors.js';
+import { formatChange, formatMargin, judge, verdictColor } from './diff.js';
+import { byId, make, swatch, withBar } from './dom.js';
+import { formatShare, formatTime } from './format.js';
+import { listFunctions } from './functions.js';
+import { nameOf, stackOf } from './profile.js';
+import { NO_SELECTION } from './state.js';
+import { renderTable } from './table.js';
+import { describeWaker, groupWakers, selectWaits, waitKey } from './waits.js';
+
+/**
+ * @typedef {import('./scene.js').Scene} Scene
+ * @typedef {import('./waits.js').WaitGroup} WaitGroup
+ */
+
+/**
+ * @template R
+ * @param {string} title
+ * @param {'name' | 'aside'} kind
+ * @param {(row: R) => string} text
+ * @returns {import('./table.js').Column<R>}
+ */
+function textColumn(title, kind, text) {
+  return {
+    id: title.toLowerCase().replace(' ', '-'),
+    title,
+    hint: '',
+    kind,
+    value: (row) => text(row).toLowerCase(),
+    cell: (row) => make('td', { title: text(row) }, text(row)),
+  };
+}
+
+/**
+ * @param {string} figure
+ * @param {number} share
+ * @param {string} color
+ */
+function shareCell(figure, share, color) {
+  return withBar(make('td', '', make('span', 'muted', figure), make('span', 'share', formatShare(share))),
+    share, color);
+}
+
+/**
+ * @param {Scene} scene
+ * @returns {import('./table.js').Column<number>[]}
+ */
+function weightColumns(scene) {
+  const { byFunction, view, weights } = scene;
+  const column = (/** @type {'self' | 'total'} */ id, title = '', hint = '') => ({
+    id,
+    title,
+    hint,
+    kind: /** @type {const} */ ('number'),
+    value: (/** @type {number} */ func) => byFunction[id][func],
+    cell: (/** @type {number} */ func) => shareCell(view.format(byFunction[id][func]),
+      byFunction[id][func] / weights.whole, colorOf(scene, func, scene.partsOf(func, id))),
+  });
+  return [column('self', 'Self', 'In the function itself'), column('total', 'Total', 'With all that it calls')];
+}
+
+/**
+ * Real changes come before noise of any size.
+ * @param {import('./diff.js').Verdict} verdict
+ */
+export function importanceOf({ change, real }) {
+  return Math.abs(change) + (real ? 1 : 0);
+}
+
+/**
+ * @param {Scene} scene
+ * @returns {import('./table.js').Column<number>[]}
+ */
+function changeColumns(scene) {
+  const verdictOf = (/** @type {number} */ func, /** @type {'self' | 'total'} */ measure) =>
+    judge(scene, scene.partsOf(func, measure));
+  const change = (/** @type {'self' | 'total'} */ id, title = '') => ({
+    id,
+    title,
+    hint: 'In percentage points, with the most that sampling could explain',
+    kind: /** @type {const} */ ('number'),
+    value: (/** @type {number} */ func) => importanceOf(verdictOf(func, id)),
+    cell: (/** @type {number} */ func) => {
+      const verdict = verdictOf(func, id);
+      return withBar(make('td', verdict.real ? '' : 'muted', formatChange(verdict.change),
+        make('span', 'share muted', formatMargin(verdict))), 4 * Math.abs(verdict.change), verdictColor(verdict));
+    },
+  });
+  const share = (/** @type {'before' | 'after'} */ id, title = '') => ({
+    id,
+    title,
+    hint: 'The share of the function itself',
+    kind: /** @type {const} */ ('number'),
+    value: (/** @type {number} */ func) => verdictOf(func, 'self')[id],
+    cell: (/** @type {number} */ func) => make('td', '', formatShare(verdictOf(func, 'self')[id])),
+  });
+  return [change('self', 'Self change'), share('before', 'Before'), share('after', 'After'),
+    change('total', 'Total change')];
+}
+
+/**
+ * @param {Scene} scene
+ * @returns {import('./table.js').TableContents<number>}
+ */
+function functionTable(scene) {
+  const { profile, byFunction, matches, isComparison } = scene;
+  const { name, binary } = profile.functions;
+  const isNoise = (/** @type {number} */ func) =>
+    !judge(scene, scene.partsOf(func, 'self')).real && !judge(scene, scene.partsOf(func, 'total')).real;
+  return {
+    rows: listFunctions(profile, byFunction).filter((func) => !matches || matches[func])
+      .sort((a, b) => byFunction.total[b] - byFunction.total[a]),
+    columns: [
+      ...(isComparison ? changeColumns(scene) : weightColumns(scene)),
+      textColumn('Function', 'name', (/** @type {number} */ func) => name[func]),
+      textColumn('Binary', 'aside', (/** @type {number} */ func) => binary[func]),
+    ],
+    select: (func) => ({ ...NO_SELECTION, func }),
+    isSelected: (func) => func === scene.state.func,
+    isFaded: (func) => isComparison && isNoise(func),
+  };
+}
+
+/**
+ * @param {Scene} scene
+ * @returns {import('./table.js').TableContents<WaitGroup>}
+ */
+function waitTable(scene) {
+  const { profile, owners, matches, waits } = scene;
+  const { entries, nodes, reasons } = profile;
+  const whole = waits.reduce((sum, { weight }) => sum + weight, 0);
+  const nodeOf = (/** @type {WaitGroup} */ group) => entries.node[group.heaviest];
+  const reasonOf = (/** @type {WaitGroup} */ group) => entries.reason[group.heaviest];
+  const isMatch = (/** @type {WaitGroup} */ group) =>
+    !matches || stackOf(profile, nodeOf(group)).some((node) => matches[nodes.func[node]]);
+  /** @type {import('./table.js').Column<WaitGroup>[]} */
+  const columns = [
+    {
+      id: 'time',
+      title: 'Waiting',
+      hint: 'Added up over threads',
+      kind: 'number',
+      value: ({ weight }) => weight,
+      cell: (group) => shareCell(formatTime(group.weight), group.weight / whole, reasonColor(profile, reasonOf(group))),
+    },
+    {
+      ...textColumn('Reason', 'aside', (group) => reasons[reasonOf(group)]),
+      cell: (group) => make('td', '', swatch(reasonColor(profile, reasonOf(group))), reasons[reasonOf(group)]),
+    },
+    textColumn('Thread', 'aside', (group) => nameOf(profile, owners.root[nodeOf(group)])),
+    textColumn('Function', 'name', (group) => nameOf(profile, owners.own[nodeOf(group)])),
+    textColumn('Ended by', 'name', (group) => describeWaker(scene, groupWakers(scene, group.entries)[0].heaviest)),
+  ];
+  return {
+    rows: waits.filter(isMatch),
+    columns,
+    select: (group) => selectWaits(scene, group),
+    isSelected: (group) => scene.state.wait > 0
+      && waitKey(scene, scene.state.wait - 1) === waitKey(scene, group.heaviest),
+  };
+}
+
+/** @param {Scene} scene */
+export function renderTables(scene) {
+  const { tab, weights, matches, showsFlames } = scene;
+  byId('table').hidden = showsFlames;
+  if (tab === 'waits') {
+    renderTable(scene, scene.keep('waitTable', [scene.waits, matches], () => waitTable(scene)));
+  } else if (tab === 'functions') {
+    renderTable(scene, scene.keep('functionTable', [weights, matches], () => functionTable(scene)));
+  }
+}

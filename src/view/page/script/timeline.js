@@ -1,0 +1,237 @@
+// The timeline's behaviour: drag to choose a range, click a name to keep a thread, click a wait to
+// see who ended it.
+import { findMoment, listProcesses, measureActivity, rowsOfProcess } from './activity.js';
+import { Painter, RowCanvas } from './canvas.js';
+import { reasonColor } from './colors.js';
+import { announce, byId, dispatchKey, hideTooltip, make, showTooltip, swatch } from './dom.js';
+import { formatTime } from './format.js';
+import { nameOf } from './profile.js';
+import { NO_SELECTION, rangeOf } from './state.js';
+import {
+  AXIS_HEIGHT, CARET_WIDTH, CHART_HEIGHT, Scale, TRACK_HEIGHT,
+  drawAxis, drawChart, drawRow, drawSelection,
+} from './timeline_drawing.js';
+import { describeWaker } from './waits.js';
+
+/**
+ * @typedef {import('./activity.js').Row} Row
+ * @typedef {import('./activity.js').Span} Span
+ */
+
+const LEAST_DRAG = 4;
+
+export class Timeline {
+  /** @param {import('./scene.js').Scene} scene */
+  constructor(scene) {
+    this.scene = scene;
+    this.chart = /** @type {HTMLCanvasElement} */ (byId('overview').firstElementChild);
+    this.list = new RowCanvas(byId('tracks'), TRACK_HEIGHT);
+    /** @type {Row[]} */
+    this.rows = [];
+    /** @type {Set<number>} Processes whose threads are folded away. */
+    this.closed = new Set();
+    /** @type {?Span} While the pointer drags. */
+    this.dragged = null;
+    this.cursor = -1;
+
+    const { element, canvas } = this.list;
+    element.onscroll = () => this.draw();
+    element.onkeydown = (event) => this.press(event);
+    element.onblur = () => this.moveTo(-1);
+    canvas.onmousemove = (event) => this.hover(event);
+    canvas.onmouseleave = hideTooltip;
+    canvas.onpointerdown = (event) => this.drag(event, canvas, this.scale, () => this.click(event));
+    this.chart.onpointerdown = (event) => this.drag(event, this.chart,
+      event.offsetY < CHART_HEIGHT ? this.wholeScale : this.scale, () => this.setRange(null));
+    new ResizeObserver(() => this.draw()).observe(element);
+  }
+
+  get wholeScale() {
+    return new Scale(this.list.element.clientWidth, [0, this.scene.profile.durationNs]);
+  }
+
+  get scale() {
+    return new Scale(this.list.element.clientWidth, rangeOf(this.scene.state) ?? this.wholeScale.span);
+  }
+
+  render() {
+    const { profile, state, view } = this.scene;
+    byId('timeline').hidden = !profile.durationNs || !profile.moments.entry.length;
+    if (byId('timeline').hidden) return;
+    const processes = this.scene.keep('processes', [state.from, state.to, view.inTimeline.join()],
+      () => listProcesses(profile, view, this.scale.span));
+    this.rows = this.scene.keep('rows', [processes, state.idle, [...this.closed].join()], () =>
+      processes.flatMap((group) => rowsOfProcess(profile, group, !state.idle)
+        .slice(0, this.closed.has(group.process) ? 1 : undefined)));
+    this.list.setRowCount(this.rows.length);
+    this.draw();
+  }
+
+  draw() {
+    if (byId('timeline').hidden) return;
+    const { scene, scale, wholeScale } = this;
+    const above = new Painter(this.chart, CHART_HEIGHT + AXIS_HEIGHT);
+    const marked = this.dragged ?? rangeOf(scene.state);
+    drawChart(above, scene, wholeScale);
+    if (marked) drawSelection(above, wholeScale, marked, CHART_HEIGHT);
+    drawAxis(above, scale);
+
+    const { painter, first, end } = this.list.begin();
+    /** @type {Map<Row, Float64Array[]>} */
+    const earlier = scene.keep('levels', [this.rows, scale.width], () => new Map());
+    const inSight = this.rows.slice(first, end);
+    for (const row of earlier.keys()) if (!inSight.includes(row)) earlier.delete(row);
+    inSight.forEach((row, i) => {
+      const levels = earlier.get(row)
+        ?? measureActivity(scene.profile, scene.view, row.tracks, scale.span, scale.width);
+      earlier.set(row, levels);
+      const top = this.list.topOf(first + i);
+      drawRow(painter, scene, scale, row, { top, levels, isOpen: !this.closed.has(row.process) });
+      if (first + i === this.cursor) painter.outline('accent', 0, top, painter.width, TRACK_HEIGHT);
+    });
+    if (this.dragged) drawSelection(painter, scale, this.dragged, painter.height);
+  }
+
+  /** @param {?Span} span */
+  setRange(span) {
+    const { durationNs, tickNs } = this.scene.profile;
+    const length = span ? Math.round(Math.max(span[1] - span[0], 10 * tickNs)) : durationNs;
+    const from = Math.max(Math.min(Math.round(span?.[0] ?? 0), durationNs - length), 0);
+    this.scene.update(length < durationNs ? { from, to: from + length } : { from: 0, to: 0 });
+  }
+
+  /**
+   * Moves each end of the range by a part of its length.
+   * @param {number} startBy
+   * @param {number} endBy
+   */
+  shiftRange(startBy, endBy) {
+    const [from, to] = this.scale.span;
+    this.setRange([from + startBy * (to - from), to + endBy * (to - from)]);
+  }
+
+  /**
+   * @param {PointerEvent} down
+   * @param {HTMLCanvasElement} canvas
+   * @param {Scale} scale
+   * @param {() => void} click For a press that does not move.
+   */
+  drag(down, canvas, scale, click) {
+    if (down.button) return;
+    const { left } = canvas.getBoundingClientRect();
+    canvas.setPointerCapture(down.pointerId);
+    canvas.onpointermove = (move) => {
+      if (!this.dragged && Math.abs(move.clientX - down.clientX) < LEAST_DRAG) return;
+      const times = [down, move].map(({ clientX }) => scale.timeAt(clientX - left));
+      if (!this.dragged && times[0] === times[1]) return;
+      this.dragged = [Math.min(...times), Math.max(...times)];
+      showTooltip(move, [formatTime(this.dragged[1] - this.dragged[0])]);
+      this.draw();
+    };
+    canvas.onpointerup = canvas.onpointercancel = ({ type }) => {
+      const { dragged } = this;
+      this.dragged = canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
+      if (type === 'pointercancel') this.draw();
+      else if (dragged) this.setRange(dragged);
+      else click();
+    };
+  }
+
+  /**
+   * What the pointer is over. `moment` is -1 over a name or a gap.
+   * @param {MouseEvent} event
+   */
+  locate(event) {
+    const { profile, view } = this.scene;
+    const { scale } = this;
+    const { x, row: position } = this.list.locate(event);
+    const row = /** @type {Row | undefined} */ (this.rows[position]);
+    const isName = x < scale.left;
+    const moment = !row || isName ? -1
+      : findMoment(profile, view, row.tracks, [scale.timeAt(x - 1), scale.timeAt(x + 1)]);
+    return { row, moment, isName, isCaret: x < CARET_WIDTH && row?.kind === 'group' };
+  }
+
+  /** @param {number} moment */
+  describeMoment(moment) {
+    const { profile, owners } = this.scene;
+    const { entries, moments } = profile;
+    const entry = moments.entry[moment];
+    const reason = entries.reason[entry];
+    const node = entries.node[entry];
+    const thread = profile.tracks[entries.track[entry]];
+    if (!reason) return [make('b', '', nameOf(profile, node)), make('div', 'muted', thread.name)];
+    const length = formatTime(moments.period[moment]) + (moments.summed[moment] ? ' of short waits' : '');
+    return [
+      make('b', '', swatch(reasonColor(profile, reason)), `${profile.reasons[reason]}, ${length}`),
+      make('div', '', `${thread.name} in ${nameOf(profile, owners.own[node])}`),
+      make('div', '', `ended by ${describeWaker(this.scene, entry)}`),
+    ];
+  }
+
+  /** @param {MouseEvent} event */
+  hover(event) {
+    if (this.dragged) return;
+    const { row, moment, isName } = this.locate(event);
+    this.list.canvas.style.cursor = isName ? 'pointer' : 'crosshair';
+    if (moment >= 0) showTooltip(event, this.describeMoment(moment));
+    else if (row && isName) showTooltip(event, [make('b', '', row.name), make('div', '', row.note)]);
+    else hideTooltip();
+  }
+
+  /** @param {MouseEvent} event */
+  click(event) {
+    const { row, moment, isName, isCaret } = this.locate(event);
+    if (!row) return;
+    if (isCaret) this.setOpen(row, this.closed.has(row.process));
+    else if (isName) this.choose(row);
+    if (moment < 0) return;
+    const { moments, entries, nodes } = this.scene.profile;
+    const entry = moments.entry[moment];
+    const chosen = entries.reason[entry] ? { wait: entry + 1 } : { func: nodes.func[entries.node[entry]] };
+    this.scene.update({ ...NO_SELECTION, ...chosen });
+  }
+
+  /**
+   * @param {Row} row
+   * @param {boolean} open
+   */
+  setOpen(row, open) {
+    this.closed[open ? 'delete' : 'add'](row.process);
+    this.render();
+  }
+
+  /**
+   * Keeps only a row's threads, or all again.
+   * @param {Row} row
+   */
+  choose({ kind, process, tracks: [track] }) {
+    const { state, update } = this.scene;
+    if (kind === 'idle') update({ idle: true });
+    else if (kind === 'thread') update({ process: 0, track: state.track === track ? 0 : track });
+    else update({ track: 0, process: state.process === process ? 0 : process });
+  }
+
+  /** @param {number} position */
+  moveTo(position) {
+    this.cursor = position;
+    const row = this.rows[position];
+    if (row) {
+      this.list.reveal(position);
+      announce(`${row.name} ${row.note}`);
+    }
+    this.draw();
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const row = this.rows[this.cursor];
+    dispatchKey(event, {
+      ArrowUp: () => this.moveTo(Math.max(this.cursor - 1, 0)),
+      ArrowDown: () => this.moveTo(Math.min(this.cursor + 1, this.rows.length - 1)),
+      ArrowLeft: () => row && this.setOpen(row, false),
+      ArrowRight: () => row && this.setOpen(row, true),
+      Enter: () => row && this.choose(row),
+    });
+  }
+}

@@ -1,0 +1,87 @@
+// The kinds of time, and the other events, that a profile can be weighed by.
+import { formatCount, formatTime } from './format.js';
+
+/**
+ * @typedef {import('./profile.js').Profile} Profile
+ *
+ * @typedef {object} View
+ * @property {string} id
+ * @property {string} name
+ * @property {string} hint
+ * @property {number[]} scales For each event, the weight of a period of 1; 0 leaves it out.
+ * @property {boolean[]} inTimeline For each event.
+ * @property {boolean} isTime
+ * @property {boolean} hasWaits
+ * @property {(weight: number) => string} format
+ */
+
+/**
+ * @param {Profile} profile
+ * @param {import('./profile.js').SampledEvent[]} chosen
+ * @param {{id: string, name: string, hint: string}} words
+ * @returns {View}
+ */
+function makeView({ events }, chosen, words) {
+  const tellsTime = (/** @type {typeof events[0]} */ event) =>
+    event.role !== 'other' && event.nsPerPeriod > 0;
+  const isTime = chosen.every((event) => event.isTime || tellsTime(event));
+  return {
+    ...words,
+    scales: events.map((event) => (!chosen.includes(event) ? 0 : isTime ? event.nsPerPeriod : 1)),
+    inTimeline: events.map((event) =>
+      (chosen.every(tellsTime) ? tellsTime(event) : chosen.includes(event))),
+    isTime,
+    hasWaits: chosen.some((event) => event.role === 'waiting'),
+    format: isTime ? formatTime : formatCount,
+  };
+}
+
+/** @param {import('./profile.js').SampledEvent} event */
+function wordsFor({ name, role, isTime, nsPerPeriod }, position = 0) {
+  if (role === 'waiting') return { id: 'waiting', name: 'Waiting', hint: 'Time off the CPU' };
+  if (role === 'other' || !nsPerPeriod) return { id: `event${position}`, name, hint: 'By period' };
+  const hint = `Time on a CPU, ${isTime ? 'sampled by' : 'estimated from'} ${name}`;
+  return { id: 'running', name: 'Running', hint };
+}
+
+/**
+ * One view for each event that both recordings have.
+ * @param {Profile} profile
+ */
+function listComparisons(profile) {
+  const { events } = profile;
+  return events.flatMap((before, position) => {
+    const after = events.find(({ part, name, role }) => part === 1
+      && (role === 'other' ? name === before.name : role === before.role));
+    return before.part || !after ? [] : [makeView(profile, [before, after], wordsFor(before, position))];
+  });
+}
+
+/**
+ * @param {Profile} profile
+ * @returns {View[]}
+ */
+export function listViews(profile) {
+  if (profile.marginFactor) return listComparisons(profile);
+  const views = profile.events.map((event, i) => makeView(profile, [event], wordsFor(event, i)));
+  const timed = ['running', 'waiting'].flatMap((id) => views.filter((view) => view.id === id));
+  const others = views.filter((view) => !timed.includes(view));
+  if (timed.length === 2) {
+    timed.push(makeView(profile, profile.events.filter(({ role }) => role !== 'other'),
+      { id: 'wall', name: 'Wall clock', hint: 'Running and waiting together, over all threads' }));
+  }
+  return [...timed, ...others];
+}
+
+/**
+ * Where the time went if the program kept a CPU busy half of the time; otherwise why it did not.
+ * @param {Profile} profile
+ * @param {View[]} views
+ */
+export function chooseView({ entries, durationNs }, views) {
+  const wall = views.find(({ id }) => id === 'wall');
+  if (!wall) return views[0];
+  const runningNs = entries.period.reduce(
+    (sum, period, entry) => sum + period * views[0].scales[entries.event[entry]], 0);
+  return runningNs < durationNs / 2 ? wall : views[0];
+}

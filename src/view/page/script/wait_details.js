@@ -1,0 +1,103 @@
+// The details of waits: how long and why, who ended them, and both stacks.
+import { reasonColor } from './colors.js';
+import { make, swatch } from './dom.js';
+import { formatTime, plural } from './format.js';
+import { describePlace, describeWaker, groupWakers, placeKey, selectWaits, waitKey } from './waits.js';
+import { nodeOfEntry } from './weights.js';
+import { asRankedRow, firstFew, section, stackList } from './widgets.js';
+
+/**
+ * @typedef {import('./scene.js').Scene} Scene
+ * @typedef {import('./waits.js').WaitGroup} WaitGroup
+ */
+
+/**
+ * The wakers of some waits. The stack of the first is open: the one of `lead`, or else the heaviest.
+ * @param {Scene} scene
+ * @param {number[]} waits Entries.
+ * @param {number} [lead]
+ */
+function wakerSection(scene, waits, lead) {
+  const { entries } = scene.profile;
+  let groups = groupWakers(scene, waits);
+  const whole = groups.reduce((sum, { weight }) => sum + weight, 0);
+  if (lead !== undefined) {
+    const keyOf = (/** @type {number} */ entry) =>
+      (entries.wakerNode[entry] ? placeKey(scene, entries.wakerNode[entry]) : describeWaker(scene, entry));
+    const own = groups.find(({ heaviest }) => keyOf(heaviest) === keyOf(lead));
+    groups = [{ entries: [], weight: 0, ...own, heaviest: lead }, ...groups.filter((group) => group !== own)];
+  }
+  return section('Ended by', firstFew(groups, 5, (group) => {
+    const { heaviest, weight } = group;
+    const node = entries.wakerNode[heaviest];
+    const summary = asRankedRow(make('summary', ''), {
+      name: describeWaker(scene, heaviest),
+      figure: formatTime(weight),
+      share: weight / (whole || 1),
+      color: reasonColor(scene.profile, entries.reason[heaviest]),
+    });
+    const open = group === groups[0] && node > 0;
+    return make('details', { className: 'waker', open }, summary, stackList(scene, node));
+  }));
+}
+
+/**
+ * The wakers of the waits under a function; if the flame graph is zoomed to it, under that frame.
+ * @param {Scene} scene
+ * @param {number} func
+ */
+export function wakersUnder(scene, func) {
+  const { profile, state, waitingNs } = scene;
+  const { count, parent, func: funcs } = profile.nodes;
+  let marks = new Uint8Array(count);
+  if (scene.showsFlames && scene.zoomed.func === func) marks = scene.frames.markStacks(scene.zoomed);
+  else for (let node = 1; node < count; node++) marks[node] = funcs[node] === func ? 1 : marks[parent[node]];
+  return wakerSection(scene, [...waitingNs.keys()]
+    .filter((entry) => waitingNs[entry] && marks[nodeOfEntry(profile, state, entry)]));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {WaitGroup} group
+ */
+function waitFigures({ profile: { entries }, waitingNs }, group) {
+  const sum = (/** @type {Float64Array} */ column) => group.entries.reduce(
+    (total, entry) => total + column[entry] * waitingNs[entry] / entries.period[entry], 0);
+  const runqueueNs = sum(entries.runqueueNs);
+  const figure = (title = '', text = '') => make('div', '', make('dt', '', title), make('dd', '', text));
+  return make('dl', 'figures',
+    figure('Blocked', formatTime(Math.max(group.weight - runqueueNs, 0))),
+    figure('Ready to run', formatTime(runqueueNs)),
+    figure('Seen', plural(Math.max(sum(entries.count), 1), 'time')));
+}
+
+/**
+ * All waits like that of an entry.
+ * @param {Scene} scene
+ * @param {number} entry
+ */
+export function waitDetails(scene, entry) {
+  const { profile } = scene;
+  const reason = profile.entries.reason[entry];
+  const node = profile.entries.node[entry];
+  const group = scene.waits.find(({ heaviest }) => waitKey(scene, heaviest) === waitKey(scene, entry));
+  return [
+    make('h2', '', describePlace(scene, node)),
+    make('p', 'muted', swatch(reasonColor(profile, reason)), profile.reasons[reason]),
+    group && waitFigures(scene, group),
+    wakerSection(scene, group?.entries ?? [], entry),
+    section('Waiting in', [stackList(scene, node)]),
+  ];
+}
+
+/** @param {Scene} scene */
+export function longestWaits(scene) {
+  const { profile, waits } = scene;
+  return section('Longest waits', firstFew(waits, 8, (group) => asRankedRow(
+    make('button', { onclick: () => scene.update(selectWaits(scene, group)) }), {
+      name: describePlace(scene, profile.entries.node[group.heaviest]),
+      figure: formatTime(group.weight),
+      share: group.weight / waits[0].weight,
+      color: reasonColor(profile, profile.entries.reason[group.heaviest]),
+    })));
+}

@@ -1,0 +1,128 @@
+// Weighs the call tree by the chosen view, threads and range of time.
+import { KERNEL, kindOf } from './profile.js';
+import { rangeOf } from './state.js';
+
+/**
+ * @typedef {import('./profile.js').Profile} Profile
+ * @typedef {import('./state.js').State} State
+ * @typedef {import('./views.js').View} View
+ *
+ * @typedef {{self: Float64Array, total: Float64Array}} Layer A weight for each node.
+ *
+ * @typedef {object} Weights
+ * @property {Float64Array} entries A weight for each entry.
+ * @property {Layer} main
+ * @property {(Layer | undefined)[]} parts The same apart by reason; in a comparison, see diff.js.
+ * @property {number} whole
+ */
+
+/**
+ * @param {Profile} profile
+ * @param {State} state
+ * @param {number} track
+ */
+export function isChosen({ tracks }, state, track) {
+  if (state.track) return track === state.track;
+  return !state.process || tracks[track].process === state.process;
+}
+
+/**
+ * The period of each entry within the range and the chosen threads. Idle threads have no waits,
+ * unless they are asked for.
+ * @param {Profile} profile
+ * @param {State} state
+ */
+export function selectPeriods(profile, state) {
+  const { entries, moments, tracks } = profile;
+  const range = rangeOf(state);
+  const periods = range ? new Float64Array(entries.period.length) : entries.period.slice();
+  if (range) {
+    const { startNs, endNs } = moments;
+    for (let i = 0; i < endNs.length; i++) {
+      const inside = Math.min(endNs[i], range[1]) - Math.max(startNs[i], range[0]);
+      if (inside > 0) periods[moments.entry[i]] += moments.period[i] * inside / (endNs[i] - startNs[i]);
+    }
+  }
+  const withIdle = state.idle || state.track > 0;
+  for (let entry = 0; entry < periods.length; entry++) {
+    const track = entries.track[entry];
+    const isHidden = !withIdle && entries.reason[entry] && tracks[track].idle;
+    if (isHidden || !isChosen(profile, state, track)) periods[entry] = 0;
+  }
+  return periods;
+}
+
+/**
+ * @param {Profile} profile
+ * @returns {Layer}
+ */
+export function makeLayer({ nodes }) {
+  return { self: new Float64Array(nodes.count), total: new Float64Array(nodes.count) };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Layer} layer
+ */
+export function addUpLayer({ nodes }, { self, total }) {
+  total.set(self);
+  for (let node = nodes.count - 1; node > 0; node--) total[nodes.parent[node]] += total[node];
+}
+
+/**
+ * Where an entry counts. Every wait ends in the scheduler, so its kernel frames are mostly noise.
+ * @param {Profile} profile
+ * @param {State} state
+ * @param {number} entry
+ */
+export function nodeOfEntry(profile, state, entry) {
+  const { nodes, entries } = profile;
+  let node = entries.node[entry];
+  if (state.kernel || !entries.reason[entry]) return node;
+  while (kindOf(profile, node) === KERNEL) node = nodes.parent[node];
+  return nodes.depth[node] > 1 ? node : entries.node[entry];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {State} state
+ * @param {View} view
+ * @param {Float64Array} periods
+ * @returns {Weights}
+ */
+export function weigh(profile, state, view, periods) {
+  const entries = periods.map((period, entry) => period * view.scales[profile.entries.event[entry]]);
+  const main = makeLayer(profile);
+  /** @type {Layer[]} */
+  const parts = view.hasWaits ? [] : [main];
+  for (let entry = 0; entry < entries.length; entry++) {
+    if (!entries[entry]) continue;
+    const node = nodeOfEntry(profile, state, entry);
+    main.self[node] += entries[entry];
+    if (view.hasWaits) {
+      (parts[profile.entries.reason[entry]] ??= makeLayer(profile)).self[node] += entries[entry];
+    }
+  }
+  for (const layer of new Set([main, ...Object.values(parts)])) addUpLayer(profile, layer);
+  return { entries, main, parts, whole: main.total[0] };
+}
+
+/**
+ * @param {Float64Array} values
+ * @param {number[]} nodes
+ */
+export function sumOver(values, nodes) {
+  let sum = 0;
+  for (let i = 0; i < nodes.length; i++) sum += values[nodes[i]];
+  return sum;
+}
+
+/**
+ * The weight of some nodes in each of the parts.
+ * @param {Weights} weights
+ * @param {keyof Layer} measure
+ * @param {number[]} nodes
+ */
+export function partsOver({ parts }, measure, nodes) {
+  return Array.from(parts, (layer) => (layer ? sumOver(layer[measure], nodes) : 0));
+}

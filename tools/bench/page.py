@@ -1,0 +1,74 @@
+"""The page of a million samples: its size, and the time until it can be used."""
+import random
+from collections.abc import Callable, Iterator
+
+from tools import chromium
+from tools.bench.common import Bench, median
+from tools.made_up_recording import Sample, write_recording
+
+SAMPLES = 1_000_000
+FUNCTIONS = 20_000
+
+# The milliseconds that a key takes to show its effect.
+TIME_KEY = """
+    const [key, done] = arguments, began = performance.now();
+    document.dispatchEvent(new KeyboardEvent('keydown', {key}));
+    requestAnimationFrame(() => done(performance.now() - began));
+"""
+
+
+def wander(dice: random.Random, stack: list[int], depth: int) -> list[int]:
+    """Returns from a few calls and makes others; each function has favourites among its callees."""
+    stack = stack[:max(1, len(stack) - int(dice.expovariate(0.25)))]
+    while len(stack) < depth:
+        stack.append((stack[-1] * 31 + 1 + int(dice.expovariate(1.5))) % FUNCTIONS)
+    return stack
+
+
+def server(threads: int) -> Iterator[Sample]:
+    """A few thousand paths, of which some are hot."""
+    dice = random.Random(1)
+    paths = [wander(dice, [0], dice.randint(8, 24)) for _ in range(20_000)]
+    for _ in range(SAMPLES):
+        yield dice.randrange(threads), paths[int(len(paths) * dice.random() ** 4)]
+
+
+def compiler(threads: int) -> Iterator[Sample]:
+    """Hardly two samples have the same stack."""
+    dice, stack = random.Random(2), [0]
+    for number in range(SAMPLES):
+        stack = wander(dice, stack if number % 50 else [0], dice.randint(12, 30))
+        yield number * threads // SAMPLES, stack
+
+
+def recursion(threads: int) -> Iterator[Sample]:
+    """One sample in 500 is up to 8,000 calls deep."""
+    dice = random.Random(3)
+    for number in range(SAMPLES):
+        depth = dice.randrange(7998) if number % 500 == 0 else dice.randrange(8)
+        yield number % threads, [0, *[1] * depth, dice.randrange(2, 50)]
+
+
+def measure(bench: Bench, what: str, shape: Callable[[int], Iterator[Sample]], threads: int,
+            processes: int) -> None:
+    write_recording(bench.folder / "perf.data", [f"function_{i}" for i in range(FUNCTIONS)],
+                    [(1000 + i % processes, 1000 + i, f"worker-{i}") for i in range(threads)],
+                    shape(threads))
+    export = bench.run(bench.dwell, "export", "-i", "perf.data", "-o", "page.html")
+    bench.show(f"{what}: export", f"{export.wall_s:.1f} s, {export.peak_mb:.0f} MB of memory")
+    megabytes = bench.size("page.html") / 1e6
+    bench.target(f"{what}: size", f"{megabytes:.1f} MB", "10 MB", megabytes < 10)
+    with chromium.start_chromium() as driver:
+        seconds = median(lambda: chromium.open_page(driver, bench.folder / "page.html"), times=3)
+        bench.target(f"{what}: usable after", f"{seconds:.2f} s", "2 s", seconds < 2)
+        slowest = max(driver.execute_async_script(TIME_KEY, key) for key in "23+1")
+        bench.show(f"{what}: slowest of invert, table, filter", f"{slowest:.0f} ms")
+
+
+def run(bench: Bench) -> None:
+    if not chromium.is_installed():
+        bench.show("the page", "skipped: needs chromium and chromium-driver")
+        return
+    measure(bench, "10,000 threads", server, threads=10_000, processes=1)
+    measure(bench, "10,000 processes", compiler, threads=10_000, processes=10_000)
+    measure(bench, "8,000 frames", recursion, threads=4, processes=1)

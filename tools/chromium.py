@@ -1,0 +1,40 @@
+"""Starts a headless Chromium that keeps to itself, for the page's tests and benchmark."""
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update",
+         "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1366,900"]
+
+# The milliseconds from the request until the first picture has been drawn.
+WAIT_UNTIL_READY = """
+    const done = arguments[0];
+    new PerformanceObserver(() => requestAnimationFrame(() => done(performance.now())))
+        .observe({type: 'mark', buffered: true});
+"""
+
+
+def is_installed() -> bool:
+    return all(shutil.which(name) for name in ("chromium", "chromedriver"))
+
+
+def start_chromium() -> Any:
+    """A Selenium driver, which quits at the end of a `with` block."""
+    from selenium import webdriver  # type: ignore
+    from selenium.webdriver.chrome.service import Service  # type: ignore
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+
+
+def open_page(driver: Any, path: Path, state: str = "") -> float:
+    """Loads a page afresh, and returns the seconds until it could be used."""
+    driver.get("about:blank")
+    driver.get(f"{path.resolve().as_uri()}#{state}")
+    return float(driver.execute_async_script(WAIT_UNTIL_READY)) / 1000
