@@ -4,6 +4,7 @@
 #include "cmd/command.h"
 #include "view/event_text.h"
 #include "view/json.h"
+#include "view/terminal.h"
 
 struct list_args {
 	struct listing_style style;
@@ -136,6 +137,8 @@ static struct error *run_list(struct invocation *call, void *untyped)
 	}
 	if (args->json)
 		json_close(&out, ']');
+	SCOPED(pager_stop) struct pager pager = { 0 };
+	pager_start(&pager);
 	printf("%s%s", buffer_text(&out), args->json || args->names_only ? "\n" : "");
 	if (!shown && call->operands.count)
 		explain_emptiness(&call->operands, kinds, call->notes);

@@ -5,6 +5,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "capture/host.h"
 #include "cmd/stat_args.h"
 #include "cmd/usage.h"
 #include "format/reader.h"
@@ -201,8 +202,7 @@ static struct error *count(struct invocation *call, struct stat_args *args)
 	describe_target(&output.subject, &args->target, &call->operands);
 	if (args->file) {
 		struct recording *recording = recording_create();
-		for (char **word = call->command_line; *word; word++)
-			vector_push(&recording->host.command_line, string_copy(*word));
+		host_describe(&recording->host, call->command_line);
 		output.writer = stat_writer_create(args->file, recording, &output.config);
 	}
 	args->run.command = call->operands.count ? call->operands.words : NULL;

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/units.h"
+#include "capture/control.h"
 #include "capture/signals.h"
 #include "capture/workload.h"
 
@@ -17,6 +18,7 @@ struct run {
 	struct signals signals;
 	struct counters *counters;
 	struct exit_watch *watch; // NULL if there is a command, whose end is then the end.
+	struct control control;
 	struct rlimit descriptor_limit;
 
 	uint64_t start_ns;
@@ -31,6 +33,7 @@ struct run {
 static void run_deinit(struct run *run)
 {
 	counters_destroy(run->counters);
+	control_close(&run->control);
 	exit_watch_destroy(run->watch);
 	workload_destroy(run->workload);
 	signals_deinit(&run->signals);
@@ -45,6 +48,8 @@ static struct error *prepare(struct run *run)
 	struct error *err = settings->command ? workload_create(&command, &run->workload) : NULL;
 	if (!err)
 		err = signals_init(&run->signals);
+	if (!err && settings->control)
+		err = control_open(&run->control, settings->control);
 	if (err)
 		return err;
 	if (!run->workload)
@@ -108,6 +113,20 @@ static void take_signals(struct run *run)
 	}
 }
 
+static void take_commands(struct run *run)
+{
+	for (enum control_command command; (command = control_next(&run->control));) {
+		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
+			counters_enable(run->counters, command == CONTROL_ENABLE);
+		else if (command == CONTROL_STOP)
+			stop_command(run);
+		else if (command == CONTROL_UNKNOWN)
+			notes_add(run->notes, "unknown control command '%s'",
+				  run->control.last_line);
+		control_acknowledge(&run->control);
+	}
+}
+
 static void sleep_until_due(struct run *run)
 {
 	uint64_t due_ns = MIN(MIN(run->enable_at_ns, run->interval_at_ns),
@@ -119,6 +138,7 @@ static void sleep_until_due(struct run *run)
 	struct pollfd fds[] = {
 		{ run->signals.fd, POLLIN },
 		{ run->watch ? exit_watch_fd(run->watch) : -1, POLLIN },
+		{ run->control.is_open ? run->control.fd : -1, POLLIN },
 	};
 	struct timespec wait = { (time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S) };
 	ppoll(fds, ARRAY_SIZE(fds), &wait, NULL);
@@ -139,6 +159,7 @@ static struct error *follow(struct run *run)
 	while (!err && !is_over(run)) {
 		sleep_until_due(run);
 		take_signals(run);
+		take_commands(run);
 		uint64_t now_ns = monotonic_ns();
 		if (now_ns >= run->interval_at_ns)
 			err = end_interval(run, now_ns);

@@ -1,0 +1,69 @@
+#include <sys/utsname.h>
+
+#include "capture/checkup.h"
+#include "cmd/command.h"
+#include "view/json.h"
+
+struct doctor_args {
+	bool json;
+};
+
+static const struct option_spec options[] = {
+	{ 0, "json", ARG_FLAG, offsetof(struct doctor_args, json), "Print one JSON object" },
+	{ 0 },
+};
+
+static void put_text(struct buffer *out, const finding_vector *findings)
+{
+	struct utsname system;
+	uname(&system);
+	buffer_printf(out, "What user %u can measure on this Linux %s (%s):\n\n", geteuid(),
+		      system.release, system.machine);
+	vector_for_each(finding, findings) {
+		buffer_printf(out, "  %-4s %s\n", finding->cause ? "no" : "yes", finding->title);
+		if (finding->cause)
+			buffer_printf(out, "         why: %s\n", finding->cause);
+		if (finding->remedy)
+			buffer_printf(out, "         fix: %s\n", finding->remedy);
+	}
+}
+
+static void put_json(struct buffer *out, const finding_vector *findings)
+{
+	json_open(out, NULL, '{');
+	vector_for_each(finding, findings) {
+		json_open(out, finding->key, '{');
+		json_bool(out, "available", !finding->cause);
+		json_string(out, "cause", finding->cause);
+		json_string(out, "remedy", finding->remedy);
+		json_close(out, '}');
+	}
+	json_close(out, '}');
+	buffer_put_u8(out, '\n');
+}
+
+static struct error *run_doctor(struct invocation *call, void *untyped)
+{
+	const struct doctor_args *args = untyped;
+	if (call->operands.count)
+		return command_usage_error(
+			&doctor_command, call,
+			error_create(0, "unexpected '%s'", call->operands.words[0]));
+	SCOPED(findings_deinit) finding_vector findings = { 0 };
+	SCOPED(buffer_deinit) struct buffer out = { 0 };
+	checkup_run(&findings);
+	(args->json ? put_json : put_text)(&out, &findings);
+	fputs(buffer_text(&out), stdout);
+	return NULL;
+}
+
+const struct command_spec doctor_command = {
+	.name = "doctor",
+	.summary = "Say what this machine and user can measure, and how to get the rest",
+	.usage = "[OPTIONS]",
+	.description = "Tries each thing that dwell can use. For each that is missing it gives the "
+		       "cause, and the command that fixes it. It changes nothing.",
+	.options = options,
+	.args_size = sizeof(struct doctor_args),
+	.run = run_doctor,
+};
