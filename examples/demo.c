@@ -1,6 +1,6 @@
 // A small pipeline with a typical flaw: the thread that fills a cache holds its lock while it waits
-// for a slow backend, so the thread that serves requests stands still. A profiler that looks only at
-// the CPU blames the sorting.
+// for a slow backend, so the thread that serves requests stands still. A profiler that looks only
+// at the CPU blames the sorting.
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 // Keeps a function under its own name and in its own frame.
-#define VISIBLE __attribute__((noinline))
+#define VISIBLE __attribute__((noinline, used))
 
 enum { REQUESTS = 600, ITEMS = 8000, BACKEND_US = 12000, REFRESH_US = 6000 };
 

@@ -17,6 +17,8 @@ struct error *command_run(const struct command_spec *command, struct invocation 
 	struct error *err =
 		options_parse(command->options, args, call->operands.words, call->operands.count,
 			      command->runs_command, &call->operands);
+	if (!err && command->no_operands && call->operands.count && !call->operands.wants_help)
+		err = error_create(0, "unexpected '%s'", call->operands.words[0]);
 	if (err)
 		err = command_usage_error(command, call, err);
 	else if (call->operands.wants_help)

@@ -32,6 +32,7 @@ struct command_spec {
 	size_t args_size; // Of the struct that `options` fills.
 	const void *defaults; // That struct before parsing, or NULL for zeroes.
 	bool runs_command; // Options end at the first operand.
+	bool no_operands; // Any word that is not an option is a mistake.
 	int failure_status; // For every error, if not the usual ones.
 	struct error *(*run)(struct invocation *call, void *args);
 	void (*deinit)(void *args); // Frees what ARG_CUSTOM options allocated; may be NULL.

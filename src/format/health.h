@@ -79,6 +79,3 @@ uint64_t health_lost_samples(const struct health *health);
 uint64_t health_throttled_ns(const struct health *health);
 uint64_t health_stacks(const struct health *health);
 uint64_t health_unnamed_frames(const struct health *health);
-// TEMPORARY
-#define health_count_unnamed(...) HEALTH_FOUR(__VA_ARGS__, 0, 0)
-#define HEALTH_FOUR(a, b, c, d, ...) (health_count_unnamed)(a, b, c, d)

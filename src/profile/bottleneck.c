@@ -3,44 +3,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/critical_path.h"
-#include "profile/hot_spots.h"
+#include "profile/own_function.h"
 
 static const double IDLE_PERCENT = 0.5, BUSY_PERCENT = 5;
-
-bool function_is_plumbing(const struct profile_function *function)
-{
-	static const char *const libraries[] = { "libc.so", "libc-",   "libpthread",
-						 "ld-",	    "libgcc",  "libstdc++",
-						 "libc++",  "libasan", "[vdso]" };
-	static const char *const names[] = {
-		"std::",    "core::", "<std::", "parking_lot", "runtime.", "runtime/", "internal/",
-		"syscall.", "sync.",  "time.",	"os.",	       "__",	   "_IO_",     "pthread_",
-	};
-	if (!function->binary || function->cpumode != PERF_RECORD_MISC_USER)
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-		if (text_starts_with(binary_name(function->binary), libraries[i]))
-			return true;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (text_starts_with(function->name, names[i]))
-			return true;
-	return false;
-}
-
-// The innermost function that is the program's own; failing that, the innermost in user space.
-static uint32_t own_function(const struct profile *profile, uint32_t stack)
-{
-	uint32_t innermost = 0;
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		uint32_t id = profile_frame_function(profile, profile->stacks.items[stack].frame);
-		const struct profile_function *function = &profile->functions.items[id];
-		if (!function_is_plumbing(function))
-			return id;
-		if (!innermost && function->binary && function->cpumode == PERF_RECORD_MISC_USER)
-			innermost = id;
-	}
-	return innermost;
-}
 
 // Adds up time by key, and remembers the entry under which the largest sum was reached.
 struct contest {
@@ -67,7 +32,7 @@ static void add_entry(struct grouping *grouping, const struct profile_entry *ent
 	const struct profile *profile = grouping->profile;
 	const struct profile_thread *thread = &profile->threads.items[entry->thread];
 	bool blocked = entry->reason != WAIT_NONE && entry->reason != WAIT_CPU;
-	uint32_t function = own_function(profile, entry->stack);
+	uint32_t function = profile_own_function(profile, entry->stack);
 	uint64_t key = hash_mix(hash_text(thread->comm),
 				(uint64_t)entry->reason << 32 | (blocked ? function : 0));
 	struct id_entry *known = id_map_put(&grouping->findings, key);
@@ -87,7 +52,7 @@ static void add_entry(struct grouping *grouping, const struct profile_entry *ent
 	if (blocked)
 		rival = hash_mix(hash_text(profile->threads.items[entry->waker_thread].comm),
 				 (uint64_t)entry->waker_kind << 32 |
-					 own_function(profile, entry->waker_stack));
+					 profile_own_function(profile, entry->waker_stack));
 	uint64_t sum_ns = id_map_put(&grouping->sums, hash_mix(key, rival))->number += time_ns;
 	if (sum_ns > contest->best_ns)
 		*contest = (struct contest){ sum_ns, entry };
@@ -113,19 +78,21 @@ static void find_slowest(const struct profile *profile, struct finding *finding)
 
 static int compare_findings(const void *a, const void *b)
 {
-return COMPARE(((const struct finding *)b)->time_ns, ((const struct finding *)a)->time_ns);
+	return COMPARE(((const struct finding *)b)->time_ns, ((const struct finding *)a)->time_ns);
 }
 
 // A sleep is what the program asked for. A wait for another thread that is half as long is news.
 static void lead_with_news(struct finding *findings, size_t count)
 {
-for (size_t i = 1; i < count && findings[0].reason == WAIT_SLEEP && findings[i].time_ns >= findings[0].time_ns / 2; i++) {
-if (findings[i].waker_kind != WAKER_THREAD)
-continue;
-struct finding news = findings[i];
-memmove(&findings[1], &findings[0], i * sizeof *findings);
-findings[0] = news;
-}
+	for (size_t i = 1; i < count && findings[0].reason == WAIT_SLEEP &&
+			   findings[i].time_ns >= findings[0].time_ns / 2;
+	     i++) {
+		if (findings[i].waker_kind != WAKER_THREAD)
+			continue;
+		struct finding news = findings[i];
+		memmove(&findings[1], &findings[0], i * sizeof *findings);
+		findings[0] = news;
+	}
 }
 
 static void group_findings(const struct profile *profile, const uint64_t *entry_ns,
@@ -139,13 +106,13 @@ static void group_findings(const struct profile *profile, const uint64_t *entry_
 		struct finding *finding = &out->findings.items[i];
 		const struct profile_entry *best = grouping.contests.items[i].best;
 		if (finding->reason == WAIT_NONE)
-			finding->function = own_function(profile, best->stack);
+			finding->function = profile_own_function(profile, best->stack);
 		finding->waker_kind = best->waker_kind;
 		finding->waker_comm = profile->threads.items[best->waker_thread].comm;
-		finding->waker_function = own_function(profile, best->waker_stack);
+		finding->waker_function = profile_own_function(profile, best->waker_stack);
 	}
 	vector_sort(&out->findings, compare_findings);
-lead_with_news(out->findings.items, out->findings.count);
+	lead_with_news(out->findings.items, out->findings.count);
 	if (out->findings.count)
 		find_slowest(profile, &out->findings.items[0]);
 	id_map_deinit(&grouping.findings);

@@ -1,7 +1,7 @@
 // The answer to "where did the time go?": the largest parts of the main thread's critical path.
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/own_function.h"
 
 // Time that threads of one name spent running, or in one kind of wait in one function.
 struct finding {
@@ -32,7 +32,3 @@ struct bottleneck {
 // The profile must have stacks, wakers and its timeline.
 void bottleneck_find(const struct profile *profile, struct bottleneck *out);
 void bottleneck_deinit(struct bottleneck *bottleneck); // Usable as a guard.
-
-// Code that every wait passes through, and that says nothing about who is waiting: the kernel, libc
-// and the runtimes of languages.
-bool function_is_plumbing(const struct profile_function *function);

@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 
-// Code that every wait passes through, and that says nothing about who is waiting.
-static bool is_plumbing(const struct profile_function *function)
+bool function_is_plumbing(const struct profile_function *function)
 {
 	static const char *const libraries[] = { "libc.so", "libc-",   "libpthread",
 						 "ld-",	    "libgcc",  "libstdc++",
@@ -32,7 +31,7 @@ uint32_t profile_own_function(const struct profile *profile, uint32_t stack)
 								profile->stacks.items[stack].frame)]
 				      .function;
 		const struct profile_function *function = &profile->functions.items[id];
-		if (!is_plumbing(function))
+		if (!function_is_plumbing(function))
 			return id;
 		if (!innermost && function->binary && function->cpumode == PERF_RECORD_MISC_USER)
 			innermost = id;

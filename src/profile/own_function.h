@@ -6,3 +6,7 @@
 // The innermost function that is the program's own, and not the kernel's or a runtime's; failing
 // that, the innermost in user space, or 0.
 uint32_t profile_own_function(const struct profile *profile, uint32_t stack);
+
+// Code that every wait passes through, and that says nothing about who is waiting: the kernel, libc
+// and the runtimes of languages.
+bool function_is_plumbing(const struct profile_function *function);

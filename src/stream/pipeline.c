@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "model/call_stack.h"
+#include "stream/deferred.h"
 #include "stream/order.h"
 #include "stream/tally.h"
 #include "stream/workers.h"
@@ -89,7 +90,9 @@ struct pipeline *pipeline_create(struct source *source, const struct pipeline_se
 				 struct notes *notes)
 {
 	struct pipeline *pipeline = NEW(struct pipeline);
-	pipeline->source = source->is_live || settings->file_order ? source : order_create(source);
+	pipeline->source = source->is_live || settings->file_order ?
+				   source :
+				   deferred_create(order_create(source));
 	pipeline->settings = *settings;
 	pipeline->settings.binaries.live = source->is_live;
 	pipeline->binaries =
@@ -143,7 +146,7 @@ void pipeline_collect_generated(struct pipeline *pipeline, forget_fn *forget, vo
 static void prefetch_kernel(struct pipeline *pipeline, const struct address_space *kernel)
 {
 	pipeline->kernel_prefetched = true;
-	if (pipeline->sink->sample &&
+	if (pipeline->sink->sample && !pipeline->sink->ignores_names &&
 	    (pipeline->source->is_live || !pipeline->source->recording->dwell_version))
 		binary_set_prefetch(pipeline->binaries, kernel->image.binary);
 }

@@ -28,7 +28,7 @@ class Terminal:
 
     def expect(self, text):
         def arrived():
-            if select.select([self.fd], [], [], 0.1)[0]:
+            if text not in self.seen and select.select([self.fd], [], [], 0.1)[0]:
                 self.seen += os.read(self.fd, 65536).decode(errors="replace")
             return text in self.seen
         wait_until(arrived)
@@ -128,7 +128,7 @@ def test_a_repl_keeps_its_terminal_and_its_ctrl_c(sh):
 def test_attaching_shows_a_status_line_until_ctrl_c(sh):
     with sh.start(sh.program("split"), 100000) as target:
         with Terminal(sh, "run", "-p", target.pid) as terminal:
-            terminal.expect("Recording for 0.5")
+            terminal.expect("Recording for 1.")
             terminal.expect("samples, 0 lost")
             terminal.type("\x03")
             terminal.expect("heavy")
