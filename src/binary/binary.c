@@ -169,6 +169,20 @@ static const struct symbol *invent_symbol(struct binary *binary, uint64_t offset
 	return &symbol_log_add(&binary->invented, &symbol)->symbol;
 }
 
+void binary_add_recorded(struct binary *binary, const struct symbol *symbol)
+{
+	if (binary->jit) {
+		jit_add_recorded(binary->jit, symbol);
+		return;
+	}
+	// Each part of a rotated recording repeats its names.
+	const struct logged_symbol *known =
+		symbol_log_find(&binary->recorded, symbol->start, NULL, 0);
+	if (!known || known->symbol.start != symbol->start || known->symbol.size != symbol->size ||
+	    !text_equal(known->symbol.name, symbol->name))
+		symbol_log_add(&binary->recorded, symbol);
+}
+
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset)
 {
 	const struct logged_symbol *recorded = symbol_log_find(&binary->recorded, offset, NULL, 0);
@@ -219,7 +233,7 @@ static size_t look_up_places(struct binary *binary, uint64_t offset, bool with_l
 		const struct jit_line *line = jit_names_line(names, offset);
 		if (line)
 			*out = (struct source_place){
-				jit_names_function(names, offset)->symbol.name, line->file,
+				jit_names_function(names, offset)->symbol->name, line->file,
 				line->line
 			};
 		return line != NULL;

@@ -80,9 +80,9 @@ const struct unwind_table *binary_unwind_table(struct binary *binary);
 const struct build_id *binary_load_build_id(struct binary *binary);
 enum arch binary_arch(struct binary *binary); // The file's, or else the recording's.
 
-// Generated code may be replaced by other code at the same address. Where a jitdump tells when,
-// this gives an offset that stands for what was there at that time; binary_elf_vaddr turns it back.
-// Any other offset comes back as it is.
+// Generated code may be replaced by other code at the same address. This gives an offset that
+// stands for what was there at a time, and the starts of symbols are of that kind; binary_elf_vaddr
+// turns it back. An offset in any other binary comes back as it is.
 uint64_t binary_offset_at(struct binary *binary, uint64_t offset, uint64_t time_ns);
 
 enum { MAX_CODE_READ = 64 << 20 };

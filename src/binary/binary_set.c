@@ -23,7 +23,8 @@ struct member {
 struct early_names {
 	char *path;
 	struct build_id build_id;
-	struct symbol_log symbols;
+	VECTOR(struct symbol) symbols;
+	struct arena text;
 	struct early_names *next;
 };
 
@@ -57,7 +58,8 @@ struct binary_set *binary_set_create(const struct binary_settings *settings,
 
 static void early_names_destroy(struct early_names *names)
 {
-	symbol_log_deinit(&names->symbols);
+	vector_deinit(&names->symbols);
+	arena_deinit(&names->text);
 	free(names->path);
 	free(names);
 }
@@ -192,8 +194,8 @@ static void claim_early_names(struct binary_set *set, struct binary *binary)
 		return;
 	struct early_names *names = *link;
 	*link = names->next;
-	binary->recorded = names->symbols;
-	names->symbols = (struct symbol_log){ 0 };
+	vector_for_each(symbol, &names->symbols)
+		binary_add_recorded(binary, symbol);
 	if (!binary->desc.build_id.size)
 		binary->desc.build_id = names->build_id;
 	early_names_destroy(names);
@@ -289,35 +291,34 @@ static struct binary *find_named_binary(const struct binary_set *set, const char
 	return found;
 }
 
-static struct symbol_log *log_for(struct binary_set *set, const char *path,
-				  const struct build_id *id)
+static struct early_names *get_early_names(struct binary_set *set, const char *path,
+					   const struct build_id *id)
 {
-	struct binary *binary = find_named_binary(set, path, id);
-	if (binary) {
-		if (!binary->desc.build_id.size)
-			binary_learn_build_id(binary, id);
-		return &binary->recorded;
-	}
 	struct early_names **link = find_early_names(set, path, id);
 	if (link)
-		return &(*link)->symbols;
+		return *link;
 	struct id_entry *chain = id_map_put(&set->early_names, hash_path(path));
 	struct early_names *names = NEW(struct early_names);
 	*names = (struct early_names){ string_copy(path), *id, .next = chain->pointer };
 	chain->pointer = names;
-	return &names->symbols;
+	return names;
 }
 
 void binary_set_add_symbols(struct binary_set *set, struct symbols_record *symbols)
 {
-	struct symbol_log *log = log_for(set, symbols->path, &symbols->build_id);
+	struct binary *binary = find_named_binary(set, symbols->path, &symbols->build_id);
+	struct early_names *early =
+		binary ? NULL : get_early_names(set, symbols->path, &symbols->build_id);
+	if (binary && !binary->desc.build_id.size)
+		binary_learn_build_id(binary, &symbols->build_id);
 	for (struct recorded_symbol entry; symbols_record_next(symbols, &entry);) {
 		struct symbol symbol = { entry.start, entry.size, entry.name, entry.invented };
-		const struct logged_symbol *known = symbol_log_find(log, symbol.start, NULL, 0);
-		if (!known || known->symbol.start != symbol.start ||
-		    known->symbol.size != symbol.size ||
-		    !text_equal(known->symbol.name, symbol.name))
-			symbol_log_add(log, &symbol);
+		if (binary) {
+			binary_add_recorded(binary, &symbol);
+		} else {
+			symbol.name = arena_string(&early->text, entry.name, strlen(entry.name));
+			vector_push(&early->symbols, symbol);
+		}
 	}
 }
 

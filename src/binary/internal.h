@@ -43,6 +43,7 @@ struct binary {
 struct binary *binary_create(struct search_path *search, const struct binary_desc *desc,
 			     uint32_t id);
 void binary_destroy(struct binary *binary);
+void binary_add_recorded(struct binary *binary, const struct symbol *symbol);
 
 // These load a part if need be, and may be called from any thread. The results may be NULL.
 const struct elf_file *binary_image(struct binary *binary);

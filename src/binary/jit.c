@@ -19,6 +19,7 @@ struct jit {
 	int32_t pid;
 	uid_t uid; // Of a running process; otherwise root's.
 	bool in_container;
+	bool has_recorded; // The recording carries names, so a map that is refused is no loss.
 	int root_fd; // A container's, held so that its files outlast the process; or -1.
 	struct followed_file map, dump;
 	uint64_t read_ns; // 0 before the first reading.
@@ -61,6 +62,12 @@ void jit_set_dump(struct jit *jit, const char *path)
 	jit->read_ns = 0;
 }
 
+void jit_add_recorded(struct jit *jit, const struct symbol *symbol)
+{
+	jit_names_add_recorded(&jit->names, symbol);
+	jit->has_recorded = true;
+}
+
 static int open_path(const struct jit *jit, const char *path)
 {
 	if (jit->in_container) {
@@ -90,7 +97,9 @@ static int open_if_grown(struct jit *jit, struct followed_file *file)
 	if (!file_is_trusted(&status) && status.st_uid != jit->uid &&
 	    !jit->search->settings.force) {
 		struct error *err =
-			error_create(0, "not used, as it belongs to neither you nor root");
+			jit->has_recorded ?
+				NULL :
+				error_create(0, "not used, as it belongs to neither you nor root");
 		refuse(jit, file, error_hint(err, "report -f reads it all the same"));
 		return -1;
 	}
@@ -153,8 +162,9 @@ struct error *jit_read_code(struct jit *jit, uint64_t offset, size_t size, struc
 		return error_hint(error_create(0, "the code that process %d generated was not kept",
 					       jit->pid),
 				  "have its runtime write a jitdump, as node --perf-prof does");
-	uint64_t distance = jit_offset_address(offset - function->symbol.start);
-	size = MIN(size, function->symbol.size - distance);
+	uint64_t distance =
+		jit_offset_address(offset) - jit_offset_address(function->symbol->start);
+	size = MIN(size, function->symbol->size - distance);
 	if (pread(fd, buffer_extend(out, size), size,
 		  (off_t)(function->code_position + distance)) == (ssize_t)size)
 		return NULL;

@@ -5,13 +5,41 @@
 enum { DUMP_MAGIC = 0x4a695444, DUMP_HEADER_SIZE = 40, JIT_RECORD_HEADER_SIZE = 16 };
 enum { JIT_CODE_LOAD, JIT_CODE_MOVE, JIT_CODE_DEBUG_INFO };
 enum { FLAG_CYCLE_TIMES = 1 };
-enum { TAG_SHIFT = 48, TAG_COUNT = 0x7fff }; // The top bit stays clear: it marks kernel addresses.
+// A tag is a serial number and a source. It leaves the top bit clear, which marks kernel addresses.
+enum { TAG_SHIFT = 48, SOURCE_BITS = 2, SERIAL_COUNT = (1 << 13) - 1 };
+#define TAG_MASK (UINT64_C(0x7fff) << TAG_SHIFT)
 
 void jit_names_deinit(struct jit_names *names)
 {
-	symbol_log_deinit(&names->mapped);
-	symbol_log_deinit(&names->dumped);
+	for (size_t source = 0; source < JIT_SOURCE_COUNT; source++)
+		symbol_log_deinit(&names->logs[source]);
 	id_map_deinit(&names->by_code_index);
+}
+
+uint64_t jit_offset_address(uint64_t offset)
+{
+	return offset & ~TAG_MASK;
+}
+
+static struct logged_symbol *add_symbol(struct jit_names *names, enum jit_source source,
+					struct symbol symbol)
+{
+	struct symbol_log *log = &names->logs[source];
+	log->tag_mask = TAG_MASK;
+	if ((symbol.start | symbol.size | (symbol.start + symbol.size)) >> TAG_SHIFT)
+		return NULL;
+	struct logged_symbol *logged = symbol_log_add(log, &symbol);
+	if (logged)
+		logged->symbol.start |=
+			((logged->serial % SERIAL_COUNT + 1) << SOURCE_BITS | source) << TAG_SHIFT;
+	return logged;
+}
+
+void jit_names_add_recorded(struct jit_names *names, const struct symbol *symbol)
+{
+	add_symbol(
+		names, JIT_RECORDING,
+		(struct symbol){ jit_offset_address(symbol->start), symbol->size, symbol->name });
 }
 
 void jit_names_read_map(struct jit_names *names, struct buffer *text)
@@ -23,31 +51,19 @@ void jit_names_read_map(struct jit_names *names, struct buffer *text)
 			continue;
 		symbol.name = line + strspn(line, " \t");
 		if (symbol.name != line)
-			symbol_log_add(&names->mapped, &symbol);
+			add_symbol(names, JIT_MAP, symbol);
 	}
 }
 
-static uint64_t tag_of(const struct logged_symbol *logged)
+static void add_function(struct jit_names *names, const struct symbol *symbol,
+			 struct jit_function function, uint64_t code_index)
 {
-	return logged->serial % TAG_COUNT + 1;
-}
-
-uint64_t jit_offset_address(uint64_t offset)
-{
-	return offset & ~(UINT64_MAX << TAG_SHIFT);
-}
-
-static void add_function(struct jit_names *names, struct jit_function function, uint64_t code_index)
-{
-	if (function.symbol.start >> TAG_SHIFT || function.symbol.size > MAX_JIT_RECORD_SIZE)
-		return;
-	struct logged_symbol *logged = symbol_log_add(&names->dumped, &function.symbol);
+	struct logged_symbol *logged = add_symbol(names, JIT_DUMP, *symbol);
 	if (!logged)
 		return;
-	struct jit_function *kept = arena_alloc(&names->dumped.arena, sizeof *kept);
+	struct jit_function *kept = arena_alloc(&names->logs[JIT_DUMP].arena, sizeof *kept);
 	*kept = function;
-	kept->symbol = logged->symbol;
-	kept->symbol.start |= tag_of(logged) << TAG_SHIFT;
+	kept->symbol = &logged->symbol;
 	logged->detail = kept;
 	id_map_put(&names->by_code_index, code_index)->pointer = kept;
 }
@@ -56,19 +72,19 @@ static void read_load(struct jit_names *names, struct cursor *c, uint64_t time_n
 {
 	struct jit_function function = { .time_ns = time_ns };
 	cursor_take(c, 2, sizeof(uint64_t)); // The pid and tid, and the address once more.
-	function.symbol.start = cursor_u64(c);
-	function.symbol.size = cursor_u64(c);
+	struct symbol symbol = { .start = cursor_u64(c) };
+	symbol.size = cursor_u64(c);
 	uint64_t code_index = cursor_u64(c);
-	function.symbol.name = cursor_string(c);
+	symbol.name = cursor_string(c);
 	function.code_position = end - c->left;
-	cursor_take(c, function.symbol.size, 1);
-	if (names->pending.address == function.symbol.start) {
+	cursor_take(c, symbol.size, 1);
+	if (names->pending.address == symbol.start) {
 		function.lines = names->pending.items;
 		function.line_count = names->pending.count;
 	}
 	names->pending = (struct jit_pending_lines){ 0 };
 	if (!c->failed)
-		add_function(names, function, code_index);
+		add_function(names, &symbol, function, code_index);
 }
 
 static void read_move(struct jit_names *names, struct cursor *c, uint64_t time_ns)
@@ -81,9 +97,10 @@ static void read_move(struct jit_names *names, struct cursor *c, uint64_t time_n
 	if (!old || c->failed)
 		return;
 	struct jit_function function = *old;
-	function.symbol.start = address;
+
 	function.time_ns = time_ns;
-	add_function(names, function, code_index);
+	add_function(names, &(struct symbol){ address, old->symbol->size, old->symbol->name },
+		     function, code_index);
 }
 
 static void read_lines(struct jit_names *names, struct cursor *c)
@@ -92,7 +109,7 @@ static void read_lines(struct jit_names *names, struct cursor *c)
 	uint64_t address = cursor_u64(c), count = cursor_u64(c);
 	if (count > c->left / SMALLEST_ENTRY)
 		return;
-	struct arena *arena = &names->dumped.arena;
+	struct arena *arena = &names->logs[JIT_DUMP].arena;
 	struct jit_line *lines = arena_alloc(arena, count * sizeof *lines);
 	const char *last_file = "";
 	for (size_t i = 0; i < count; i++) {
@@ -162,36 +179,38 @@ static bool was_loaded_by(const struct logged_symbol *logged, uint64_t time_ns)
 
 static bool has_tag(const struct logged_symbol *logged, uint64_t tag)
 {
-	return tag_of(logged) == tag;
+	return (logged->symbol.start & TAG_MASK) == tag;
+}
+
+static const struct logged_symbol *find_symbol(const struct jit_names *names, uint64_t offset)
+{
+	uint64_t tag = offset & TAG_MASK;
+	const struct logged_symbol *logged = NULL;
+	for (size_t source = 0; source < JIT_SOURCE_COUNT && !logged; source++)
+		logged = symbol_log_find(&names->logs[source], offset - tag, tag ? has_tag : NULL,
+					 tag);
+	return logged;
 }
 
 uint64_t jit_names_offset(const struct jit_names *names, uint64_t address, uint64_t time_ns)
 {
 	const struct logged_symbol *logged = NULL;
 	if (!names->cycle_times)
-		logged = symbol_log_find(&names->dumped, address, was_loaded_by, time_ns);
-	if (!logged) // The two clocks differ, or the code ran before it was announced.
-		logged = symbol_log_find(&names->dumped, address, NULL, 0);
-	return logged ? address | tag_of(logged) << TAG_SHIFT : address;
+		logged = symbol_log_find(&names->logs[JIT_DUMP], address, was_loaded_by, time_ns);
+	if (!logged) // Also if the two clocks differ, or the code ran before it was announced.
+		logged = find_symbol(names, address);
+	return logged ? address | (logged->symbol.start & TAG_MASK) : address;
 }
 
 const struct jit_function *jit_names_function(const struct jit_names *names, uint64_t offset)
 {
-	uint64_t tag = offset >> TAG_SHIFT;
-	const struct logged_symbol *logged = symbol_log_find(
-		&names->dumped, jit_offset_address(offset), tag ? has_tag : NULL, tag);
+	const struct logged_symbol *logged = find_symbol(names, offset);
 	return logged ? logged->detail : NULL;
 }
 
 const struct symbol *jit_names_symbol(const struct jit_names *names, uint64_t offset)
 {
-	if (offset >> TAG_SHIFT) {
-		const struct jit_function *function = jit_names_function(names, offset);
-		return function ? &function->symbol : NULL;
-	}
-	const struct logged_symbol *logged = symbol_log_find(&names->dumped, offset, NULL, 0);
-	if (!logged)
-		logged = symbol_log_find(&names->mapped, offset, NULL, 0);
+	const struct logged_symbol *logged = find_symbol(names, offset);
 	return logged ? &logged->symbol : NULL;
 }
 
@@ -201,7 +220,7 @@ const struct jit_line *jit_names_line(const struct jit_names *names, uint64_t of
 	const struct jit_line *found = NULL;
 	for (size_t i = 0; function && i < function->line_count; i++)
 		if (function->lines[i].distance <=
-		    jit_offset_address(offset - function->symbol.start))
+		    jit_offset_address(offset) - jit_offset_address(function->symbol->start))
 			found = &function->lines[i];
 	return found;
 }

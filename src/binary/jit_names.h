@@ -14,16 +14,20 @@ struct jit_line {
 
 // The `detail` of a symbol from a jitdump.
 struct jit_function {
-	struct symbol symbol; // With its tag.
+	const struct symbol *symbol;
 	uint64_t time_ns;
 	uint64_t code_position; // In the jitdump.
 	const struct jit_line *lines;
 	size_t line_count;
 };
 
+// In order of trust: only a jitdump has times, and a map may have been added to after the
+// recording.
+enum jit_source { JIT_DUMP, JIT_RECORDING, JIT_MAP, JIT_SOURCE_COUNT };
+
 // A zeroed one is empty.
 struct jit_names {
-	struct symbol_log mapped, dumped;
+	struct symbol_log logs[JIT_SOURCE_COUNT];
 	bool has_header, swap, cycle_times;
 	struct id_map by_code_index;
 	struct jit_pending_lines {
@@ -35,14 +39,15 @@ struct jit_names {
 
 void jit_names_deinit(struct jit_names *names);
 
+void jit_names_add_recorded(struct jit_names *names, const struct symbol *symbol);
 // Adds every line of the text, which it changes.
 void jit_names_read_map(struct jit_names *names, struct buffer *text);
 // Adds the whole records of a jitdump from *position on, and moves that past them.
 struct error *jit_names_read_dump(struct jit_names *names, const uint8_t *bytes, size_t size,
 				  uint64_t *position);
 
-// Functions may follow one another at an address, so the offset of one from a jitdump has a tag in
-// the bits that addresses leave free. This gives the offset of what was there at a time.
+// Functions may follow one another at an address, so their offsets have a tag in the bits that
+// addresses leave free. This gives the offset of what was there at a time, as far as is known now.
 uint64_t jit_names_offset(const struct jit_names *names, uint64_t address, uint64_t time_ns);
 uint64_t jit_offset_address(uint64_t offset);
 

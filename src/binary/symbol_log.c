@@ -39,8 +39,8 @@ const struct logged_symbol *symbol_log_find(const struct symbol_log *log, uint64
 			for (size_t walked = 0; logged && walked < MAX_BUCKET_WALK; walked++) {
 				if (best && logged->serial <= best->serial)
 					break;
-				if (offset >= logged->symbol.start &&
-				    offset - logged->symbol.start < logged->symbol.size &&
+				uint64_t start = logged->symbol.start & ~log->tag_mask;
+				if (offset >= start && offset - start < logged->symbol.size &&
 				    (!accept || accept(logged, argument)))
 					best = logged;
 				logged = logged->older;

@@ -17,6 +17,7 @@ struct symbol_log {
 	struct id_map buckets;
 	uint64_t levels; // A bit for each size of bucket in use.
 	uint64_t count;
+	uint64_t tag_mask; // Bits of a start that the owner sets afterwards, and lookups leave out.
 	struct arena arena;
 };
 

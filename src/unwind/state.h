@@ -53,6 +53,17 @@ static inline bool segment_has_hole(const struct stack_segment *segment, uint64_
 	return segment->holes[page / 8] >> page % 8 & 1;
 }
 
+// Each return address tells where the next one lies, so the processor cannot guess what to fetch.
+static inline void state_prefetch(const struct thread_state *state, uint64_t address, size_t size)
+{
+	enum { CACHE_LINE = 64 };
+	const struct stack_segment *segment = &state->segments[0];
+	uint64_t start = address - segment->address;
+	if (start < segment->size && size <= segment->size - start)
+		for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+			__builtin_prefetch(segment->bytes + start + offset);
+}
+
 static inline bool state_read(struct thread_state *state, uint64_t address, uint64_t *value)
 {
 	for (size_t i = 0; i < MAX_STACK_SEGMENTS; i++) {

@@ -4,7 +4,7 @@
 #include "unwind/cache.h"
 #include "unwind/expression.h"
 
-enum { WORD = 8 };
+enum { WORD = 8, PREFETCH_DISTANCE = 1024, PREFETCH_PER_FRAME = 256 };
 
 // A step replaces the registers by the caller's, with its return address as the pc. One that fails
 // leaves the reason in the state.
@@ -266,7 +266,10 @@ static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t ca
 			       size_t *count)
 {
 	struct site *site = &walk->site;
+	const uint64_t *sp = &walk->state.registers.values[walk->arch->sp];
+	state_prefetch(&walk->state, *sp, PREFETCH_DISTANCE);
 	for (*count = 0;;) {
+		state_prefetch(&walk->state, *sp + PREFETCH_DISTANCE, PREFETCH_PER_FRAME);
 		uint64_t pc = walk->state.registers.values[walk->arch->pc];
 		const struct rule *rule;
 		if (walk->interrupted) {
