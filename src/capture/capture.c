@@ -15,6 +15,8 @@ enum {
 	DRAIN_INTERVAL_MS = 50,
 	// Stacks of waits and command lines are then read from outside, before they are gone.
 	WATCHFUL_DRAIN_INTERVAL_MS = 10,
+	// A busy capture drains far more often, and each round costs the sink a write.
+	SHORTEST_ROUND_MS = 40,
 };
 
 struct capture {
@@ -39,6 +41,7 @@ struct capture {
 	struct item wait;
 	const struct item *handed_out;
 	bool time_runs;
+	uint64_t next_round_ns;
 	uint64_t own_losses; // Those that no record of the kernel's tells of.
 };
 
@@ -101,12 +104,16 @@ static bool take_in(struct capture *capture, const struct item *item)
 		switch_waits_put(capture->switch_waits, item);
 	switch (item->record.type) {
 	case RECORD_FINISHED_ROUND:
+		if (item->record.time_ns < capture->next_round_ns)
+			return false;
+		capture->next_round_ns = item->record.time_ns + SHORTEST_ROUND_MS * NS_PER_MS;
 		end_round(capture);
 		return true;
 	case PERF_RECORD_READ:
 		thread_counts_note(&capture->thread_counts, &item->record);
 		return true;
 	case RECORD_END:
+		end_round(capture);
 		thread_counts_finish(&capture->thread_counts, capture->events, &capture->outbox);
 		return true;
 	case PERF_RECORD_SWITCH:

@@ -11,8 +11,10 @@
 
 enum {
 	CPUS_PER_READER = 8,
-	// A record gets its time before it is in a ring, and a virtual CPU may stop in between.
-	WATERMARK_LAG_MS = 10,
+	// A record gets its time a moment before it is in a ring. One that takes longer comes late,
+	// but never after anything that it caused. More lag would let the stacks fall out of the
+	// cache.
+	WATERMARK_LAG_MS = 1,
 	CUT_STACK_BYTES = 128, // Enough for the leaf's caller, more often than not.
 };
 
