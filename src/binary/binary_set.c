@@ -101,8 +101,7 @@ static uint64_t recorded_id_key(const char *path, bool in_guest)
 	return hash_mix(hash_path(path), in_guest);
 }
 
-// perf lists one build id for each path, at the end of its file.
-static struct build_id find_recorded_id(struct binary_set *set, const struct binary_desc *desc)
+void binary_set_learn_build_ids(struct binary_set *set)
 {
 	const struct recording *recording = set->search.recording;
 	for (; set->indexed_ids < recording->build_ids.count; set->indexed_ids++) {
@@ -111,7 +110,17 @@ static struct build_id find_recorded_id(struct binary_set *set, const struct bin
 				entry->cpumode == PERF_RECORD_MISC_GUEST_USER;
 		id_map_put(&set->recorded_ids, recorded_id_key(entry->path, in_guest))->number =
 			set->indexed_ids;
+		const struct member *member = id_map_get(&set->members, hash_path(entry->path));
+		if (member && !member->binary->desc.build_id.size &&
+		    member->key.in_guest == in_guest && text_equal(member->key.path, entry->path))
+			binary_learn_build_id(member->binary, &entry->id);
 	}
+}
+
+// perf lists one build id for each path, apart from the mappings.
+static struct build_id find_recorded_id(struct binary_set *set, const struct binary_desc *desc)
+{
+	const struct recording *recording = set->search.recording;
 	const struct id_entry *found =
 		id_map_find(&set->recorded_ids, recorded_id_key(desc->path, desc->in_guest));
 	// dwell puts build ids in the mappings, and a file without one may share its path with
@@ -211,6 +220,7 @@ static void claim_jitdump(struct binary_set *set, struct binary *binary)
 
 static struct member *add_member(struct binary_set *set, const struct binary_desc *desc)
 {
+	binary_set_learn_build_ids(set);
 	struct binary *binary = binary_create(&set->search, desc, set->next_id++);
 	struct id_entry *chain = id_map_put(&set->members, hash_path(desc->path));
 	struct member *member = NEW(struct member);

@@ -28,6 +28,8 @@ DEFINE_RELEASE(binary_set)
 struct binary *binary_set_get(struct binary_set *set, const struct binary_desc *desc);
 // Frees a BINARY_JIT that nothing refers to any more.
 void binary_set_remove(struct binary_set *set, struct binary *binary);
+// Takes in build ids that the recording has gained since their mappings, as in pipe mode.
+void binary_set_learn_build_ids(struct binary_set *set);
 // Takes in the names that a recording carries. They serve before any file does, also for a binary
 // that is only mapped later.
 void binary_set_add_symbols(struct binary_set *set, struct symbols_record *symbols);

@@ -7,10 +7,12 @@
 #include "base/string_table.h"
 #include "base/text.h"
 
+enum { SPARE_EXTENTS = 1 << 23 }; // For those in .dwo files.
+
 // libdw would decompress every section at once, without limits, in the mapping itself, and not from
 // zstd. So it is shown an ELF file made in memory, of the plain contents of the sections needed.
 struct view {
-	int fd; // Only tells libdw the file's folder, where it looks for split DWARF.
+	size_t size; // Of all its sections.
 	Elf *elf;
 	Dwarf *dwarf;
 	struct buffer names;
@@ -33,7 +35,7 @@ struct scope {
 struct unit {
 	Dwarf_Die die; // Has the lines and the ranges.
 	Dwarf_Die tree; // Has the functions: the same, or its other half in a .dwo file.
-	bool is_read;
+	bool has_local_functions; // `functions` includes those inside types and other functions.
 	extent_vector functions;
 };
 
@@ -43,20 +45,20 @@ struct debug_info {
 	VECTOR(struct unit) units;
 	extent_vector unit_extents;
 	VECTOR(struct scope) scopes;
-	struct string_table paths;
+	size_t extents_left; // Lists can be shared, so a small file could ask for any number.
+	struct string_table strings;
 };
 
-static bool is_wanted(const char *name, bool with_variables)
-{
-	static const char *const for_code[] = { "info",	       "abbrev",   "str",
-						"str_offsets", "line_str", "line",
-						"addr",	       "ranges",   "rnglists" };
-	for (size_t i = 0; i < ARRAY_SIZE(for_code); i++)
-		if (text_equal(name, for_code[i]))
-			return true;
-	return with_variables && (text_starts_with(name, "loc") || text_equal(name, "types") ||
-				  text_equal(name, "frame") || text_equal(name, "aranges"));
-}
+static const struct {
+	const char *name;
+	bool for_variables;
+} dwarf_sections[] = {
+	{ ".debug_info" },	     { ".debug_abbrev" },      { ".debug_str" },
+	{ ".debug_str_offsets" },    { ".debug_line" },	       { ".debug_line_str" },
+	{ ".debug_addr" },	     { ".debug_ranges" },      { ".debug_rnglists" },
+	{ ".debug_aranges", true },  { ".debug_frame", true }, { ".debug_loc", true },
+	{ ".debug_loclists", true }, { ".debug_types", true },
+};
 
 static Elf_Scn *add_section(struct view *view, uint32_t type, size_t name, const void *bytes,
 			    size_t size)
@@ -72,30 +74,31 @@ static Elf_Scn *add_section(struct view *view, uint32_t type, size_t name, const
 
 static struct error *view_init(struct view *view, const struct elf_file *file, bool with_variables)
 {
-	view->fd = open(file->path, O_PATH | O_CLOEXEC);
-	if (view->fd < 0)
-		view->fd = open("/", O_PATH | O_CLOEXEC);
-	view->elf = elf_begin(view->fd, ELF_C_WRITE, NULL);
+	// Nothing is written. The descriptor only tells libdw in which folder to look for .dwo
+	// files.
+	SCOPED(fd_release) int fd = open(file->path, O_PATH | O_CLOEXEC);
+	if (fd < 0)
+		fd = open("/", O_PATH | O_CLOEXEC);
+	view->elf = elf_begin(fd, ELF_C_WRITE, NULL);
 	GElf_Ehdr header = file->header;
 	header.e_phnum = header.e_shnum = 0;
 	if (!view->elf || !gelf_newehdr(view->elf, header.e_ident[EI_CLASS]))
 		return error_create(0, "%s: %s", file->path, elf_errmsg(-1));
 	buffer_put_u8(&view->names, 0);
-	vector_for_each(section, &file->sections) {
-		const char *suffix = strstr(section->name, "debug_");
-		if (!suffix || suffix > section->name + 2 ||
-		    !is_wanted(suffix + strlen("debug_"), with_variables))
+	for (size_t i = 0; i < ARRAY_SIZE(dwarf_sections); i++) {
+		struct elf_section *section = elf_file_section(file, dwarf_sections[i].name);
+		if (!section || (dwarf_sections[i].for_variables && !with_variables))
 			continue;
 		struct cursor contents = elf_file_cursor(file, section);
 		add_section(view, SHT_PROGBITS, view->names.size, contents.next, contents.left);
-		buffer_put_u8(&view->names, '.');
-		buffer_put_string(&view->names, suffix);
+		buffer_put_string(&view->names, dwarf_sections[i].name);
+		view->size += contents.left;
 	}
 	header.e_shstrndx =
 		elf_ndxscn(add_section(view, SHT_STRTAB, 0, view->names.bytes, view->names.size));
 	if (gelf_update_ehdr(view->elf, &header))
 		view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
-	close(fd_take(&view->fd));
+
 	return view->dwarf ? NULL : error_create(0, "%s: %s", file->path, dwarf_errmsg(-1));
 }
 
@@ -107,11 +110,14 @@ static void view_deinit(struct view *view)
 }
 
 // The linker leaves the code that it dropped at address 0.
-static size_t add_extents(Dwarf_Die *die, uint32_t owner, extent_vector *extents)
+static size_t add_extents(struct debug_info *info, Dwarf_Die *die, uint32_t owner,
+			  extent_vector *extents)
 {
 	size_t before = extents->count;
 	Dwarf_Addr base, start, end;
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+	for (ptrdiff_t next = 0;
+	     info->extents_left && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;
+	     info->extents_left--)
 		if (start > 1 && start < end)
 			vector_push(extents, (struct extent){ start, end, owner });
 	return extents->count - before;
@@ -137,7 +143,8 @@ static void index_units(struct debug_info *info)
 	struct unit unit = { 0 };
 	for (Dwarf_CU *cu = NULL;
 	     dwarf_get_units(info->own.dwarf, cu, &cu, NULL, NULL, &unit.die, NULL) == 0;)
-		if (unit.die.addr && add_extents(&unit.die, info->units.count, &info->unit_extents))
+		if (unit.die.addr &&
+		    add_extents(info, &unit.die, info->units.count, &info->unit_extents))
 			vector_push(&info->units, unit);
 	vector_sort(&info->unit_extents, compare_extents);
 }
@@ -154,6 +161,7 @@ struct error *debug_info_create(const struct elf_file *file, const struct elf_fi
 		debug_info_destroy(info);
 		return err;
 	}
+	info->extents_left = info->own.size + SPARE_EXTENTS;
 	index_units(info);
 	*out = info;
 	return NULL;
@@ -170,7 +178,7 @@ void debug_info_destroy(struct debug_info *info)
 	vector_deinit(&info->scopes);
 	vector_deinit(&info->units);
 	vector_deinit(&info->unit_extents);
-	string_table_deinit(&info->paths);
+	string_table_deinit(&info->strings);
 	view_deinit(&info->own);
 	view_deinit(&info->shared);
 	free(info);
@@ -183,7 +191,7 @@ Dwarf *debug_info_dwarf(const struct debug_info *info)
 
 static bool add_scope(struct debug_info *info, Dwarf_Die *die, extent_vector *extents)
 {
-	if (!add_extents(die, info->scopes.count, extents))
+	if (!add_extents(info, die, info->scopes.count, extents))
 		return false;
 	vector_push(&info->scopes, (struct scope){ .die = *die });
 	return true;
@@ -231,7 +239,9 @@ static const char *string_attribute(Dwarf_Die *die, unsigned name)
 
 static bool is_special_file(const char *folder, const char *subfolder, const char *name)
 {
-	SCOPED(memory_release) char *path = string_printf("%s/%s/%s", folder, subfolder, name);
+	SCOPED(memory_release)
+	char *path =
+		string_printf("%s/%s/%s", folder ? folder : "", subfolder ? subfolder : "", name);
 	struct stat status;
 	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
@@ -246,10 +256,8 @@ static void find_split_tree(struct debug_info *info, struct unit *unit)
 	SCOPED(memory_release) char *folder = realpath(info->file->path, NULL);
 	if (folder)
 		*strrchr(folder, '/') = '\0';
-	const char *folders[] = { "", folder ? folder : "" },
-		   *subfolders[] = { "", built_in ? built_in : "" };
 	for (size_t i = 0; i < 4; i++)
-		if (is_special_file(folders[i / 2], subfolders[i % 2], name))
+		if (is_special_file(i & 1 ? folder : NULL, i & 2 ? built_in : NULL, name))
 			return;
 	Dwarf_Die split = { 0 };
 	if (dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
@@ -271,10 +279,10 @@ static const struct extent *find_function(struct debug_info *info, struct unit *
 		vector_sort(&unit->functions, compare_extents);
 	}
 	const struct extent *found = find_extent(&unit->functions, address);
-	if (found || unit->is_read)
+	if (found || unit->has_local_functions)
 		return found;
 	// Lambdas and methods may lie inside types and other functions, which are most of a unit.
-	unit->is_read = true;
+	unit->has_local_functions = true;
 	unit->functions.count = 0;
 	find_functions(info, &unit->tree, true, 0, &unit->functions);
 	vector_sort(&unit->functions, compare_extents);
@@ -313,7 +321,7 @@ static const char *scope_name(struct debug_info *info, struct scope *scope)
 		name = string_attribute(&scope->die, DW_AT_MIPS_linkage_name);
 	if (!name)
 		name = string_attribute(&scope->die, DW_AT_name);
-	scope->name = name ? string_table_intern(&info->paths, name) : NULL;
+	scope->name = name ? string_table_intern(&info->strings, name) : NULL;
 	return scope->name;
 }
 
@@ -324,9 +332,9 @@ static const char *full_path(struct debug_info *info, struct unit *unit, const c
 	const char *folder = *path == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
 	// In DWARF 5, a relative folder has been put in front already.
 	if (!folder || (*folder != '/' && text_starts_with(path, folder)))
-		return string_table_intern(&info->paths, path);
+		return string_table_intern(&info->strings, path);
 	SCOPED(memory_release) char *joined = string_printf("%s/%s", folder, path);
-	return string_table_intern(&info->paths, joined);
+	return string_table_intern(&info->strings, joined);
 }
 
 static void set_own_line(struct debug_info *info, struct unit *unit, uint64_t address,

@@ -5,5 +5,7 @@
 #include "base/notes.h"
 #include "format/build_id.h"
 
-// The path of the debug file or the executable in the client's cache, or NULL. The caller frees it.
-char *debuginfod_fetch(const struct build_id *id, bool wants_debug, struct notes *notes);
+// Sets *path to the debug file or the executable in the client's cache, if a server has it; the
+// caller frees that. A download is announced by a note.
+struct error *debuginfod_fetch(const struct build_id *id, bool wants_debug, struct notes *notes,
+			       char **path);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "binary/decompress.h"
 
+enum { MAX_NAME_SIZE = 64 << 10 }; // A symbol with a longer name is left out.
+
 bool placement_offset(const struct placement *placement, uint64_t elf_vaddr, uint64_t *offset)
 {
 	*offset = elf_vaddr + placement->slide;
@@ -36,9 +38,9 @@ static void copy_strings(struct symbol_section *section, struct arena *arena)
 
 static const char *name_of(const struct symbol_section *section, const GElf_Sym *symbol)
 {
-	return symbol->st_name < section->strings.left ?
-		       (const char *)section->strings.next + symbol->st_name :
-		       "";
+	size_t room = section->strings.left - MIN(symbol->st_name, section->strings.left);
+	const char *name = room ? (const char *)section->strings.next + symbol->st_name : "";
+	return strnlen(name, MIN(room, MAX_NAME_SIZE)) < MAX_NAME_SIZE ? name : "";
 }
 
 // A module's sections all start at 0. The kernel puts those that stay in memory one after another.

@@ -194,7 +194,10 @@ static void read_kernel_symbols(struct binary *binary)
 		kernel_load_kallsyms(search, desc, &parts->kallsyms); // For modules too.
 	if (err && !image_first && !kernel_has_given_kallsyms(search, desc))
 		read_file_symbols(binary);
-	notes_add_error(parts->symbols.entries.count ? NULL : search->notes, err);
+	// dwell's own files carry the names of the host's kernel.
+	bool carried = search->recording->dwell_version && !search->settings.live &&
+		       !desc->in_guest && !kernel_has_given_kallsyms(search, desc);
+	notes_add_error(parts->symbols.entries.count || carried ? NULL : search->notes, err);
 }
 
 void binary_load_symbols(struct binary *binary)

@@ -112,8 +112,12 @@ static void complain(struct hunt *hunt, struct error *err)
 static bool is_other_inode(const struct hunt *hunt, const struct stat *status)
 {
 	const struct binary_desc *desc = hunt->desc;
-	if (hunt->wants_debug || hunt->id.size || !desc->inode || status->st_ino == desc->inode)
+	// overlayfs may keep a number of its own in the upper half.
+	if (hunt->wants_debug || hunt->id.size || !desc->inode ||
+	    (uint32_t)status->st_ino == (uint32_t)desc->inode)
 		return false;
+	if (hunt->search->settings.live)
+		return true;
 	// On another machine or file system, the number says nothing.
 	const char *recorded_on = hunt->search->recording->host.hostname;
 	struct utsname here;
@@ -209,10 +213,14 @@ static void try_cache(struct hunt *hunt, const char *name)
 // Never while recording: samples would be lost during a download.
 static void try_server(struct hunt *hunt)
 {
-	if (hunt->found || !hunt->id.size || hunt->search->settings.live)
+	struct search_path *search = hunt->search;
+	if (hunt->found || !hunt->id.size || search->settings.live || search->server_failed)
 		return;
-	SCOPED(memory_release)
-	char *path = debuginfod_fetch(&hunt->id, hunt->wants_debug, hunt->search->notes);
+	SCOPED(memory_release) char *path = NULL;
+	struct error *err = debuginfod_fetch(&hunt->id, hunt->wants_debug, search->notes, &path);
+	if (err) // Each further try might take a whole timeout.
+		search->server_failed = true;
+	notes_add_error(search->notes, err);
 	if (path)
 		try_descriptor(hunt, open_if_regular(-1, path), path);
 }
@@ -235,7 +243,7 @@ static bool is_wanted_link(const struct hunt *hunt, int folder, const char *name
 {
 	struct stat status;
 	return fstatat(folder, name, &status, 0) == 0 && S_ISREG(status.st_mode) &&
-	       (hunt->id.size || status.st_ino == hunt->desc->inode);
+	       (hunt->id.size || (hunt->desc->inode && !is_other_inode(hunt, &status)));
 }
 
 // The kernel's links to what a process has mapped or open lead to files that have no name any more.

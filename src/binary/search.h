@@ -14,6 +14,7 @@ struct search_path {
 	int symfs_fd; // -1 without --symfs.
 	char *build_id_cache; // perf's, or NULL.
 	atomic_size_t open_files, copied_bytes;
+	atomic_bool server_failed;
 	size_t held_roots;
 };
 

@@ -7,6 +7,9 @@ enum { MAX_ENTRY_SIZE = 96 };
 
 static bool is_in_root(const struct unwind_image *image, uint64_t elf_vaddr)
 {
+	if (elf_vaddr == image->entry &&
+	    elf_vaddr) // Its rules may take effect an instruction late.
+		return true;
 	vector_for_each(root, &image->roots)
 		if (address_range_holds(root, elf_vaddr))
 			return true;
