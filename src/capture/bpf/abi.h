@@ -8,7 +8,6 @@ enum {
 	COPY_PAGE = 4096,
 	MAX_ENTRY = 8 << 20,
 	ENTRY_ALIGNMENT = 64,
-	SHARED_RING_SIZE = 2 * MAX_ENTRY, // An entry never wraps, so this is what one needs to fit.
 	// The verifier must see that any one access, from any offset, stays inside the arena.
 	ARENA_SLACK = COPY_PAGE,
 	MAX_KERNEL_FRAMES = 127,

@@ -175,7 +175,7 @@ static struct error *hook(struct programs *programs, const char *name, int *link
 	if (!link && is_probe)
 		return error_hint(
 			error_create(errno, "this kernel has no hook for the end of a wait"),
-			"that takes Linux 6.16, or kprobes and CAP_SYS_ADMIN");
+			"that takes Linux 6.16, or a kernel with kprobes");
 	if (!link)
 		return error_create(errno, "cannot attach to %s",
 				    bpf_program__section_name(program));

@@ -28,7 +28,7 @@ struct error *ring_layout_plan(const struct tracer_settings *settings, struct ri
 	*out = (struct ring_layout){
 		.possible_cpus = possible_cpus,
 		.cpu_ring_size = has_stacks ? STACK_RING_SIZE : PLAIN_RING_SIZE,
-		.shared_ring_size = has_stacks ? SHARED_RING_SIZE : PLAIN_RING_SIZE,
+		.shared_ring_size = has_stacks ? MAX_ENTRY : PLAIN_RING_SIZE,
 	};
 	while (out->cpu_ring_size * settings->cpu_count > ALL_CPU_RINGS)
 		out->cpu_ring_size /= 2;
@@ -138,8 +138,8 @@ static bool hand_over(const struct entry *entry, tracer_room_fn *room, void *con
 static bool drain_ring(const struct rings *rings, struct ring *ring, tracer_room_fn *room,
 		       void *context)
 {
-	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_RELAXED);
-	for (uint64_t tail = ring->tail; tail != head;) {
+	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+	for (uint64_t tail = __atomic_load_n(&ring->tail, __ATOMIC_RELAXED); tail < head;) {
 		const struct entry *entry =
 			(const void *)(rings->arena + ring->offset + (tail & (ring->size - 1)));
 		if (__atomic_load_n(&entry->seal, __ATOMIC_ACQUIRE) !=

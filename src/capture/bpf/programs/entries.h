@@ -46,6 +46,7 @@ struct draft {
 	enum entry_kind kind;
 	uint64_t time_ns;
 	uint64_t kernel_room;
+	bool all_or_nothing;
 	struct plan plan;
 	struct slot slot;
 };
@@ -61,12 +62,14 @@ INLINE bool draft_reserve(struct draft *draft, uint32_t ring)
 	return ring_reserve(ring, draft_size(draft), &draft->slot);
 }
 
-// Without room for the user stack, the entry goes without.
+// Without room for the user stack, the entry goes without, if it may.
 INLINE bool draft_reserve_or_cut(struct draft *draft)
 {
 	uint32_t cpu = bpf_get_smp_processor_id();
 	if (draft_reserve(draft, cpu))
 		return true;
+	if (draft->all_or_nothing)
+		return false;
 	if (draft->plan.copy != COPY_NONE)
 		draft->plan = (struct plan){ .copy = COPY_DROPPED };
 	return draft_reserve(draft, cpu);

@@ -86,16 +86,23 @@ VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot
 	uint64_t tail = READ_ONCE(ring->tail), head = READ_ONCE(ring->head);
 	uint64_t mask = ring->size - 1, to_end = ring->size - (head & mask);
 	uint64_t start = size > to_end ? head + to_end : head;
-	if (start + size - tail > ring->size)
+	// An entry never wraps. One that would overwrite its own padding fits only an empty ring,
+	// whose reader is idle, so that the tail can be moved for it.
+	bool overruns = start + size - tail > ring->size;
+	if (overruns && (head != tail || size > ring->size))
 		return CLAIM_FULL;
 	if (__sync_val_compare_and_swap(&ring->head, head, start + size) != head)
 		return CLAIM_RACED;
+
+	if (overruns)
+		EXCHANGE(ring->tail, start);
 
 	uint64_t mark = tail + ring->size / RING_PART;
 	slot->offset = ring->offset + (start & mask);
 	slot->seal = start ^ settings.secret;
 	slot->wakes_reader = head < mark && start + size >= mark;
-	struct entry *padding = start == head ? NULL : entry_at(ring->offset + (head & mask));
+	struct entry *padding =
+		start == head || overruns ? NULL : entry_at(ring->offset + (head & mask));
 	if (padding) {
 		padding->size = to_end;
 		padding->kind = ENTRY_PADDING;
@@ -128,22 +135,20 @@ INLINE void ring_commit_and_wake(void *context, struct entry *entry, const struc
 		bpf_perf_event_output(context, &doorbells, CURRENT_CPU, &nothing, sizeof nothing);
 }
 
+INLINE bool may_thin(uint64_t stack_size)
+{
+	return !settings.never_thin && stack_size > SMALL_STACK;
+}
+
 // Whether this CPU may copy so much now. Slow handlers would make the kernel lower the sampling
 // rate of the whole machine.
 INLINE bool budget_allows(struct ring *cpu, enum budget budget, uint64_t size, uint64_t now_ns)
 {
-	if (settings.never_thin || size <= SMALL_STACK)
+	if (!may_thin(size))
 		return true;
 	uint64_t paid_until_ns = cpu->paid_until_ns[budget];
 	if (paid_until_ns > now_ns + BUDGET_BURST_NS)
 		return false;
 	cpu->paid_until_ns[budget] = MAX(paid_until_ns, now_ns) + size * BUDGET_NS_PER_BYTE;
 	return true;
-}
-
-// The weight that was thinned out goes to the thread's next large stack, and never to a small one,
-// which would shift time from deep code to shallow code.
-INLINE uint64_t take_carried(struct thread *thread, enum budget budget, uint64_t size)
-{
-	return size > SMALL_STACK ? EXCHANGE(thread->carried[budget], 0) : 0;
 }

@@ -23,19 +23,21 @@ int take_sample(struct sample_context *context)
 	bool in_user = struck_in_user(context);
 	struct draft draft = { ENTRY_SAMPLE, now_ns,
 			       settings.kernel_stacks && !in_user ? KERNEL_ROOM : 0 };
-	if (thread) {
-		plan_own_stack(&draft.plan, thread, now_ns);
-		uint64_t size = plan_size(&draft.plan);
-		if (!budget_allows(cpu, BUDGET_SAMPLES, size, now_ns)) {
-			thread->carried[BUDGET_SAMPLES] += period;
-			cpu->thinned++;
-			return 0;
-		}
-		period += take_carried(thread, BUDGET_SAMPLES, size);
+	plan_own_stack(&draft.plan, thread, now_ns);
+	uint64_t size = plan_size(&draft.plan);
+	draft.all_or_nothing = may_thin(size);
+	struct entry *entry = budget_allows(cpu, BUDGET_SAMPLES, size, now_ns) ?
+				      entry_begin(context, &draft, thread) :
+				      NULL;
+	if (thread && draft.all_or_nothing) {
+		// The weight that is thinned out goes to the thread's next large stack. Giving it
+		// to a small one would shift time from deep code to shallow code.
+		period += thread->carried[BUDGET_SAMPLES];
+		thread->carried[BUDGET_SAMPLES] = entry ? 0 : period;
 	}
-	struct entry *entry = entry_begin(context, &draft, thread);
 	if (!entry) {
-		__sync_fetch_and_add(&control.lost_samples, 1);
+		__sync_fetch_and_add(draft.all_or_nothing ? &cpu->thinned : &control.lost_samples,
+				     1);
 		return 0;
 	}
 	entry->in_user = in_user;

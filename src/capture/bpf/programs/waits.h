@@ -156,28 +156,25 @@ INLINE int resume(void *context)
 	struct draft draft = { ENTRY_WAIT, now_ns, KERNEL_ROOM };
 	plan_own_stack(&draft.plan, thread, now_ns);
 
-	struct wait *wait = &cpu->wait;
+	// As with samples, large stacks pass their weight on to each other.
 	uint64_t size = plan_size(&draft.plan);
-	// Time carried over stays in its phase.
-	uint64_t *phase_ns = wait->blocked_ns ? &wait->blocked_ns : &wait->runqueue_ns;
-	uint64_t weight_ns = wait->blocked_ns + wait->runqueue_ns;
-	if (!budget_allows(cpu, BUDGET_WAITS, size, now_ns) &&
-	    thread->carried[BUDGET_WAITS] + weight_ns < MAX_THINNED_WAIT_NS) {
-		thread->carried[BUDGET_WAITS] += weight_ns;
-		cpu->thinned++;
+	uint64_t carried_ns = may_thin(size) ? EXCHANGE(thread->carried[BUDGET_WAITS], 0) : 0;
+	uint64_t weight_ns = carried_ns + cpu->wait.blocked_ns + cpu->wait.runqueue_ns;
+	draft.all_or_nothing = may_thin(size) && weight_ns < MAX_THINNED_WAIT_NS;
+	bool affordable = budget_allows(cpu, BUDGET_WAITS, size, now_ns) || !draft.all_or_nothing;
+	struct entry *entry = affordable ? entry_begin(context, &draft, thread) : NULL;
+	if (!entry) {
+		if (draft.all_or_nothing)
+			thread->carried[BUDGET_WAITS] = weight_ns;
+		__sync_fetch_and_add(draft.all_or_nothing ? &cpu->thinned : &control.lost_samples,
+				     1);
 		return 0;
 	}
-	uint64_t carried_ns = take_carried(thread, BUDGET_WAITS, size);
-	*phase_ns += carried_ns;
+	struct wait *wait = &entry->wait;
+	*wait = cpu->wait;
+	*(wait->blocked_ns ? &wait->blocked_ns : &wait->runqueue_ns) += carried_ns;
 	wait->summed |= carried_ns != 0;
 	wait->for_io = waits_for_io(task);
-
-	struct entry *entry = entry_begin(context, &draft, thread);
-	if (!entry) {
-		__sync_fetch_and_add(&control.lost_samples, 1);
-		return 0;
-	}
-	entry->wait = *wait;
 	ring_commit_and_wake(context, entry, &draft.slot);
 	return 0;
 }
