@@ -5,6 +5,8 @@
 
 enum { MAX_NAME_BYTES = 2000 }; // Template names and linkers' command lines know no bounds.
 
+_Static_assert(WAIT_CPU == 8, "script/profile.js has this value too");
+
 static void put_name(struct buffer *out, const char *key, const char *name)
 {
 	if (!name || strlen(name) <= MAX_NAME_BYTES) {

@@ -127,6 +127,17 @@ export function listProcesses(profile, view, span) {
 }
 
 /**
+ * A long command line gives way to the files in it, which tell one compiler from the next.
+ * @param {string} commandLine
+ */
+function shorten(commandLine) {
+  if (commandLine.length <= 32) return commandLine;
+  const words = commandLine.split(' ').slice(1);
+  const files = words.filter((word) => /^[^-].*\w\.[a-z]\w*$/i.test(word));
+  return `… ${(files.length ? files : words).join(' ')}`;
+}
+
+/**
  * The row of a process, and those of its threads if it has several.
  * @param {Profile} profile
  * @param {{process: number, tracks: number[]}} group
@@ -135,10 +146,7 @@ export function listProcesses(profile, view, span) {
  */
 export function rowsOfProcess(profile, { process, tracks }, foldIdle) {
   const { name, pid, commandLine } = profile.processes[process];
-  const note = `${pid}  ${commandLine}`;
-  if (tracks.length === 1) {
-    return [{ kind: 'process', process, tracks, name: profile.tracks[tracks[0]].name, note }];
-  }
+  const note = `${pid}  ${shorten(commandLine)}`;
   const idle = tracks.filter((track) => foldIdle && profile.tracks[track].idle);
   const active = tracks.filter((track) => !foldIdle || !profile.tracks[track].idle);
   /** @type {Row[]} */
@@ -146,8 +154,11 @@ export function rowsOfProcess(profile, { process, tracks }, foldIdle) {
     const thread = profile.tracks[track];
     return { kind: 'thread', process, tracks: [track], name: thread.name, note: `${thread.tid}` };
   });
+  /** @type {Row[]} */
+  const rows = threads.length === 1 ? [{ ...threads[0], kind: 'process', note }]
+    : [{ kind: 'group', process, tracks: active, name, note }, ...threads];
   if (idle.length) {
-    threads.push({ kind: 'idle', process, tracks: idle, name: '', note: plural(idle.length, 'idle thread') });
+    rows.push({ kind: 'idle', process, tracks: idle, name: '', note: plural(idle.length, 'idle thread') });
   }
-  return [{ kind: 'group', process, tracks: active, name, note }, ...threads];
+  return rows;
 }

@@ -21,5 +21,7 @@ export function colorOf(scene, func, parts) {
   const kind = scene.profile.functions.kind[func];
   if (scene.isComparison) return verdictColor(judge(scene, parts));
   if (!scene.view.hasWaits || kind === THREAD) return `code-${CODE_KINDS[kind]}`;
-  return reasonColor(scene.profile, parts.indexOf(Math.max(...parts)));
+  const most = Math.max(...parts);
+  const isMixed = most < 0.6 * parts.reduce((sum, part) => sum + part, 0);
+  return isMixed || !most ? 'code-thread' : reasonColor(scene.profile, parts.indexOf(most));
 }

@@ -23,11 +23,12 @@ import { asRankedRow, firstFew, functionButton, section } from './widgets.js';
  * @param {number} count
  */
 function ranking(scene, title, items, count) {
-  const { profile, weights, isComparison } = scene;
+  const { profile, weights, view, isComparison } = scene;
+  const format = view.hasWaits ? view.format : (/** @type {number} */ weight) => formatShare(weight / weights.whole);
   items.sort((a, b) => b.weight - a.weight);
   return section(title, firstFew(items, count, ({ func, weight, parts }) => asRankedRow(functionButton(scene, func), {
     name: profile.functions.name[func],
-    figure: isComparison ? formatChange(judge(scene, parts()).change) : formatShare(weight / weights.whole),
+    figure: isComparison ? formatChange(judge(scene, parts()).change) : format(weight),
     share: weight / items[0].weight,
     color: colorOf(scene, func, parts()),
   })));
@@ -116,5 +117,6 @@ export function renderDetails(scene) {
     else if (wait) fill(panel, close, ...waitDetails(scene, wait - 1));
     else fill(panel, ...highlights(scene));
     panel.scrollTop = 0;
+    if (wait) panel.scrollIntoView({ block: 'nearest' }); // On a narrow screen it lies far below.
   });
 }

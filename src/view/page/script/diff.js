@@ -34,21 +34,40 @@ export function weighComparison(profile, state, view) {
 }
 
 /**
+ * One recording's share of some frames, and the variance that it has if its true value is `truth`.
+ * @param {number[]} parts
+ * @param {number[]} wholes
+ * @param {number} side
+ */
+function estimate(parts, wholes, side) {
+  const [period, squares] = [parts[side], parts[side + 2]];
+  const [whole, wholeSquares] = [wholes[side], wholes[side + 2]];
+  const grain = (/** @type {number} */ sum, /** @type {number} */ sumOfSquares) =>
+    (sum > 0 && sumOfSquares > 0 ? sumOfSquares / sum : wholeSquares / whole) / whole;
+  const [inside, outside] = [grain(period, squares), grain(whole - period, wholeSquares - squares)];
+  return {
+    share: period / whole,
+    grain: (inside + outside) / 2,
+    variance: (/** @type {number} */ truth) => truth * (1 - truth) * ((1 - truth) * inside + truth * outside),
+  };
+}
+
+/**
+ * The same test as diff_judge in profile/diff.c, which gives the reasons.
  * @param {import('./scene.js').Scene} scene
  * @param {number[]} parts
  * @returns {Verdict}
  */
 export function judge({ profile, weights }, parts) {
   const wholes = partsOver(weights, 'total', [0]);
-  const [before, after] = [0, 1].map((side) => parts[side] / (wholes[side] || 1));
-  const variances = [before, after].map((share, side) => {
-    const inside = parts[side + 2];
-    const outside = wholes[side + 2] - inside;
-    return ((1 - share) ** 2 * inside + share ** 2 * outside) / (wholes[side] || 1) ** 2;
-  });
-  const margin = profile.marginFactor * Math.sqrt(Math.max(variances[0] + variances[1], 0));
-  const change = after - before;
-  return { before, after, change, margin, real: Math.abs(change) > margin + 1e-9 };
+  const [first, second] = [estimate(parts, wholes, 0), estimate(parts, wholes, 1)];
+  const common = (first.share * second.grain + second.share * first.grain) / (first.grain + second.grain);
+  const pooled = first.variance(common) + second.variance(common);
+  const apart = first.variance(first.share) + second.variance(second.share);
+  const step = (first.grain + second.grain) / 2;
+  const margin = Math.min(profile.marginFactor * Math.sqrt(Math.max(pooled, apart, 0)) + step, 1);
+  const change = second.share - first.share;
+  return { before: first.share, after: second.share, change, margin, real: Math.abs(change) > margin };
 }
 
 /** @param {Verdict} verdict */

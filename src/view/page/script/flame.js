@@ -3,7 +3,7 @@ import { RowCanvas } from './canvas.js';
 import { colorOf, reasonColor } from './colors.js';
 import { formatChange, formatMargin, judge } from './diff.js';
 import { announce, byId, dispatchKey, hideTooltip, make, showTooltip, swatch } from './dom.js';
-import { formatShare } from './format.js';
+import { formatShare, plural } from './format.js';
 import { NO_SELECTION } from './state.js';
 
 /**
@@ -14,6 +14,9 @@ import { NO_SELECTION } from './state.js';
 
 const FRAME_HEIGHT = 19;
 const NARROWEST_FRAME = 0.6;
+const CALLERS_IN_SIGHT = 4;
+const TRUNK_SHARE = 0.85;
+const LEAST_FOLD = 6;
 
 /**
  * Sets neighbours of one colour apart, the same way each time.
@@ -23,6 +26,33 @@ function shadeOf(name) {
   let hash = 0;
   for (let i = 0; i < Math.min(name.length, 24); i++) hash = (hash * 31 + name.charCodeAt(i)) % 1009;
   return 0.78 + 0.22 * (hash % 8) / 7;
+}
+
+/**
+ * Rows that show as one. Many stacks start with a long trunk that all samples share, which would
+ * push the first branches out of sight.
+ */
+class Fold {
+  /** @param {?Frame} top The frame whose trunk is folded, but for both of its ends. */
+  constructor(top) {
+    let bottom = top;
+    while (top && bottom?.children.length && bottom.children[0].weight >= TRUNK_SHARE * top.weight) {
+      bottom = bottom.children[0];
+    }
+    const count = top && bottom ? bottom.depth - top.depth - 3 : 0;
+    this.first = top && count >= LEAST_FOLD ? top.depth + 2 : Infinity;
+    this.count = count >= LEAST_FOLD ? count : 1;
+  }
+
+  /** @param {number} depth */
+  hides(depth) {
+    return depth >= this.first && depth < this.first + this.count;
+  }
+
+  /** @param {number} depth */
+  rowOf(depth) {
+    return depth < this.first ? depth : Math.max(depth - this.count + 1, this.first);
+  }
 }
 
 export class FlameGraph {
@@ -38,13 +68,14 @@ export class FlameGraph {
     this.cursor = null;
     /** @type {?Frame} */
     this.hovered = null;
+    this.fold = new Fold(null);
 
     const { element, canvas } = this.rows;
     element.onscroll = () => this.draw();
     element.onkeydown = (event) => this.press(event);
     canvas.onmousemove = (event) => this.hover(this.frameAt(event), event);
     canvas.onmouseleave = (event) => this.hover(null, event);
-    canvas.onclick = (event) => this.zoomTo(this.frameAt(event));
+    canvas.onclick = (event) => (this.isOverFold(event) ? this.unfold() : this.zoomTo(this.frameAt(event)));
     new ResizeObserver(() => this.draw()).observe(element);
   }
 
@@ -52,13 +83,31 @@ export class FlameGraph {
     const { element } = this.rows;
     element.hidden = !this.scene.showsFlames;
     if (element.hidden) return;
-    const { frames, zoomed } = this.scene;
+    const { zoomed, matches } = this.scene;
     if (zoomed !== this.zoomed) {
       this.zoomed = this.cursor = zoomed;
-      this.rows.setRowCount(frames.countRows(zoomed.weight * NARROWEST_FRAME / screen.width));
-      this.rows.reveal(zoomed.depth, 8);
+      this.setFold(zoomed);
+      element.scrollTop = zoomed.depth > 2 * CALLERS_IN_SIGHT ? (zoomed.depth - CALLERS_IN_SIGHT) * FRAME_HEIGHT : 0;
     }
+    if (matches && this.fold.count > 1) this.setFold(null);
     this.draw();
+  }
+
+  /** @param {?Frame} top */
+  setFold(top) {
+    const { frames, zoomed } = this.scene;
+    this.fold = new Fold(top);
+    this.rows.setRowCount(this.fold.rowOf(frames.countRows(zoomed.weight * NARROWEST_FRAME / screen.width)));
+  }
+
+  unfold() {
+    this.setFold(null);
+    this.draw();
+  }
+
+  /** @param {MouseEvent} event */
+  isOverFold(event) {
+    return this.rows.locate(event).row === this.fold.first;
   }
 
   /**
@@ -76,8 +125,9 @@ export class FlameGraph {
     const scale = width / zoomed.weight;
     const pending = [zoomed];
     for (let frame; (frame = pending.pop());) {
-      if (frame.depth >= end) continue;
-      if (frame.depth >= first) {
+      const row = this.fold.rowOf(frame.depth);
+      if (row >= end) continue;
+      if (row >= first && !this.fold.hides(frame.depth)) {
         boxes.push({ frame, x: (frame.offset - zoomed.offset) * scale, width: frame.weight * scale });
       }
       for (const child of frame.children) {
@@ -95,6 +145,11 @@ export class FlameGraph {
     this.boxes = weight ? this.layOut(this.zoomed, painter.width, first, end) : [];
     if (!weight) painter.text('muted', 'No samples fit this view and these filters.', 4, 20, painter.width);
     for (const box of this.boxes) this.drawBox(painter, box, this.zoomed);
+    if (this.fold.count > 1) {
+      const y = this.rows.topOf(this.fold.first);
+      painter.box('sunken', 0, y, painter.width - 1, FRAME_HEIGHT - 1);
+      painter.text('accent', `⋯ ${plural(this.fold.count, 'more row')}`, 4, y + 9.5, painter.width);
+    }
   }
 
   /**
@@ -105,7 +160,7 @@ export class FlameGraph {
   drawBox(painter, { frame, x, width }, zoomed) {
     const { profile, matches, state, view, isComparison } = this.scene;
     const name = profile.functions.name[frame.func];
-    const y = this.rows.topOf(frame.depth);
+    const y = this.rows.topOf(this.fold.rowOf(frame.depth));
     const height = FRAME_HEIGHT - 1;
     const left = Math.round(x);
     const inner = Math.max(Math.round(x + width) - left - 1, 0.6);
@@ -135,7 +190,7 @@ export class FlameGraph {
    * @param {number} width
    */
   drawMix(painter, { parts, weight }, x, bottom, width) {
-    if (width < 12 || Math.max(...parts) > 0.97 * weight) return;
+    if (width < 12 || Math.max(...parts) > 0.95 * weight) return;
     parts.forEach((part, reason) => {
       painter.box(reasonColor(this.scene.profile, reason), x, bottom - 3, width * part / weight, 3);
       x += width * part / weight;
@@ -173,7 +228,8 @@ export class FlameGraph {
   /** @param {MouseEvent} event */
   frameAt(event) {
     const { x, row } = this.rows.locate(event);
-    const hit = this.boxes.find((box) => box.frame.depth === row && x >= box.x && x < box.x + box.width);
+    const hit = this.boxes.find((box) =>
+      this.fold.rowOf(box.frame.depth) === row && x >= box.x && x < box.x + box.width);
     return hit?.frame ?? null;
   }
 
@@ -184,9 +240,9 @@ export class FlameGraph {
   hover(frame, event) {
     if (frame) showTooltip(event, this.describe(frame));
     else hideTooltip();
+    this.rows.canvas.style.cursor = frame || this.isOverFold(event) ? 'pointer' : '';
     if (frame === this.hovered) return;
     this.hovered = frame;
-    this.rows.canvas.style.cursor = frame ? 'pointer' : '';
     this.draw();
   }
 
@@ -202,7 +258,8 @@ export class FlameGraph {
   moveTo(frame) {
     if (!frame) return;
     this.cursor = this.hovered = frame;
-    this.rows.reveal(frame.depth, 1);
+    if (this.fold.hides(frame.depth)) this.setFold(null);
+    this.rows.reveal(this.fold.rowOf(frame.depth), 1);
     this.scene.update({ ...NO_SELECTION, func: frame.func }, 'adjust');
     announce(`${this.scene.profile.functions.name[frame.func]} ${this.figureOf(frame)}`);
   }

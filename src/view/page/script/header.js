@@ -71,9 +71,8 @@ export function renderHeader(profile) {
     ...parts.map((part) => healthOfPart(part, parts.length > 1)));
   fill(byId('messages'),
     ...summary.slice(0, 3).map((text) => make('li', 'answer', text)),
-    ...warnings.slice(0, 2).map((text) => make('li', 'warning', sentence(text))),
-    warnings.length > 2 && make('li', 'warning', make('button', { className: 'more', onclick: health.onclick },
-      `${plural(warnings.length - 2, 'more warning')}…`)));
+    ...warnings.slice(0, 2).map((text) =>
+      make('li', 'warning', make('button', { onclick: health.onclick }, sentence(text)))));
 }
 
 /**

@@ -6,6 +6,9 @@ export const CODE_KINDS = ['program', 'library', 'kernel', 'generated', 'unknown
 export const KERNEL = CODE_KINDS.indexOf('kernel');
 export const THREAD = CODE_KINDS.indexOf('thread');
 
+/** WAIT_CPU in format/wait.h: the thread was ready to run all along. */
+export const WAITING_FOR_CPU = 8;
+
 /**
  * @typedef {object} Part One recording.
  * @property {string} name

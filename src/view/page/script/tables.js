@@ -7,7 +7,7 @@ import { listFunctions } from './functions.js';
 import { nameOf, stackOf } from './profile.js';
 import { NO_SELECTION } from './state.js';
 import { renderTable } from './table.js';
-import { describeWaker, groupWakers, selectWaits, waitKey } from './waits.js';
+import { describeWaker, groupWakers, placeOfWait, selectWaits, waitKey } from './waits.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
@@ -148,8 +148,11 @@ function waitTable(scene) {
       ...textColumn('Reason', 'aside', (group) => reasons[reasonOf(group)]),
       cell: (group) => make('td', '', swatch(reasonColor(profile, reasonOf(group))), reasons[reasonOf(group)]),
     },
-    textColumn('Thread', 'aside', (group) => nameOf(profile, owners.root[nodeOf(group)])),
-    textColumn('Function', 'name', (group) => nameOf(profile, owners.own[nodeOf(group)])),
+    textColumn('Thread', 'name', (group) => nameOf(profile, owners.root[nodeOf(group)])),
+    textColumn('Function', 'name', (group) => {
+      const place = placeOfWait(scene, group.heaviest);
+      return nodes.depth[place] > 1 ? nameOf(profile, place) : '[any]';
+    }),
     textColumn('Ended by', 'name', (group) => describeWaker(scene, groupWakers(scene, group.entries)[0].heaviest)),
   ];
   return {

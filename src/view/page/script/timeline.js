@@ -19,6 +19,7 @@ import { describeWaker } from './waits.js';
  */
 
 const LEAST_DRAG = 4;
+const USUAL_SHARE = 0.17; // Of the window's height.
 
 export class Timeline {
   /** @param {import('./scene.js').Scene} scene */
@@ -64,6 +65,9 @@ export class Timeline {
       processes.flatMap((group) => rowsOfProcess(profile, group, !state.idle)
         .slice(0, this.closed.has(group.process) ? 1 : undefined)));
     this.list.setRowCount(this.rows.length);
+    // It never shrinks by itself, or all below it would jump with each drag.
+    const height = TRACK_HEIGHT * Math.min(this.rows.length, Math.ceil(USUAL_SHARE * innerHeight / TRACK_HEIGHT));
+    if (height > this.list.element.clientHeight) this.list.element.style.height = `${height}px`;
     this.draw();
   }
 
@@ -152,6 +156,13 @@ export class Timeline {
     return { row, moment, isName, isCaret: x < CARET_WIDTH && row?.kind === 'group' };
   }
 
+  /** @param {Row} row */
+  describeRow({ kind, process, name, note }) {
+    const { pid, commandLine } = this.scene.profile.processes[process];
+    const title = kind === 'thread' ? `${name}, thread ${note}` : `${name || note}, process ${pid}`;
+    return [make('b', '', title), make('div', '', commandLine)];
+  }
+
   /** @param {number} moment */
   describeMoment(moment) {
     const { profile, owners } = this.scene;
@@ -175,7 +186,7 @@ export class Timeline {
     const { row, moment, isName } = this.locate(event);
     this.list.canvas.style.cursor = isName ? 'pointer' : 'crosshair';
     if (moment >= 0) showTooltip(event, this.describeMoment(moment));
-    else if (row && isName) showTooltip(event, [make('b', '', row.name), make('div', '', row.note)]);
+    else if (row && isName) showTooltip(event, this.describeRow(row));
     else hideTooltip();
   }
 

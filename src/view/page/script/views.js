@@ -1,5 +1,6 @@
 // The kinds of time, and the other events, that a profile can be weighed by.
 import { formatCount, formatTime } from './format.js';
+import { WAITING_FOR_CPU } from './profile.js';
 
 /**
  * @typedef {import('./profile.js').Profile} Profile
@@ -74,14 +75,16 @@ export function listViews(profile) {
 }
 
 /**
- * Where the time went if the program kept a CPU busy half of the time; otherwise why it did not.
+ * Where the CPU time went if the program wanted a CPU half of the time; otherwise why it did not.
  * @param {Profile} profile
  * @param {View[]} views
  */
 export function chooseView({ entries, durationNs }, views) {
   const wall = views.find(({ id }) => id === 'wall');
   if (!wall) return views[0];
-  const runningNs = entries.period.reduce(
-    (sum, period, entry) => sum + period * views[0].scales[entries.event[entry]], 0);
-  return runningNs < durationNs / 2 ? wall : views[0];
+  const busyNs = entries.period.reduce((sum, period, entry) => {
+    const view = entries.reason[entry] === WAITING_FOR_CPU ? wall : views[0];
+    return sum + period * view.scales[entries.event[entry]];
+  }, 0);
+  return busyNs < durationNs / 2 ? wall : views[0];
 }

@@ -2,7 +2,7 @@
 import { reasonColor } from './colors.js';
 import { make, swatch } from './dom.js';
 import { formatTime, plural } from './format.js';
-import { describePlace, describeWaker, groupWakers, placeKey, selectWaits, waitKey } from './waits.js';
+import { describePlace, describeWaker, groupWakers, placeKey, placeOfWait, selectWaits, waitKey } from './waits.js';
 import { nodeOfEntry } from './weights.js';
 import { asRankedRow, firstFew, section, stackList } from './widgets.js';
 
@@ -30,14 +30,14 @@ function wakerSection(scene, waits, lead) {
   return section('Ended by', firstFew(groups, 5, (group) => {
     const { heaviest, weight } = group;
     const node = entries.wakerNode[heaviest];
-    const summary = asRankedRow(make('summary', ''), {
+    const hasStack = scene.profile.nodes.depth[node] > 1;
+    const row = asRankedRow(make(hasStack ? 'summary' : 'div', ''), {
       name: describeWaker(scene, heaviest),
       figure: formatTime(weight),
       share: weight / (whole || 1),
       color: reasonColor(scene.profile, entries.reason[heaviest]),
     });
-    const open = group === groups[0] && node > 0;
-    return make('details', { className: 'waker', open }, summary, stackList(scene, node));
+    return hasStack ? make('details', { open: group === groups[0] }, row, stackList(scene, node)) : row;
   }));
 }
 
@@ -82,7 +82,7 @@ export function waitDetails(scene, entry) {
   const node = profile.entries.node[entry];
   const group = scene.waits.find(({ heaviest }) => waitKey(scene, heaviest) === waitKey(scene, entry));
   return [
-    make('h2', '', describePlace(scene, node)),
+    make('h2', '', describePlace(scene, placeOfWait(scene, entry))),
     make('p', 'muted', swatch(reasonColor(profile, reason)), profile.reasons[reason]),
     group && waitFigures(scene, group),
     wakerSection(scene, group?.entries ?? [], entry),
@@ -90,12 +90,22 @@ export function waitDetails(scene, entry) {
   ];
 }
 
+/**
+ * @param {Scene} scene
+ * @param {number} entry
+ */
+function describeWait(scene, entry) {
+  const { nodes, reasons, entries } = scene.profile;
+  const place = placeOfWait(scene, entry);
+  return describePlace(scene, place) + (nodes.depth[place] > 1 ? '' : `: ${reasons[entries.reason[entry]]}`);
+}
+
 /** @param {Scene} scene */
 export function longestWaits(scene) {
   const { profile, waits } = scene;
   return section('Longest waits', firstFew(waits, 8, (group) => asRankedRow(
     make('button', { onclick: () => scene.update(selectWaits(scene, group)) }), {
-      name: describePlace(scene, profile.entries.node[group.heaviest]),
+      name: describeWait(scene, group.heaviest),
       figure: formatTime(group.weight),
       share: group.weight / waits[0].weight,
       color: reasonColor(profile, profile.entries.reason[group.heaviest]),

@@ -1,5 +1,5 @@
 // Adds up waits by who waited where and why, and by who ended them.
-import { KERNEL, kindOf, nameOf } from './profile.js';
+import { KERNEL, WAITING_FOR_CPU, kindOf, nameOf } from './profile.js';
 import { NO_SELECTION } from './state.js';
 
 /**
@@ -62,12 +62,21 @@ export function placeKey({ profile, owners }, node) {
 }
 
 /**
+ * The node that a wait is listed under. A thread may lose its CPU anywhere, so that is just its root.
+ * @param {import('./scene.js').Scene} scene
+ * @param {number} entry
+ */
+export function placeOfWait({ profile: { entries }, owners }, entry) {
+  return owners[entries.reason[entry] === WAITING_FOR_CPU ? 'root' : 'own'][entries.node[entry]];
+}
+
+/**
  * @param {import('./scene.js').Scene} scene
  * @param {number} entry
  */
 export function waitKey(scene, entry) {
   const { entries, reasons } = scene.profile;
-  return placeKey(scene, entries.node[entry]) * reasons.length + entries.reason[entry];
+  return placeKey(scene, placeOfWait(scene, entry)) * reasons.length + entries.reason[entry];
 }
 
 /** @param {import('./scene.js').Scene} scene */
@@ -109,8 +118,8 @@ export function describePlace({ profile, owners }, node) {
  * @param {number} entry
  */
 export function describeWaker(scene, entry) {
-  const { entries, reasons } = scene.profile;
+  const { entries } = scene.profile;
   if (entries.wakerNode[entry]) return describePlace(scene, entries.wakerNode[entry]);
   if (entries.unfinished[entry]) return '[still waiting]';
-  return reasons[entries.reason[entry]] === 'waiting for a CPU' ? '[a free CPU]' : '[not recorded]';
+  return entries.reason[entry] === WAITING_FOR_CPU ? '[a free CPU]' : '[not recorded]';
 }

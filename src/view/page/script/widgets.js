@@ -77,6 +77,5 @@ export function stackList(scene, leaf) {
   const inKernel = Math.max(stack.findIndex((node) => kindOf(profile, node) !== KERNEL), 0);
   const unfold = make('button', 'more', `${plural(inKernel, 'call')} in the kernel…`);
   unfold.onclick = () => unfold.replaceWith(...stack.slice(0, inKernel).map(show));
-  return make('div', 'stack', inKernel > 0 && unfold, ...firstFew(stack.slice(inKernel), 14, show),
-    !stack.length && make('p', 'muted', 'It has no stack in this recording.'));
+  return make('div', 'stack', inKernel > 0 && unfold, ...firstFew(stack.slice(inKernel), 14, show));
 }
