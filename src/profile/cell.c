@@ -56,7 +56,7 @@ int64_t cell_put_place(struct buffer *out, const struct profile *profile, enum s
 	case KEY_SYMBOL:
 		put_level(out, function);
 		buffer_put_text(out, function->name);
-		buffer_put_text(out, function->inlined ? " (inlined)" : "");
+		buffer_put_text(out, function->inlined ? INLINED_MARK : "");
 		return place->function;
 	case KEY_SYMBOL_SIZE:
 		if (!function->symbol) {
@@ -94,7 +94,7 @@ static int64_t put_branch_address(struct buffer *out, const struct profile *prof
 static int64_t put_branch(struct buffer *out, const struct profile *profile, enum sort_key key,
 			  const struct profile_entry *entry)
 {
-	uint32_t from = entry->leaf, to = entry->branch_target ? entry->branch_target : from;
+	uint32_t to = entry->leaf, from = entry->branch_source ? entry->branch_source : to;
 	switch (key) {
 	case KEY_DSO_FROM:
 	case KEY_DSO_TO:
@@ -157,7 +157,7 @@ int64_t cell_put_circumstance(struct buffer *out, const struct profile *profile,
 		return 0;
 	case KEY_PID:
 	case KEY_TID:
-		return put_task(out, thread->tid, thread->comm);
+		return put_task(out, thread->tid, thread->last_comm);
 	case KEY_TGID:
 		return put_task(out, thread->pid, process_comm ? process_comm : thread->comm);
 	case KEY_CPU:

@@ -1,7 +1,7 @@
 // The value that each sort key has for a sample, in perf's words.
 #pragma once
 
-#include "profile/sort_key.h"
+#include "profile/table.h"
 
 // A spot in the code.
 struct cell_place {

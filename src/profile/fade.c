@@ -79,7 +79,7 @@ static void move_entry(const struct move *move, const struct profile_entry *old)
 	entry.thread = move_thread(move, entry.thread);
 	entry.waker_thread = move_thread(move, entry.waker_thread);
 	entry.leaf = move_frame(move, entry.leaf);
-	entry.branch_target = move_frame(move, entry.branch_target);
+	entry.branch_source = move_frame(move, entry.branch_source);
 	entry.stack = move->stacks[entry.stack];
 	entry.waker_stack = move->stacks[entry.waker_stack];
 	entry.cgroup = profile_intern_string(move->to, entry.cgroup);

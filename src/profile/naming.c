@@ -135,6 +135,19 @@ static void count_unnamed_frames(const struct profile *profile)
 	id_map_deinit(&counts.positions);
 }
 
+static void find_last_comms(const struct profile *profile)
+{
+	SCOPED(id_map_deinit) struct id_map last = { 0 };
+	for (size_t id = profile->threads.count - 1; id; id--) {
+		struct profile_thread *thread = &profile->threads.items[id];
+		struct id_entry *known =
+			id_map_put(&last, (uint64_t)thread->process << 32 | (uint32_t)thread->tid);
+		if (!known->number)
+			known->number = id;
+		thread->last_comm = profile->threads.items[known->number].comm;
+	}
+}
+
 void profile_name(struct profile *profile, const struct naming *naming)
 {
 	struct profile_builder *builder = profile->builder;
@@ -146,5 +159,6 @@ void profile_name(struct profile *profile, const struct naming *naming)
 	}
 	profile_complete_events(profile);
 	profile_complete_processes(profile);
+	find_last_comms(profile);
 	count_unnamed_frames(profile);
 }

@@ -228,9 +228,9 @@ static void add_branches(struct profile *profile, const struct sample *sample,
 		struct branch branch = branch_at(&sample->fields->branches, i);
 		struct frame from = sample_locate(sample, branch.from);
 		struct frame to = sample_locate(sample, branch.to);
-		entry->leaf = add_frame(profile, &from);
+		entry->leaf = add_frame(profile, &to);
 		entry->stack = profile_intern_stack(profile, entry->leaf, 0);
-		entry->branch_target = add_frame(profile, &to);
+		entry->branch_source = add_frame(profile, &from);
 		entry->predicted = branch.predicted;
 		entry->mispredicted = branch.mispredicted;
 		entry->in_transaction = branch.in_transaction;

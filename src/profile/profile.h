@@ -71,20 +71,21 @@ struct profile_thread {
 	int32_t pid, tid;
 	uint32_t process; // 0 for a waker outside the target.
 	const char *comm;
+	const char *last_comm; // Of all its names. Set by profile_name.
 };
 
 // Samples that agree in all that the settings keep apart. Fields that are not kept are 0.
 struct profile_entry {
 	uint32_t event; // Its index in the recording.
 	uint32_t thread;
-	uint32_t leaf; // The frame of the sample's own address; for a branch, its source.
+	uint32_t leaf; // The frame of the sample's own address; for a branch, its target.
 	uint32_t stack; // Never 0.
 	uint8_t reason; // enum wait_reason; WAIT_NONE while running.
 	uint8_t waker_kind; // enum waker_kind.
 	bool unfinished; // The thread was still waiting when it was sampled.
 	bool predicted, mispredicted, in_transaction, aborted; // Of a branch.
 	uint16_t branch_cycles;
-	uint32_t branch_target; // A frame.
+	uint32_t branch_source; // A frame.
 	uint32_t waker_thread, waker_stack;
 	int32_t cpu;
 	const char *cgroup, *description; // Equal texts have equal pointers.

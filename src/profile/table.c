@@ -23,6 +23,13 @@ static void count_filtered(struct table *table, const struct profile_event *even
 	total->period += scale(event->total_period - event->period, period_factor(table, event));
 }
 
+static bool is_asked_for(const struct table_settings *settings, const struct event_desc *event)
+{
+	return settings->all_events || event->index == settings->event ||
+	       (settings->group && event->index > settings->event &&
+		event->leader == settings->event);
+}
+
 // Returns the column of each event.
 static uint32_t *make_columns(struct table *table)
 {
@@ -33,12 +40,9 @@ static uint32_t *make_columns(struct table *table)
 	uint32_t *columns = memory_alloc(profile->events.count + 1, sizeof *columns);
 	vector_for_each(event, &profile->events) {
 		uint32_t index = event->desc->index;
-		bool shown = settings->wall ? event == running || event == waiting :
-					      index == settings->event ||
-						      (settings->group && index > settings->event &&
-						       event->desc->leader == settings->event);
 		columns[index] = NO_COLUMN;
-		if (!shown)
+		if (settings->wall ? event != running && event != waiting :
+				     !is_asked_for(settings, event->desc))
 			continue;
 		if (!settings->wall || !table->columns.count)
 			vector_add(&table->columns)->event =

@@ -20,6 +20,7 @@ struct table_settings {
 	struct key_list keys;
 	uint32_t event; // Its index.
 	bool group; // It leads a group: give each member a column.
+	bool all_events; // Give every event a column.
 	bool wall; // In place of `event`, running and waiting in one column, with periods in ns.
 	bool children; // Callers get rows too. Otherwise a row's `children` equals its `self`.
 	bool trees; // Keep what profile/call_tree.h needs.
@@ -43,6 +44,8 @@ struct row_sums {
 	uint64_t self_by_cpumode[PERF_RECORD_MISC_CPUMODE_MASK + 1]; // Periods.
 	double self_squares, children_squares; // Of the periods.
 };
+
+#define INLINED_MARK " (inlined)" // Follows the name of an inlined function.
 
 // A row's value for one key.
 struct cell {

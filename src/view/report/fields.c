@@ -1,0 +1,158 @@
+#include "view/report/fields.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "view/report/grid.h"
+#include "view/terminal.h"
+
+static const struct {
+	const char *name, *heading;
+	size_t width;
+	uint8_t cpumode;
+} measures[MEASURE_COUNT] = {
+	[MEASURE_OVERHEAD] = { "overhead", "Overhead", 8 },
+	[MEASURE_SYS] = { "overhead_sys", "sys", 8, PERF_RECORD_MISC_KERNEL },
+	[MEASURE_USER] = { "overhead_us", "usr", 8, PERF_RECORD_MISC_USER },
+	[MEASURE_GUEST_SYS] = { "overhead_guest_sys", "guest sys", 9,
+				PERF_RECORD_MISC_GUEST_KERNEL },
+	[MEASURE_GUEST_USER] = { "overhead_guest_us", "guest usr", 9, PERF_RECORD_MISC_GUEST_USER },
+	[MEASURE_CHILDREN] = { "overhead_children", "Children", 8 },
+	[MEASURE_SAMPLES] = { "sample", "Samples", 12 },
+	[MEASURE_PERIOD] = { "period", "Period", 12 },
+	[MEASURE_RUNNING] = { "running", "Running ms", 11 },
+	[MEASURE_BLOCKED] = { "blocked", "Blocked ms", 11 },
+	[MEASURE_RUNQUEUE] = { "runqueue", "Runqueue ms", 11 },
+};
+
+static void add_field(struct field_list *fields, struct field field)
+{
+	for (size_t i = 0; i < fields->count; i++)
+		if (fields->items[i].is_key == field.is_key && fields->items[i].id == field.id)
+			return;
+	fields->items[fields->count++] = field;
+}
+
+void field_list_add_measure(struct field_list *fields, enum measure measure)
+{
+	add_field(fields, (struct field){ false, measure });
+}
+
+void field_list_add_keys(struct field_list *fields, const struct key_list *keys)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		add_field(fields, (struct field){ true, keys->items[i] });
+}
+
+void field_list_add_all(struct field_list *fields, const struct field_list *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		add_field(fields, more->items[i]);
+}
+
+static bool find_field(const char *word, struct field *out)
+{
+	enum sort_key key;
+	if (sort_key_find(word, &key)) {
+		*out = (struct field){ true, key };
+		return true;
+	}
+	const char *name = text_equal(word, "samples") ? "sample" : word;
+	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
+		if (strncasecmp(name, measures[measure].name, strlen(name)) == 0) {
+			*out = (struct field){ false, measure };
+			return true;
+		}
+	}
+	return false;
+}
+
+struct error *field_list_parse(struct field_list *fields, const char *text)
+{
+	SCOPED(string_vector_deinit) string_vector words = { 0 };
+	text_split(text, ',', &words);
+	vector_for_each(word, &words) {
+		struct field field;
+		if (!find_field(*word, &field))
+			return sort_key_unknown(*word);
+		add_field(fields, field);
+	}
+	return NULL;
+}
+
+void field_list_collect_keys(const struct field_list *fields, struct key_list *keys)
+{
+	for (size_t i = 0; i < fields->count; i++)
+		if (fields->items[i].is_key)
+			key_list_add(keys, fields->items[i].id);
+}
+
+void field_list_hide_key(struct field_list *fields, enum sort_key key)
+{
+	struct key_list keys = { 0 };
+	field_list_collect_keys(fields, &keys);
+	size_t kept = 0;
+	for (size_t i = 0; i < fields->count; i++)
+		if (keys.count == 1 || !fields->items[i].is_key || fields->items[i].id != key)
+			fields->items[kept++] = fields->items[i];
+	fields->count = kept;
+}
+
+enum table_order field_order(struct field field)
+{
+	return field.is_key		    ? ORDER_BY_KEYS :
+	       field.id == MEASURE_SAMPLES  ? ORDER_BY_COUNT :
+	       field.id == MEASURE_CHILDREN ? ORDER_BY_CHILDREN :
+					      ORDER_BY_SELF;
+}
+
+const char *measure_heading(enum measure measure, const struct table *table)
+{
+	return measure == MEASURE_OVERHEAD && table->settings.children ? "Self" :
+									 measures[measure].heading;
+}
+
+size_t measure_width(enum measure measure)
+{
+	return measures[measure].width;
+}
+
+static double milliseconds(enum measure measure, const struct table *table, size_t column,
+			   const struct weight *weight)
+{
+	double ns_per_period =
+		table->settings.wall ? 1 : table->columns.items[column].event->ns_per_period;
+	uint64_t running = weight->period - weight->blocked_ns - weight->runqueue_ns;
+	double time_ns = measure == MEASURE_BLOCKED  ? (double)weight->blocked_ns :
+			 measure == MEASURE_RUNQUEUE ? (double)weight->runqueue_ns :
+						       (double)running * ns_per_period;
+	return time_ns / NS_PER_MS;
+}
+
+void measure_put(struct buffer *out, enum measure measure, const struct table *table,
+		 const struct table_row *row, size_t width, bool colours)
+{
+	int room = width ? (int)width - 1 : 0;
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct row_sums *sums = &row->sums[i];
+		if (measure >= MEASURE_RUNNING) {
+			buffer_printf(out, " %*.1f", room,
+				      milliseconds(measure, table, i, &sums->children));
+		} else if (measure >= MEASURE_SAMPLES) {
+			buffer_printf(out, " %*" PRIu64, room,
+				      measure == MEASURE_SAMPLES ? sums->self.count :
+								   sums->self.period);
+		} else {
+			uint64_t period = measure == MEASURE_OVERHEAD ?
+						  sums->self.period :
+					  measure == MEASURE_CHILDREN ?
+						  sums->children.period :
+						  sums->self_by_cpumode[measures[measure].cpumode];
+			double percent = percent_of(period, table->columns.items[i].total.period);
+			put_coloured(out, colours ? colour_of_percent(percent) : NULL, " %*.2f%%",
+				     MAX(room - 1, 0), percent);
+		}
+	}
+}
