@@ -2,11 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "capture/procfs.h"
 
 // A process lives as long as any of its threads, though the first may be a zombie.
@@ -44,6 +46,31 @@ static struct error *settle_ids(struct target *target, u32_vector *ids, bool are
 	return NULL;
 }
 
+static struct error *add_users_processes(struct target *target)
+{
+	const struct passwd *account = getpwnam(target->user);
+	uint64_t uid = account ? account->pw_uid : 0;
+	SCOPED(error_release)
+	struct error *no_number = account ? NULL : parse_u64(target->user, &uid);
+	if (no_number)
+		return error_hint(error_create(0, "there is no user '%s'", target->user),
+				  "give a login name or a number");
+	SCOPED(vector_release) u32_vector all = { 0 };
+	machine_list_processes(&all);
+	vector_for_each(pid, &all) {
+		// Kernel threads and zombies have no memory.
+		if ((pid_t)*pid != getpid() &&
+		    procfs_read_status((int32_t)*pid, "Uid") == (int64_t)uid &&
+		    procfs_read_status((int32_t)*pid, "VmSize") > 0 &&
+		    !contains(&target->pids, *pid))
+			vector_push(&target->pids, *pid);
+	}
+	if (target->pids.count)
+		return NULL;
+	return error_hint(error_create(0, "user %s has no processes", target->user),
+			  "start one first, or name the whole machine with -a");
+}
+
 struct error *target_settle(struct target *target, bool has_command, struct notes *notes)
 {
 	if (!target_has_tasks(target)) {
@@ -51,12 +78,14 @@ struct error *target_settle(struct target *target, bool has_command, struct note
 		return NULL;
 	}
 	if (target->cgroups.count)
-		return error_hint(error_create(0, "-G cannot be combined with -p or -t"),
+		return error_hint(error_create(0, "-G cannot be combined with -p, -t or -u"),
 				  "name either cgroups or tasks");
 	if (target->all_cpus)
 		notes_add(notes, "PID/TID switch overriding SYSTEM");
 	target->all_cpus = false;
 	struct error *err = settle_ids(target, &target->pids, true);
+	if (!err && target->user)
+		err = add_users_processes(target);
 	return err ? err : settle_ids(target, &target->tids, false);
 }
 

@@ -7,6 +7,7 @@
 // With nothing set, the target is the command that dwell starts.
 struct target {
 	u32_vector pids, tids; // -p, -t
+	const char *user; // -u. Settling adds that user's processes to `pids`.
 	u32_vector cpus; // -C; empty for all.
 	string_vector cgroups; // -G
 	bool all_cpus; // -a
@@ -14,7 +15,7 @@ struct target {
 
 static inline bool target_has_tasks(const struct target *target)
 {
-	return target->pids.count || target->tids.count;
+	return target->pids.count || target->tids.count || target->user;
 }
 
 // Whether it is whatever runs on some CPUs, or the part of that in some cgroups.

@@ -316,8 +316,7 @@ static struct error *record(struct record_args *args, struct invocation *call,
 			    struct part_handler *parts)
 {
 	volatile sig_atomic_t part_requested = false;
-	bool can_be_asked = args->switching.on_signal || args->stamp_name;
-	args->recorder.capture.part_requested = can_be_asked ? &part_requested : NULL;
+	args->recorder.capture.part_requested = has_parts(args) ? &part_requested : NULL;
 	args->file.rotation = (struct rotation){ .bytes = args->switching.bytes,
 						 .time_ns = args->switching.time_ns,
 						 .requested = args->recorder.capture.part_requested,

@@ -1,35 +1,9 @@
-#include <pwd.h>
-
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/procfs.h"
 #include "cmd/recorder.h"
 
 enum { MAX_KERNEL_COPY = 65528, LEAST_QUEUE_BYTES = 64 << 10 };
 #define MAX_RING_BYTES (UINT64_C(1) << 32)
-
-static struct error *parse_user(void *field, const char *value)
-{
-	u32_vector *pids = field;
-	const struct passwd *account = getpwnam(value);
-	uint64_t uid = account ? account->pw_uid : 0;
-	SCOPED(error_release) struct error *no_number = account ? NULL : parse_u64(value, &uid);
-	if (no_number)
-		return error_hint(error_create(0, "there is no user '%s'", value),
-				  "give a login name or a number");
-	SCOPED(vector_release) u32_vector all = { 0 };
-	machine_list_processes(&all);
-	size_t before = pids->count;
-	vector_for_each(pid, &all) {
-		// Kernel threads and zombies have no memory.
-		if ((pid_t)*pid != getpid() && procfs_read_status((int32_t)*pid, "VmSize") > 0 &&
-		    procfs_read_status((int32_t)*pid, "Uid") == (int64_t)uid)
-			vector_push(pids, *pid);
-	}
-	return pids->count > before ? NULL :
-				      error_hint(error_create(0, "user %s has no processes", value),
-						 "start one first, or record the machine with -a");
-}
 
 static struct error *parse_positive(void *field, const char *value)
 {
@@ -138,8 +112,7 @@ const struct option_spec recorder_target_options[] = {
 	{ 'p', "pid", ARG_NUMBERS, AT(target.pids), "Running processes, with all their threads",
 	  "PIDS" },
 	{ 't', "tid", ARG_NUMBERS, AT(target.tids), "Running threads", "TIDS" },
-	{ 'u', "uid", ARG_CUSTOM, AT(target.pids), "The processes that this user has now", "USER",
-	  .parse = parse_user },
+	{ 'u', "uid", ARG_STRING, AT(target.user), "The processes that this user has now", "USER" },
 	{ 'a', "all-cpus", ARG_FLAG, AT(target.all_cpus), "Everything that runs on the machine" },
 	{ 'C', "cpu", ARG_NUMBERS, AT(target.cpus), "Only these CPUs, as in 0,2-5", "CPUS" },
 	{ 'G', "cgroup", ARG_NAMES, AT(target.cgroups), "The tasks in these cgroups" },

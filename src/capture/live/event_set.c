@@ -43,7 +43,7 @@ struct event_set {
 // Where a pass opens events.
 struct site {
 	struct thread_id thread; // -1 and -1 for whatever runs on the CPU.
-	int cgroup_fd;
+	const struct planned_cgroup *cgroup; // Or NULL.
 	bool is_bystander; // A thread beside the target's: it shares, and changes, their mappings.
 };
 
@@ -149,6 +149,10 @@ static bool belongs_at(const struct event_set *set, const struct opening *openin
 {
 	if (opening->per_cpu != (site->thread.tid < 0))
 		return false;
+	uint64_t only_cgroup = set->plan->events.items[opening->listed_as].cgroup_id;
+	if (opening->role == ROLE_SAMPLES && site->cgroup && only_cgroup &&
+	    only_cgroup != site->cgroup->id)
+		return false;
 	return opening->role == ROLE_SIDE_RECORDS ||
 	       (!site->is_bystander && plan_samples_cpu(set->plan, cpu) &&
 		event_allows_cpu(&opening->event, cpu));
@@ -157,7 +161,8 @@ static bool belongs_at(const struct event_set *set, const struct opening *openin
 static struct error *open_on_cpu(struct event_set *set, const struct site *site,
 				 const struct cpu_rings *rings)
 {
-	struct event_place place = { site->thread.tid, (int)rings->cpu, -1, site->cgroup_fd };
+	struct event_place place = { site->thread.tid, (int)rings->cpu, -1,
+				     site->cgroup ? site->cgroup->fd : -1 };
 	for (uint32_t i = 0; i < set->openings.count; i++) {
 		struct opening *opening = &set->openings.items[i];
 		struct event *event = &opening->event;
@@ -206,11 +211,12 @@ static struct error *reserve(const struct event_set *set, bool per_cpu, size_t s
 static struct error *open_cpus(struct event_set *set)
 {
 	const struct plan *plan = set->plan;
-	size_t count = MAX(plan->cgroup_fds.count, (size_t)1);
+	size_t count = MAX(plan->cgroups.count, (size_t)1);
 	struct error *err = reserve(set, true, count);
 	for (size_t i = 0; !err && i < count; i++) {
-		int cgroup_fd = plan->cgroup_fds.count ? plan->cgroup_fds.items[i] : -1;
-		err = open_site(set, (struct site){ { -1, -1 }, cgroup_fd });
+		const struct planned_cgroup *cgroup =
+			plan->cgroups.count ? &plan->cgroups.items[i] : NULL;
+		err = open_site(set, (struct site){ { -1, -1 }, cgroup });
 	}
 	return err;
 }
@@ -226,7 +232,7 @@ static struct error *open_new_threads(struct event_set *set, thread_vector *thre
 			threads->items[threads->count++] = threads->items[i];
 	struct error *err = threads->count ? reserve(set, false, threads->count) : NULL;
 	for (size_t i = 0; !err && i < threads->count; i++)
-		err = open_site(set, (struct site){ threads->items[i], -1, are_bystanders });
+		err = open_site(set, (struct site){ threads->items[i], NULL, are_bystanders });
 	return err;
 }
 
@@ -236,7 +242,7 @@ static struct error *open_threads(struct event_set *set)
 	const struct target *target = &plan->settings->target;
 	if (plan->command_pid) {
 		struct error *err = reserve(set, false, 1);
-		struct site site = { { plan->command_pid, plan->command_pid }, -1 };
+		struct site site = { { plan->command_pid, plan->command_pid } };
 		return err ? err : open_site(set, site);
 	}
 	SCOPED(id_map_deinit) struct id_map opened = { 0 };
@@ -414,8 +420,8 @@ bool event_set_may_overlap(const struct event_set *set)
 struct event_totals event_set_read(const struct event_set *set)
 {
 	struct event_totals totals = { 0 };
-	bool times_target = (!set->openings.items[0].per_cpu || set->plan->cgroup_fds.count) &&
-			    !set->may_overlap;
+	bool times_target =
+		(!set->openings.items[0].per_cpu || set->plan->cgroups.count) && !set->may_overlap;
 	vector_for_each(descriptor, &set->descriptors) {
 		const struct opening *opening = &set->openings.items[descriptor->opening];
 		struct {

@@ -20,6 +20,8 @@ struct follower {
 	struct holder *holder;
 	bool takes_all; // The kernel gives only the target's records.
 	struct id_map processes;
+	// Sets: the processes of which only some threads are the target, and those threads.
+	struct id_map partial_processes, chosen_threads;
 	uint64_t generation;
 	uint64_t next_purge_ns;
 	int32_t exec_pid; // Its command line is to be read once its exec has been passed on; or 0.
@@ -42,6 +44,7 @@ static void forget(struct follower *follower, int32_t pid)
 {
 	free(id_map_get(&follower->processes, pid));
 	id_map_remove(&follower->processes, pid);
+	id_map_remove(&follower->partial_processes, pid);
 	if (follower->holder)
 		holder_remove_process(follower->holder, pid);
 }
@@ -63,16 +66,20 @@ static void describe_target(struct follower *follower)
 	if (plan->command_pid) {
 		describe_command(follower->outbox, plan->command_pid);
 		add_process(follower, plan->command_pid, clock_ns(plan->clock));
-	} else if (plan->cgroup_fds.count) {
-		vector_for_each(fd, &plan->cgroup_fds)
-			cgroup_list_processes(*fd, &pids);
+	} else if (plan->cgroups.count) {
+		vector_for_each(cgroup, &plan->cgroups)
+			cgroup_list_processes(cgroup->fd, &pids);
 	} else if (target_is_cpu_wide(target)) {
 		machine_list_processes(&pids);
 	}
 	vector_for_each(pid, &target->pids)
 		vector_push(&pids, *pid);
-	vector_for_each(tid, &target->tids)
-		vector_push(&pids, procfs_read_status((int32_t)*tid, "Tgid"));
+	vector_for_each(tid, &target->tids) {
+		int64_t pid = procfs_read_status((int32_t)*tid, "Tgid");
+		vector_push(&pids, pid);
+		id_map_put(&follower->partial_processes, pid);
+		id_map_put(&follower->chosen_threads, *tid);
+	}
 	vector_for_each(pid, &pids)
 		if ((int32_t)*pid > 0 && !id_map_get(&follower->processes, *pid))
 			describe(follower, (int32_t)*pid, clock_ns(plan->clock));
@@ -95,6 +102,8 @@ void follower_destroy(struct follower *follower)
 	id_map_for_each(entry, &follower->processes)
 		free(entry->pointer);
 	id_map_deinit(&follower->processes);
+	id_map_deinit(&follower->partial_processes);
+	id_map_deinit(&follower->chosen_threads);
 	free(follower);
 }
 
@@ -131,14 +140,20 @@ static bool forker_is_target(const struct follower *follower, const struct task_
 	const struct capture_settings *settings = follower->plan->settings;
 	if (follower->takes_all)
 		return true;
-	return !settings->no_inherit && follows(follower, task->parent_pid);
+	if (settings->no_inherit || !follows(follower, task->parent_pid))
+		return false;
+	return !id_map_find(&follower->partial_processes, task->parent_pid) ||
+	       id_map_find(&follower->chosen_threads, task->parent_tid);
 }
 
 static bool admit_fork(struct follower *follower, const struct item *item)
 {
 	const struct task_record *task = &item->side.task;
-	if (task->pid != task->tid || task->pid <= 0)
+	if (task->pid != task->tid || task->pid <= 0) {
+		if (id_map_find(&follower->chosen_threads, task->parent_tid))
+			id_map_put(&follower->chosen_threads, task->tid);
 		return follows(follower, task->pid);
+	}
 	if (!forker_is_target(follower, task)) {
 		forget(follower, task->pid); // The id may have been the target's before.
 		return false;
@@ -185,6 +200,7 @@ bool follower_admit(struct follower *follower, const struct item *item)
 	case PERF_RECORD_COMM:
 		return admit_comm(follower, item);
 	case PERF_RECORD_EXIT:
+		id_map_remove(&follower->chosen_threads, side->task.tid);
 		process = id_map_get(&follower->processes, side->task.pid);
 		if (process && side->task.pid == side->task.tid)
 			process->may_have_exited = true;

@@ -156,7 +156,7 @@ static void stop_newcomers(struct hold *hold)
 		int32_t pid = (int32_t)*each;
 		struct task_stat stat;
 		if (pid != getpid() && procfs_read_stat(pid, pid, &stat) &&
-		    stat.start_ticks >= hold->holder->created_ticks &&
+		    stat.start_ticks > hold->holder->created_ticks &&
 		    id_map_find(&hold->processes, stat.parent_pid))
 			stop_threads(hold, pid);
 	}

@@ -1,5 +1,6 @@
 #include "capture/live/plan.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -35,19 +36,35 @@ uint64_t plan_wait_threshold_ns(const struct plan *plan)
 	return asked ? asked : DEFAULT_WAIT_THRESHOLD_NS;
 }
 
+static struct error *add_cgroup(struct plan *plan, const char *name, uint64_t *id)
+{
+	SCOPED(fd_release) int fd = -1;
+	struct error *err = cgroup_open(name, &fd);
+	struct stat status;
+	if (err || fstat(fd, &status) != 0)
+		return err ? err : error_create(errno, "cannot look at cgroup %s", name);
+	*id = status.st_ino;
+	vector_for_each(known, &plan->cgroups)
+		if (known->id == *id)
+			return NULL;
+	vector_push(&plan->cgroups, (struct planned_cgroup){ fd_take(&fd), *id });
+	return NULL;
+}
+
 static struct error *find_places(struct plan *plan)
 {
 	const struct target *target = &plan->settings->target;
 	struct error *err = cpus_online(&plan->cpus);
-	if (err || (err = cpus_check_online(&target->cpus)))
-		return err;
-	vector_for_each(name, &target->cgroups) {
-		int fd;
-		if ((err = cgroup_open(*name, &fd)))
-			return err;
-		vector_push(&plan->cgroup_fds, fd);
+	if (!err)
+		err = cpus_check_online(&target->cpus);
+	for (size_t i = 0; !err && i < target->cgroups.count; i++) {
+		uint64_t id = 0;
+		err = add_cgroup(plan, target->cgroups.items[i], &id);
+		// As in perf, as many names as events are one for each.
+		if (target->cgroups.count == plan->events.count)
+			plan->events.items[i].cgroup_id = id;
 	}
-	return NULL;
+	return err;
 }
 
 // Lets a hardware event fall back now, as what it turns into decides all that follows.
@@ -143,11 +160,8 @@ static struct error *create_tracer(struct plan *plan)
 	if (plan->clock != CLOCK_MONOTONIC)
 		return error_hint(error_create(0, "its clock is CLOCK_MONOTONIC"), "leave out -k");
 	SCOPED(vector_release) u64_vector cgroup_ids = { 0 };
-	vector_for_each(fd, &plan->cgroup_fds) {
-		struct stat status;
-		if (fstat(*fd, &status) == 0)
-			vector_push(&cgroup_ids, status.st_ino);
-	}
+	vector_for_each(cgroup, &plan->cgroups)
+		vector_push(&cgroup_ids, cgroup->id);
 	SCOPED(vector_release) VECTOR(int) cpus = { 0 };
 	vector_for_each(cpu, &plan->cpus)
 		if (plan_samples_cpu(plan, *cpu))
@@ -263,10 +277,11 @@ struct error *plan_init(struct plan *plan, const struct capture_settings *settin
 		.command_pid = command_pid,
 		.clock = settings->clock.chosen ? settings->clock.id : CLOCK_MONOTONIC,
 	};
+	vector_for_each(event, events)
+		vector_add(&plan->events)->event = event;
 	struct error *err = find_places(plan);
 	for (size_t i = 0; !err && i < events->count; i++) {
-		struct planned_event *planned = vector_add(&plan->events);
-		planned->event = &events->items[i];
+		struct planned_event *planned = &plan->events.items[i];
 		err = attributes_apply(planned, plan, &events->items[planned->event->leader],
 				       notes);
 		if (!err)
@@ -293,9 +308,9 @@ void plan_deinit(struct plan *plan)
 {
 	tracer_destroy(plan->tracer);
 	cpu_rings_deinit(&plan->rings);
-	vector_for_each(fd, &plan->cgroup_fds)
-		close(*fd);
-	vector_deinit(&plan->cgroup_fds);
+	vector_for_each(cgroup, &plan->cgroups)
+		close(cgroup->fd);
+	vector_deinit(&plan->cgroups);
 	vector_deinit(&plan->events);
 	vector_deinit(&plan->cpus);
 }

@@ -18,10 +18,16 @@ struct planned_event {
 	struct stack_settings stacks;
 	uint64_t rate_hz; // As asked; 0 for a fixed period.
 	bool per_cpu; // Else it is opened for each thread too.
+	uint64_t cgroup_id; // The only one of the plan's that it samples, or 0.
 	enum route route;
 	// An event that starts afresh in each thread misses short threads, or bursts in them. So it
 	// is opened faster than was asked, and thinned.
 	struct thinning thinning;
+};
+
+struct planned_cgroup {
+	int fd;
+	uint64_t id;
 };
 
 struct plan {
@@ -29,7 +35,7 @@ struct plan {
 	int32_t command_pid; // If the target is a command that has yet to exec; else 0.
 	clockid_t clock;
 	u32_vector cpus; // All that are online.
-	VECTOR(int) cgroup_fds;
+	VECTOR(struct planned_cgroup) cgroups; // Each once.
 	VECTOR(struct planned_event) events;
 	struct tracer *tracer; // Or NULL.
 	ring_vector rings;

@@ -103,8 +103,8 @@ static void list_blocked_threads(struct switch_waits *waits, const struct plan *
 	SCOPED(vector_release) thread_vector threads = { 0 };
 	SCOPED(vector_release) u32_vector pids = { 0 };
 	target_list_threads(target, &threads);
-	vector_for_each(fd, &plan->cgroup_fds)
-		cgroup_list_processes(*fd, &pids);
+	vector_for_each(cgroup, &plan->cgroups)
+		cgroup_list_processes(cgroup->fd, &pids);
 	if (target_is_cpu_wide(target) && !target->cgroups.count)
 		machine_list_processes(&pids);
 	vector_for_each(pid, &pids)
