@@ -19,10 +19,10 @@ struct report_args {
 	struct report_settings report;
 	struct code_style code;
 	const char *fields;
-	enum choice group, branches;
+	enum choice group, branches, inlines;
 	enum colour_mode colours;
 	uint64_t max_stack;
-	bool no_inlines, skip_empty, show_counts, show_periods, show_modes, inverted;
+	bool skip_empty, show_counts, show_periods, show_modes, inverted;
 	bool stdio, quiet;
 	bool stats, health, json, header, header_only, extended_header, dump, thread_counts;
 };
@@ -91,7 +91,10 @@ static const struct option_spec report_options[] = {
 	{ 0, "no-call-graph", ARG_CUSTOM, ARG(report.style.graph), "The same as -g none",
 	  .parse = choose_no_graph },
 	{ 'G', "inverted", ARG_FLAG, ARG(inverted), "The same as -g caller" },
-	{ 0, "no-inline", ARG_FLAG, ARG(no_inlines), "Leave inlined functions out of stacks" },
+	{ 0, "inline", ARG_CUSTOM, ARG(inlines),
+	  "Show inlined functions in stacks (the default, except in perf's frame-pointer recordings)",
+	  .parse = choose_yes },
+	{ 0, "no-inline", ARG_CUSTOM, ARG(inlines), "Leave them out", .parse = choose_no },
 	{ 0, "max-stack", ARG_U64, ARG(max_stack), "Use at most this many frames of a stack" },
 	{ 'n', "show-nr-samples", ARG_FLAG, ARG(show_counts), "Add a column of sample counts" },
 	{ 0, "show-total-period", ARG_FLAG, ARG(show_periods), "Add a column of summed periods" },
@@ -187,6 +190,11 @@ static bool has_branches(const struct event_desc *event)
 {
 	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
 	       !(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
+
+static bool has_stack_copies(const struct event_desc *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_STACK_USER;
 }
 
 static bool leads_group(const struct event_desc *event)
@@ -293,6 +301,7 @@ static struct error *read_profile(struct input *input, struct report_args *args,
 		graph->order = GRAPH_FROM_CALLER;
 	table->children &= stacks && !args->report.style.hierarchy;
 	table->trees = stacks && (browsing || graph->style != GRAPH_NONE);
+	table->waits_end_in_user = table->wall;
 	table->group = args->group != CHOICE_NO;
 	table->all_events = args->group == CHOICE_YES && !any_event(recording, leads_group);
 	struct error *err = choose_columns(args, call, default_keys(recording, branches));
@@ -304,8 +313,11 @@ static struct error *read_profile(struct input *input, struct report_args *args,
 		.wakers = browsing && any_event(recording, event_is_wait),
 		.branches = branches,
 	};
-	struct naming naming = { .inlines = settings.stacks && !args->no_inlines,
-				 .lines = graph->lines };
+	// perf shows none in the stacks that the kernel walked, and scripts count on its text.
+	bool inlines = args->inlines ? args->inlines == CHOICE_YES :
+				       browsing || recording->dwell_version ||
+					       any_event(recording, has_stack_copies);
+	struct naming naming = { .inlines = settings.stacks && inlines, .lines = graph->lines };
 	if ((err = table_args_prepare(&args->table, recording, table, &settings, &naming)) ||
 	    (err = check_recorded(input, args, &settings)))
 		return err;

@@ -4,17 +4,11 @@
 
 #include <math.h>
 
-double diff_margin_factor(size_t comparisons)
+// How many standard errors a normal variable exceeds with this chance; right to 1% below 5%.
+static double standard_errors(double chance)
 {
-	// Bonferroni's bound holds however the parts depend on each other, as callers and callees
-	// do.
-	double each = DIFF_FALSE_ALARMS / (double)MAX(comparisons, 1);
-	double low = 0, high = 10;
-	while (high - low > 1e-6) {
-		double middle = (low + high) / 2;
-		*(erfc(middle / M_SQRT2) > each ? &low : &high) = middle;
-	}
-	return high;
+	double first = -2 * log(chance) - log(M_PI / 2);
+	return sqrt(first - log(first));
 }
 
 static double share_of(struct diff_part part, struct diff_part whole)
@@ -40,11 +34,12 @@ static double variance(struct diff_part part, struct diff_part whole, double sha
 }
 
 struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_whole,
-			       struct diff_part after, struct diff_part after_whole, double factor)
+			       struct diff_part after, struct diff_part after_whole,
+			       double all_shares)
 {
 	double first = share_of(before, before_whole), second = share_of(after, after_whole);
 	struct diff_verdict verdict = { 100 * first, 100 * second, .margin = 100 };
-	if (before_whole.squares <= 0 || after_whole.squares <= 0)
+	if (before_whole.squares <= 0 || after_whole.squares <= 0 || first + second <= 0)
 		return verdict;
 	// If nothing changed, both estimate one share; each counts by how precise it is.
 	double first_grain = variance(before, before_whole, 0.5) * 4;
@@ -57,6 +52,10 @@ struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_
 		variance(before, before_whole, common) + variance(after, after_whole, common);
 	double apart = variance(before, before_whole, first) + variance(after, after_whole, second);
 	double step = (first_grain + second_grain) / 2;
+	// Bonferroni's bound holds however the parts depend on each other, as callers and callees
+	// do.
+	double factor =
+		standard_errors(DIFF_FALSE_ALARMS * (first + second) / 2 / MAX(all_shares, 1));
 	verdict.margin = MIN(100 * (factor * sqrt(MAX(pooled, apart)) + step), 100);
 	verdict.real = fabs(verdict.after - verdict.before) > verdict.margin;
 	return verdict;
@@ -102,7 +101,7 @@ static struct diff_row *find_partner(struct diff *diff, const struct hash_index 
 	return vector_add(&diff->rows);
 }
 
-struct diff *diff_create(const struct table *before, const struct table *after)
+struct diff *diff_create(const struct table *before, const struct table *after, size_t all_diffs)
 {
 	struct diff *diff = NEW(struct diff);
 	diff->before = before;
@@ -114,10 +113,15 @@ struct diff *diff_create(const struct table *before, const struct table *after)
 	}
 	vector_for_each(row, &after->rows)
 		find_partner(diff, &index, row)->after = row;
-	diff->factor = diff_margin_factor(diff->rows.count);
+	double shares = 0;
 	vector_for_each(row, &diff->rows)
-		row->verdict = diff_judge(row_part(row->before), table_whole(before),
-					  row_part(row->after), table_whole(after), diff->factor);
+		shares += (share_of(row_part(row->before), table_whole(before)) +
+			   share_of(row_part(row->after), table_whole(after))) /
+			  2;
+	vector_for_each(row, &diff->rows)
+		row->verdict =
+			diff_judge(row_part(row->before), table_whole(before), row_part(row->after),
+				   table_whole(after), MAX(shares, 1) * (double)all_diffs);
 	return diff;
 }
 
@@ -127,4 +131,29 @@ void diff_destroy(struct diff *diff)
 		return;
 	vector_deinit(&diff->rows);
 	free(diff);
+}
+
+static bool counts_the_same(const struct event_desc *a, const struct event_desc *b)
+{
+	if (event_is_wait(a) || event_is_wait(b))
+		return event_is_wait(a) && event_is_wait(b);
+	// Only the kernel's generic events have the same numbers in every boot.
+	return (event_is_clock(a) && event_is_clock(b)) ||
+	       (a->attr.type == b->attr.type && a->attr.config == b->attr.config &&
+		a->attr.type != PERF_TYPE_TRACEPOINT && a->attr.type < PERF_TYPE_MAX);
+}
+
+const struct profile_event *diff_find_event(const struct profile *profile,
+					    const struct event_desc *event)
+{
+	const struct profile_event *alike = NULL;
+	vector_for_each(other, &profile->events) {
+		if (!other->total_count)
+			continue;
+		if (strcmp(other->desc->name, event->name) == 0)
+			return other;
+		if (!alike && counts_the_same(other->desc, event))
+			alike = other;
+	}
+	return alike;
 }

@@ -5,7 +5,7 @@
 
 // Of all comparisons of a program with itself, at most this part flags any row, as far as sampling
 // is the only source of error.
-#define DIFF_FALSE_ALARMS 0.01
+#define DIFF_FALSE_ALARMS 0.025
 
 // The weight that some part of a profile has: a row, or a node of a flame graph.
 struct diff_part {
@@ -18,11 +18,12 @@ struct diff_verdict {
 	bool real; // The change is larger than that.
 };
 
-// How many standard errors make a margin, when that many parts are judged together.
-double diff_margin_factor(size_t comparisons);
-// Judges one part, given each profile's whole.
+// Judges one part, given each profile's whole. `all_shares` is the sum of the shares, from 0 to 1,
+// of all parts that are judged together. The false alarms are dealt out among them by share, so a
+// hot function is judged keenly however many cold ones there are.
 struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_whole,
-			       struct diff_part after, struct diff_part after_whole, double factor);
+			       struct diff_part after, struct diff_part after_whole,
+			       double all_shares);
 
 struct diff_row {
 	const struct table_row *before, *after; // One of them may be NULL.
@@ -33,11 +34,16 @@ struct diff {
 	const struct table *before, *after;
 	// Those of `before` in its order, then those that only `after` has.
 	VECTOR(struct diff_row) rows;
-	double factor;
 };
 
 // The tables have the same keys, and must outlive the diff. Rows match by their cells' texts, so
 // the binaries may have been rebuilt. With `children` in the tables, those weights are compared.
-struct diff *diff_create(const struct table *before, const struct table *after);
+// `all_diffs` is how many the user will look at together.
+struct diff *diff_create(const struct table *before, const struct table *after, size_t all_diffs);
 void diff_destroy(struct diff *diff);
 DEFINE_RELEASE(diff)
+
+// The event of a profile that counts the same as one of another recording; NULL unless it has
+// samples.
+const struct profile_event *diff_find_event(const struct profile *profile,
+					    const struct event_desc *event);

@@ -142,7 +142,7 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 	const struct profile *profile = table->profile;
 	const struct table_settings *settings = &table->settings;
 	const struct profile_entry *entry = &profile->entries.items[id];
-	uint32_t cut = table_cut_callees(table, entry->stack);
+	uint32_t cut = table_cut_callees(table, entry);
 	uint32_t leaf = cut ? profile->stacks.items[cut].frame : entry->leaf;
 	if (settings->hide_unresolved &&
 	    !profile_site_function(profile, profile_outer_site(profile, leaf))->named)

@@ -29,6 +29,9 @@ struct table_settings {
 	const regex_t *parent; // For KEY_PARENT: the innermost caller that matches.
 	bool only_with_parent;
 	const regex_t *ignore_callees; // Stacks end at the outermost function that matches.
+	// A wait's stack ends at its innermost user frame: the kernel's part is much the same in
+	// all.
+	bool waits_end_in_user;
 	bool merge_namesakes; // Functions of one name share a row, wherever they are.
 	// Zooming. Zero leaves everything in.
 	bool one_thread;

@@ -62,8 +62,8 @@ void table_keys_init(struct table *table);
 void table_keys_deinit(struct table_index *index);
 uint32_t table_context(struct table *table, const struct profile_entry *entry);
 uint32_t table_own_place(struct table *table, uint32_t frame);
-// The stack of the outermost caller whose callees are to be ignored, or 0.
-uint32_t table_cut_callees(struct table *table, uint32_t stack);
+// What is left of an entry's stack without the callees that are to be ignored; 0 if there are none.
+uint32_t table_cut_callees(struct table *table, const struct profile_entry *entry);
 struct cell *table_make_cells(struct table *table, uint32_t context, uint32_t place);
 
 static inline void weight_add(struct weight *sum, const struct weight *more)

@@ -161,15 +161,29 @@ static uint32_t find_parent(const struct table *table, uint32_t stack)
 	return 0;
 }
 
-uint32_t table_cut_callees(struct table *table, uint32_t stack)
+static uint32_t innermost_user_call(const struct profile *profile, uint32_t stack)
+{
+	for (; stack; stack = profile->stacks.items[stack].caller) {
+		const struct profile_frame *frame =
+			&profile->frames.items[profile->stacks.items[stack].frame];
+		if (frame->cpumode != PERF_RECORD_MISC_KERNEL && !frame->is_cut)
+			break;
+	}
+	return stack;
+}
+
+uint32_t table_cut_callees(struct table *table, const struct profile_entry *entry)
 {
 	const struct profile *profile = table->profile;
 	const regex_t *pattern = table->settings.ignore_callees;
 	uint32_t cut = 0;
-	for (; pattern && stack; stack = profile->stacks.items[stack].caller)
+	for (uint32_t stack = entry->stack; pattern && stack;
+	     stack = profile->stacks.items[stack].caller)
 		if (matches(profile, pattern, table->index->callee_matches,
 			    stack_function(profile, stack)))
 			cut = stack;
+	if (!cut && entry->reason && table->settings.waits_end_in_user)
+		return innermost_user_call(profile, entry->stack);
 	return cut;
 }
 

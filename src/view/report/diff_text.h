@@ -15,7 +15,7 @@ struct error *diff_formula_parse(void *field, const char *value);
 
 struct diff_style {
 	struct diff_formula formula;
-	size_t order; // The recording whose column orders the rows; the baseline is 0.
+	uint64_t order; // The recording whose column orders the rows; the baseline is 0.
 	const char *separator; // Or NULL.
 	bool baseline_only, show_periods, show_formulas;
 	bool no_heading, colours;
