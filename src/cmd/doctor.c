@@ -45,10 +45,6 @@ static void put_json(struct buffer *out, const finding_vector *findings)
 static struct error *run_doctor(struct invocation *call, void *untyped)
 {
 	const struct doctor_args *args = untyped;
-	if (call->operands.count)
-		return command_usage_error(
-			&doctor_command, call,
-			error_create(0, "unexpected '%s'", call->operands.words[0]));
 	SCOPED(findings_deinit) finding_vector findings = { 0 };
 	SCOPED(buffer_deinit) struct buffer out = { 0 };
 	checkup_run(&findings);
@@ -65,5 +61,6 @@ const struct command_spec doctor_command = {
 		       "cause, and the command that fixes it. It changes nothing.",
 	.options = options,
 	.args_size = sizeof(struct doctor_args),
+	.no_operands = true,
 	.run = run_doctor,
 };

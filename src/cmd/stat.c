@@ -111,7 +111,7 @@ static void describe_target(struct buffer *out, const struct target *target,
 		put_numbers(out, "process id '", &target->pids);
 	else if (target->tids.count)
 		put_numbers(out, "thread id '", &target->tids);
-	else if (target->cpus.count)
+	else if (target->cpus.count && !target->all_cpus)
 		put_numbers(out, "'CPU(s) ", &target->cpus);
 	else if (target_is_cpu_wide(target))
 		buffer_put_text(out, "'system wide'");
@@ -211,7 +211,8 @@ static struct error *count(struct invocation *call, struct stat_args *args)
 	args->run.counters.cgroups = &plan.cgroups;
 	args->run.counters.target = &args->target;
 	args->run.counters.every_thread = output.report.hide_idle;
-	args->run.counters.with_formats = args->file;
+	// perf wants the formats of tracepoints in a file, and stumbles over them in a pipe.
+	args->run.counters.with_formats = args->file && !args->run.stdout_to_stderr;
 	args->run.counters.verbose = args->verbosity;
 	return repeat_runs(call, args, &output.sink);
 }
@@ -249,18 +250,16 @@ static struct error *take_saved_round(struct count_sink *sink, const struct coun
 	output->config.no_scale |= output->args->no_scale;
 	const string_vector *words = &output->host->command_line;
 	output->subject.size = 0;
-	put_words(&output->subject, words->items, words->count);
+	if (words->count)
+		put_words(&output->subject, words->items, words->count);
+	else
+		buffer_put_text(&output->subject, "'pipe'");
 	return print_round(output, table, round);
 }
 
 static struct error *run_report(struct invocation *call, void *untyped)
 {
 	const struct stat_args *args = untyped;
-	if (call->operands.count)
-		return command_usage_error(
-			&stat_command, call,
-			error_hint(error_create(0, "unexpected '%s'", call->operands.words[0]),
-				   "name the file with -i"));
 	const char *path = file_or_pipe(args->file, STDIN_FILENO);
 	SCOPED(source_release) struct source *source = NULL;
 	struct error *err = reader_open(path, args->force, call->notes, &source);
@@ -304,6 +303,7 @@ static const struct command_spec report_subcommand = {
 	.options = stat_report_options,
 	.args_size = sizeof(struct stat_args),
 	.defaults = &stat_defaults,
+	.no_operands = true,
 	.run = run_report,
 	.deinit = deinit,
 };
@@ -320,10 +320,14 @@ static struct error *run_subcommand(const struct command_spec *command, struct i
 					  command->runs_command, rest);
 	if (err)
 		return command_usage_error(command, call, err);
-	if (!rest->wants_help)
-		return command->run(call, args);
-	usage_print(stdout, command);
-	return NULL;
+	if (rest->wants_help) {
+		usage_print(stdout, command);
+		return NULL;
+	}
+	if (command->no_operands && rest->count)
+		return command_usage_error(command, call,
+					   error_create(0, "unexpected '%s'", rest->words[0]));
+	return command->run(call, args);
 }
 
 static struct error *run_stat(struct invocation *call, void *args)

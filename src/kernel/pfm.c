@@ -54,13 +54,16 @@ static bool encode_exactly(const struct pfm *pfm, const char *name, struct pfm_e
 	return found;
 }
 
-// Intel names an offcore event by a request and a response; libpfm4 names the bits of each.
+// Intel names an offcore event by a request and a response; libpfm4 names the bits of each, and not
+// alike for every CPU.
 static const struct offcore_part {
 	const char *intel, *bits;
 } offcore_requests[] = {
 	{ "demand_data_rd", "DMND_DATA_RD" },
 	{ "demand_rfo", "DMND_RFO" },
 	{ "all_data_rd", "DMND_DATA_RD:PF_DATA_RD:PF_LLC_DATA_RD" },
+	{ "all_data_rd", "DMND_DATA_RD:PF_DATA_RD:PF_L3_DATA_RD" },
+	{ "all_rfo", "DMND_RFO:PF_RFO:PF_L3_RFO" },
 	{ "all_rfo", "DMND_RFO:PF_RFO:PF_LLC_RFO" },
 	{ "all_requests", "ANY_REQUEST" },
 }, offcore_responses[] = {
@@ -71,34 +74,33 @@ static const struct offcore_part {
 	{ "llc_miss.remote_dram", "L3_MISS_REMOTE:SNP_MISS:SNP_NO_FWD" },
 };
 
-// libpfm4's spelling of "offcore_response.REQUEST.RESPONSE", or NULL.
-static char *respell_offcore(const char *name)
+static bool encode_offcore(const struct pfm *pfm, const char *parts, struct pfm_encoding *out)
 {
-	static const char prefix[] = "offcore_response.";
-	if (strncasecmp(name, prefix, strlen(prefix)) != 0)
-		return NULL;
-	const char *parts = name + strlen(prefix);
 	for (size_t i = 0; i < ARRAY_SIZE(offcore_requests); i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(offcore_responses); j++) {
 			const struct offcore_part *request = &offcore_requests[i];
 			const struct offcore_part *response = &offcore_responses[j];
 			SCOPED(memory_release)
-			char *both = string_printf("%s.%s", request->intel, response->intel);
-			if (strcasecmp(both, parts) == 0)
-				return string_printf("OFFCORE_RESPONSE_0:%s:%s", request->bits,
-						     response->bits);
+			char *intel = string_printf("%s.%s", request->intel, response->intel);
+			SCOPED(memory_release)
+			char *bits = string_printf("OFFCORE_RESPONSE_0:%s:%s", request->bits,
+						   response->bits);
+			if (strcasecmp(intel, parts) == 0 && encode_exactly(pfm, bits, out))
+				return true;
 		}
 	}
-	return string_printf("OFFCORE_RESPONSE_0.%s", parts);
+	SCOPED(memory_release) char *as_given = string_printf("OFFCORE_RESPONSE_0.%s", parts);
+	return encode_exactly(pfm, as_given, out);
 }
 
 struct error *pfm_encode(const char *name, bool *found, struct pfm_encoding *out)
 {
+	static const char offcore[] = "offcore_response.";
 	struct pfm pfm;
 	struct error *err = pfm_load(&pfm);
-	SCOPED(memory_release) char *respelt = respell_offcore(name);
 	*found = !err && (encode_exactly(&pfm, name, out) ||
-			  (respelt && encode_exactly(&pfm, respelt, out)));
+			  (strncasecmp(name, offcore, strlen(offcore)) == 0 &&
+			   encode_offcore(&pfm, name + strlen(offcore), out)));
 	return err;
 }
 

@@ -82,16 +82,17 @@ struct error *resctrl_check(enum resctrl_metric metric)
 	return NULL;
 }
 
+// The default one, which is the root, comes last.
 static void list_control_groups(string_vector *folders)
 {
 	SCOPED(string_vector_deinit) string_vector names = { 0 };
 	error_destroy(file_list_folder(resctrl_root(), &names));
-	vector_push(folders, string_copy(resctrl_root()));
 	vector_for_each(name, &names) {
 		SCOPED(memory_release) char *folder = string_printf("%s/%s", resctrl_root(), *name);
 		if (has_entry(folder, "tasks"))
 			vector_push(folders, TAKE(folder));
 	}
+	vector_push(folders, string_copy(resctrl_root()));
 }
 
 static void read_tasks(const char *group, u32_vector *tids)
@@ -143,7 +144,7 @@ static bool is_dwell_group(const char *name)
 	       isdigit((unsigned char)name[strlen(GROUP_PREFIX)]);
 }
 
-static void remove_abandoned_groups(const char *control)
+static void remove_abandoned_in(const char *control)
 {
 	SCOPED(string_vector_deinit) string_vector names = { 0 };
 	list_inside(control, "mon_groups", &names);
@@ -156,6 +157,16 @@ static void remove_abandoned_groups(const char *control)
 		if (lock >= 0)
 			dissolve(group);
 	}
+}
+
+void resctrl_remove_abandoned_groups(void)
+{
+	SCOPED(fd_release) int lock = lock_folder(resctrl_root(), LOCK_EX | LOCK_NB);
+	SCOPED(string_vector_deinit) string_vector controls = { 0 };
+	if (lock >= 0)
+		list_control_groups(&controls);
+	vector_for_each(control, &controls)
+		remove_abandoned_in(*control);
 }
 
 static struct error *create_group(struct resctrl_monitor *monitor, const char *path)
@@ -184,7 +195,11 @@ static struct error *take_tasks(struct resctrl_monitor *monitor, const char *con
 	char *to = string_printf("%s/mon_groups/" GROUP_PREFIX "%d%s%s", control, getpid(),
 				 earlier ? "-" : "", earlier ? earlier : "");
 	SCOPED(vector_release) u32_vector tids = { 0 };
-	read_tasks(from, &tids);
+	if (earlier || !text_equal(control, resctrl_root()))
+		read_tasks(from, &tids);
+	else // The default group has all that no other has.
+		id_map_for_each(entry, wanted)
+			vector_push(&tids, entry->key);
 	size_t groups_before = monitor->groups.count;
 	vector_for_each(tid, &tids) {
 		if (!id_map_find(wanted, *tid))
@@ -233,12 +248,9 @@ struct error *resctrl_monitor_create(const u32_vector *tids, struct resctrl_moni
 	SCOPED(string_vector_deinit) string_vector controls = { 0 };
 	list_caches(&monitor->caches);
 	list_control_groups(&controls);
-	vector_for_each(control, &controls) {
-		remove_abandoned_groups(*control);
-		// A control group's figures include those of its monitoring groups.
-		if (!tids)
-			vector_push(&monitor->folders, string_copy(*control));
-	}
+	// A control group's figures include those of its monitoring groups.
+	if (!tids)
+		list_control_groups(&monitor->folders);
 	struct error *err = tids ? gather_tasks(monitor, &controls, tids) : NULL;
 	if (!err)
 		*out = TAKE(monitor);

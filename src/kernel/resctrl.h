@@ -26,10 +26,13 @@ extern const struct resctrl_event resctrl_events[RESCTRL_METRICS];
 // Fails, with the remedy, unless this machine monitors the metric.
 struct error *resctrl_check(enum resctrl_metric metric);
 
+// Removes the groups that a killed dwell left behind, and sends their tasks back.
+void resctrl_remove_abandoned_groups(void);
+
 // Watches the whole machine, or some threads and those that they start.
 struct resctrl_monitor;
 
-// `tids` is NULL for the machine. Groups that a killed dwell left behind are removed first.
+// `tids` is NULL for the machine.
 struct error *resctrl_monitor_create(const u32_vector *tids, struct resctrl_monitor **out);
 // Puts the threads back in the monitoring groups they came from, and removes its own.
 void resctrl_monitor_destroy(struct resctrl_monitor *monitor);

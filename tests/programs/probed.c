@@ -33,7 +33,7 @@ static inline __attribute__((always_inline)) void ring_up(long amount)
 	till += amount;
 }
 
-__attribute__((noipa)) long sell(struct item *item, int count)
+__attribute__((noinline, noipa)) long sell(struct item *item, int count)
 {
 	long price = item->prices[1] * count;
 	ring_up(price);
@@ -42,12 +42,12 @@ __attribute__((noipa)) long sell(struct item *item, int count)
 	return price;
 }
 
-__attribute__((noipa)) void refund(long amount)
+__attribute__((noinline, noipa)) void refund(long amount)
 {
 	ring_up(-amount);
 }
 
-__attribute__((noipa, optimize("O0"))) int count_change(int paid, int due)
+__attribute__((noinline, noipa, optimize("O0"))) int count_change(int paid, int due)
 {
 	int change = paid - due;
 	till -= change; // the marked line

@@ -275,6 +275,7 @@ struct error *counters_open(const struct counter_settings *settings, int32_t com
 		.counts_tasks = !is_cpu_wide || settings->every_thread,
 		.waits_for_exec = at_exec && !is_cpu_wide && !target_has_tasks(settings->target),
 	};
+	resctrl_remove_abandoned_groups();
 	list_threads(counters, command_pid);
 	struct error *err = counters->counts_tasks ? NULL : list_cpus(counters);
 	if (err)

@@ -309,5 +309,10 @@ void dwarf_variables_find(const struct image *image, const struct site *site, va
 	Dwarf_Die function = site->instance.die, unit;
 	if (dwarf_diecu(&function, &unit, NULL, NULL))
 		add_children(&scope, unit, SCOPE_GLOBAL, 0);
+	// A copy may not mention the variables that it has optimized away.
+	Dwarf_Attribute attribute;
+	Dwarf_Die origin;
+	if (dwarf_formref_die(dwarf_attr(&function, DW_AT_abstract_origin, &attribute), &origin))
+		add_children(&scope, origin, SCOPE_LOCAL, 0);
 	add_children(&scope, function, SCOPE_LOCAL, 0);
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "binary/code/disassembler.h"
 
 void sites_deinit(site_vector *sites)
 {
@@ -127,6 +128,36 @@ static struct error *add_entries(const struct image *image, const struct probe_s
 	return sites->count ? NULL : unknown_function(image, spec);
 }
 
+// A breakpoint inside an instruction corrupts every process that runs the file. The kernel checks
+// that for its own code only.
+static struct error *check_instruction_start(const struct image *image, uint64_t vaddr)
+{
+	enum { LONGEST_INSTRUCTION = 16 };
+	const struct image_symbol *function = image_function_at(image, vaddr);
+	uint64_t start;
+	if (!image->path || !function || !image_file_offset(image, function->vaddr, &start))
+		return NULL;
+	size_t wanted = vaddr - function->vaddr, at = 0, before = 0;
+	SCOPED(buffer_deinit) struct buffer code = { 0 };
+	SCOPED(disassembler_release) struct disassembler *disassembler = NULL;
+	struct error *err =
+		binary_read_code(image->binary, start, wanted + LONGEST_INSTRUCTION, &code);
+	if (err || (err = disassembler_create(binary_arch(image->binary), false, &disassembler)))
+		return err;
+	while (at < MIN(wanted, code.size)) {
+		struct instruction instruction;
+		disassembler_decode(disassembler, code.bytes + at, code.size - at,
+				    function->vaddr + at, &instruction);
+		before = at;
+		at += instruction.size;
+	}
+	if (at == wanted)
+		return NULL;
+	return error_hint(
+		error_create(0, "%s+%zu is inside an instruction", function->name, wanted),
+		"the nearest start at +%zu and +%zu", before, at);
+}
+
 static struct error *move_by_offset(const struct image *image, uint64_t offset, struct site *site)
 {
 	const struct image_symbol *function = image_function_at(image, site->vaddr);
@@ -137,7 +168,7 @@ static struct error *move_by_offset(const struct image *image, uint64_t offset, 
 		return error_hint(
 			error_create(0, "%s ends before offset %" PRIu64, site->function, offset),
 			"'dwell annotate' shows its instructions");
-	return NULL;
+	return check_instruction_start(image, site->vaddr);
 }
 
 static struct error *add_address(const struct image *image, uint64_t vaddr, site_vector *sites)
@@ -149,7 +180,7 @@ static struct error *add_address(const struct image *image, uint64_t vaddr, site
 	struct site site = { vaddr, string_printf("abs_%" PRIx64, vaddr) };
 	site.has_instance = instance_at(image, vaddr, &site.instance);
 	vector_push(sites, site);
-	return NULL;
+	return check_instruction_start(image, vaddr);
 }
 
 static char *without_blanks(const char *text)
