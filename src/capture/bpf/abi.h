@@ -66,8 +66,7 @@ struct ring {
 	uint64_t head;
 	uint32_t offset, size; // The size is a power of two; 0 if the CPU uses the shared ring.
 	bool skip_waits;
-	bool wait_is_due; // The task that is being switched in must report `wait`.
-	struct wait wait;
+	uint64_t switched_ns; // Saves the task that is being switched in a look at the clock; or 0.
 	uint64_t paid_until_ns[BUDGET_COUNT];
 	uint64_t thinned;
 

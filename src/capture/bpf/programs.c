@@ -187,9 +187,10 @@ static struct error *hook(struct programs *programs, const char *name, int *link
 
 struct error *programs_hook(struct programs *programs)
 {
-	// The resume hook goes first, so that no wait falls due with nothing to report it.
-	static const char *const names[] = { "on_resume", "on_resume_probe", "on_switch",
-					     "on_waking", "on_fork",	     "on_exec",
+	// The switch hook goes after those that end a wait, so that it begins none that would be
+	// missed.
+	static const char *const names[] = { "on_resume", "on_resume_probe", "on_waking",
+					     "on_switch", "on_fork",	     "on_exec",
 					     "on_exit",	  "on_free" };
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(names); i++)

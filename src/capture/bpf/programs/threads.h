@@ -25,6 +25,8 @@ struct thread {
 	// Off the CPU, it is first asleep and then runnable.
 	uint64_t since_ns; // When that phase began; 0 while it runs.
 	bool asleep;
+	bool woken_early; // Since it last resumed, and before it was asleep.
+	bool has_switched; // Until then, `since_ns` is only when it was adopted.
 	uint32_t cpu;
 	struct wait wait; // Of the finished first phase.
 	uint64_t short_waits_ns; // Their sum, modulo the threshold.

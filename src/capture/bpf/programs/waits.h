@@ -69,97 +69,97 @@ INLINE void report_waker(void *context, const struct thread *sleeper, uint64_t n
 	ring_commit_and_wake(context, entry, &draft.slot);
 }
 
+// Ends the first phase, and tells whether it is to be reported.
+INLINE bool end_sleep(struct thread *thread, uint64_t now_ns)
+{
+	thread->asleep = false;
+	uint64_t length_ns = recorded_length(EXCHANGE(thread->since_ns, now_ns), now_ns);
+	bool is_short = length_ns < settings.wait_threshold_ns;
+	uint64_t weight_ns = is_short ? weigh_short(thread, length_ns) : length_ns;
+	thread->wait =
+		(struct wait){ .blocked_ns = weight_ns, .woken_ns = now_ns, .summed = is_short };
+	return weight_ns;
+}
+
 // Unlike sched_wakeup, this always runs in the waker's context.
 SEC("tp_btf/sched_waking")
 int on_waking(uint64_t *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 	struct thread *thread = thread_find(task);
-	if (!thread || !thread->asleep || !thread->since_ns)
+	if (!thread)
 		return 0;
+	if (!thread->asleep || !thread->since_ns) {
+		thread->woken_early = true;
+		return 0;
+	}
 	uint64_t now_ns = bpf_ktime_get_ns();
-	thread->asleep = false;
-	uint64_t length_ns = recorded_length(EXCHANGE(thread->since_ns, now_ns), now_ns);
-	bool is_short = length_ns < settings.wait_threshold_ns;
-	uint64_t weight_ns = is_short ? weigh_short(thread, length_ns) : length_ns;
-	if (!weight_ns || !waits_are_wanted(task, thread))
+	if (!end_sleep(thread, now_ns) || !waits_are_wanted(task, thread))
 		return 0;
-	thread->wait =
-		(struct wait){ .blocked_ns = weight_ns, .woken_ns = now_ns, .summed = is_short };
 	if (!is_traced_by_recorder(task) ||
 	    bpf_get_current_task_btf()->tgid != control.recorder_tgid)
 		report_waker(arguments, thread, now_ns);
 	return 0;
 }
 
-INLINE void switch_out(struct task_struct *task, struct thread *thread, bool preempted,
-		       uint64_t now_ns)
+SEC("tp_btf/sched_switch")
+int on_switch(uint64_t *arguments)
 {
+	bool preempted = (uint8_t)arguments[0];
+	struct task_struct *task = (void *)arguments[1];
+	struct thread *thread = thread_find(task);
+	struct ring *cpu = this_cpu();
+	if (!thread || !cpu)
+		return 0;
+	uint64_t now_ns = cpu->switched_ns = bpf_ktime_get_ns();
+	// The kernel may skip a program, and then the thread's last wait never ended.
+	if (thread->has_switched &&
+	    recorded_length(thread->since_ns, now_ns) + thread->wait.blocked_ns >=
+		    settings.wait_threshold_ns &&
+	    waits_are_wanted(task, thread))
+		__sync_fetch_and_add(&control.lost_samples, 1);
+
 	uint32_t state = task->__state;
 	bool held = (state & TASK_TRACED) && is_traced_by_recorder(task);
-	// If the waking came just before this, no other follows, and all of the wait rightly counts
-	// as runnable.
+	thread->has_switched = true;
 	thread->asleep = !preempted && state != TASK_RUNNING;
 	thread->wait.blocked_ns = 0;
 	thread->cpu = bpf_get_smp_processor_id();
 	thread->since_ns = held ? 0 : now_ns;
-}
-
-INLINE void switch_in(struct task_struct *task, struct thread *thread, uint64_t now_ns)
-{
-	uint64_t length_ns = recorded_length(EXCHANGE(thread->since_ns, 0), now_ns);
-	bool slept_long = thread->wait.blocked_ns && !thread->wait.summed;
-	bool is_short = !slept_long && length_ns < settings.wait_threshold_ns;
-	uint64_t weight_ns = is_short ? weigh_short(thread, length_ns) : length_ns;
-	if (!weight_ns && !thread->wait.blocked_ns)
-		return;
-	struct ring *cpu = this_cpu();
-	if (!cpu || cpu->skip_waits || !control.enabled_ns || !waits_are_wanted(task, thread))
-		return;
-	cpu->wait = (struct wait){
-		.blocked_ns = EXCHANGE(thread->wait.blocked_ns, 0),
-		.runqueue_ns = weight_ns,
-		.woken_ns = thread->wait.woken_ns,
-		.summed = is_short,
-	};
-	cpu->wait_is_due = cpu->wait.blocked_ns || weight_ns;
-}
-
-SEC("tp_btf/sched_switch")
-int on_switch(uint64_t *arguments)
-{
-	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
-	uint64_t now_ns = 0; // Other tasks' switches do not pay for the clock.
-	struct thread *thread = thread_find(previous);
-	if (thread) {
-		now_ns = bpf_ktime_get_ns();
-		switch_out(previous, thread, (uint8_t)arguments[0], now_ns);
-	}
-	thread = thread_find(next);
-	if (thread)
-		switch_in(next, thread, now_ns ? now_ns : bpf_ktime_get_ns());
 	return 0;
 }
 
-// Runs as the task that was switched in, whose user stack is as it left it.
-INLINE int resume(void *context)
+// Ends the wait, and gives what of it is to be reported.
+INLINE struct wait end_wait(struct thread *thread, uint64_t now_ns)
 {
-	struct ring *cpu = this_cpu();
-	if (!cpu || !cpu->wait_is_due)
-		return 0;
-	cpu->wait_is_due = false;
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = thread_find(task);
-	if (!thread)
-		return 0;
-	uint64_t now_ns = bpf_ktime_get_ns();
+	// A waking that came as the thread was leaving the CPU is followed by no other, and all of
+	// the wait was spent runnable. Otherwise the waking was missed.
+	if (thread->asleep && !thread->woken_early)
+		end_sleep(thread, now_ns);
+	thread->woken_early = false;
+
+	uint64_t length_ns = recorded_length(EXCHANGE(thread->since_ns, 0), now_ns);
+	uint64_t blocked_ns = thread->wait.blocked_ns ? EXCHANGE(thread->wait.blocked_ns, 0) : 0;
+	bool slept_long = blocked_ns && !thread->wait.summed;
+	bool is_short = !slept_long && length_ns < settings.wait_threshold_ns;
+	return (struct wait){
+		.blocked_ns = blocked_ns,
+		.runqueue_ns = is_short ? weigh_short(thread, length_ns) : length_ns,
+		.woken_ns = thread->wait.woken_ns,
+		.summed = is_short,
+	};
+}
+
+INLINE void report_wait(void *context, struct ring *cpu, struct thread *thread,
+			const struct wait *wait, uint64_t now_ns)
+{
 	struct draft draft = { ENTRY_WAIT, now_ns, KERNEL_ROOM };
 	plan_own_stack(&draft.plan, thread, now_ns);
 
 	// As with samples, large stacks pass their weight on to each other.
 	uint64_t size = plan_size(&draft.plan);
 	uint64_t carried_ns = may_thin(size) ? EXCHANGE(thread->carried[BUDGET_WAITS], 0) : 0;
-	uint64_t weight_ns = carried_ns + cpu->wait.blocked_ns + cpu->wait.runqueue_ns;
+	uint64_t weight_ns = carried_ns + wait->blocked_ns + wait->runqueue_ns;
 	draft.all_or_nothing = may_thin(size) && weight_ns < MAX_THINNED_WAIT_NS;
 	bool affordable = budget_allows(cpu, BUDGET_WAITS, size, now_ns) || !draft.all_or_nothing;
 	struct entry *entry = affordable ? entry_begin(context, &draft, thread) : NULL;
@@ -168,21 +168,40 @@ INLINE int resume(void *context)
 			thread->carried[BUDGET_WAITS] = weight_ns;
 		__sync_fetch_and_add(draft.all_or_nothing ? &cpu->thinned : &control.lost_samples,
 				     1);
-		return 0;
+		return;
 	}
-	struct wait *wait = &entry->wait;
-	*wait = cpu->wait;
-	*(wait->blocked_ns ? &wait->blocked_ns : &wait->runqueue_ns) += carried_ns;
-	wait->summed |= carried_ns != 0;
-	wait->for_io = waits_for_io(task);
+	entry->wait = *wait;
+	*(wait->blocked_ns ? &entry->wait.blocked_ns : &entry->wait.runqueue_ns) += carried_ns;
+	entry->wait.summed |= carried_ns != 0;
+	entry->wait.for_io = waits_for_io(bpf_get_current_task_btf());
 	ring_commit_and_wake(context, entry, &draft.slot);
+}
+
+// Runs as the task that was switched in, whose user stack is as it left it.
+INLINE int resume(void *context)
+{
+	struct ring *cpu = this_cpu();
+	if (!cpu)
+		return 0;
+	uint64_t switched_ns = cpu->switched_ns;
+	cpu->switched_ns = 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_find(task);
+	if (!thread || !thread->since_ns)
+		return 0;
+	uint64_t now_ns = switched_ns >= thread->since_ns ? switched_ns : bpf_ktime_get_ns();
+	struct wait wait = end_wait(thread, now_ns);
+	if ((wait.blocked_ns || wait.runqueue_ns) && control.enabled_ns && !cpu->skip_waits &&
+	    waits_are_wanted(task, thread))
+		report_wait(context, cpu, thread, &wait, now_ns);
 	return 0;
 }
 
 SEC("tp_btf/sched_exit_tp")
-int on_resume(void *context)
+int on_resume(uint64_t *arguments)
 {
-	return resume(context);
+	bool has_switched = (uint8_t)arguments[0];
+	return has_switched ? resume(arguments) : 0;
 }
 
 SEC("kprobe") // On finish_task_switch, where the kernel lacks that tracepoint.
