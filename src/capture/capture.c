@@ -7,9 +7,11 @@
 #include "capture/live/describe.h"
 #include "capture/live/feed.h"
 #include "capture/live/follower.h"
+#include "capture/live/kernel_layout.h"
 #include "capture/live/priority.h"
 #include "capture/live/switch_waits.h"
 #include "capture/live/thread_counts.h"
+#include "kernel/features.h"
 
 enum {
 	DRAIN_INTERVAL_MS = 50,
@@ -21,6 +23,8 @@ enum {
 
 struct capture {
 	struct source source;
+	struct capture_request request;
+	struct kernel_layout kernel, guest_kernel;
 	struct plan plan;
 	struct control control;
 	struct event_set *events;
@@ -187,6 +191,8 @@ static void destroy_capture(struct source *source)
 	plan_deinit(&capture->plan); // Before the queue: the tracer holds chunks.
 	queue_destroy(capture->queue);
 	control_close(&capture->control);
+	kernel_layout_deinit(&capture->kernel);
+	kernel_layout_deinit(&capture->guest_kernel);
 	recording_destroy(source->recording);
 	priority_restore(capture->earlier_nice);
 	free(capture);
@@ -219,8 +225,9 @@ static void warn_of_idle_events(const event_vector *events, struct notes *notes)
 				 "'sudo sysctl kernel.sched_schedstats=1'");
 }
 
-static struct error *open_events(struct capture *capture, const struct capture_request *request)
+static struct error *open_events(struct capture *capture)
 {
+	const struct capture_request *request = &capture->request;
 	const struct capture_settings *settings = request->settings;
 	const struct target *target = &settings->target;
 	bool is_own_target = !target_has_tasks(target) && !target_is_cpu_wide(target);
@@ -261,22 +268,23 @@ static bool samples_kernel(const struct capture *capture)
 }
 
 // Side records are flowing by now, so nothing can change unseen between this and the first sample.
-static struct error *describe_present(struct capture *capture,
-				      const struct capture_request *request)
+static void describe_present(struct capture *capture)
 {
-	const struct capture_settings *settings = request->settings;
+	const struct capture_settings *settings = capture->request.settings;
 	struct outbox *outbox = &capture->outbox;
 	if (samples_kernel(capture)) {
-		describe_kernel(outbox, capture->source.recording, request->notes);
+		kernel_layout_describe(&capture->kernel, outbox);
+		if (!capture->kernel.mappings.count)
+			notes_add(capture->request.notes,
+				  "the kernel hides its addresses, so its functions get no names; "
+				  "'sudo sysctl kernel.kptr_restrict=0' shows them");
 		if (!settings->no_bpf_records)
 			describe_bpf_programs(outbox);
 	}
+	kernel_layout_describe(&capture->guest_kernel, outbox);
 	if (settings->extras.cgroup)
 		describe_cgroups(outbox);
 	capture->follower = follower_create(&capture->plan, outbox, capture->holder);
-	return settings->with_guest ? describe_guest_kernel(outbox, request->guest_kallsyms,
-							    request->guest_modules) :
-				      NULL;
 }
 
 static void create_stages(struct capture *capture)
@@ -294,7 +302,7 @@ static void create_stages(struct capture *capture)
 		capture->switch_waits = switch_waits_create(plan, *vector_last(&recording->events));
 }
 
-struct error *capture_start(const struct capture_request *request, struct capture **out)
+struct capture *capture_create(const struct capture_request *request)
 {
 	struct capture *capture = NEW(struct capture);
 	capture->source = (struct source){ .recording = recording_create(),
@@ -302,14 +310,32 @@ struct error *capture_start(const struct capture_request *request, struct captur
 					   .next = next_record,
 					   .decode_sample = decode_sample,
 					   .destroy = destroy_capture };
-	SCOPED(source_release) struct source *source = &capture->source;
-	capture->outbox.recording = source->recording;
+	struct recording *recording = capture->source.recording;
+	capture->outbox.recording = recording;
+	capture->request = *request;
 	capture->earlier_nice = priority_raise();
 	capture->holder = request->settings->lossless ? holder_create(request->notes) : NULL;
-	host_describe(&source->recording->host, request->command_line);
-	struct error *err = open_events(capture, request);
-	if (err || (err = start_readers(capture)) || (err = describe_present(capture, request)))
+	host_describe(&recording->host, request->command_line);
+	if (kernel_has(FEATURE_KERNEL_SIDE))
+		kernel_layout_read_host(&capture->kernel, recording);
+	return capture;
+}
+
+const struct mapping_record *capture_kernel(const struct capture *capture)
+{
+	return capture->kernel.mappings.items;
+}
+
+struct error *capture_start(struct capture *capture)
+{
+	const struct capture_request *request = &capture->request;
+	struct error *err = NULL;
+	if (request->settings->with_guest)
+		err = kernel_layout_read_guest(&capture->guest_kernel, request->guest_kallsyms,
+					       request->guest_modules);
+	if (err || (err = open_events(capture)) || (err = start_readers(capture)))
 		return err;
+	describe_present(capture);
 	create_stages(capture);
 	struct supervised parts = {
 		.plan = &capture->plan,
@@ -323,9 +349,7 @@ struct error *capture_start(const struct capture_request *request, struct captur
 		.control = &capture->control,
 		.notes = request->notes,
 	};
-	if (!(err = supervisor_start(&parts, &capture->supervisor)))
-		*out = CONTAINER_OF(TAKE(source), struct capture, source);
-	return err;
+	return supervisor_start(&parts, &capture->supervisor);
 }
 
 struct source *capture_as_source(struct capture *capture)

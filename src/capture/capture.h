@@ -23,10 +23,15 @@ struct capture_request {
 	struct notes *notes;
 };
 
-// Opens the events, and starts them and the workload. It raises the calling thread's priority until
-// capture_stop, for the threads that the pipeline starts to inherit.
-struct error *capture_start(const struct capture_request *request, struct capture **out);
+// It raises the calling thread's priority until capture_stop, for the threads that the pipeline
+// starts to inherit. The recording has no events yet.
+struct capture *capture_create(const struct capture_request *request);
 struct source *capture_as_source(struct capture *capture); // Destroying that ends the capture.
+// The mapping of the kernel, as a record will tell it; NULL if this user cannot see it.
+const struct mapping_record *capture_kernel(const struct capture *capture);
+
+// Opens the events, and starts them and the workload. After a failure it can only be destroyed.
+struct error *capture_start(struct capture *capture);
 
 // Has the waits that are open reported, and returns a time by which the source will have.
 uint64_t capture_sweep(struct capture *capture);

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "capture/capture.h"
+#include "model/mapped_binary.h"
 
 // How long a command gets to answer Ctrl-C in its own way, and then to answer SIGTERM.
 enum { INTERRUPT_GRACE_MS = 1000, TERMINATE_GRACE_MS = 5000 };
@@ -59,6 +60,20 @@ static struct error *prepare(struct recorder *recorder, struct recorder_args *ar
 	return err ? err : signals_init(&recorder->signals);
 }
 
+static void forward_note(void *notes, const char *text)
+{
+	notes_add(notes, "%s", text);
+}
+
+// They load while the kernel checks the BPF programs, rather than while the target runs.
+static void prefetch_kernel_names(struct recorder *recorder)
+{
+	const struct mapping_record *kernel = capture_kernel(recorder->capture);
+	struct binary_set *binaries = pipeline_binaries(recorder->pipeline);
+	if (kernel && !recorder->args->capture.only_user)
+		binary_set_prefetch(binaries, mapping_from_record(binaries, kernel).binary);
+}
+
 struct error *recorder_open(struct recorder *recorder, struct recorder_args *args,
 			    struct invocation *call)
 {
@@ -66,10 +81,12 @@ struct error *recorder_open(struct recorder *recorder, struct recorder_args *arg
 	struct error *err = prepare(recorder, args);
 	if (err)
 		return err;
+	recorder->notes = notes_create(forward_note, call->notes);
+	notes_hold(recorder->notes, true); // A failure is one line, without what led up to it.
 	if (args->threshold_lacks_unit)
-		notes_add(call->notes, "the threshold for waits is %s",
+		notes_add(recorder->notes, "the threshold for waits is %s",
 			  format_time(args->capture.wait_threshold_ns).text);
-	struct capture_request request = {
+	recorder->capture = capture_create(&(struct capture_request){
 		.settings = &args->capture,
 		.events = &recorder->events,
 		.workload = recorder->workload,
@@ -77,22 +94,23 @@ struct error *recorder_open(struct recorder *recorder, struct recorder_args *arg
 		.command_line = call->command_line,
 		.guest_kallsyms = args->pipeline.binaries.guest_kallsyms,
 		.guest_modules = args->pipeline.binaries.guest_modules,
-		.notes = call->notes,
-	};
-	if ((err = capture_start(&request, &recorder->capture))) {
-		if (recorder->workload && workload_has_exited(recorder->workload))
-			call->status = workload_status(recorder->workload);
-		return err;
-	}
+		.notes = recorder->notes,
+	});
 	recorder->pipeline =
 		pipeline_create(capture_as_source(recorder->capture), &args->pipeline, call->notes);
 	recorder->recording = pipeline_recording(recorder->pipeline);
-	return NULL;
+	prefetch_kernel_names(recorder);
+	if (!(err = capture_start(recorder->capture)))
+		notes_hold(recorder->notes, false);
+	else if (recorder->workload && workload_has_exited(recorder->workload))
+		call->status = workload_status(recorder->workload);
+	return err;
 }
 
 void recorder_close(struct recorder *recorder)
 {
 	pipeline_destroy(recorder->pipeline);
+	notes_destroy(recorder->notes);
 	workload_destroy(recorder->workload);
 	events_deinit(&recorder->events);
 	signals_deinit(&recorder->signals);

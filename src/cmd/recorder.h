@@ -36,6 +36,7 @@ struct recorder {
 	const struct recorder_args *args;
 	event_vector events;
 	struct signals signals;
+	struct notes *notes; // The capture's, on their way to the call's.
 	uint64_t bytes_written; // By recorder_write, so far.
 };
 

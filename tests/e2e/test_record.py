@@ -112,7 +112,7 @@ def test_counted_event_never_passes_the_asked_rate(sh, method):
 def test_fixed_period_is_exact(sh):
     writes = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100")
     record(sh, "-e", "syscalls:sys_enter_write", "--filter", "fd == 1", *writes)
-    assert script(sh).count("fd: 0x00000001") == 100
+    assert len(sh.samples()) == 100
     record(sh, "-e", "syscalls:sys_enter_write", "--filter", "fd == 1", "-c", 10, "taskset", 1,
            *writes)
     assert [s.period for s in sh.samples()] == [10] * 10

@@ -1,7 +1,6 @@
 // Makes up the records that the kernel would have given for what was already there.
 #pragma once
 
-#include "base/notes.h"
 #include "capture/live/outbox.h"
 
 struct description {
@@ -15,10 +14,4 @@ void describe_command_line(struct outbox *outbox, int32_t pid);
 // For a command that has yet to exec.
 void describe_command(struct outbox *outbox, int32_t pid);
 void describe_cgroups(struct outbox *outbox);
-
-// The kernel and its modules, with their build ids, which `recording` gets too.
-void describe_kernel(struct outbox *outbox, struct recording *recording, struct notes *notes);
 void describe_bpf_programs(struct outbox *outbox);
-// The same from copies of a guest's /proc/kallsyms and /proc/modules, which may be NULL.
-struct error *describe_guest_kernel(struct outbox *outbox, const char *kallsyms,
-				    const char *modules);

@@ -10,7 +10,7 @@
 #include "capture/live/priority.h"
 
 enum {
-	MAX_SWEEP_TRIES = 5000, // A millisecond apart.
+	LONGEST_SWEEP_MS = 10000,
 	// Reading the totals takes longer with every thread, and gets this share of a CPU at most.
 	TOTALS_COST_DIVISOR = 200,
 	// A signal often comes twice at once, as from `timeout` or sudo; one this late is
@@ -34,6 +34,7 @@ struct supervisor {
 	size_t toggles_done;
 
 	pthread_mutex_t lock; // For what follows, the tracer and the lane.
+	bool is_sweeping;
 	struct stopwatch lasted, paused, held;
 	struct event_totals event_totals;
 	struct tracer_counts tracer_counts;
@@ -69,13 +70,36 @@ static void announce_time(struct supervisor *supervisor)
 	announce(supervisor, stopped ? RECORD_TIME_STOPS : RECORD_TIME_RUNS);
 }
 
-static uint64_t sweep(struct supervisor *supervisor)
+// Does as much as fits in the tracer's ring. Returns the time by which that has been reported.
+static uint64_t begin_sweep(struct supervisor *supervisor)
 {
 	const struct plan *plan = supervisor->parts.plan;
 	if (plan->settings->waits && !plan->waits_from_switches && !supervisor->paused.since_ns)
-		for (int tries = 0; !tracer_sweep(plan->tracer) && tries < MAX_SWEEP_TRIES; tries++)
-			usleep(1000);
+		supervisor->is_sweeping = !tracer_sweep(plan->tracer);
 	return announce(supervisor, RECORD_SWEEP);
+}
+
+// Lets the pipeline catch up between the steps, or many deep stacks would be cut for overload.
+static void finish_sweep(struct supervisor *supervisor)
+{
+	const struct supervised *parts = &supervisor->parts;
+	for (int waited_ms = 0; supervisor->is_sweeping && waited_ms < LONGEST_SWEEP_MS;
+	     waited_ms++) {
+		pthread_mutex_unlock(&supervisor->lock);
+		usleep(1000);
+		pthread_mutex_lock(&supervisor->lock);
+		if (supervisor->is_sweeping &&
+		    (waited_ms > LONGEST_SWEEP_MS / 2 ||
+		     queue_room(parts->queue, TRACER_MAX_ENTRY) == ROOM_FOR_ALL))
+			supervisor->is_sweeping = !tracer_sweep(parts->plan->tracer);
+	}
+}
+
+static void sweep(struct supervisor *supervisor)
+{
+	finish_sweep(supervisor);
+	begin_sweep(supervisor);
+	finish_sweep(supervisor);
 }
 
 static void read_totals(struct supervisor *supervisor)
@@ -170,6 +194,7 @@ static uint64_t take_turn(struct supervisor *supervisor, bool asked_to_stop)
 	const struct supervised *parts = &supervisor->parts;
 	take_signals(supervisor);
 	take_commands(supervisor);
+	finish_sweep(supervisor);
 	uint64_t wait_ns = keep_time(supervisor);
 	if (parts->holder)
 		hold(supervisor, queue_is_under_pressure(parts->queue));
@@ -185,8 +210,8 @@ static uint64_t take_turn(struct supervisor *supervisor, bool asked_to_stop)
 static void end_capture(struct supervisor *supervisor)
 {
 	const struct supervised *parts = &supervisor->parts;
-	sweep(supervisor);
 	event_set_stop(parts->events);
+	sweep(supervisor);
 	read_totals(supervisor);
 	if (parts->plan->tracer)
 		tracer_enable(parts->plan->tracer, false);
@@ -298,7 +323,7 @@ uint64_t supervisor_sweep(struct supervisor *supervisor)
 {
 	pthread_mutex_lock(&supervisor->lock);
 	// The end has had its own.
-	uint64_t time_ns = supervisor->end.cause ? UINT64_MAX : sweep(supervisor);
+	uint64_t time_ns = supervisor->end.cause ? UINT64_MAX : begin_sweep(supervisor);
 	pthread_mutex_unlock(&supervisor->lock);
 	return time_ns;
 }

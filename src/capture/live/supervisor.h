@@ -43,7 +43,8 @@ struct error *supervisor_start(const struct supervised *parts, struct supervisor
 struct capture_end supervisor_stop(struct supervisor *supervisor);
 void supervisor_destroy(struct supervisor *supervisor); // Stops it first. Accepts NULL.
 
-// Has the waits that are open reported, and returns a time by which they will have been.
+// Has the waits that are open reported, and returns a time by which they will have been, unless
+// their stacks come to many megabytes.
 uint64_t supervisor_sweep(struct supervisor *supervisor);
 
 struct supervisor_totals {

@@ -1,13 +1,18 @@
+#include "capture/live/describe.h"
+
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/bpf.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/live/describe.h"
 #include "capture/procfs.h"
 #include "capture/target.h"
 #include "kernel/system.h"
+
+enum { MAX_BPF_FUNCTIONS = 256 };
 
 static void put_comm(struct outbox *outbox, struct thread_id thread, const char *comm)
 {
@@ -138,4 +143,47 @@ void describe_cgroups(struct outbox *outbox)
 	SCOPED(error_release) struct error *err = cgroup_open("/", &root);
 	if (!err)
 		put_cgroup_tree(outbox, root, "");
+}
+
+static int call_bpf(enum bpf_cmd command, union bpf_attr *attr)
+{
+	return (int)syscall(SYS_bpf, command, attr, sizeof *attr);
+}
+
+static void put_bpf_program(struct outbox *outbox, uint32_t id)
+{
+	union bpf_attr request;
+	memset(&request, 0, sizeof request);
+	request.prog_id = id;
+	SCOPED(fd_release) int fd = call_bpf(BPF_PROG_GET_FD_BY_ID, &request);
+	uint64_t addresses[MAX_BPF_FUNCTIONS] = { 0 };
+	uint32_t sizes[MAX_BPF_FUNCTIONS] = { 0 };
+	struct bpf_prog_info info = { .nr_jited_ksyms = MAX_BPF_FUNCTIONS,
+				      .nr_jited_func_lens = MAX_BPF_FUNCTIONS,
+				      .jited_ksyms = (uintptr_t)addresses,
+				      .jited_func_lens = (uintptr_t)sizes };
+	request.info.bpf_fd = fd;
+	request.info.info_len = sizeof info;
+	request.info.info = (uintptr_t)&info;
+	if (fd < 0 || call_bpf(BPF_OBJ_GET_INFO_BY_FD, &request) != 0)
+		return;
+	struct build_id tag = { .size = sizeof info.tag };
+	memcpy(tag.bytes, info.tag, sizeof info.tag);
+	SCOPED(memory_release)
+	char *name = string_printf("bpf_prog_%s%s%.*s", build_id_format(&tag).text,
+				   *info.name ? "_" : "", (int)sizeof info.name, info.name);
+	for (size_t i = 0; i < MAX_BPF_FUNCTIONS && addresses[i]; i++)
+		outbox_put(outbox, -1, -1,
+			   (struct side_record){ .type = PERF_RECORD_KSYMBOL,
+						 .ksymbol = { addresses[i], sizes[i],
+							      PERF_RECORD_KSYMBOL_TYPE_BPF,
+							      .name = name } });
+}
+
+void describe_bpf_programs(struct outbox *outbox)
+{
+	union bpf_attr walk;
+	memset(&walk, 0, sizeof walk);
+	for (; call_bpf(BPF_PROG_GET_NEXT_ID, &walk) == 0; walk.start_id = walk.next_id)
+		put_bpf_program(outbox, walk.next_id);
 }
