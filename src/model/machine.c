@@ -151,6 +151,9 @@ struct error *machine_apply(struct machine *machine, struct happening *happening
 		id_map_put(&machine->cgroups, side->cgroup.id)->number =
 			string_table_id(&machine->cgroup_paths, side->cgroup.path);
 		break;
+	case RECORD_HEADER_BUILD_ID:
+		binary_set_learn_build_ids(machine->binaries);
+		break;
 	case RECORD_SYMBOLS: {
 		struct symbols_record symbols = side->symbols;
 		binary_set_add_symbols(machine->binaries, &symbols);
