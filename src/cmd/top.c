@@ -2,8 +2,10 @@
 #include "base/units.h"
 #include "cmd/code_options.h"
 #include "cmd/recorder.h"
-#include "profile/filter.h"
+#include "cmd/table_options.h"
+#include "view/browser/browser.h"
 #include "view/health_text.h"
+#include "view/terminal.h"
 #include "view/top_text.h"
 
 struct top_args {
@@ -12,18 +14,10 @@ struct top_args {
 	struct live_settings live;
 	struct browser_settings view;
 	struct top_text text;
-	const char *sort;
+	struct table_args table;
+	const char *fields;
 	bool stdio, tui;
 };
-
-static struct error *parse_percentage(void *field, const char *value)
-{
-	bool relative = strcmp(value, "relative") == 0;
-	if (!relative && strcmp(value, "absolute") != 0)
-		return error_create(0, "'%s' is neither relative nor absolute", value);
-	*(bool *)field = relative;
-	return NULL;
-}
 
 #define ARG(field) offsetof(struct top_args, field)
 #define BINARIES(field) ARG(recorder.pipeline.binaries.field)
@@ -36,18 +30,17 @@ static const struct option_spec options[] = {
 	{ 0, "stdio", ARG_FLAG, ARG(stdio), "Print text at each refresh, also on a terminal" },
 	{ 0, "tui", ARG_FLAG, ARG(tui), "Open the browser, or fail (default on a terminal)" },
 	{ 0, "duration", ARG_SECONDS, ARG(recorder.capture.duration_ns), "Stop after this long" },
-	{ 's', "sort", ARG_STRING, ARG(sort),
-	  "What tells rows apart, as in report (default: dso,sym)", "KEYS" },
 	{ 0, "children", ARG_FLAG, ARG(view.table.children),
 	  "With stacks, count callees in their callers too (default)" },
 	{ 'n', "show-nr-samples", ARG_FLAG, ARG(view.show_counts), "Show each row's samples" },
 	{ 0, "show-total-period", ARG_FLAG, ARG(view.show_periods), "Show each row's period" },
 	{ 0, "percent-limit", ARG_DOUBLE, ARG(view.percent_limit),
 	  "Leave out rows with a smaller share", "PERCENT" },
-	{ 0, "percentage", ARG_CUSTOM, ARG(view.table.relative),
-	  "Shares of all samples (absolute), or of those that pass the filters (relative)", "KIND",
-	  .parse = parse_percentage },
-	{ 'E', "entries", ARG_INT, ARG(text.rows), "In text, show this many rows" },
+	{ 'E', "entries", ARG_U64, ARG(text.style.max_rows), "In text, show this many rows" },
+	{ 0, "fields", ARG_STRING, ARG(fields), "Print text with these columns, as report -F",
+	  "FIELDS" },
+	{ 0, "hierarchy", ARG_FLAG, ARG(text.style.hierarchy),
+	  "Print text with rows nested by the sort keys" },
 	{ 'f', "count-filter", ARG_U64, ARG(text.least_count),
 	  "In text, leave out rows with fewer samples" },
 	{ 'K', "hide_kernel_symbols", ARG_FLAG, ARG(live.hide_kernel),
@@ -68,12 +61,18 @@ static const struct option_spec options[] = {
 	{ 'w', "column-widths", ARG_IGNORED, 0, "columns fit themselves to the screen", "WIDTHS" },
 	{ 0, "overwrite", ARG_IGNORED, 0, "the rings are drained all the time" },
 	{ 0, "demangle-kernel", ARG_IGNORED, 0, "kernel names are demangled like all others" },
+	{ 0, "all-cgroups", ARG_IGNORED, 0, "--sort cgroup is enough" },
+	{ 0, "namespaces", ARG_IGNORED, 0, "each process's namespaces are always followed" },
+	{ 0, "no-bpf-event", ARG_IGNORED, 0, "naming BPF programs costs nothing" },
+	{ 'r', "realtime", ARG_IGNORED, 0, "the rings are read at raised priority", "PRIORITY" },
+	{ 0, "num-thread-synthesize", ARG_IGNORED, 0, "/proc is read as needed", "N" },
+	{ 0, "proc-map-timeout", ARG_IGNORED, 0, "/proc is read as needed", "MS" },
+	{ 'b', "branch-any", ARG_REFUSED, 0, "give it to 'dwell record', and then report" },
+	{ 'j', "branch-filter", ARG_REFUSED, 0, "give it to 'dwell record', and then report" },
+	{ 0, "group", ARG_REFUSED, 0, "write the group as -e '{a,b}'" },
 	{ 'D', "dump-symtab", ARG_REFUSED, 0, "use nm" },
-	{ 0, "fields", ARG_REFUSED, 0, "choose columns with --sort, -n and --show-total-period" },
-	{ 0, "hierarchy", ARG_REFUSED, 0, "press g in the browser to regroup, and d or t to zoom" },
 	{ 0, "sym-annotate", ARG_REFUSED, 0, "press a in the browser" },
 	{ 0, "group-sort-idx", ARG_REFUSED, 0, "press Tab in the browser to switch events" },
-	{ 0, "ignore-callees", ARG_REFUSED, 0, "record, and give it to 'dwell report'" },
 	{ 0, "ignore-vmlinux", ARG_REFUSED, 0, "an image serves only if its build id matches" },
 	{ 0, "raw-trace", ARG_REFUSED, 0, "record, and read the fields with 'dwell script'" },
 	{ 0, "stitch-lbr", ARG_REFUSED, 0, "-g gives whole stacks" },
@@ -84,6 +83,7 @@ static const struct option_spec options[] = {
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_target_options },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_sampling_options },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_stack_options },
+	{ .kind = ARG_TABLE, .offset = ARG(table), .table = table_options },
 	{ .kind = ARG_TABLE, .offset = ARG(view.code), .table = code_options },
 	{ 0 },
 };
@@ -113,8 +113,10 @@ static void sweep(void *recorder)
 static void describe(void *context, struct snapshot *snapshot)
 {
 	const struct recorder *recorder = context;
-	health_put_line(&snapshot->health, recorder->recording);
-	health_warnings(recorder->recording, &snapshot->warnings);
+	struct recording so_far = *recorder->recording;
+	so_far.health.capture.complete = true; // That it is still running is no fault here.
+	health_put_line(&snapshot->health, &so_far);
+	health_warnings(&so_far, &snapshot->warnings);
 }
 
 static void put_ids(struct buffer *out, const char *kind, const u32_vector *ids)
@@ -137,7 +139,28 @@ static void put_title(struct buffer *out, const struct target *target)
 	put_ids(out, "on CPU", &target->cpus);
 }
 
-static struct error *settle(struct top_args *args, struct invocation *call)
+static struct error *choose_columns(struct top_args *args)
+{
+	struct field_list *fields = &args->text.style.fields;
+	struct key_list *keys = &args->view.table.keys;
+	struct error *err = args->fields ? field_list_parse(fields, args->fields) : NULL;
+	field_list_collect_keys(fields, keys);
+	if (!err && (args->table.sort || !keys->count))
+		err = key_list_parse(keys, args->table.sort ?: "dso,sym");
+	if (err || args->fields)
+		return err;
+	if (args->view.table.children)
+		field_list_add_measure(fields, MEASURE_CHILDREN);
+	field_list_add_measure(fields, MEASURE_OVERHEAD);
+	if (args->view.show_counts)
+		field_list_add_measure(fields, MEASURE_SAMPLES);
+	if (args->view.show_periods)
+		field_list_add_measure(fields, MEASURE_PERIOD);
+	return NULL;
+}
+
+// Settles what must be known before the events are opened.
+static struct error *settle(struct top_args *args, const struct invocation *call)
 {
 	struct capture_settings *capture = &args->recorder.capture;
 	struct table_settings *table = &args->view.table;
@@ -146,32 +169,19 @@ static struct error *settle(struct top_args *args, struct invocation *call)
 				  "start it and give -p PID, or use 'dwell run'");
 	if (args->live.interval_ns < SHORTEST_DELAY_NS)
 		return error_create(0, "the delay must be 0.1 s at least");
-	bool branches = capture->extras.branches;
-	struct error *err = key_list_parse(
-		&table->keys, args->sort       ?:
-				      branches ? "dso_from,symbol_from,dso_to,symbol_to" :
-						 "dso,sym");
-	if (err)
-		return err;
-	if (key_list_has(&table->keys, KEY_TIME) || key_list_has(&table->keys, KEY_TRACE) ||
-	    key_list_has(&table->keys, KEY_PARENT))
-		return error_hint(error_create(0, "top cannot sort by time, trace or parent"),
-				  "record, and use 'dwell report'");
 	// A wait's own address is always in the scheduler, so only its stack says anything.
 	if (capture->waits && capture->stacks.method == STACKS_NONE)
 		capture->stacks.method = STACKS_WHOLE;
-	args->live.profile = (struct profile_settings){
-		.stacks = capture->stacks.method != STACKS_NONE && !branches,
-		.wakers = capture->waits,
-		.branches = branches,
-	};
-	key_list_require(&table->keys, &args->live.profile, &args->live.naming);
-	capture->extras.cpu |= args->live.profile.cpus;
-	capture->extras.cgroup |= args->live.profile.cgroups;
-	table->children &= args->live.profile.stacks;
+	table->trees = capture->stacks.method != STACKS_NONE;
+	table->children &= table->trees && !args->text.style.hierarchy;
+	table->waits_end_in_user = true;
+	args->live.profile =
+		(struct profile_settings){ .stacks = table->trees, .wakers = capture->waits };
 	args->view.zeroing = args->live.zeroing;
-	args->text.settings = &args->view;
-	return NULL;
+	struct error *err = choose_columns(args);
+	capture->extras.cpu |= key_list_has(&table->keys, KEY_CPU);
+	capture->extras.cgroup |= key_list_has(&table->keys, KEY_CGROUP);
+	return err;
 }
 
 static struct error *show(struct top_args *args, struct capture_thread *thread, bool browsing,
@@ -181,15 +191,18 @@ static struct error *show(struct top_args *args, struct capture_thread *thread, 
 	struct error *err = thread_start("dwell-top", capture, thread, &id);
 	if (err)
 		return err;
+	SCOPED(snapshot_deinit) struct snapshot last = { 0 };
 	if (browsing)
-		err = browser_run_live(thread->live, &args->view, notes);
+		err = browser_run_live(thread->live, &args->view, notes, &last);
 	else
-		top_text_follow(&args->text, thread->live);
+		err = top_text_follow(&args->text, thread->live);
 	bool user_left = live_stop(thread->live);
 	pthread_join(id, NULL);
 	// The browser's screen is gone, and with it all that was seen of a target that has exited.
-	if (browsing && !user_left)
-		top_text_print_latest(&args->text, thread->live);
+	if (browsing && !user_left) {
+		live_take(thread->live, &last);
+		top_text_print(&args->text, &last);
+	}
 	return error_first(err, thread->failure);
 }
 
@@ -199,7 +212,8 @@ static struct error *watch(struct top_args *args, struct capture_thread *thread,
 	struct recording *recording = thread->recorder.recording;
 	SCOPED(filter_release) struct filter *filter = NULL;
 	struct error *err = filter_create(&args->filter, recording, &filter);
-	if (err)
+	if (err || (err = table_args_prepare(&args->table, recording, &args->view.table,
+					     &args->live.profile, &args->live.naming)))
 		return err;
 	args->live.profile.filter = filter;
 	args->live.hurry = browsing;
@@ -213,7 +227,10 @@ static struct error *watch(struct top_args *args, struct capture_thread *thread,
 
 	SCOPED(buffer_deinit) struct buffer title = { 0 };
 	put_title(&title, &args->recorder.capture.target);
-	args->view.title = buffer_text(&title);
+	args->view.title = args->text.title = buffer_text(&title);
+	args->text.table = args->view.table;
+	args->text.style.percent_limit = args->view.percent_limit;
+	args->text.style.colours = colour_wanted(COLOUR_AUTO, STDOUT_FILENO);
 	return show(args, thread, browsing, notes);
 }
 
@@ -223,7 +240,8 @@ static struct error *run_top(struct invocation *call, void *untyped_args)
 	struct error *err = settle(args, call);
 	if (err)
 		return command_usage_error(&top_command, call, err);
-	bool browsing = !args->stdio && browser_is_possible();
+	bool browsing = !args->stdio && !args->fields && !args->text.style.hierarchy &&
+			browser_is_possible();
 	if (args->tui && !browsing)
 		return error_hint(error_create(0, "the browser needs a terminal"), "use --stdio");
 	struct capture_thread thread = { 0 };
@@ -234,9 +252,11 @@ static struct error *run_top(struct invocation *call, void *untyped_args)
 	return err;
 }
 
-static void deinit(void *args)
+static void deinit(void *untyped_args)
 {
-	recorder_args_deinit(&((struct top_args *)args)->recorder);
+	struct top_args *args = untyped_args;
+	recorder_args_deinit(&args->recorder);
+	table_args_deinit(&args->table);
 }
 
 const struct command_spec top_command = {
@@ -252,7 +272,8 @@ const struct command_spec top_command = {
 	.options = options,
 	.args_size = sizeof(struct top_args),
 	.defaults = &(const struct top_args){ .live.interval_ns = 2 * NS_PER_S,
-					      .view.table.children = true },
+					      .view.table.children = true,
+					      .text.style.graph = GRAPH_DEFAULTS },
 	.run = run_top,
 	.deinit = deinit,
 };

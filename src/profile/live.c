@@ -8,7 +8,6 @@
 
 #include "base/units.h"
 
-struct profile *profile_create_faded(const struct profile *from, double keep); // TEMPORARY
 #define HURRIED_NS (400 * NS_PER_MS)
 #define PREPARE_NS (300 * NS_PER_MS)
 

@@ -1,146 +1,126 @@
 #include "view/top_text.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 
+#include "base/output_file.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "profile/call_tree.h"
-#include "view/terminal.h"
+#include "view/browser/browser.h"
 
-enum { DEFAULT_ROWS = 20, HEADER_ROWS = 7, RULE_WIDTH = 79, WIDEST_CELL = 40, CALLERS_SHOWN = 6 };
+enum { DEFAULT_ROWS = 20, HEADER_LINES = 5, RULE_WIDTH = 79 };
 
 #define CLEAR_SCREEN "\033[H\033[2J"
+#define CLIP_LINES "\033[?7l"
+#define WRAP_LINES "\033[?7h"
 
-static void put_share(struct buffer *out, uint64_t part, uint64_t whole)
-{
-	double percent = percent_of(part, whole);
-	const char *colour =
-		colour_wanted(COLOUR_AUTO, STDOUT_FILENO) ? colour_of_percent(percent) : NULL;
-	buffer_printf(out, "%s%9.2f%%%s", colour ?: "", percent, colour ? COLOUR_RESET : "");
-}
-
-// The heaviest path of callers, on one line.
-static void put_callers(struct buffer *out, const struct table *table, const struct table_row *row)
-{
-	SCOPED(call_tree_release)
-	struct call_tree *tree =
-		call_tree_create(table, row, &(struct call_tree_settings){ .callers = true });
-	struct call_node *node = call_tree_root(tree);
-	int depth = 0; // The root's child is the row's own function.
-	for (; node->child_count && depth <= CALLERS_SHOWN; depth++) {
-		node = node->children;
-		call_tree_expand(tree, node);
-		if (!depth)
-			continue;
-		buffer_printf(out, "%*s<- ", depth == 1 ? 22 : 1, "");
-		text_put_printable(out, profile_site_function(table->profile, node->site)->name);
-	}
-	if (depth > 1)
-		buffer_put_text(out, node->child_count ? " <- ...\n" : "\n");
-}
-
-static void put_row(struct buffer *out, const struct top_text *text, const struct table *table,
-		    const struct table_row *row, const size_t *widths)
-{
-	uint64_t whole = table->columns.items[0].total.period;
-	if (table->settings.children)
-		put_share(out, row->sums->children.period, whole);
-	put_share(out, row->sums->self.period, whole);
-	if (text->settings->show_counts)
-		buffer_printf(out, " %13" PRIu64, row->sums->self.count);
-	if (text->settings->show_periods)
-		buffer_printf(out, " %13" PRIu64, row->sums->self.period);
-	for (size_t i = 0, padding = 0; i < table->settings.keys.count; i++) {
-		buffer_printf(out, "  %*s", (int)padding, "");
-		size_t start = out->size;
-		text_put_printable(out, row->cells[i].text);
-		padding = widths[i] - MIN(widths[i], out->size - start);
-	}
-	buffer_put_u8(out, '\n');
-	if (table->settings.trees && key_list_has(&table->settings.keys, KEY_SYMBOL))
-		put_callers(out, table, row);
-}
-
-static void put_table(struct buffer *out, const struct top_text *text, const struct table *table,
-		      size_t most_rows)
-{
-	SCOPED(vector_release) VECTOR(const struct table_row *) shown = { 0 };
-	size_t widths[KEY_COUNT] = { 0 };
-	vector_for_each(row, &table->rows) {
-		const struct weight *weight = &row->sums->children;
-		if (shown.count == most_rows || weight->count < text->least_count ||
-		    percent_of(weight->period, table->columns.items[0].total.period) <
-			    text->settings->percent_limit)
-			continue;
-		vector_push(&shown, row);
-		for (size_t i = 0; i < table->settings.keys.count; i++)
-			widths[i] = MAX(widths[i], MIN(strlen(row->cells[i].text), WIDEST_CELL));
-	}
-	vector_for_each(row, &shown)
-		put_row(out, text, table, *row, widths);
-}
-
-static size_t rows_for_each_event(const struct top_text *text, const struct profile *profile)
+// How many lines each event may take, so that all fit on the terminal; 0 for any number.
+static size_t lines_for_each_event(const struct top_text *text, const struct profile *profile)
 {
 	struct winsize size;
-	if (text->rows > 0)
-		return (size_t)text->rows;
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row <= HEADER_ROWS)
-		return DEFAULT_ROWS;
+	if (text->style.max_rows || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 ||
+	    size.ws_row <= HEADER_LINES)
+		return 0;
 	size_t events = 0;
 	vector_for_each(event, &profile->events)
 		events += event->count != 0;
-	size_t lines = (size.ws_row - HEADER_ROWS) / MAX(events, 1) - (events > 1);
-	return MAX(profile->settings.stacks ? lines / 2 : lines, 1);
+	return MAX((size.ws_row - HEADER_LINES) / MAX(events, 1), 1);
+}
+
+static void put_rows(struct buffer *out, const struct table *table, const struct row_style *style,
+		     size_t most_lines)
+{
+	SCOPED(memory_release) char *rows = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&rows, &size);
+	if (!stream)
+		return;
+	rows_print(stream, table, style);
+	fclose(stream);
+	size_t kept = 0;
+	for (size_t line = 1; kept < size && line != most_lines; kept++)
+		line += rows[kept] == '\n';
+	buffer_put(out, rows, kept);
+}
+
+static void put_event(struct buffer *out, const struct top_text *text,
+		      const struct profile *profile, const struct event_desc *event)
+{
+	struct table_settings settings = text->table;
+	struct row_style style = text->style;
+	settings.event = event->index;
+	if (event_is_wait(event))
+		key_list_add(&settings.keys, KEY_REASON);
+	field_list_add_keys(&style.fields, &settings.keys);
+	SCOPED(table_release) struct table *table = table_create(profile, &settings);
+
+	size_t lines = lines_for_each_event(text, profile);
+	size_t most_rows = MIN(text->style.max_rows ?: lines ?: DEFAULT_ROWS, table->rows.count);
+	for (style.max_rows = 0; style.max_rows < most_rows; style.max_rows++)
+		if (table->rows.items[style.max_rows].sums->children.count < text->least_count)
+			break;
+	buffer_put_text(out, "# ");
+	text_put_printable(out, event->name);
+	buffer_put_u8(out, '\n');
+	if (style.max_rows)
+		put_rows(out, table, &style, lines);
 }
 
 static void put_snapshot(struct buffer *out, const struct top_text *text, struct snapshot *snapshot)
 {
 	const struct profile *profile = snapshot->profile;
-	buffer_printf(out, "\n   dwell top: %" PRIu64 " samples/s  kernel: %.1f%%  (",
-		      snapshot->samples_per_s, snapshot->kernel_percent);
-	text_put_printable(out, text->settings->title);
-	buffer_printf(out, ")\n   %s\n", buffer_text(&snapshot->health));
+	buffer_put_text(out, "\n   dwell ");
+	text_put_printable(out, text->title);
+	buffer_printf(out, ": %" PRIu64 " samples/s, %.1f%% in the kernel\n   %s\n",
+		      snapshot->samples_per_s, snapshot->kernel_percent,
+		      buffer_text(&snapshot->health));
 	memset(buffer_extend(out, RULE_WIDTH), '-', RULE_WIDTH);
 	buffer_put_u8(out, '\n');
 	if (!profile->entries.count)
-		buffer_put_text(
-			out,
-			"No samples lately: the target is idle, or the event does not occur.\n");
-	vector_for_each(event, &profile->events) {
-		if (!event->count)
-			continue;
-		struct table_settings settings = text->settings->table;
-		settings.event = event->desc->index;
-		settings.trees = profile->settings.stacks;
-		settings.group = false;
-		if (event_is_wait(event->desc))
-			key_list_add(&settings.keys, KEY_REASON);
-		SCOPED(table_release) struct table *table = table_create(profile, &settings);
-		buffer_put_text(out, "   ");
-		text_put_printable(out, event->desc->name);
-		buffer_put_text(out, ":\n");
-		put_table(out, text, table, rows_for_each_event(text, profile));
-	}
+		buffer_put_text(out, NO_LIVE_SAMPLES "\n");
+	vector_for_each(event, &profile->events)
+		if (event->count)
+			put_event(out, text, profile, event->desc);
 }
 
-static void print_latest(const struct top_text *text, struct live *live, bool clear)
+void top_text_print(const struct top_text *text, struct snapshot *snapshot)
+{
+	SCOPED(buffer_deinit) struct buffer page = { 0 };
+	put_snapshot(&page, text, snapshot);
+	fwrite(page.bytes, 1, page.size, stdout);
+}
+
+// The signals that end top only end its pipeline, so a reader that has stopped reading must not
+// hold this thread beyond that. Returns 0 or an errno value.
+static int write_page(const struct buffer *page, const struct live *live)
+{
+	struct pollfd watched[] = { { STDOUT_FILENO, POLLOUT }, { live_end_fd(live), POLLIN } };
+	for (size_t done = 0; done < page->size;) {
+		if (poll(watched, ARRAY_SIZE(watched), -1) < 0)
+			continue;
+		if (!watched[0].revents)
+			break;
+		ssize_t written =
+			write(STDOUT_FILENO, page->bytes + done, MIN(page->size - done, PIPE_BUF));
+		if (written < 0 && errno != EINTR && errno != EAGAIN)
+			return errno;
+		done += (size_t)MAX(written, 0);
+	}
+	return 0;
+}
+
+static int refresh(const struct top_text *text, struct live *live, bool on_screen)
 {
 	SCOPED(snapshot_deinit) struct snapshot snapshot = { 0 };
 	if (!live_take(live, &snapshot))
-		return;
+		return 0;
 	SCOPED(buffer_deinit) struct buffer page = { 0 };
-	buffer_put_text(&page, clear ? CLEAR_SCREEN : "");
+	buffer_put_text(&page, on_screen ? CLEAR_SCREEN CLIP_LINES : "");
 	put_snapshot(&page, text, &snapshot);
-	fwrite(page.bytes, 1, page.size, stdout);
-	fflush(stdout);
-}
-
-void top_text_print_latest(const struct top_text *text, struct live *live)
-{
-	print_latest(text, live, false);
+	buffer_put_text(&page, on_screen ? WRAP_LINES : "");
+	return write_page(&page, live);
 }
 
 // Stops watching the keyboard at its end.
@@ -153,21 +133,28 @@ static bool user_quits(struct pollfd *keyboard)
 	return length > 0 && memchr(typed, 'q', (size_t)length);
 }
 
-void top_text_follow(const struct top_text *text, struct live *live)
+// A terminal is left to whatever reads the output, such as a pager, and to the foreground job.
+static bool may_read_keys(void)
+{
+	return !isatty(STDIN_FILENO) ||
+	       (isatty(STDOUT_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp());
+}
+
+struct error *top_text_follow(const struct top_text *text, struct live *live)
 {
 	enum { NEWS, END, KEYBOARD };
-	// Reading the terminal from the background would stop the process.
-	bool in_background = isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) != getpgrp();
 	struct pollfd watched[] = {
 		[NEWS] = { live_news_fd(live), POLLIN },
 		[END] = { live_end_fd(live), POLLIN },
-		[KEYBOARD] = { in_background ? -1 : STDIN_FILENO, POLLIN },
+		[KEYBOARD] = { may_read_keys() ? STDIN_FILENO : -1, POLLIN },
 	};
-	bool clear = browser_is_possible();
-	while (!watched[END].revents && !ferror(stdout)) {
+	bool on_screen = browser_is_possible();
+	int errnum = 0;
+	while (!watched[END].revents && !errnum) {
 		poll(watched, ARRAY_SIZE(watched), -1);
 		if (watched[KEYBOARD].revents && user_quits(&watched[KEYBOARD]))
-			return;
-		print_latest(text, live, clear);
+			break;
+		errnum = refresh(text, live, on_screen);
 	}
+	return errnum && errnum != EPIPE ? output_write_error(errnum, "-") : NULL;
 }

@@ -29,9 +29,9 @@ def report(sh, terminal):
 def select(terminal, function):
     terminal.type(f"/{function}\r")
     terminal.expect(f"search {function}")
-    terminal.press("Escape")
+    terminal.press("End", "Escape")
     terminal.expect(without="search " + function)
-    terminal.expect_selected(function)
+    terminal.expect_selected(rf"\] {function}")
 
 
 def test_sort_group_and_limit(report):
@@ -190,5 +190,6 @@ def test_ends_when_its_terminal_is_gone(sh, terminal):
 def test_text_where_the_terminal_cannot_draw(sh, terminal):
     sh.dwell("record", sh.program("split"), 5)
     for name in ("dumb", "no-such-terminal"):
-        terminal.dwell("annotate", "heavy", before=f"echo {name}; TERM={name} PAGER=cat")
-        terminal.expect(rf"^{name}\n.*Source code & Disassembly", r"ready>0>$")
+        terminal.dwell("annotate", "heavy", before=f"touch {name}; TERM={name} PAGER=cat")
+        wait_until((sh / name).exists)
+        terminal.expect(r"<heavy\+0x", r"ready>0>$")

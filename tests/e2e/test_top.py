@@ -21,7 +21,7 @@ def refreshes(child):
     """Yields the text of each refresh."""
     text = ""
     for line in child.stdout:
-        if "dwell top:" in line and text.strip():
+        if "dwell top of" in line and text.strip():
             yield text
             text = ""
         text += line
@@ -48,7 +48,7 @@ def test_text_shows_the_heaviest_functions_until_q(sh, target, flag):
 
 def test_stacks_and_the_end_of_the_target(sh, target):
     with sh.start(sh.tool, "top", "-p", target.pid, "-d", 0.1, "-g") as top:
-        first_refresh(top, r"\] heavy\n +<- main <- ")
+        first_refresh(top, r"\] main\n(.*\n)*.*%--heavy\n")
         target.kill()
         top.communicate(timeout=30)
         assert top.returncode == 0
@@ -72,7 +72,7 @@ def test_samples_fade_or_start_from_zero(sh, target):
 def test_waits_that_have_not_ended(sh):
     with (sh.start("sleep", 600) as sleeper,
           sh.start(sh.tool, "top", "-p", sleeper.pid, "-d", 0.4, "--off-cpu") as top):
-        first_refresh(top, r"offcpu-time:\n(.*\n)*.*clock_nanosleep.* sleep\n")
+        first_refresh(top, r"offcpu-time\n(.*\n)*.*100.00% +100.00% .*nanosleep.* sleep")
 
 
 def test_a_closed_pipe_or_a_signal_ends_it(sh, target):
@@ -114,7 +114,7 @@ def test_browser_leaves_its_last_table_when_the_target_exits(sh, target):
         terminal.expect("Freeze")
         target.kill()
         terminal.expect_restored(0)
-        terminal.expect(r"% +split +\[\.\] heavy")
+        terminal.expect(r"^   dwell top of", r"% +split +\[\.\] heavy")
 
 
 @pytest.mark.guest_only

@@ -38,17 +38,21 @@ class Terminal:
     def dwell(self, *words, before=""):
         self.enter(f"clear; {before} dwell {shlex.join(map(str, words))}")
 
+    def wait(self, condition, what):
+        deadline = time.monotonic() + 30
+        while not (result := condition()):
+            assert time.monotonic() < deadline, f"no {what}:\n{self.screen()}"
+            time.sleep(0.05)
+        return result
+
     def expect(self, *patterns, without=None):
         """Waits until every pattern is on the screen, and returns that."""
-        deadline = time.monotonic() + 30
-        while True:
+        def matching():
             screen = self.screen()
             assert not SANITIZER_REPORT.search(screen), screen
-            if (all(re.search(pattern, screen, re.M) for pattern in patterns)
-                    and not (without and re.search(without, screen, re.M))):
-                return screen
-            assert time.monotonic() < deadline, f"{patterns} without {without}:\n{screen}"
-            time.sleep(0.05)
+            return (all(re.search(pattern, screen, re.M) for pattern in patterns)
+                    and not (without and re.search(without, screen, re.M)) and screen)
+        return self.wait(matching, f"{patterns} without {without}")
 
     def expect_selected(self, pattern):
         """Waits until the cursor's line, which is in reverse video, matches."""
@@ -56,7 +60,7 @@ class Terminal:
             lines = self.screen("-e").splitlines()[1:-1]
             line = next((line for line in lines if re.search(r"\x1b\[(\d+;)*7m", line)), "")
             return re.search(pattern, re.sub(r"\x1b\[[\d;]*m", "", line))
-        wait_until(selected)
+        self.wait(selected, f"{pattern} under the cursor")
 
     def resize(self, columns, rows):
         self.tmux("resize-window", "-x", columns, "-y", rows)

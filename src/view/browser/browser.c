@@ -15,8 +15,8 @@ static void show_information(struct page *page)
 	if (!out)
 		return;
 	if (session->live) {
-		fprintf(out, "%s\n", buffer_text(&session->snapshot.health));
-		vector_for_each(warning, &session->snapshot.warnings)
+		fprintf(out, "%s\n", buffer_text(&session->snapshot->health));
+		vector_for_each(warning, &session->snapshot->warnings)
 			fprintf(out, "\n%s\n", *warning);
 	} else {
 		health_print(out, session->profile->recording);
@@ -106,6 +106,8 @@ static void close_page(struct session *session)
 static void show_profile(struct session *session, const struct profile *profile)
 {
 	session->profile = profile;
+	vector_for_each(stack, &profile->stacks)
+		session->has_stacks |= stack->caller != 0;
 	session_switch_event(session, 0);
 }
 
@@ -113,8 +115,8 @@ static void browse(struct session *session)
 {
 	while (session->pages.count) {
 		bool listening = session->live && !session->frozen;
-		if (listening && live_take(session->live, &session->snapshot))
-			show_profile(session, session->snapshot.profile);
+		if (listening && live_take(session->live, session->snapshot))
+			show_profile(session, session->snapshot->profile);
 		session_draw(session);
 		int key = screen_read_key(session->screen,
 					  listening ? live_news_fd(session->live) : -1);
@@ -153,7 +155,6 @@ static struct error *run(struct session *session, const struct profile *profile,
 		close_page(session);
 	vector_deinit(&session->pages);
 	source_files_destroy(session->sources);
-	snapshot_deinit(&session->snapshot);
 	free(session->message);
 	return err;
 }
@@ -168,15 +169,16 @@ struct error *browser_run(const struct profile *profile, const struct browser_se
 {
 	if (!profile->events.count)
 		return error_create(0, "%s has no events", settings->title);
-	struct session session = { .settings = settings };
-	health_put_line(&session.snapshot.health, profile->recording);
-	health_warnings(profile->recording, &session.snapshot.warnings);
+	SCOPED(snapshot_deinit) struct snapshot health = { 0 };
+	health_put_line(&health.health, profile->recording);
+	health_warnings(profile->recording, &health.warnings);
+	struct session session = { .settings = settings, .snapshot = &health };
 	return run(&session, profile, notes);
 }
 
 struct error *browser_run_live(struct live *live, const struct browser_settings *settings,
-			       struct notes *notes)
+			       struct notes *notes, struct snapshot *shown)
 {
-	struct session session = { .settings = settings, .live = live };
+	struct session session = { .settings = settings, .live = live, .snapshot = shown };
 	return run(&session, NULL, notes);
 }

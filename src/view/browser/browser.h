@@ -5,6 +5,8 @@
 #include "profile/live.h"
 #include "view/code_rows.h"
 
+#define NO_LIVE_SAMPLES "No samples lately: the target is idle, or the event does not occur."
+
 // How the browser opens. The user can change most of it with keys.
 struct browser_settings {
 	const char *title; // What is being looked at: the recording's path.
@@ -23,5 +25,6 @@ bool browser_is_possible(void);
 // be named. The live one also ends with its pipeline.
 struct error *browser_run(const struct profile *profile, const struct browser_settings *settings,
 			  struct notes *notes);
+// It leaves the last snapshot that it showed in *shown, which starts empty.
 struct error *browser_run_live(struct live *live, const struct browser_settings *settings,
-			       struct notes *notes);
+			       struct notes *notes, struct snapshot *shown);

@@ -13,25 +13,32 @@ static const struct listed_instruction *instruction_of(const struct code_page *s
 	return &self->listing->instructions.items[row->instruction];
 }
 
-// Whether anything that the function calls has samples.
+// Whether callees deserve a column: an interrupt or two in a loop does not.
 static bool has_callees(const struct code_page *self)
 {
-	return self->annotation.function.children.period != self->annotation.function.self.period;
+	const struct cost *function = &self->annotation.function;
+	return function->children.period &&
+	       percent_of(function->self.period, function->children.period) < 99;
 }
 
 void code_page_summarize(struct page *page, struct pen *pen)
 {
 	const struct code_page *self = code_page_of(page);
-	const struct annotation *annotation = &self->annotation;
+	const struct cost *function = &self->annotation.function;
+	uint64_t total = self->annotation.total.period;
 	const char *name = self->listing->name;
-	pen_put_field(pen, INK_BOLD, name, MIN(pen_measure(name), pen->end / 2));
-	pen_printf(pen, INK_PLAIN, " in %s: %.2f%% of %s", binary_name(self->listing->binary),
-		   percent_of(annotation->function.self.period, annotation->total.period),
-		   session_event_name(page->session));
-	if (has_callees(self))
-		pen_printf(
-			pen, INK_PLAIN, ", %.2f%% with callees",
-			percent_of(annotation->function.children.period, annotation->total.period));
+	SCOPED(buffer_deinit) struct buffer rest = { 0 };
+	if (!self->listing->symbol->invented)
+		buffer_printf(&rest, " in %s", binary_name(self->listing->binary));
+	buffer_printf(&rest, ": %.2f%%", percent_of(function->self.period, total));
+	if (!has_callees(self))
+		buffer_printf(&rest, " of %s", session_event_name(page->session));
+	else
+		buffer_printf(&rest, ", %.2f%% with callees",
+			      percent_of(function->children.period, total));
+	int room = MAX(pen->end - pen->column - pen_measure(buffer_text(&rest)), pen->end / 3);
+	pen_put_field(pen, INK_BOLD, name, MIN(pen_measure(name), room));
+	pen_put(pen, INK_PLAIN, buffer_text(&rest));
 }
 
 static void put_function(struct buffer *out, const struct code_page *self,
@@ -42,7 +49,9 @@ static void put_function(struct buffer *out, const struct code_page *self,
 		buffer_put_text(out, ", inlined");
 	if (self->only_source) {
 		buffer_put_text(out, ", in ");
-		text_put_printable(out, row->place.file);
+		text_put_printable(out, self->page.session->code.full_paths ?
+						row->place.file :
+						text_basename(row->place.file));
 		return;
 	}
 	const struct listed_instruction *next = instruction_of(self, row);
@@ -158,7 +167,8 @@ static void draw_row(const struct code_page *self, size_t position, struct pen *
 	// Both columns are shares of the same whole, so that they can be compared.
 	if (has_callees(self))
 		draw_figure(self, cost ? &cost->children : NULL, &function->children, pen);
-	draw_figure(self, cost ? &cost->self : NULL, &function->children, pen);
+	draw_figure(self, cost ? &cost->self : NULL,
+		    has_callees(self) ? &function->children : &function->self, pen);
 	pen_printf(pen, INK_FAINT, " %s", glyph_text(GLYPH_UPRIGHT));
 	pen->skip = self->page.scroller.left;
 

@@ -35,7 +35,7 @@ static void reload(struct page *page)
 {
 	struct code_page *self = code_page_of(page);
 	struct table_settings settings = page->session->view;
-	settings.children = page->session->profile->settings.stacks;
+	settings.children = page->session->has_stacks;
 	annotation_deinit(&self->annotation);
 	annotation_init(&self->annotation, self->listing, page->session->profile, &settings, NULL);
 	lay_out(self);

@@ -169,8 +169,8 @@ static void add_row(struct outline *outline, const struct table_row *row)
 	uint64_t whole = outline->all_open ? table->columns.items[0].total.period : period;
 	struct walk walk = { outline, row,
 			     .heavy_period = (uint64_t)((double)whole * HEAVY_PERCENT / 100) };
-	bool open = table->settings.trees && fold != FOLD_SHUT;
-	add_line(&walk, (struct outline_line){ LINE_ROW, name, .foldable = table->settings.trees,
+	bool open = outline->unfolds && fold != FOLD_SHUT;
+	add_line(&walk, (struct outline_line){ LINE_ROW, name, .foldable = outline->unfolds,
 					       .open = open });
 	if (open) {
 		add_tree(walk, LINE_CALLEES, name, fold == FOLD_DEEP);

@@ -29,13 +29,14 @@ struct outline {
 	struct table *table;
 	VECTOR(struct outline_line) lines;
 	double percent_limit;
+	bool unfolds; // There are stacks.
 	struct id_map trees; // By row and direction.
 	struct id_map folds; // By name.
 	bool all_open;
 };
 
 void outline_deinit(struct outline *outline);
-// Takes over a table, and destroys the one before without looking at its profile.
+// Takes over a table that has `trees`. The profile of the one before may be gone.
 void outline_set_table(struct outline *outline, struct table *table);
 void outline_lay_out(struct outline *outline); // After a change to `percent_limit`.
 

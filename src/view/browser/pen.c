@@ -141,10 +141,17 @@ void pen_printf(struct pen *pen, enum ink ink, const char *fmt, ...)
 
 void pen_put_field(struct pen *pen, enum ink ink, const char *text, int width)
 {
-	bool too_long = pen_measure(text) > width;
-	width -= put_cells(pen, ink, text, width - too_long);
-	if (too_long)
+	if (pen_measure(text) > width) {
+		// Names such as "libz.so.1+0x4990" differ only in their ends.
+		const char *plus = strrchr(text, '+');
+		bool keeps_end =
+			plus && text_starts_with(plus, "+0x") && pen_measure(plus) < width / 2;
+		const char *end = keeps_end ? plus : "";
+		width -= put_cells(pen, ink, text, width - 1 - pen_measure(end));
 		width -= put_cells(pen, ink, glyph_text(GLYPH_ELLIPSIS), width);
+		text = end;
+	}
+	width -= put_cells(pen, ink, text, width);
 	pen_repeat(pen, ink, " ", width);
 }
 

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-void table_row_entries(const struct table *, const struct table_row *, u32_vector *); // TEMPORARY
 enum { WAKERS_SHOWN = 20, FRAMES_SHOWN = 64 };
 
 // The entries of a row that have the same key.

@@ -41,8 +41,6 @@ static bool has_tab(const struct session *session, uint32_t tab)
 		return running && running->ns_per_period > 0 && profile_waiting_event(profile);
 	}
 	const struct profile_event *event = &profile->events.items[tab];
-	if (session->view.group && event->desc->leader != tab)
-		return false;
 	bool is_dummy = event->desc->attr.type == PERF_TYPE_SOFTWARE &&
 			event->desc->attr.config == PERF_COUNT_SW_DUMMY;
 	return event->count || (session->live && !is_dummy);
@@ -134,12 +132,12 @@ static void draw_title(const struct session *session)
 static void draw_health(struct session *session)
 {
 	struct pen pen = pen_at(2);
-	size_t warnings = session->snapshot.warnings.count;
+	size_t warnings = session->snapshot->warnings.count;
 	pen_put(&pen, INK_PLAIN, " ");
 	if (warnings)
 		pen_printf(&pen, INK_WARNING, "%zu warning%s (i)  ", warnings,
 			   warnings > 1 ? "s" : "");
-	pen_put_field(&pen, INK_FAINT, buffer_text(&session->snapshot.health),
+	pen_put_field(&pen, INK_FAINT, buffer_text(&session->snapshot->health),
 		      pen.end - pen.column);
 }
 

@@ -39,6 +39,7 @@ struct session {
 	const struct browser_settings *settings;
 	struct screen *screen;
 	const struct profile *profile; // NULL until a live one's first snapshot.
+	bool has_stacks;
 	struct table_settings view; // The event, the keys and the zoom.
 	struct code_style code;
 	struct source_files *sources;
@@ -47,7 +48,7 @@ struct session {
 	char *message; // For the last row, until the next key.
 
 	struct live *live; // Or NULL.
-	struct snapshot snapshot; // Without `live`, only the health.
+	struct snapshot *snapshot; // Without `live`, only the health.
 	bool frozen, zeroing;
 };
 

@@ -36,8 +36,8 @@ void table_page_summarize(struct page *page, struct pen *pen)
 	pen_put(pen, INK_BOLD, session_event_name(session));
 	if (session->live)
 		pen_printf(pen, INK_PLAIN, ": %s samples/s, %.0f%% in the kernel",
-			   format_count(session->snapshot.samples_per_s).text,
-			   session->snapshot.kernel_percent);
+			   format_count(session->snapshot->samples_per_s).text,
+			   session->snapshot->kernel_percent);
 	else
 		pen_printf(pen, INK_PLAIN, ": %s%s in %s samples",
 			   format_period(session, total->period).text,
@@ -141,7 +141,7 @@ static void draw_node(const struct table_page *self, const struct outline_line *
 	pen_put(pen, function->cpumode == PERF_RECORD_MISC_KERNEL ? INK_SOURCE : INK_PLAIN,
 		function->name);
 	if (function->inlined)
-		pen_put(pen, INK_FAINT, " (inlined)");
+		pen_put(pen, INK_FAINT, INLINED_MARK);
 	if (self->show_dsos && function->binary)
 		pen_printf(pen, INK_FAINT, "  %s", binary_name(function->binary));
 }
@@ -177,7 +177,7 @@ static void draw_emptiness(const struct table_page *self, int row)
 	else if (session->live && session_shows_waits(session))
 		reason = "No waits lately.";
 	else if (session->live)
-		reason = "No samples lately: the target is idle, or the event does not occur.";
+		reason = NO_LIVE_SAMPLES;
 	else if (!session->profile->recording->health.samples)
 		reason = "The recording has no samples; i tells more.";
 	struct pen pen = pen_at(row + 1);

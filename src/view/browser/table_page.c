@@ -56,10 +56,14 @@ static void reload(struct page *page)
 	struct session *session = page->session;
 	const struct outline_line *line = selected_line(page);
 	// At the very top, the cursor stays with the heaviest row as that changes.
-	uint64_t name = line && (page->scroller.cursor || line->open) ? line->name : 0;
+	uint64_t name =
+		line && (page->scroller.cursor || line->open || self->zoomed_out) ? line->name : 0;
+	self->zoomed_out = false;
 	struct table_settings settings = session->view;
-	settings.trees = session->profile->settings.stacks;
-	settings.group &= !settings.wall;
+	settings.trees = true;
+	self->outline.unfolds = session->has_stacks;
+	settings.all_events &= !settings.wall && !settings.event;
+	settings.waits_end_in_user = !self->show_kernel_waits;
 	settings.dso = self->zoom_texts[ZOOM_DSO];
 	settings.search = self->zoom_texts[ZOOM_SEARCH];
 	if (session_shows_waits(session))
@@ -84,6 +88,7 @@ static void set_zoom(struct page *page, enum zoom zoom, const char *text)
 	self->zoom_texts[zoom] = text ? string_copy(text) : NULL;
 	if (text)
 		vector_push(&self->zooms, zoom);
+	self->zoomed_out = !text;
 	if (zoom == ZOOM_THREAD)
 		page->session->view.one_thread = text;
 	page->stale = true;
@@ -137,6 +142,7 @@ static void zoom_kernel(struct page *page)
 {
 	if (zoomed_out_of(page, ZOOM_DSO))
 		return;
+	table_page_of(page)->show_kernel_waits |= session_shows_waits(page->session);
 	vector_for_each(function, &page->session->profile->functions) {
 		if (function->binary && binary_desc(function->binary)->kind == BINARY_KERNEL) {
 			set_zoom(page, ZOOM_DSO, binary_name(function->binary));
@@ -188,7 +194,7 @@ static void show_wakers(struct page *page)
 static void fold(struct page *page, bool deep)
 {
 	const struct outline_line *line = selected_line(page);
-	if (!page->session->profile->settings.stacks)
+	if (!page->session->has_stacks)
 		session_say(page->session, "There are no stacks; -g records them");
 	while (line && !line->foldable && line->kind != LINE_ROW) {
 		line--;
@@ -245,7 +251,7 @@ static void choose_order(struct page *page)
 	if (choice < 0)
 		return;
 	view->order = (enum table_order)choice;
-	view->children |= choice == ORDER_BY_CHILDREN && page->session->profile->settings.stacks;
+	view->children |= choice == ORDER_BY_CHILDREN && page->session->has_stacks;
 	page->scroller = (struct scroller){ 0 };
 	page->stale = true;
 }
@@ -297,9 +303,9 @@ static void ask_limit(struct page *page)
 static void toggle_children(struct page *page)
 {
 	struct table_settings *view = &page->session->view;
-	if (!page->session->profile->settings.stacks)
+	if (!page->session->has_stacks)
 		session_say(page->session, "There are no stacks; -g records them");
-	view->children = !view->children && page->session->profile->settings.stacks;
+	view->children = !view->children && page->session->has_stacks;
 	page->stale = true;
 }
 
@@ -311,6 +317,12 @@ static void toggle_relative(struct page *page)
 	page->stale = true;
 }
 
+static void toggle_kernel_waits(struct page *page)
+{
+	table_page_of(page)->show_kernel_waits ^= true;
+	page->stale = true;
+}
+
 static void toggle_sums(struct page *page)
 {
 	struct table_page *self = table_page_of(page);
@@ -319,12 +331,12 @@ static void toggle_sums(struct page *page)
 
 static void toggle_headings(struct page *page)
 {
-	table_page_of(page)->hide_headings = !table_page_of(page)->hide_headings;
+	table_page_of(page)->hide_headings ^= true;
 }
 
 static void toggle_dsos(struct page *page)
 {
-	table_page_of(page)->show_dsos = !table_page_of(page)->show_dsos;
+	table_page_of(page)->show_dsos ^= true;
 }
 
 static void next_event(struct page *page)
@@ -390,6 +402,7 @@ static const struct binding bindings[] = {
 	{ 'C', .act = collapse_everything },
 	{ 'a', "a", "Annotate: the function's source and instructions", annotate },
 	{ 'w', "w", "Wakers: what ended the row's waits, with stacks", show_wakers },
+	{ 'K', "K", "Show or hide the kernel's part of waits", toggle_kernel_waits },
 	{ '\t', "Tab", "Next event; Shift-Tab for the one before", next_event },
 	{ PRESS_BACK_TAB, .act = previous_event },
 	{ '/', "/", "Search for functions", search },
@@ -436,6 +449,7 @@ void table_page_open(struct session *session)
 	self->outline.percent_limit = settings->percent_limit;
 	self->show_counts = settings->show_counts;
 	self->show_periods = settings->show_periods;
-	set_search(&self->page, settings->table.search);
+	if (settings->table.search)
+		set_search(&self->page, settings->table.search);
 	vector_push(&session->pages, &self->page);
 }

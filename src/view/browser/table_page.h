@@ -11,8 +11,9 @@ struct table_page {
 	struct outline outline;
 	char *zoom_texts[ZOOM_KINDS]; // NULL where it is not zoomed.
 	VECTOR(enum zoom) zooms; // In the order in which they were made.
+	bool zoomed_out; // Just now, so the cursor is to stay with its row.
 	int widths[KEY_COUNT]; // What the table's keys would like, by position.
-	bool show_counts, show_periods, show_dsos, hide_headings;
+	bool show_counts, show_periods, show_dsos, show_kernel_waits, hide_headings;
 };
 
 static inline struct table_page *table_page_of(struct page *page)
