@@ -42,11 +42,6 @@ static struct elf_file *open_if_elf(const char *path)
 static struct error *run_buildid_list(struct invocation *call, void *parsed)
 {
 	const struct buildid_list_args *args = parsed;
-	if (call->operands.count)
-		return command_usage_error(
-			&buildid_list_command, call,
-			error_hint(error_create(0, "unexpected '%s'", call->operands.words[0]),
-				   "name the recording with -i"));
 	if (args->running_kernel) {
 		struct build_id id = kernel_running_build_id(NULL);
 		return print_id(&id, "the running kernel");
@@ -69,5 +64,6 @@ const struct command_spec buildid_list_command = {
 		"instructions. Given an ELF file, it prints that file's id.",
 	.options = buildid_list_options,
 	.args_size = sizeof(struct buildid_list_args),
+	.no_operands = true,
 	.run = run_buildid_list,
 };

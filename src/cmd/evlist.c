@@ -23,11 +23,6 @@ static struct error *run_evlist(struct invocation *call, void *parsed)
 {
 	const struct evlist_args *args = parsed;
 	const struct event_list_settings *list = &args->list;
-	if (call->operands.count)
-		return command_usage_error(
-			&evlist_command, call,
-			error_hint(error_create(0, "unexpected '%s'", call->operands.words[0]),
-				   "name the recording with -i"));
 	if (list->groups && (list->attributes || list->frequency || list->trace_fields))
 		return command_usage_error(
 			&evlist_command, call,
@@ -51,5 +46,6 @@ const struct command_spec evlist_command = {
 	.description = "Prints the name of each event that was recorded, one to a line.",
 	.options = evlist_options,
 	.args_size = sizeof(struct evlist_args),
+	.no_operands = true,
 	.run = run_evlist,
 };

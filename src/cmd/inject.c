@@ -66,11 +66,6 @@ static void report_counts(const struct inject_args *args, const struct inject_co
 static struct error *run_inject(struct invocation *call, void *parsed)
 {
 	const struct inject_args *args = parsed;
-	if (call->operands.count)
-		return command_usage_error(
-			&inject_command, call,
-			error_hint(error_create(0, "unexpected '%s'", call->operands.words[0]),
-				   "name the recordings with -i and -o"));
 	if (text_equal(args->inject.path, "-") && isatty(STDOUT_FILENO))
 		return error_hint(error_create(0, "a recording is not written to a terminal"),
 				  "name a file with -o");
@@ -98,5 +93,6 @@ const struct command_spec inject_command = {
 	.options = inject_options,
 	.args_size = sizeof(struct inject_args),
 	.defaults = &(struct inject_args){ .inject.path = "-" },
+	.no_operands = true,
 	.run = run_inject,
 };

@@ -73,11 +73,6 @@ static const struct option_spec report_options[] = {
 static struct error *run_report(struct invocation *call, void *parsed)
 {
 	const struct report_args *args = parsed;
-	if (call->operands.count)
-		return command_usage_error(
-			&kvm_stat_report_command, call,
-			error_hint(error_create(0, "unexpected '%s'", call->operands.words[0]),
-				   "name the recording with -i"));
 	SCOPED(input_close) struct input input = { 0 };
 	SCOPED(vm_exits_release) struct vm_exits *exits = NULL;
 	struct error *err = input_open(&input, &args->input, NULL, call);
@@ -106,6 +101,7 @@ const struct command_spec kvm_stat_report_command = {
 	.options = report_options,
 	.args_size = sizeof(struct report_args),
 	.defaults = &(struct report_args){ .exits.vcpu = -1 },
+	.no_operands = true,
 	.run = run_report,
 };
 

@@ -4,10 +4,10 @@
 
 static const char signature[6] = "dwell";
 
-bool extras_open(struct recording *recording, const struct record *round, const char *path,
+bool extras_open(struct recording *recording, const struct record *carrier, const char *path,
 		 struct notes *notes, struct cursor *extras)
 {
-	*extras = record_cursor(round);
+	*extras = record_cursor(carrier);
 	const void *start = cursor_take(extras, 1, sizeof signature);
 	uint16_t version = cursor_u16(extras);
 	if (extras->failed || !start || memcmp(start, signature, sizeof signature) != 0)
@@ -115,21 +115,17 @@ static size_t size_of_record_at(const struct buffer *records, size_t offset)
 	return header.size;
 }
 
-void extras_encode_rounds(const struct buffer *extras, struct buffer *out)
+void extras_encode_carriers(const struct buffer *extras, struct buffer *out)
 {
-	size_t next = 0;
-	do {
-		size_t start = record_begin(out, RECORD_FINISHED_ROUND, 0);
-		size_t first = next;
-		while (next < extras->size &&
-		       (next == first ||
-			next - first + size_of_record_at(extras, next) <= MAX_EXTRA_SIZE))
-			next += size_of_record_at(extras, next);
-		if (next > first) {
-			buffer_put(out, signature, sizeof signature);
-			buffer_put_u16(out, EXTRAS_VERSION);
-			buffer_put(out, extras->bytes + first, next - first);
-		}
+	for (size_t first = 0, end = 0; first < extras->size; first = end) {
+		do
+			end += size_of_record_at(extras, end);
+		while (end < extras->size &&
+		       end - first + size_of_record_at(extras, end) <= MAX_EXTRA_SIZE);
+		size_t start = record_begin(out, RECORD_HEADER_EVENT_TYPE, 0);
+		buffer_put(out, signature, sizeof signature);
+		buffer_put_u16(out, EXTRAS_VERSION);
+		buffer_put(out, extras->bytes + first, end - first);
 		record_end(out, start);
-	} while (next < extras->size);
+	}
 }

@@ -73,19 +73,19 @@ static void apply_feature(struct reader *reader, const struct record *record)
 }
 
 // Queues the extras that are to be handed out.
-static struct error *apply_round(struct reader *reader, const struct record *round)
+static struct error *apply_extras(struct reader *reader, const struct record *carrier)
 {
 	struct recording *recording = reader->source.recording;
 	struct cursor extras;
-	if (!extras_open(recording, round, reader->source.name, reader->notes, &extras))
+	if (!extras_open(recording, carrier, reader->source.name, reader->notes, &extras))
 		return NULL;
 	while (extras.left) {
 		struct record extra;
 		struct error *err = record_parse(recording, &extras, &extra);
 		if (err)
 			return err;
-		extra.chunk = round->chunk;
-		extra.file_offset = round->file_offset;
+		extra.chunk = carrier->chunk;
+		extra.file_offset = carrier->file_offset;
 		if (extra.type == RECORD_COMMAND_LINE || extra.type == RECORD_SYMBOLS)
 			enqueue(reader, &extra);
 		else if (extra.type == RECORD_HEADER_FEATURE)
@@ -131,8 +131,8 @@ static struct error *apply(struct reader *reader, const struct record *record)
 	case RECORD_SIMPLEPERF_EVENT_ID:
 		apply_simpleperf_ids(recording, body);
 		return NULL;
-	case RECORD_FINISHED_ROUND:
-		return apply_round(reader, record);
+	case RECORD_HEADER_EVENT_TYPE:
+		return apply_extras(reader, record);
 	default:
 		if (!is_known_type(record->type) && !reader->noted_unknown_type) {
 			reader->noted_unknown_type = true;
@@ -231,18 +231,16 @@ static bool is_description(uint32_t type)
 }
 
 // Takes in the records that stand in for a header, so that commands can look at the events before
-// the first sample. dwell's description may take several rounds.
+// the first sample.
 static struct error *read_ahead(struct reader *reader)
 {
-	const struct recording *recording = reader->source.recording;
 	for (bool more = true; more && reader->queue.count < MAX_READ_AHEAD;) {
 		struct record record;
 		struct error *err = read_record(reader, &record);
 		if (err || record.type == RECORD_END)
 			return err;
 		enqueue(reader, &record);
-		more = is_description(record.type) ||
-		       (record.type == RECORD_FINISHED_ROUND && !recording->layout.pipe);
+		more = is_description(record.type);
 	}
 	return NULL;
 }

@@ -41,7 +41,7 @@ enum record_type {
 	RECORD_SIMPLEPERF_LAST = 0x800a,
 	RECORD_UNKNOWN = 0xffff, // Stands for any higher type in a file.
 
-	// dwell's own. In a file they are extras inside a FINISHED_ROUND record; a source hands
+	// dwell's own. In a file they are extras inside a HEADER_EVENT_TYPE record; a source hands
 	// them out before that record, and the writer puts them back.
 	RECORD_COMMAND_LINE = 0x10000,
 	RECORD_SYMBOLS,
@@ -52,7 +52,7 @@ enum record_type {
 enum {
 	RECORD_HEADER_SIZE = 8,
 	MAX_RECORD_SIZE = 0xfff8, // With its header, and aligned.
-	MAX_EXTRA_SIZE = MAX_RECORD_SIZE - 16, // Leaves room for the round that carries it.
+	MAX_EXTRA_SIZE = MAX_RECORD_SIZE - 16, // Leaves room for the record that carries it.
 };
 
 struct record {

@@ -15,6 +15,7 @@ enum {
 	// perf unpacks each compressed record into a buffer of the size that the file states.
 	UNPACK_BUFFER_SIZE = 4 * FLUSH_SIZE,
 	COMPRESSION_ZSTD = 1,
+	IDS_PER_RECORD = 8000,
 	DATA_SIZE_OFFSET = 48,
 	FEATURE_BITS_OFFSET = 72,
 };
@@ -157,10 +158,10 @@ static struct error *store_round(struct writer *writer)
 {
 	writer->stored_health = writer->recording->health.capture;
 	extras_encode_health(&writer->stored_health, &writer->extras);
-	if (writer->settings.no_extras)
-		writer->extras.size = 0;
 	pack(writer);
-	extras_encode_rounds(&writer->extras, &writer->to_write);
+	if (!writer->settings.no_extras)
+		extras_encode_carriers(&writer->extras, &writer->to_write);
+	record_end(&writer->to_write, record_begin(&writer->to_write, RECORD_FINISHED_ROUND, 0));
 	writer->extras.size = 0;
 	writer->round_has_records = false;
 	return flush(writer);
@@ -262,11 +263,14 @@ static void put_file_header(struct writer *writer)
 	}
 }
 
-static struct error *put_event_records(const struct event_desc *event, struct buffer *out)
+// Ids tell events apart, so a lone event can do without those that do not fit.
+static struct error *put_event_records(const struct event_desc *event, bool is_alone,
+				       struct buffer *out)
 {
+	size_t id_count = is_alone ? MIN(event->ids.count, IDS_PER_RECORD) : event->ids.count;
 	size_t start = record_begin(out, RECORD_HEADER_ATTR, 0);
 	buffer_put(out, &event->attr, sizeof event->attr);
-	buffer_put(out, event->ids.items, event->ids.count * sizeof(uint64_t));
+	buffer_put(out, event->ids.items, id_count * sizeof(uint64_t));
 	if (!record_end(out, start))
 		return error_hint(
 			error_create(0, "event '%s' has too many ids for a pipe", event->name),
@@ -300,7 +304,8 @@ static struct error *put_pipe_header(struct writer *writer)
 	buffer_put_u64(out, FILE_MAGIC);
 	buffer_put_u64(out, PIPE_HEADER_SIZE);
 	vector_for_each(event, &writer->recording->events) {
-		struct error *err = put_event_records(*event, out);
+		struct error *err =
+			put_event_records(*event, writer->recording->events.count == 1, out);
 		if (err)
 			return err;
 	}

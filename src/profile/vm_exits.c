@@ -175,7 +175,7 @@ struct error *vm_exits_create(const struct recording *recording,
 {
 	static const char *const needed[] = { "kvm_exit", "kvm_mmio", "kvm_pio" };
 	SCOPED(vm_exits_release) struct vm_exits *exits = NEW(struct vm_exits);
-	exits->sink.sample = add_sample;
+	exits->sink = (struct sink){ .ignores_names = true, .sample = add_sample };
 	exits->settings = settings;
 	bool has_event = false;
 	vector_for_each(event, &recording->events) {

@@ -153,6 +153,7 @@ struct error *inject_run(struct pipeline *pipeline, const struct inject_settings
 	SCOPED(injection_deinit)
 	struct injection injection = {
 		.sink = { .wants_stacks = settings->sampled_build_ids,
+			  .ignores_names = true,
 			  .sample = copy_sample,
 			  .happening = copy_happening },
 		.settings = settings,

@@ -396,7 +396,7 @@ static const struct writer_settings forms[] = {
 	{ "compressed pipe", .pipe = true, .compression_level = 1 },
 };
 
-// It is long enough to cross windows and blocks, and its symbols need several rounds.
+// It is long enough to cross windows and blocks, and its symbols need several records.
 static void a_file_reads_whole_even_if_its_writer_was_killed(void **state)
 {
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(forms); i++) {

@@ -28,33 +28,28 @@ static struct error *note_sample(struct sink *sink, const struct sample *sample)
 	return NULL;
 }
 
-// A pipe may give an id only after the samples.
-static void add_sampled(struct listing *listing, const struct recording *recording)
+// The recording's table comes first, and then the ids that only mapping records have.
+static void add_lines(struct listing *listing, const struct recording *recording, bool only_sampled)
 {
-	SCOPED(string_table_deinit) struct string_table without_id = { 0 };
-	vector_for_each(binary, &listing->binaries) {
-		const struct binary_desc *desc = binary_desc(*binary);
-		add_line(listing, &desc->build_id, desc->path);
-		if (!desc->build_id.size)
-			string_table_id(&without_id, desc->path);
-	}
-	size_t count = without_id.strings.count;
+	SCOPED(string_table_deinit) struct string_table paths = { 0 };
+	vector_for_each(binary, &listing->binaries)
+		string_table_id(&paths, binary_desc(*binary)->path);
+	size_t sampled = paths.strings.count;
 	vector_for_each(entry, &recording->build_ids)
-		if (string_table_id(&without_id, entry->path) < count)
+		if (!only_sampled || string_table_id(&paths, entry->path) < sampled)
 			add_line(listing, &entry->id, entry->path);
+	vector_for_each(binary, &listing->binaries)
+		add_line(listing, &binary_desc(*binary)->build_id, binary_desc(*binary)->path);
 }
 
 struct error *build_ids_print(FILE *out, struct pipeline *pipeline, bool only_sampled)
 {
 	const struct recording *recording = pipeline_recording(pipeline);
-	struct listing listing = { .sink.sample = note_sample };
+	struct listing listing = { .sink = { .ignores_names = true, .sample = note_sample } };
 	struct error *err = NULL;
 	if (only_sampled || recording->layout.pipe || !recording->build_ids.count)
 		err = pipeline_run(pipeline, &listing.sink);
-	for (size_t i = 0; !only_sampled && i < recording->build_ids.count; i++)
-		add_line(&listing, &recording->build_ids.items[i].id,
-			 recording->build_ids.items[i].path);
-	add_sampled(&listing, recording);
+	add_lines(&listing, recording, only_sampled);
 	vector_for_each(line, &listing.lines.strings)
 		fprintf(out, "%s\n", *line);
 	id_map_deinit(&listing.sampled);

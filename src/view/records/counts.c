@@ -25,7 +25,7 @@ static struct event_counts *counts_of(struct record_counts *counts, const struct
 void record_counts_add(struct record_counts *counts, const struct record *record)
 {
 	if (record->type >= RECORD_COMMAND_LINE)
-		return; // It is part of a round.
+		return; // It is part of another record.
 	counts->total++;
 	if (record->type < ARRAY_SIZE(counts->by_type) && record_type_name(record->type))
 		counts->by_type[record->type]++;

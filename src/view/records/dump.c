@@ -30,6 +30,7 @@ static void put_byte_line(struct buffer *out, size_t offset, const uint8_t *byte
 	}
 	for (size_t i = 0; i < count; i++)
 		buffer_put_u8(out, bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '.');
+	put_name(out, "", (int)(BYTES_PER_LINE - count));
 	buffer_put_u8(out, '\n');
 }
 
@@ -184,7 +185,9 @@ static struct error *dump_happening(struct sink *sink, const struct happening *h
 
 struct error *record_dump_print(FILE *out, struct pipeline *pipeline)
 {
-	struct dump dump = { .sink = { .sample = dump_sample, .happening = dump_happening },
+	struct dump dump = { .sink = { .ignores_names = true,
+				       .sample = dump_sample,
+				       .happening = dump_happening },
 			     .stream = out,
 			     .recording = pipeline_recording(pipeline) };
 	struct error *err = pipeline_run(pipeline, &dump.sink);

@@ -5,15 +5,55 @@
 #include "base/text.h"
 #include "format/tracepoint.h"
 
-// The names of the bits of each set, lowest first.
-static const char sample_type_bits[] =
-	"IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER "
-	"STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP "
-	"DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT";
-static const char read_format_bits[] = "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST";
-static const char branch_type_bits[] =
-	"USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK "
-	"IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS";
+struct bit_name {
+	uint64_t bit;
+	const char *name;
+};
+
+// clang-format off
+#define SAMPLE(name) { PERF_SAMPLE_##name, #name }
+#define READ(name) { PERF_FORMAT_##name, #name }
+#define BRANCH(name) { PERF_SAMPLE_BRANCH_##name, #name }
+#define FLAG(field) { #field, attr->field }
+// clang-format on
+
+// In the order in which perf lists them.
+static const struct bit_name sample_type_bits[] = { SAMPLE(IP),
+						    SAMPLE(TID),
+						    SAMPLE(TIME),
+						    SAMPLE(ADDR),
+						    SAMPLE(READ),
+						    SAMPLE(CALLCHAIN),
+						    SAMPLE(ID),
+						    SAMPLE(CPU),
+						    SAMPLE(PERIOD),
+						    SAMPLE(STREAM_ID),
+						    SAMPLE(RAW),
+						    SAMPLE(BRANCH_STACK),
+						    SAMPLE(REGS_USER),
+						    SAMPLE(STACK_USER),
+						    SAMPLE(IDENTIFIER),
+						    SAMPLE(REGS_INTR),
+						    SAMPLE(DATA_SRC),
+						    SAMPLE(WEIGHT),
+						    SAMPLE(TRANSACTION),
+						    SAMPLE(PHYS_ADDR),
+						    SAMPLE(AUX),
+						    SAMPLE(CGROUP),
+						    SAMPLE(DATA_PAGE_SIZE),
+						    SAMPLE(CODE_PAGE_SIZE),
+						    SAMPLE(WEIGHT_STRUCT),
+						    { 0 } };
+static const struct bit_name read_format_bits[] = {
+	READ(TOTAL_TIME_ENABLED), READ(TOTAL_TIME_RUNNING), READ(ID), READ(GROUP), READ(LOST), { 0 }
+};
+static const struct bit_name branch_type_bits[] = {
+	BRANCH(USER),	   BRANCH(KERNEL),     BRANCH(HV),	  BRANCH(ANY),
+	BRANCH(ANY_CALL),  BRANCH(ANY_RETURN), BRANCH(IND_CALL),  BRANCH(ABORT_TX),
+	BRANCH(IN_TX),	   BRANCH(NO_TX),      BRANCH(COND),	  BRANCH(CALL_STACK),
+	BRANCH(IND_JUMP),  BRANCH(CALL),       BRANCH(NO_FLAGS),  BRANCH(NO_CYCLES),
+	BRANCH(TYPE_SAVE), BRANCH(HW_INDEX),   BRANCH(PRIV_SAVE), { 0 }
+};
 
 struct attr_text {
 	struct buffer *out;
@@ -41,16 +81,15 @@ static void put_mask(struct attr_text *text, const char *name, uint64_t value)
 		buffer_printf(text->out, "%#" PRIx64, value);
 }
 
-static void put_set(struct attr_text *text, const char *name, uint64_t value, const char *bits)
+static void put_set(struct attr_text *text, const char *name, uint64_t value,
+		    const struct bit_name *bits)
 {
 	put_label(text, name, value);
-	for (const char *separator = ""; value && *bits; value >>= 1) {
-		size_t length = strcspn(bits, " ");
-		if (value & 1) {
-			buffer_printf(text->out, "%s%.*s", separator, (int)length, bits);
+	for (const char *separator = ""; bits->name; bits++) {
+		if (value & bits->bit) {
+			buffer_printf(text->out, "%s%s", separator, bits->name);
 			separator = "|";
 		}
-		bits += length + (bits[length] == ' ');
 	}
 }
 
@@ -59,10 +98,6 @@ static void put_set(struct attr_text *text, const char *name, uint64_t value, co
 
 static void put_flags(struct attr_text *text, const struct perf_event_attr *attr)
 {
-#define FLAG(field)                 \
-	{                           \
-#field, attr->field \
-	}
 	const struct {
 		const char *name;
 		unsigned value;

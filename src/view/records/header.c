@@ -139,8 +139,20 @@ static void put_memory_topology(struct buffer *out, struct cursor section)
 {
 	cursor_u64(&section); // The section's version.
 	uint64_t block_size = cursor_u64(&section);
-	buffer_printf(out, "# memory nodes (nr %" PRIu64 ", block size 0x%" PRIx64 ")\n",
-		      cursor_u64(&section), block_size);
+	uint64_t count = cursor_u64(&section);
+	buffer_printf(out, "# memory nodes (nr %" PRIu64 ", block size 0x%" PRIx64 "):\n", count,
+		      block_size);
+	for (; count && !section.failed; count--) {
+		uint64_t node = cursor_u64(&section);
+		cursor_u64(&section); // The number of bits, which follows again.
+		uint64_t bits = cursor_u64(&section);
+		struct word_array blocks = cursor_words(&section, bits / 64 + (bits % 64 != 0));
+		uint64_t present = 0;
+		for (size_t i = 0; i < blocks.count; i++)
+			present += (uint64_t)__builtin_popcountll(word_at(&blocks, i));
+		buffer_printf(out, "#  %3" PRIu64 " [%s]\n", node,
+			      format_size(present * block_size).text);
+	}
 }
 
 static void put_pmu_mappings(struct buffer *out, struct cursor section)

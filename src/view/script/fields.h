@@ -35,6 +35,7 @@ enum script_field {
 	FIELD_PHYS_ADDR = 1 << 27,
 	FIELD_DATA_PAGE_SIZE = 1 << 28,
 	FIELD_CODE_PAGE_SIZE = 1 << 29,
+	FIELD_INLINES = 1 << 30, // Chosen by --inline, not by -F.
 };
 
 enum event_kind {

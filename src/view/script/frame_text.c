@@ -50,8 +50,12 @@ void frame_put_function(struct buffer *out, const struct frame *frame, bool with
 
 void frame_put_binary(struct buffer *out, const struct frame *frame)
 {
+	const char *name = frame->binary ? binary_desc(frame->binary)->path : UNKNOWN_NAME;
+	// Scripts tell the kernel's code by the bracket in "[ext4]".
+	if (frame->binary && binary_desc(frame->binary)->kind == BINARY_MODULE)
+		name = binary_name(frame->binary);
 	buffer_put_u8(out, '(');
-	text_put_printable(out, frame->binary ? binary_desc(frame->binary)->path : UNKNOWN_NAME);
+	text_put_printable(out, name);
 	buffer_put_u8(out, ')');
 }
 
@@ -126,9 +130,9 @@ static void put_lines(const struct frame_printer *printer, struct buffer *out,
 		      const struct frame *frame, uint32_t fields)
 {
 	const struct source_place *places;
-	size_t count = find_places(frame, fields, printer->inlines, &places);
+	size_t count = find_places(frame, fields, fields & FIELD_INLINES, &places);
 	size_t next = 0;
-	for (; printer->inlines && next + 1 < count; next++)
+	for (; fields & FIELD_INLINES && next + 1 < count; next++)
 		if (places[next].function)
 			put_one_line(printer, out, frame, &places[next], true, fields);
 	put_one_line(printer, out, frame, count ? &places[next] : NULL, false, fields);

@@ -4,9 +4,9 @@
 #include "base/hash_index.h"
 #include "model/sample.h"
 
-// Set the first two members and zero the rest.
+// Set the first member and zero the rest.
 struct frame_printer {
-	bool inlines, full_source_path;
+	bool full_source_path;
 	// The same frames come again and again, so their lines are kept.
 	VECTOR(struct printed_frame) printed;
 	struct hash_index index;
@@ -16,7 +16,7 @@ struct frame_printer {
 void frame_printer_deinit(struct frame_printer *printer);
 
 // `fields` is a set of enum script_field.
-// A line of a call chain, after one for each function that is inlined there.
+// A line of a call chain; with FIELD_INLINES, after one for each function that is inlined there.
 void frame_put_line(struct frame_printer *printer, struct buffer *out, const struct frame *frame,
 		    uint32_t fields);
 void frame_put_truncation(struct buffer *out, uint32_t fields); // The last line of a cut stack.

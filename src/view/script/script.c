@@ -51,9 +51,14 @@ static void lay_out_events(struct script *script)
 			script->recording->events.items[script->layouts.count];
 		bool chain = has_call_chain(event) && !settings->hide_call_chains;
 		uint32_t fields = field_choice_for_event(&settings->fields, event, chain);
+		bool unwound = event->attr.sample_type & PERF_SAMPLE_STACK_USER ||
+			       script->recording->dwell_version;
+		if (!settings->no_inlines && (settings->inlines || unwound))
+			fields |= fields ? FIELD_INLINES : 0;
 		struct event_layout layout = { fields, chain && fields & FIELD_IP };
 		vector_push(&script->layouts, layout);
 		script->sink.wants_stacks |= layout.call_chain;
+		script->sink.ignores_names &= !(fields & FIELD_SYM);
 		script->event_width = MAX(script->event_width, (int)strnlen(event->name, 1024));
 	}
 }
@@ -386,12 +391,14 @@ struct error *script_create(FILE *out, const struct script_settings *settings,
 {
 	SCOPED(script_release) struct script *script = NEW(struct script);
 	*script = (struct script){
-		.sink = { .sample = print_sample, .happening = print_happening },
+		.sink = { .ignores_names = true,
+			  .sample = print_sample,
+			  .happening = print_happening },
 		.stream = out,
 		.settings = settings,
 		.recording = recording,
 		.filter = filter,
-		.frames = { !settings->no_inlines, settings->full_source_path },
+		.frames = { settings->full_source_path },
 		.switched_off = settings->switch_on,
 	};
 	lay_out_events(script);

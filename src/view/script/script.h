@@ -7,7 +7,8 @@
 
 struct script_settings {
 	struct field_choice fields;
-	bool hide_call_chains, no_inlines, full_source_path;
+	bool hide_call_chains, full_source_path;
+	bool inlines, no_inlines; // With neither, another tool's frame-pointer chains have none.
 	bool nanoseconds, latency_layout;
 	bool time_since_start, time_since_previous;
 	string_vector last_functions; // A call chain ends at the first of these.
