@@ -38,11 +38,12 @@ def test_stack_past_the_kernels_limit_is_whole(sh):
 
 @pytest.mark.alone
 def test_megabytes_of_stack_lower_the_rate_and_keep_the_weight(sh):
-    real = truth(sh.dwell(*RECORD, sh.program("deep"), 7000, 300).stdout)
-    busy = inside(sh.samples(), "bottom")
+    real = truth(sh.dwell(*RECORD, sh.program("deep"), 7000, 200).stdout)
+    samples = sh.samples()
+    busy = inside(samples, "bottom")
     assert share(busy, lambda s: s.frames.count("descend") == 7000 and "main" in s.frames) >= 90
     assert health(sh)["thinned_samples"] > len(busy)
-    assert seconds_in(busy) == pytest.approx(real["cpu_s"], rel=0.25)
+    assert seconds_in(samples) == pytest.approx(real["cpu_s"], rel=0.25)
 
 
 @pytest.mark.guest

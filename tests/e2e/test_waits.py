@@ -146,7 +146,7 @@ def test_waits_of_a_cgroup_and_of_the_groups_below_it(sh):
 @pytest.mark.guest_only
 def test_killed_recorder_leaves_no_program_behind(sh):
     def programs():
-        return re.findall(r"bpf_prog_\w+", Path("/proc/kallsyms").read_text())
+        return re.findall(r"(bpf_prog_\w+)\s+\[bpf\]", Path("/proc/kallsyms").read_text())
 
     with sh.start(sh.tool, *RECORD, "sh", "-c", "echo; exec sleep 99") as recorder:
         recorder.stdout.readline()

@@ -60,7 +60,8 @@ def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: 
     return passed
 
 
-def choose_commands(guests: list[Guest], pytest_words: list[str], project: Path) -> dict[Guest, str]:
+def choose_commands(guests: list[Guest], pytest_words: list[str],
+                    project: Path) -> dict[Guest, str]:
     """Leaves out the guests that have nothing to run."""
     commands = {guest: f"{PYTEST} {shlex.join(cases)}" for guest in guests
                 if (cases := job.choose_cases(project, guest, pytest_words))}
@@ -76,9 +77,9 @@ def run_all(commands: dict[Guest, str], project: Path, scratch: Path) -> list[st
         parts: dict[Architecture, Future[Parts]] = {
             architecture: pool.submit(prepare, architecture, guests, scratch)
             for architecture in {guest.architecture for guest in guests}}
-    # One at a time and after all compiling, since tests hold profiles against the clock.
-    return [guest.name for guest, command in commands.items()
-            if not run_guest(guest, parts[guest.architecture].result(), command, project, scratch)]
+        return [guest.name for guest in guests
+                if not run_guest(guest, parts[guest.architecture].result(), commands[guest],
+                                 project, scratch)]
 
 
 def main() -> int:
