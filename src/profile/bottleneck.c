@@ -212,7 +212,7 @@ static void mark_idle(const struct timelines *timelines, const uint64_t *entry_n
 	SCOPED(memory_release) bool *matters = memory_alloc(timelines->all.count, sizeof *matters);
 	for (size_t i = 0; i < profile->entries.count; i++) {
 		const struct profile_entry *entry = &profile->entries.items[i];
-		if (percent_of(entry_ns[i], out->total_ns) < IDLE_PERCENT)
+		if (percent_of(entry_ns[i], out->total_ns) < BUSY_PERCENT)
 			continue;
 		matters[timelines->of_thread[entry->thread]] = true;
 		matters[timelines->of_thread[entry->waker_thread]] = true;

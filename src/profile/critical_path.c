@@ -6,27 +6,34 @@
 enum { MAX_HOPS_IN_PLACE = 32 };
 // A thread that is not seen for longer than this after it ends a wait had ended itself.
 #define EXIT_GRACE_NS (2 * NS_PER_MS)
+// Samples are this far apart at the lowest usual rate. A longer gap is time that was not recorded.
+#define LONGEST_GAP_NS (100 * NS_PER_MS)
+
+// Set while the walk explains a wait for a thread's end.
+struct join {
+	uint32_t joiner, joined;
+	uint64_t began_ns;
+};
 
 struct walker {
 	const struct timelines *timelines;
+	const struct profile *profile;
 	uint32_t start, at, came_from; // Timelines.
 	uint64_t now_ns; // All from here on is explained.
 	unsigned hops; // Since `now_ns` last moved.
-// While the walk is in a thread that was joined: who joined it, and since when.
-uint32_t joiner;
-uint64_t joined_ns;
+	struct join join;
 };
 
 static const struct profile_moment *moment_at(const struct walker *walker,
 					      const struct timeline *timeline, size_t index)
 {
-	return &walker->timelines->profile->moments.items[timeline->moments[index]];
+	return &walker->profile->moments.items[timeline->moments[index]];
 }
 
 // A long wait covers a stretch of time. Other moments are samples, and have no extent.
 static uint64_t moment_start(const struct walker *walker, const struct profile_moment *moment)
 {
-	const struct profile_entry *entry = &walker->timelines->profile->entries.items[moment->entry];
+	const struct profile_entry *entry = &walker->profile->entries.items[moment->entry];
 	bool has_extent = entry->reason != WAIT_NONE && !moment->summed;
 	return moment->time_ns - (has_extent ? MIN(moment->period, moment->time_ns) : 0);
 }
@@ -42,22 +49,45 @@ static const struct profile_moment *latest(const struct walker *walker, uint32_t
 	return before ? moment_at(walker, timeline, before - 1) : NULL;
 }
 
+static bool can_go_on_in(const struct walker *walker, uint32_t id)
+{
+	const struct profile_moment *moment = latest(walker, id);
+	return id != walker->at && moment && moment->time_ns + LONGEST_GAP_NS >= walker->now_ns;
+}
+
+static bool ended_by_then(const struct walker *walker, uint32_t id, uint64_t time_ns)
+{
+	const struct timeline *timeline = &walker->timelines->all.items[id];
+	return moment_at(walker, timeline, timeline->count - 1)->time_ns <= time_ns + EXIT_GRACE_NS;
+}
+
 // The timeline on which the walk goes on instead of staying in this wait, or 0.
 static uint32_t delegate(const struct walker *walker, const struct profile_moment *moment)
 {
-	const struct profile *profile = walker->timelines->profile;
-	const struct profile_entry *entry = &profile->entries.items[moment->entry];
-	uint32_t waker = walker->timelines->of_thread[entry->waker_thread];
-	if (entry->waker_kind != WAKER_THREAD || waker == walker->at || !latest(walker, waker))
+	const struct profile_entry *entry = &walker->profile->entries.items[moment->entry];
+	if (entry->waker_kind != WAKER_THREAD)
 		return 0;
-	bool same_process = profile->threads.items[entry->thread].process ==
-			    profile->threads.items[entry->waker_thread].process;
-	if (!same_process && entry->reason != WAIT_LOCK)
-		return waker;
-	const struct timeline *timeline = &walker->timelines->all.items[waker];
-	const struct profile_moment *last = moment_at(walker, timeline, timeline->count - 1);
-	return entry->reason == WAIT_LOCK && last->time_ns <= moment->time_ns + EXIT_GRACE_NS ? waker :
-												 0;
+	const struct profile_thread *threads = walker->profile->threads.items;
+	uint32_t process = threads[entry->waker_thread].process;
+	uint32_t waker = walker->timelines->of_thread[entry->waker_thread];
+	uint32_t main_thread = walker->timelines->of_process[process];
+	// Whichever of a child's threads is the last to exit wakes the parent.
+	if (entry->reason == WAIT_CHILD && can_go_on_in(walker, main_thread))
+		return main_thread;
+	if (!can_go_on_in(walker, waker))
+		return 0;
+	switch (entry->reason) {
+	case WAIT_LOCK:
+		return waker != main_thread && ended_by_then(walker, waker, moment->time_ns) ?
+			       waker :
+			       0;
+	case WAIT_DISK:
+	case WAIT_PAGE_FAULT:
+	case WAIT_CPU:
+		return 0;
+	default:
+		return process != threads[entry->thread].process ? waker : 0;
+	}
 }
 
 static void hop(struct walker *walker, uint32_t to)
@@ -78,49 +108,64 @@ static uint32_t origin(const struct walker *walker)
 {
 	const struct timelines *timelines = walker->timelines;
 	uint32_t thread = timelines->all.items[walker->at].thread;
-	uint32_t process = timelines->profile->threads.items[thread].process;
+	uint32_t process = walker->profile->threads.items[thread].process;
 	if (timelines->of_process[process] == walker->at)
-		process = timelines->profile->processes.items[process].parent;
+		process = walker->profile->processes.items[process].parent;
 	uint32_t starter = timelines->of_process[process];
 	return starter && walker->hops < MAX_HOPS_IN_PLACE ? starter : walker->start;
 }
 
+// Goes back to the joiner once its wait is explained.
+static bool leave_join(struct walker *walker, const struct profile_moment *moment)
+{
+	const struct join *join = &walker->join;
+	bool exhausted = moment ? MIN(moment->time_ns, walker->now_ns) <= join->began_ns :
+				  walker->at == join->joined || walker->at == walker->start;
+	if (!join->joiner || !exhausted)
+		return false;
+	step_back(walker, MIN(walker->now_ns, join->began_ns));
+	walker->at = join->joiner;
+	walker->join = (struct join){ 0 };
+	return true;
+}
+
+// Follows a moment to another thread, or counts it and steps over it.
+static void take_moment(struct walker *walker, const struct profile_moment *moment,
+			uint64_t *entry_ns)
+{
+	const struct profile_entry *entry = &walker->profile->entries.items[moment->entry];
+	if (moment->time_ns < walker->now_ns - 1)
+		step_back(walker, moment->time_ns + 1);
+	uint64_t began_ns = MAX(moment_start(walker, moment), walker->join.began_ns);
+	bool is_sample = began_ns == moment->time_ns;
+	uint32_t waker = delegate(walker, moment);
+	if (waker && waker != walker->came_from && walker->hops < MAX_HOPS_IN_PLACE) {
+		if (is_sample)
+			step_back(walker, began_ns);
+		if (entry->reason == WAIT_LOCK && !walker->join.joiner)
+			walker->join = (struct join){ walker->at, waker, began_ns };
+		hop(walker, waker);
+		return;
+	}
+	entry_ns[moment->entry] +=
+		is_sample ? timelines_weigh(walker->timelines, entry, moment->period) :
+			    MIN(moment->time_ns, walker->now_ns) - began_ns;
+	step_back(walker, began_ns);
+}
+
 void critical_path_walk(const struct timelines *timelines, uint32_t start, uint64_t *entry_ns)
 {
-	struct walker walker = { timelines, .start = start, .at = start, .now_ns = UINT64_MAX };
+	struct walker walker = { timelines, timelines->profile, .start = start, .at = start,
+				 .now_ns = UINT64_MAX };
 	for (;;) {
 		const struct profile_moment *moment = latest(&walker, walker.at);
-		if (walker.joiner && (!moment || moment->time_ns <= walker.joined_ns || walker.now_ns <= walker.joined_ns)) {
-step_back(&walker, MIN(walker.now_ns, walker.joined_ns));
-walker.at = walker.joiner;
-walker.joiner = walker.joined_ns = 0;
-continue;
-}
-if (!moment && walker.at == start)
-			return;
-		if (!moment) {
-			hop(&walker, origin(&walker));
+		if (leave_join(&walker, moment))
 			continue;
-		}
-		if (moment->time_ns < walker.now_ns - 1)
-			step_back(&walker, moment->time_ns + 1);
-		uint64_t began_ns = MAX(moment_start(&walker, moment), walker.joined_ns);
-		uint32_t waker = delegate(&walker, moment);
-const struct profile_entry *entry = &timelines->profile->entries.items[moment->entry];
-if (waker && waker != walker.came_from && walker.hops < MAX_HOPS_IN_PLACE) {
-			if (began_ns == moment->time_ns)
-				step_back(&walker, began_ns);
-			if (entry->reason == WAIT_LOCK && !walker.joiner) {
-walker.joiner = walker.at;
-walker.joined_ns = began_ns;
-}
-hop(&walker, waker);
-continue;
-}
-		if (began_ns == moment->time_ns)
-			entry_ns[moment->entry] += timelines_weigh(timelines, entry, moment->period);
-		else if (!waker)
-			entry_ns[moment->entry] += MIN(moment->time_ns, walker.now_ns) - began_ns;
-		step_back(&walker, began_ns);
-}
+		if (moment)
+			take_moment(&walker, moment, entry_ns);
+		else if (walker.at != start)
+			hop(&walker, origin(&walker));
+		else
+			return;
+	}
 }

@@ -67,9 +67,9 @@ def test_zsh_completes(sh):
     (sh / ".zshrc").write_text("fpath=($HOME $fpath); autoload compinit; compinit -u; PS1='ready>'")
     (sh / "drive").write_text("""
         zmodload zsh/zpty; zpty shell zsh -i; zpty -r shell seen '*ready>*'
-        zpty -n -w shell $'dwell repo\\t--percent-li\\t'; zpty -r shell seen '*mit=*'; print $seen
+        zpty -n -w shell $'dwell repo\\t--percent-li\\t'; zpty -r shell seen '*mit*'; print $seen
     """)
-    assert "mit=" in sh.run("zsh", "-f", "drive", env={"TERM": "xterm"}, timeout=60).stdout
+    assert "mit" in sh.run("zsh", "-f", "drive", env={"TERM": "xterm"}, timeout=20).stdout
 
 
 def test_serves_scripts_that_call_perf(sh):

@@ -138,6 +138,7 @@ def test_attaching_shows_a_status_line_until_ctrl_c(sh):
 
 
 @pytest.mark.root
+@pytest.mark.alone
 def test_names_a_lock_and_who_held_it(sh):
     lines = sh.dwell("run", sh.program("waits"), 8).stderr.splitlines()
     assert any(line.startswith("waiter: ") and
@@ -146,6 +147,7 @@ def test_names_a_lock_and_who_held_it(sh):
 
 
 @pytest.mark.root
+@pytest.mark.alone
 def test_follows_a_pipeline_to_the_process_that_runs(sh):
     found = summary(sh, "sh", "-c", "seq 999999 | gzip -9 | wc")
     assert found["answer"][0].startswith("gzip: ")
@@ -153,6 +155,7 @@ def test_follows_a_pipeline_to_the_process_that_runs(sh):
 
 
 @pytest.mark.root
+@pytest.mark.alone
 def test_follows_a_build_to_its_slowest_step(sh):
     split = sh.program("split")
     (sh / "Makefile").write_text(f"all: 20 150 30 10\n%:\n\t@{split} $@ >/dev/null\nMakefile: ;\n")
@@ -160,6 +163,7 @@ def test_follows_a_build_to_its_slowest_step(sh):
 
 
 @pytest.mark.root
+@pytest.mark.alone
 def test_an_idle_pool_does_not_bury_the_thread_that_works(sh):
     found = summary(sh, sh.program("stuck_pool"), "work")
     assert found["findings"][0]["thread"] == "cruncher"
