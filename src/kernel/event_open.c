@@ -195,8 +195,22 @@ static struct error *explain_invalid(struct error *err, const struct event *even
 			  event->attr.sample_period ? ", or can only count: try 'dwell stat'" : "");
 }
 
+// Below a cgroup2 root that has never had a controller enabled, the kernel finds no cgroup.
+static bool cgroup_is_unknown(struct event_place place)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof attr, PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
+	place.group_fd = -1;
+	SCOPED(fd_release) int fd = event_open_attr(&attr, place);
+	return fd < 0 && errno == ENOENT;
+}
+
 static struct error *explain(const struct event *event, struct event_place place, int errnum)
 {
+	if (errnum == ENOENT && place.cgroup_fd >= 0 && cgroup_is_unknown(place))
+		return error_hint(error_create(0, "the cgroup lacks the perf_event controller"),
+				  "enabling any controller brings it: "
+				  "echo +pids > /sys/fs/cgroup/cgroup.subtree_control");
 	struct error *err = error_create(errnum, "cannot open event '%s'", event->name);
 	switch (errnum) {
 	case EACCES:

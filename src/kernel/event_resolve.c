@@ -24,10 +24,10 @@ static bool found_any(const struct lookup *lookup)
 
 static bool is_hybrid(const struct event_catalog *catalog)
 {
-	size_t cores = 0;
 	vector_for_each(pmu, &catalog->pmus)
-		cores += pmu->is_core;
-	return cores > 1;
+		if (pmu->is_hybrid)
+			return true;
+	return false;
 }
 
 static struct event *add_event(struct lookup *lookup, uint32_t type, uint64_t config)
@@ -40,7 +40,7 @@ static struct event *add_pmu_event(struct lookup *lookup, const struct pmu *pmu,
 {
 	struct event *event = add_event(lookup, pmu->type, 0);
 	pmu_claim_event(pmu, event);
-	if (!pmu->is_core || !is_hybrid(lookup->catalog)) {
+	if (!pmu->is_hybrid) {
 		event->merged_into = lookup->first;
 		return event;
 	}
@@ -298,6 +298,11 @@ static struct error *unknown_name(struct event_catalog *catalog, const char *nam
 	for (enum event_kind kind = 0; kind < KIND_COUNT; kind++)
 		if (is_tracepoint == (kind == KIND_TRACEPOINT))
 			unlisted = error_first(unlisted, event_catalog_list(catalog, kind, &known));
+	// A tracepoint's name may have come without its system.
+	SCOPED(string_vector_deinit) string_vector namesakes = { 0 };
+	SCOPED(error_release) struct error *closed = tracefs_open(&catalog->tracefs);
+	if (!closed)
+		closed = tracefs_match(&catalog->tracefs, "*", name, &namesakes);
 	struct spelling spelling = { .word = name };
 	vector_for_each(event, &known) {
 		spelling_offer(&spelling, event->name);
@@ -311,8 +316,9 @@ static struct error *unknown_name(struct event_catalog *catalog, const char *nam
 				  "'dwell probe --add' makes one, and 'dwell probe -l' lists them");
 	if (text_starts_with(name, "sdt_"))
 		return error_hint(err, "first run: dwell probe -x FILE --add %s", name);
-	if (spelling.best)
-		return error_hint(err, "did you mean '%s'?", spelling.best);
+	if (namesakes.count || spelling.best)
+		return error_hint(err, "did you mean '%s'?",
+				  namesakes.count ? namesakes.items[0] : spelling.best);
 	if (unlisted && unlisted->hint)
 		return error_hint(err, "for a vendor's names, %s", unlisted->hint);
 	if (strchr(name, '.'))

@@ -240,27 +240,42 @@ static bool apply_generic(struct event *event, const struct pmu *pmu, const char
 		return false;
 	event->attr.type = generic.type;
 	event->attr.config = generic.config;
-	if (!text_equal(pmu->name, "cpu"))
+	if (pmu->is_hybrid)
 		event->attr.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
 	return true;
+}
+
+// The name of a whole event that a term may hold: "mem-loads", or "event=mem-loads". Or NULL.
+static const char *name_in_term(const struct pmu *pmu, const struct term *term)
+{
+	struct pmu_field field;
+	if (term->value)
+		return text_equal(term->name, "event") ? term->value : NULL;
+	return pmu_find_field(pmu, term->name, &field) ? NULL : term->name;
+}
+
+static struct error *apply_name(struct event *event, const struct pmu *pmu, const char *name,
+				const term_vector *given, bool *found)
+{
+	// On a hybrid machine every generic name comes this way, and must stay generic for `stat`
+	// to relate it.
+	*found = pmu->is_hybrid && apply_generic(event, pmu, name);
+	SCOPED(memory_release) char *alias = *found ? NULL : pmu_read_alias(pmu, name, event);
+	*found = *found || alias || apply_generic(event, pmu, name);
+	return alias ? apply_alias(event, pmu, alias, given) : NULL;
 }
 
 struct error *event_apply_terms(struct event *event, const struct pmu *pmu,
 				const term_vector *terms)
 {
-	const struct term *naming = NULL; // The one term that names a whole event.
+	const struct term *naming = NULL;
 	struct error *err = NULL;
 	vector_for_each(term, terms) {
-		struct pmu_field field;
-		if (!pmu || naming || (!term->value && pmu_find_field(pmu, term->name, &field)))
-			continue;
-		const char *name = !term->value			   ? term->name :
-				   text_equal(term->name, "event") ? term->value :
-								     NULL;
-		SCOPED(memory_release) char *alias = name ? pmu_read_alias(pmu, name, event) : NULL;
-		if (alias)
-			err = apply_alias(event, pmu, alias, terms);
-		if (alias || (name && apply_generic(event, pmu, name)))
+		const char *name = pmu && !naming ? name_in_term(pmu, term) : NULL;
+		bool found = false;
+		if (name)
+			err = apply_name(event, pmu, name, terms, &found);
+		if (found)
 			naming = term;
 	}
 	vector_for_each(term, terms)

@@ -40,6 +40,11 @@ void pmus_read(pmu_vector *pmus)
 		pmu->is_core = text_equal(*name, "cpu") || read_cpus(pmu, "cpus");
 		pmu->is_uncore = !pmu->is_core && read_cpus(pmu, "cpumask");
 	}
+	size_t cores = 0;
+	vector_for_each(pmu, pmus)
+		cores += pmu->is_core;
+	vector_for_each(pmu, pmus)
+		pmu->is_hybrid = pmu->is_core && cores > 1;
 	vector_sort(pmus, compare_pmus);
 }
 

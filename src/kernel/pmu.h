@@ -9,7 +9,8 @@ struct pmu {
 	char *folder;
 	uint32_t type;
 	u32_vector cpus; // Where it can be opened; empty for anywhere.
-	bool is_core; // It counts what a CPU executes. A hybrid machine has several.
+	bool is_core; // It counts what a CPU executes.
+	bool is_hybrid; // It is one of several such, each for one kind of core.
 	bool is_uncore;
 };
 typedef VECTOR(struct pmu) pmu_vector;

@@ -84,7 +84,8 @@ def test_instances_add_up_and_are_scaled(sh):
 
 @pytest.mark.root
 def test_each_kind_of_core_gets_its_own_event(sh):
-    env = machine(sh, pmu("cpu_core", ABSENT, INTEL_FORMAT, cpus=0),
+    env = machine(sh,
+                  pmu("cpu_core", ABSENT, INTEL_FORMAT, {"instructions": "event=0xc0"}, cpus=0),
                   pmu("cpu_atom", ABSENT + 1, INTEL_FORMAT, cpus=1), sockets=(0, 0))
     core, atom = ABSENT << 32, ABSENT + 1 << 32
     assert configs(sh, "{cycles,instructions}", env=env) == [
@@ -124,7 +125,8 @@ VENDOR_FILE = json.dumps({"Header": {}, "Events": [
 ], ids=["clean", "windows", "utf-16", "bare-array"])
 def test_a_vendors_file_gives_names(sh, saved):
     (sh / "events.json").write_bytes(saved)
-    names = "offcore_response.all_data_rd.llc_miss.remote_dram,New.Stalls,inst_retired.any,unc_m_new"
+    names = ("offcore_response.all_data_rd.llc_miss.remote_dram,New.Stalls,inst_retired.any,"
+             "unc_m_new")
     env = broadwell_server(sh)
     assert configs(sh, names, "--events-file", "events.json", env=env) == [
         (4, 0x1b7, 0x63bc00091), (4, 0xc800ca3, 0), (4, 0xc0, 0),
@@ -158,6 +160,7 @@ def test_a_bad_vendor_file_is_refused(sh, text, words):
     ("cpu/event=1", "expected a closing '/'"),
     ("{cs,faults", "expected '}'"),
     ("cs,,faults", "expected an event at ',faults'"),
+    pytest.param("sched_switch", "did you mean 'sched:sched_switch'?", marks=pytest.mark.root),
     pytest.param("sched:sched_swich", "did you mean 'sched:sched_switch'?", marks=pytest.mark.root),
 ])
 def test_a_mistake_is_pointed_at(sh, event, words):
@@ -217,9 +220,9 @@ def test_list_goes_on_without_tracefs(sh):
 
 @pytest.mark.guest_only
 def test_tracefs_is_mounted_privately(sh):
-    script = (f"umount -a -t tracefs; {sh.tool} stat -x, -e sched:sched_process_exit true"
+    script = (f"umount -a -t tracefs; {sh.tool} stat -x, -e syscalls:sys_enter_exit_group true"
               " && ! grep tracefs /proc/self/mounts")
-    assert "1,,sched:sched_process_exit," in sh.run("unshare", "-m", "sh", "-c", script).stderr
+    assert sh.run("unshare", "-m", "sh", "-c", script).stderr.startswith("1,,syscalls:")
 
 
 @pytest.mark.parametrize("unprivileged", [False, True])

@@ -269,7 +269,9 @@ def test_a_damaged_file_gives_its_counts_or_an_error(sh):
 def test_the_whole_machine(sh):
     shown = columns(sh.dwell("stat", "-a", "-d", "sleep", 0.1).stderr)
     assert float(shown["cpu-clock"]) >= 100 * os.cpu_count() and "LLC-loads" in shown
-    assert counts(sh, "-a", "-e", "syscalls:sys_*", *writes(50))[WRITE] >= 50
+    # Switching them all on takes an emulator many seconds, so one guest does it.
+    calls = "syscalls:sys_*" if os.environ["DWELL_GUEST"] == "x86-6.12" else "syscalls:sys_*write"
+    assert counts(sh, "-a", "-e", calls, *writes(50))[WRITE] >= 50
 
 
 @pytest.mark.guest_only
@@ -291,9 +293,10 @@ def test_places_add_up_to_the_whole(sh):
 @pytest.mark.guest_only
 def test_one_cpu_and_one_cgroup(sh):
     words = ["-e", WRITE, "--filter", "count == 1"]
-    found = rows(sh.dwell("stat", "-j", "-A", "-C", "0,1", *words, "taskset", 2, *writes(70)).stderr)
-    assert [row["count"] // 70 for row in found] == [0, 1]
+    text = sh.dwell("stat", "-j", "-A", "-C", "0,1", *words, "taskset", 2, *writes(70)).stderr
+    assert [row["count"] // 70 for row in rows(text)] == [0, 1]
     group = Path("/sys/fs/cgroup/counted")
+    (group.parent / "cgroup.subtree_control").write_text("+pids")
     group.mkdir()
     try:
         script = f"{' '.join(writes(500))}; echo $$ > {group}/cgroup.procs; {' '.join(writes(70))}"

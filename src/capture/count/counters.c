@@ -324,13 +324,15 @@ void counters_destroy(struct counters *counters)
 void counters_enable(struct counters *counters, bool enable)
 {
 	counters->waits_for_exec &= enable;
-	for (size_t i = 0; i < counters->table.counters.count; i++) {
+	size_t count = counters->table.counters.count;
+	for (size_t step = 0; step < count; step++) {
+		// A group runs only while its leader does, so that goes on last and off first.
+		size_t i = enable ? count - 1 - step : step;
 		const struct counter *counter = &counters->table.counters.items[i];
 		const struct open_counter *open = &counters->open[i];
 		if (open->resctrl)
 			resctrl_counter_enable(open->resctrl, enable);
-		if (open->follows_leader ||
-		    (counters->waits_for_exec && counter->attr.enable_on_exec))
+		if (counters->waits_for_exec && counter->attr.enable_on_exec)
 			continue;
 		for (size_t cell = 0; cell < counter->cells.count; cell++)
 			if (open->fds[cell] >= 0)
