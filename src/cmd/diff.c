@@ -56,8 +56,9 @@ static const struct option_spec diff_options[] = {
 	  "Show how each change is worked out" },
 	{ 'o', "order", ARG_U64, ARG(style.order),
 	  "Order rows by this recording's column; the first is 0 (default: 1)" },
-	{ 't', "field-separator", ARG_STRING, ARG(style.separator),
-	  "Put this between columns; within names it becomes a dot", "TEXT" },
+	{ 't', "field-separator", ARG_CUSTOM, ARG(style.separator),
+	  "Put this between columns; within names it becomes a dot", "TEXT",
+	  .parse = separator_parse },
 	{ 'q', "quiet", ARG_FLAG, ARG(quiet), "Print only rows: no headings and no warnings" },
 	{ 'f', "force", ARG_FLAG, ARG(input.pipeline.binaries.force),
 	  "Read recordings and perf maps that belong to another user" },
@@ -106,10 +107,8 @@ static struct error *read_side(struct input *input, const char *path, struct dif
 	struct profile_settings settings = { .stacks = args->table.children || args->html };
 	struct naming naming = { .inlines = args->html };
 	struct error *err = input_open(input, &args->input, path, call);
-	if (err ||
-	    (err = table_args_prepare(&args->rows, input->recording, &args->table, &settings,
-				      &naming)) ||
-	    (err = input_read_profile(input, &settings, &naming)))
+	if (err || (err = table_args_read(&args->rows, input, &args->input.filter, &args->table,
+					  settings, naming)))
 		return err;
 	// Nothing to compare must not pass for nothing having changed.
 	if (!input->recording->health.samples) {
@@ -229,14 +228,10 @@ static struct error *write_page(const struct sides *sides, const char *path, str
 
 static struct error *check_usage(struct diff_args *args, const struct sides *sides)
 {
-	const char *separator = args->style.separator;
 	if (args->style.order >= sides->paths.count)
 		return error_hint(error_create(0, "there is no recording %zu to order by",
 					       (size_t)args->style.order),
 				  "they count from 0");
-	if (separator && (!*separator || *separator == '.'))
-		return error_hint(error_create(0, "'%s' cannot separate columns", separator),
-				  "try -t ,");
 	if (args->html && sides->paths.count != 2)
 		return error_create(0, "--html compares two recordings");
 	struct stat status;
@@ -253,7 +248,6 @@ static struct error *run_diff(struct invocation *call, void *parsed)
 {
 	struct diff_args *args = parsed;
 	call->quiet |= args->quiet;
-	args->table.waits_end_in_user = args->table.wall;
 	SCOPED(sides_deinit) struct sides sides = { 0 };
 	choose_paths(&sides, call);
 	struct error *err = check_usage(args, &sides);

@@ -125,8 +125,9 @@ static const struct option_spec report_options[] = {
 	{ 0, "stdio", ARG_FLAG, ARG(stdio), "Print text, also on a terminal" },
 	{ 0, "stdio-color", ARG_CUSTOM, ARG(colours), "Colour the text: always, never or auto",
 	  "WHEN", "always", true, colour_mode_parse },
-	{ 't', "field-separator", ARG_STRING, ARG(report.style.separator),
-	  "Put this between columns; within names it becomes a dot", "TEXT" },
+	{ 't', "field-separator", ARG_CUSTOM, ARG(report.style.separator),
+	  "Put this between columns; within names it becomes a dot", "TEXT",
+	  .parse = separator_parse },
 	{ 'w', "column-widths", ARG_CUSTOM, ARG(report.style.widths), "Fix the columns' widths",
 	  "N,...", .parse = parse_widths },
 	{ 'q', "quiet", ARG_FLAG, ARG(quiet), "Print only rows: no headings and no warnings" },
@@ -204,8 +205,7 @@ static bool leads_group(const struct event_desc *event)
 
 static bool samples_code(const struct event_desc *event)
 {
-	return !event->tracepoint_format && !(event->attr.type == PERF_TYPE_SOFTWARE &&
-					      event->attr.config == PERF_COUNT_SW_DUMMY);
+	return !event->tracepoint_format;
 }
 
 static const char *default_keys(const struct recording *recording, bool branches)
@@ -271,11 +271,20 @@ static struct error *lacking(const struct input *input, const char *what, const 
 			  "record with 'dwell record %s'", flag);
 }
 
+static bool has_branch_key(const struct key_list *keys)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		if (sort_key_is_branch(keys->items[i]))
+			return true;
+	return false;
+}
+
 static struct error *check_recorded(const struct input *input, const struct report_args *args,
-				    const struct profile_settings *settings)
+				    bool branches)
 {
 	const struct table_settings *table = &args->report.table;
-	if (settings->branches && !any_event(input->recording, has_branches))
+	if ((branches || has_branch_key(&table->keys)) &&
+	    !any_event(input->recording, has_branches))
 		return lacking(input, "branch stacks", "-b");
 	if ((table->wall || key_list_has(&table->keys, KEY_REASON) ||
 	     key_list_has(&table->keys, KEY_WAKER)) &&
@@ -285,6 +294,14 @@ static struct error *check_recorded(const struct input *input, const struct repo
 	    !any_event(input->recording, event_has_stacks))
 		return lacking(input, "stacks", "-g");
 	return NULL;
+}
+
+// The CPU modes that `kvm` was not asked to look at.
+static unsigned other_side(const struct guest_args *sides)
+{
+	unsigned host = 1 << PERF_RECORD_MISC_KERNEL | 1 << PERF_RECORD_MISC_USER;
+	unsigned guest = 1 << PERF_RECORD_MISC_GUEST_KERNEL | 1 << PERF_RECORD_MISC_GUEST_USER;
+	return (sides->host ? 0 : host) | (sides->guest ? 0 : guest);
 }
 
 // Settles what depends on the recording, and reads it.
@@ -301,7 +318,8 @@ static struct error *read_profile(struct input *input, struct report_args *args,
 		graph->order = GRAPH_FROM_CALLER;
 	table->children &= stacks && !args->report.style.hierarchy;
 	table->trees = stacks && (browsing || graph->style != GRAPH_NONE);
-	table->waits_end_in_user = table->wall;
+	if (call->guest)
+		table->hidden_cpumodes = other_side(call->guest);
 	table->group = args->group != CHOICE_NO;
 	table->all_events = args->group == CHOICE_YES && !any_event(recording, leads_group);
 	struct error *err = choose_columns(args, call, default_keys(recording, branches));
@@ -318,10 +336,9 @@ static struct error *read_profile(struct input *input, struct report_args *args,
 				       browsing || recording->dwell_version ||
 					       any_event(recording, has_stack_copies);
 	struct naming naming = { .inlines = settings.stacks && inlines, .lines = graph->lines };
-	if ((err = table_args_prepare(&args->table, recording, table, &settings, &naming)) ||
-	    (err = check_recorded(input, args, &settings)))
+	if ((err = check_recorded(input, args, branches)))
 		return err;
-	return input_read_profile(input, &settings, &naming);
+	return table_args_read(&args->table, input, &args->input.filter, table, settings, naming);
 }
 
 static bool explain_if_empty(const struct input *input, struct notes *notes)
@@ -420,16 +437,12 @@ static struct error *show_health(struct input *input, bool json)
 
 static struct error *check_usage(const struct report_args *args, const struct invocation *call)
 {
-	const char *separator = args->report.style.separator;
 	if (call->operands.count > 1)
 		return error_hint(error_create(0, "unexpected '%s'", call->operands.words[1]),
 				  "name the recording with -i");
 	if (args->json && !args->health)
 		return error_hint(error_create(0, "--json goes with --health"),
 				  "for a table that scripts can read, use -t ,");
-	if (separator && (!*separator || *separator == '.'))
-		return error_hint(error_create(0, "'%s' cannot separate columns", separator),
-				  "try -t ,");
 	if (args->thread_counts && text_equal(input_path(&args->input, call), "-"))
 		return error_hint(error_create(0, "-T cannot read from a pipe"),
 				  "save the recording to a file first");

@@ -59,9 +59,7 @@ static void describe_trace(void *printer, const struct sample *sample, struct bu
 		buffer_put_text(out, "N/A");
 }
 
-struct error *table_args_prepare(struct table_args *args, const struct recording *recording,
-				 struct table_settings *table, struct profile_settings *settings,
-				 struct naming *naming)
+static struct error *complete_settings(struct table_args *args, struct table_settings *table)
 {
 	bool needs_parent = args->only_with_parent || key_list_has(&table->keys, KEY_PARENT);
 	const char *parent = args->parent ? args->parent : needs_parent ? DEFAULT_PARENT : NULL;
@@ -72,19 +70,54 @@ struct error *table_args_prepare(struct table_args *args, const struct recording
 	table->ignore_callees = args->callee_pattern;
 	table->only_with_parent = args->only_with_parent;
 	table->relative = args->relative;
+	table->waits_end_in_user = table->wall;
+	return NULL;
+}
 
-	key_list_require(&table->keys, settings, naming);
-	settings->stacks |= table->parent || table->ignore_callees;
+// A function's callees count for it wherever they are, so binaries and functions must choose rows
+// and not samples.
+static struct error *filter_rows(struct table_args *args, struct input *input,
+				 const struct filter_settings *filter, struct table_settings *table)
+{
+	table->places = filter;
+	args->sample_filter = *filter;
+	args->sample_filter.dsos = args->sample_filter.symbols = (string_vector){ 0 };
+	filter_destroy(TAKE(input->filter));
+	return filter_create(&args->sample_filter, input->recording, &input->filter);
+}
+
+struct error *table_args_read(struct table_args *args, struct input *input,
+			      const struct filter_settings *filter, struct table_settings *table,
+			      struct profile_settings settings, struct naming naming)
+{
+	struct error *err = complete_settings(args, table);
+	if (!err && (table->children || table->wall))
+		err = filter_rows(args, input, filter, table);
+	if (err)
+		return err;
+	key_list_require(&table->keys, &settings, &naming);
+	settings.stacks |= table->parent || table->ignore_callees || table->wall;
 	if (key_list_has(&table->keys, KEY_TIME))
-		settings->time_quantum_ns =
+		settings.time_quantum_ns =
 			args->time_quantum_ns ? args->time_quantum_ns : DEFAULT_QUANTUM_NS;
-	if (!key_list_has(&table->keys, KEY_TRACE))
-		return NULL;
-	trace_printer_destroy(TAKE(args->trace_printer));
-	err = trace_printer_create(recording, &args->trace_printer);
-	settings->describe = describe_trace;
-	settings->describe_context = args->trace_printer;
+	struct trace_printer *printer = NULL;
+	if (key_list_has(&table->keys, KEY_TRACE)) {
+		err = trace_printer_create(input->recording, &printer);
+		settings.describe = describe_trace;
+		settings.describe_context = printer;
+	}
+	if (!err)
+		err = input_read_profile(input, &settings, &naming);
+	trace_printer_destroy(printer);
 	return err;
+}
+
+struct error *separator_parse(void *field, const char *value)
+{
+	*(const char **)field = value;
+	if (*value && *value != '.')
+		return NULL;
+	return error_hint(error_create(0, "'%s' cannot separate columns", value), "try a comma");
 }
 
 static void destroy_pattern(regex_t *pattern)
@@ -98,5 +131,4 @@ void table_args_deinit(struct table_args *args)
 {
 	destroy_pattern(args->parent_pattern);
 	destroy_pattern(args->callee_pattern);
-	trace_printer_destroy(args->trace_printer);
 }

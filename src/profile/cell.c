@@ -16,7 +16,10 @@ struct cell_place cell_place_of_frame(const struct profile *profile, uint32_t fr
 
 const char *cell_binary_name(const struct profile_function *function)
 {
-	return function->binary ? binary_name(function->binary) : "[unknown]";
+	if (function->binary)
+		return binary_name(function->binary);
+	return function->name && text_equal(function->name, TRUNCATED_NAME) ? TRUNCATED_NAME :
+									      "[unknown]";
 }
 
 static void put_level(struct buffer *out, const struct profile_function *function)

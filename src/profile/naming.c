@@ -44,6 +44,14 @@ static void add_site(struct profile *profile, const struct profile_function *fun
 	vector_push(&profile->sites, site);
 }
 
+// As in perf, it counts from the start of a file or of a kernel module.
+static uint64_t shown_address(const struct profile_frame *frame)
+{
+	const struct binary_desc *desc = frame->binary ? binary_desc(frame->binary) : NULL;
+	return frame->offset + frame->is_return -
+	       (desc && desc->kind == BINARY_MODULE ? desc->start : 0);
+}
+
 static void name_frame(struct profile *profile, const struct profile_frame *frame,
 		       const struct naming *naming)
 {
@@ -72,7 +80,7 @@ static void name_frame(struct profile *profile, const struct profile_frame *fram
 		outer.name = places[count - 1].function;
 		outer.named = true;
 	} else if (!outer.symbol) {
-		snprintf(address, sizeof address, "%#.16" PRIx64, frame->offset + frame->is_return);
+		snprintf(address, sizeof address, "%#.16" PRIx64, shown_address(frame));
 		outer.name = address;
 	}
 	// A frame that stays in one piece has the line of the code itself, not that of a call.

@@ -68,14 +68,21 @@ uint32_t profile_intern_frame(struct profile *profile, const struct profile_fram
 
 uint32_t profile_intern_stack(struct profile *profile, uint32_t frame, uint32_t caller)
 {
-	struct hash_index *index = &profile->builder->stacks;
-	uint64_t hash = hash_mix(frame, caller);
-	uint32_t id;
-	for (struct hash_probe probe = hash_probe_start(index, hash); hash_probe_next(&probe, &id);)
-		if (profile->stacks.items[id].frame == frame &&
-		    profile->stacks.items[id].caller == caller)
+	// Most stacks come in runs, each right after its caller. Those are found there and left out
+	// of the index, which then stays small enough for the cache.
+	const struct profile_stack *stacks = profile->stacks.items;
+	uint32_t id = caller + 1;
+	if (id < profile->stacks.count) {
+		if (stacks[id].frame == frame && stacks[id].caller == caller)
 			return id;
-	hash_index_add(index, hash, profile->stacks.count);
+		struct hash_index *index = &profile->builder->stacks;
+		uint64_t hash = hash_mix(frame, caller);
+		for (struct hash_probe probe = hash_probe_start(index, hash);
+		     hash_probe_next(&probe, &id);)
+			if (stacks[id].frame == frame && stacks[id].caller == caller)
+				return id;
+		hash_index_add(index, hash, profile->stacks.count);
+	}
 	vector_push(&profile->stacks, (struct profile_stack){ frame, caller });
 	return profile->stacks.count - 1;
 }

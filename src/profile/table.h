@@ -38,6 +38,8 @@ struct table_settings {
 	int32_t tid;
 	const char *dso; // Only rows in binaries of this short name.
 	const char *search; // Only rows whose function has this in its name.
+	const struct filter_settings *places; // Only rows in its binaries and functions.
+	unsigned hidden_cpumodes; // A bit for each that gets no rows.
 	bool hide_unresolved; // Only rows whose function has a symbol.
 };
 

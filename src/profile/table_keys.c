@@ -20,11 +20,31 @@ static struct cell make_cell(struct table *table, enum sort_key key, int64_t num
 	return cell;
 }
 
+static bool is_listed(const string_vector *names, const char *name)
+{
+	vector_for_each(each, names)
+		if (text_equal(*each, name))
+			return true;
+	return !names->count;
+}
+
+static bool is_in_places(const struct filter_settings *places,
+			 const struct profile_function *function)
+{
+	return is_listed(&places->symbols, function->name) &&
+	       (is_listed(&places->dsos, cell_binary_name(function)) ||
+		(function->binary &&
+		 is_listed(&places->dsos, binary_desc(function->binary)->path)));
+}
+
 static bool is_zoomed_out(const struct table_settings *settings,
 			  const struct profile_function *function)
 {
 	return (settings->dso && !text_equal(settings->dso, cell_binary_name(function))) ||
 	       (settings->search && !strstr(function->name, settings->search)) ||
+	       (settings->places && !is_in_places(settings->places, function)) ||
+	       (settings->hidden_cpumodes >> (function->cpumode & PERF_RECORD_MISC_CPUMODE_MASK) &
+		1) ||
 	       (settings->hide_unresolved && !function->named);
 }
 

@@ -139,10 +139,14 @@ static struct call_node *straight_on(const struct graph *graph, struct call_node
 	return node->child_count == 1 && !node->own.count ? node->children : NULL;
 }
 
-// Prints a line for each node up to the next fork, and returns the last.
-static struct call_node *put_straight_run(const struct graph *graph, struct call_node *node)
+// Prints a line for each node up to the next fork, or for the `most` first, and returns the last.
+static struct call_node *put_straight_run(const struct graph *graph, struct call_node *node,
+					  uint64_t most)
 {
 	for (struct call_node *next; (next = straight_on(graph, node)); node = next) {
+		if (!most)
+			continue;
+		most--;
 		put_prefix(graph);
 		put_name_line(graph, next->site);
 		flush_text(graph->text, graph->out, false);
@@ -204,7 +208,7 @@ static void put_next_branch(struct graph *graph, struct fork *fork)
 		fork->end = fork->next;
 	buffer_put_text(&graph->prefix, bar);
 	buffer_put_text(&graph->prefix, LEVEL_GAP);
-	struct call_node *last = put_straight_run(graph, child);
+	struct call_node *last = put_straight_run(graph, child, UINT64_MAX);
 	open_fork(graph, last, weight_less(last->total, &last->own));
 }
 
@@ -222,7 +226,8 @@ static struct call_node *put_trunk(struct graph *graph, struct call_node *root)
 	buffer_put_text(graph->text, MARGIN "|\n" MARGIN "---");
 	put_name_line(graph, node->site);
 	buffer_put_text(&graph->prefix, "   ");
-	return put_straight_run(graph, node);
+	uint64_t limit = graph->settings->limit;
+	return put_straight_run(graph, node, limit ? limit - 1 : UINT64_MAX);
 }
 
 static void put_tree(struct graph *graph, struct call_node *root)

@@ -19,7 +19,7 @@ bool event_has_stacks(const struct event_desc *event)
 static void lift_filter(struct buffer *out, struct field_list *fields, const string_vector *names,
 			enum sort_key key)
 {
-	if (names->count != 1 || text_starts_with(names->items[0], "file://"))
+	if (names->count != 1)
 		return;
 	field_list_hide_key(fields, key);
 	buffer_printf(out, "# %s: ", sort_key_name(key));
@@ -35,11 +35,8 @@ static void put_preamble(struct buffer *out, const struct recording *recording,
 			out,
 			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
 	lift_filter(out, fields, &settings->filter->comms, KEY_COMM);
-	// Callers may lie in other binaries and functions than the sample that the filter let by.
-	if (!settings->table.children) {
-		lift_filter(out, fields, &settings->filter->dsos, KEY_DSO);
-		lift_filter(out, fields, &settings->filter->symbols, KEY_SYMBOL);
-	}
+	lift_filter(out, fields, &settings->filter->dsos, KEY_DSO);
+	lift_filter(out, fields, &settings->filter->symbols, KEY_SYMBOL);
 	buffer_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n# Health: ",
 		      health_lost_samples(&recording->health));
 	health_put_line(out, recording);
