@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/internal.h"
+#include "binary/kallsyms_cache.h"
 #include "unwind/table.h"
 
 // "/lib/modules/.../snd-hda.ko.xz" is "[snd_hda]".
@@ -49,6 +50,7 @@ void binary_destroy(struct binary *binary)
 {
 	binary_parts_deinit(&binary->parts, binary->search);
 	jit_destroy(binary->jit);
+	kallsyms_deinit(&binary->fresh_kallsyms);
 	symbol_log_deinit(&binary->recorded);
 	symbol_log_deinit(&binary->invented);
 	id_map_deinit(&binary->shown_names);
@@ -114,11 +116,27 @@ uint64_t binary_elf_vaddr(struct binary *binary, uint64_t offset)
 	return binary->parts.has_image ? elf_vaddr - binary->parts.slide : elf_vaddr;
 }
 
+// Addresses differ from boot to boot, so the running kernel is the recorded one if its list fits.
+static bool is_running_kernel(struct binary *kernel)
+{
+	if (!kernel || !kernel_has_own_kallsyms(kernel->search, &kernel->desc))
+		return false;
+	binary_load_symbols(kernel);
+	return kernel->parts.kallsyms.entries.count && !kernel->parts.kallsyms.slide;
+}
+
 static const struct symbol *find_kernel_symbol(struct binary *kernel, uint64_t address)
 {
 	binary_load_symbols(kernel);
 	const struct symbol *symbol = symbol_table_find(&kernel->parts.symbols, address);
-	return symbol ? symbol : kallsyms_find(&kernel->parts.kallsyms, NULL, address);
+	if (symbol || (symbol = kallsyms_find(&kernel->parts.kallsyms, NULL, address)))
+		return symbol;
+	if (!kernel->has_missed) { // It may be a BPF program that the recording did not announce.
+		kernel->has_missed = true;
+		if (is_running_kernel(kernel))
+			error_destroy(kallsyms_load_fresh(&kernel->fresh_kallsyms));
+	}
+	return kallsyms_find(&kernel->fresh_kallsyms, NULL, address);
 }
 
 static const struct symbol *find_module_symbol(struct binary *module, uint64_t address)
@@ -276,23 +294,15 @@ size_t binary_find_places(struct binary *binary, uint64_t offset, bool with_line
 	return list->count;
 }
 
-// Addresses differ from boot to boot, so the running kernel is the recorded one if its list fits.
-static bool is_in_running_kernel(struct binary *binary)
-{
-	struct binary *kernel = binary->desc.kind == BINARY_KERNEL ? binary : binary->kernel;
-	if (!kernel || kernel->desc.in_guest || !kernel_is_running(binary->search, &kernel->desc))
-		return false;
-	binary_load_symbols(kernel);
-	return kernel->parts.kallsyms.core.entries.count && !kernel->parts.kallsyms.moved;
-}
-
 static struct error *read_kernel_code(struct binary *binary, uint64_t address, size_t size,
 				      struct buffer *out)
 {
 	// The memory of a BPF program that has ended may hold another by now.
 	bool may_be_gone = binary->desc.kind == BINARY_KSYMBOL && !binary->search->settings.live;
 	struct error *err =
-		!may_be_gone && is_in_running_kernel(binary) ?
+		!may_be_gone && is_running_kernel(binary->desc.kind == BINARY_KERNEL ?
+							  binary :
+							  binary->kernel) ?
 			kernel_read_memory(address, size, out) :
 			error_create(0, "the code of %s is no longer in memory", binary->name);
 	if (binary->desc.kind != BINARY_KERNEL)

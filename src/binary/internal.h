@@ -34,6 +34,8 @@ struct binary {
 
 	// The rest belongs to the pipeline's thread.
 	bool prefetched;
+	bool has_missed; // A kernel's usual list lacked an address, so it was read afresh:
+	struct kallsyms fresh_kallsyms;
 	struct symbol_log recorded, invented;
 	struct id_map shown_names; // By the address of the mangled one.
 	struct id_map places; // By twice the offset, plus one if they have lines.

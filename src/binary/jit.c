@@ -33,7 +33,11 @@ struct jit *jit_create(struct search_path *search, int32_t pid)
 	SCOPED(fd_release) int root_fd = search->settings.live ? process_open_root(pid) : -1;
 	if (root_fd >= 0)
 		process_identify(pid, &identity);
-	*jit = (struct jit){ search, pid, identity.uid, root_fd >= 0 && !is_own_root(root_fd), -1 };
+	*jit = (struct jit){ .search = search,
+			     .pid = pid,
+			     .uid = identity.uid,
+			     .in_container = root_fd >= 0 && !is_own_root(root_fd),
+			     .root_fd = -1 };
 	if (jit->in_container && search->held_roots < MAX_HELD_ROOTS) {
 		jit->root_fd = fd_take(&root_fd);
 		search->held_roots++;

@@ -5,6 +5,9 @@
 enum { DUMP_MAGIC = 0x4a695444, DUMP_HEADER_SIZE = 40, JIT_RECORD_HEADER_SIZE = 16 };
 enum { JIT_CODE_LOAD, JIT_CODE_MOVE, JIT_CODE_DEBUG_INFO };
 enum { FLAG_CYCLE_TIMES = 1 };
+// V8 counts on the header of the ELF file in which perf would put each function.
+#define V8_PADDING 0xdeadbeef
+enum { V8_LINE_BIAS = 0x40 };
 // A tag is a serial number and a source. It leaves the top bit clear, which marks kernel addresses.
 enum { TAG_SHIFT = 48, SOURCE_BITS = 2, SERIAL_COUNT = (1 << 13) - 1 };
 #define TAG_MASK (UINT64_C(0x7fff) << TAG_SHIFT)
@@ -113,7 +116,7 @@ static void read_lines(struct jit_names *names, struct cursor *c)
 	struct jit_line *lines = arena_alloc(arena, count * sizeof *lines);
 	const char *last_file = "";
 	for (size_t i = 0; i < count; i++) {
-		lines[i].distance = cursor_u64(c) - address;
+		lines[i].distance = cursor_u64(c) - address - names->line_bias;
 		lines[i].line = cursor_u32(c);
 		cursor_u32(c); // The column, or a discriminator.
 		const char *file = cursor_string(c);
@@ -131,7 +134,9 @@ static struct error *read_header(struct jit_names *names, struct cursor c, uint6
 	names->swap = c.swap = magic != DUMP_MAGIC;
 	cursor_u32(&c); // The version.
 	uint32_t size = cursor_u32(&c);
-	cursor_take(&c, 5, sizeof(uint32_t)); // The machine, padding, the pid and a time.
+	cursor_u32(&c); // The machine.
+	names->line_bias = cursor_u32(&c) == V8_PADDING ? V8_LINE_BIAS : 0;
+	cursor_take(&c, 3, sizeof(uint32_t)); // The pid and a time.
 	names->cycle_times = cursor_u64(&c) & FLAG_CYCLE_TIMES;
 	if ((c.swap && magic != __builtin_bswap32(DUMP_MAGIC)) || size < DUMP_HEADER_SIZE)
 		return error_create(0, "not a jitdump");

@@ -29,6 +29,7 @@ enum jit_source { JIT_DUMP, JIT_RECORDING, JIT_MAP, JIT_SOURCE_COUNT };
 struct jit_names {
 	struct symbol_log logs[JIT_SOURCE_COUNT];
 	bool has_header, swap, cycle_times;
+	uint64_t line_bias; // What the writer has added to the addresses of lines.
 	struct id_map by_code_index;
 	struct jit_pending_lines {
 		uint64_t address;

@@ -1,91 +1,128 @@
 #include "binary/kallsyms.h"
 
 #include "base/text.h"
+#include "binary/symbol_table.h"
 
-// The list gives no sizes. A function ends at the next, and the last before a gap after this much.
-enum { MAX_FUNCTION_SIZE = 1 << 20, LAST_FUNCTION_SIZE = 4096, MAX_MODULES = 4096 };
+// The index is the two anchors, the number of entries, the entries by address, and their names. An
+// entry is an address, and the offset of two strings: its name, and its module's or "".
+enum { ENTRY_WORDS = 2 };
 
-static struct symbol_table *table_for(struct kallsyms *kallsyms, const char *module)
+// The list gives no sizes. A function ends at the next, and the last before a gap after a page.
+enum { MAX_FUNCTION_SIZE = 1 << 20, LAST_FUNCTION_SIZE = 4096 };
+
+struct listing {
+	struct symbol_table functions;
+	VECTOR(const char *) modules; // By the rank of the function.
+};
+
+static void read_line(struct kallsyms *kallsyms, struct listing *listing, char *line)
 {
-	if (!module)
-		return &kallsyms->core;
-	uint32_t id = string_table_id(&kallsyms->module_names, module);
-	if (id >= MAX_MODULES)
-		return NULL;
-	if (id == kallsyms->modules.count)
-		vector_add(&kallsyms->modules);
-	return &kallsyms->modules.items[id];
+	struct symbol symbol = { .size = 1 };
+	const char *type = text_take_hex(&line, &symbol.start) ? text_take_word(&line) : NULL;
+	if (!type || type[1] || !(symbol.name = text_take_word(&line)))
+		return;
+	kallsyms->hidden = !symbol.start && !listing->modules.count;
+	if (text_equal(symbol.name, "_text"))
+		kallsyms->text_address = symbol.start;
+	else if (text_equal(symbol.name, "_stext"))
+		kallsyms->stext_address = symbol.start;
+	if (!strchr("TtWw", *type) || *symbol.name == '$' || !symbol.start)
+		return;
+	enum symbol_binding binding = *type == 'T' ? BINDING_GLOBAL : BINDING_WEAK;
+	symbol_table_add(&listing->functions, symbol, *type == 't' ? BINDING_LOCAL : binding, true);
+	const char *module = text_take_word(&line);
+	vector_push(&listing->modules, module ? module : "");
 }
 
-static void finish(struct symbol_table *table, bool in_any_order)
+static bool read_index(struct kallsyms *kallsyms, struct cursor index)
 {
-	symbol_table_finish(table, in_any_order);
-	vector_for_each(entry, &table->entries)
-		if (entry->symbol.size == MAX_FUNCTION_SIZE)
-			entry->symbol.size = LAST_FUNCTION_SIZE;
+	kallsyms->text_address = cursor_u64(&index);
+	kallsyms->stext_address = cursor_u64(&index);
+	kallsyms->entries = cursor_words(&index, (uint64_t)cursor_u32(&index) * ENTRY_WORDS);
+	kallsyms->names = index;
+	return !index.failed;
 }
 
-void kallsyms_init(struct kallsyms *kallsyms, struct buffer *text,
-		   const struct kallsyms_settings *settings)
+void kallsyms_init(struct kallsyms *kallsyms, struct buffer *text, bool in_any_order)
 {
-	*kallsyms = (struct kallsyms){ .text = *text };
-	*text = (struct buffer){ 0 };
-	uint64_t slide = 0, all_addresses = 0;
-	const char *anchor = settings->anchor_address ? settings->anchor_name : NULL;
-	struct lines lines = lines_make(&kallsyms->text);
-	for (char *line; (line = lines_next(&lines));) {
-		struct symbol symbol = { .size = MAX_FUNCTION_SIZE };
-		const char *type =
-			text_take_hex(&line, &symbol.start) ? text_take_word(&line) : NULL;
-		if (!type || type[1] || !(symbol.name = text_take_word(&line)))
-			continue;
-		kallsyms->hidden = !(all_addresses |= symbol.start);
-		if (anchor && text_equal(symbol.name, anchor)) {
-			slide = settings->anchor_address - symbol.start;
-			anchor = NULL;
-		}
-		if (!strchr("TtWw", *type) || *symbol.name == '$' || !symbol.start)
-			continue;
-		struct symbol_table *table = table_for(kallsyms, text_take_word(&line));
-		enum symbol_binding binding = *type == 'T' ? BINDING_GLOBAL :
-					      *type == 't' ? BINDING_LOCAL :
-							     BINDING_WEAK;
-		if (table)
-			symbol_table_add(table, symbol, binding, true);
+	*kallsyms = (struct kallsyms){ 0 };
+	struct listing listing = { 0 };
+	struct lines lines = lines_make(text);
+	for (char *line; (line = lines_next(&lines));)
+		read_line(kallsyms, &listing, line);
+	symbol_table_finish(&listing.functions, in_any_order);
+
+	struct buffer *out = &kallsyms->compiled;
+	buffer_put_u64(out, kallsyms->text_address);
+	buffer_put_u64(out, kallsyms->stext_address);
+	buffer_put_u32(out, listing.functions.entries.count);
+	SCOPED(buffer_deinit) struct buffer names = { 0 };
+	vector_for_each(entry, &listing.functions.entries) {
+		buffer_put_u64(out, entry->symbol.start);
+		buffer_put_u64(out, names.size);
+		buffer_put_string(&names, entry->symbol.name);
+		buffer_put_string(&names, listing.modules.items[entry->rank]);
 	}
-	kallsyms->moved = slide != 0;
-	vector_for_each(entry, &kallsyms->core.entries)
-		entry->symbol.start += slide;
-	finish(&kallsyms->core, settings->in_any_order);
-	vector_for_each(module, &kallsyms->modules)
-		finish(module, settings->in_any_order);
+	buffer_put(out, names.bytes, names.size);
+	read_index(kallsyms, cursor_make(out->bytes, out->size, false));
+	symbol_table_deinit(&listing.functions);
+	vector_deinit(&listing.modules);
+}
+
+bool kallsyms_init_from_copy(struct kallsyms *kallsyms, struct mapped_file *file, size_t offset)
+{
+	*kallsyms = (struct kallsyms){ .copy = *file };
+	*file = (struct mapped_file){ 0 };
+	struct cursor index = cursor_make(kallsyms->copy.bytes, kallsyms->copy.size, false);
+	cursor_take(&index, offset, 1);
+	if (read_index(kallsyms, index))
+		return true;
+	kallsyms_deinit(kallsyms);
+	return false;
 }
 
 void kallsyms_deinit(struct kallsyms *kallsyms)
 {
-	symbol_table_deinit(&kallsyms->core);
-	vector_for_each(module, &kallsyms->modules)
-		symbol_table_deinit(module);
-	vector_deinit(&kallsyms->modules);
-	string_table_deinit(&kallsyms->module_names);
-	buffer_deinit(&kallsyms->text);
+	symbol_log_deinit(&kallsyms->found);
+	buffer_deinit(&kallsyms->compiled);
+	mapped_file_deinit(&kallsyms->copy);
 	*kallsyms = (struct kallsyms){ 0 };
 }
 
-const struct symbol *kallsyms_find(const struct kallsyms *kallsyms, const char *module,
-				   uint64_t address)
+void kallsyms_anchor(struct kallsyms *kallsyms, const char *name, uint64_t address)
 {
-	const struct symbol *found = module ? NULL : symbol_table_find(&kallsyms->core, address);
-	if (found || kallsyms->moved)
-		return found;
-	for (size_t i = 0; i < kallsyms->modules.count; i++) {
-		if (module && !text_equal(module, kallsyms->module_names.strings.items[i]))
-			continue;
-		// One module's last function may seem to reach into the next module.
-		const struct symbol *symbol =
-			symbol_table_find(&kallsyms->modules.items[i], address);
-		if (symbol && (!found || symbol->start > found->start))
-			found = symbol;
-	}
-	return found;
+	uint64_t listed = 0;
+	if (name && text_equal(name, "_text"))
+		listed = kallsyms->text_address;
+	else if (name && text_equal(name, "_stext"))
+		listed = kallsyms->stext_address;
+	kallsyms->slide = listed && address ? address - listed : 0;
+}
+
+static uint64_t entry_address(const struct kallsyms *kallsyms, size_t index)
+{
+	return word_at(&kallsyms->entries, index * ENTRY_WORDS);
+}
+
+const struct symbol *kallsyms_find(struct kallsyms *kallsyms, const char *module, uint64_t address)
+{
+	size_t count = kallsyms->entries.count / ENTRY_WORDS, low = 0;
+	if (!count)
+		return NULL;
+	uint64_t listed = address - kallsyms->slide;
+	for (size_t left = count; left > 1; left -= left / 2)
+		low += entry_address(kallsyms, low + left / 2) <= listed ? left / 2 : 0;
+	uint64_t start = entry_address(kallsyms, low);
+	uint64_t gap = low + 1 < count ? entry_address(kallsyms, low + 1) - start : UINT64_MAX;
+	struct cursor names = kallsyms->names;
+	cursor_take(&names, word_at(&kallsyms->entries, low * ENTRY_WORDS + 1), 1);
+	struct symbol symbol = { start + kallsyms->slide,
+				 gap <= MAX_FUNCTION_SIZE ? gap : LAST_FUNCTION_SIZE,
+				 cursor_string(&names) };
+	const char *owner = cursor_string(&names);
+	if (names.failed || listed - start >= symbol.size || (*owner && kallsyms->slide) ||
+	    (module && !text_equal(module, owner)))
+		return NULL;
+	const struct logged_symbol *known = symbol_log_find(&kallsyms->found, address, NULL, 0);
+	return &(known ? known : symbol_log_add(&kallsyms->found, &symbol))->symbol;
 }

@@ -1,33 +1,33 @@
-// The kernel's list of its symbols and its modules', as in /proc/kallsyms.
+// The kernel's list of its functions and its modules', as in /proc/kallsyms. The text is compiled
+// to an index without pointers, which is searched where it lies, in memory or in a file.
 #pragma once
 
-#include "base/string_table.h"
-#include "binary/symbol_table.h"
+#include "base/mapped_file.h"
+#include "binary/symbol_log.h"
 
 enum { MAX_KALLSYMS_SIZE = 512 << 20 };
 
 // A zeroed one is empty.
 struct kallsyms {
-	struct buffer text; // Holds the names.
-	struct symbol_table core;
-	struct string_table module_names; // "[ext4]"
-	VECTOR(struct symbol_table) modules; // By the id of the name.
+	struct buffer compiled; // Holds the index, unless:
+	struct mapped_file copy;
+
+	uint64_t text_address, stext_address; // Of the two symbols that perf anchors a kernel by.
+	struct word_array entries;
+	struct cursor names;
 	bool hidden; // Every address is zero, as for a reader without privileges.
-	bool moved; // The list is from another boot, so its modules lie elsewhere.
+	uint64_t
+		slide; // From its boot to the recorded one. Unless zero, its modules lie elsewhere.
+	struct symbol_log found;
 };
 
-struct kallsyms_settings {
-	// Where a symbol lay in the recorded boot: the core's symbols are moved to match. Or NULL.
-	const char *anchor_name;
-	uint64_t anchor_address;
-	bool in_any_order; // See symbol_table_finish.
-};
-
-// Takes over the text. Lines that make no sense are skipped.
-void kallsyms_init(struct kallsyms *kallsyms, struct buffer *text,
-		   const struct kallsyms_settings *settings);
+// Changes the text, and skips lines that make no sense. See symbol_table_finish for `in_any_order`.
+void kallsyms_init(struct kallsyms *kallsyms, struct buffer *text, bool in_any_order);
+// Takes over a file that has an index at `offset`. False, and empty, if that is damaged.
+bool kallsyms_init_from_copy(struct kallsyms *kallsyms, struct mapped_file *file, size_t offset);
 void kallsyms_deinit(struct kallsyms *kallsyms);
 
-// In the module of that name; with NULL, in the core and then in every module.
-const struct symbol *kallsyms_find(const struct kallsyms *kallsyms, const char *module,
-				   uint64_t address);
+// Tells where a symbol lay in the recorded boot. `name` may be NULL.
+void kallsyms_anchor(struct kallsyms *kallsyms, const char *name, uint64_t address);
+// In the module of that name ("[ext4]"), or with NULL anywhere.
+const struct symbol *kallsyms_find(struct kallsyms *kallsyms, const char *module, uint64_t address);

@@ -1,12 +1,11 @@
 #include "binary/kallsyms_cache.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/kallsyms.h"
 
+#define LIST_PATH "/proc/kallsyms"
 #define CACHE_NAME "kallsyms"
 
 // Creates the folder if its parent is the user's own, which under sudo the home need not be.
@@ -54,63 +53,68 @@ static uint64_t hash_modules(void)
 }
 
 // The first line of the copy. The list's start tells whether this reader is shown the addresses.
-static char *make_key(const struct buffer *start)
+static char *make_key(void)
 {
+	char start[2048];
+	SCOPED(fd_release) int fd = open(LIST_PATH, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof start);
 	SCOPED(memory_release) char *boot = file_read_value("/proc/sys/kernel/random/boot_id");
-	if (!boot)
+	if (!boot || size < 0)
 		return NULL;
-	return string_printf("# %s %jx %jx\n", boot, (uintmax_t)hash_modules(),
-			     (uintmax_t)hash_bytes(start->bytes, start->size));
+	return string_printf("dwell " DWELL_VERSION " %s %jx %jx\n", boot,
+			     (uintmax_t)hash_modules(), (uintmax_t)hash_bytes(start, size));
 }
 
-static bool read_copy(int folder, const char *key, struct buffer *text)
+static bool read_copy(int folder, const char *key, struct kallsyms *out)
 {
 	SCOPED(fd_release) int fd = -1;
+	SCOPED(mapped_file_deinit) struct mapped_file file = { 0 };
 	error_destroy(file_open_regular(folder, CACHE_NAME, &fd));
-	off_t size = is_private(fd) ? lseek(fd, 0, SEEK_END) : 0;
-	if (size <= 0 || size > MAX_KALLSYMS_SIZE)
-		return false;
-	SCOPED(buffer_deinit) struct buffer copy = { 0 };
-	if (pread(fd, buffer_extend(&copy, size), size, 0) != size ||
-	    !text_starts_with(buffer_text(&copy), key) || copy.bytes[size - 1] != '\n')
-		return false;
-	struct buffer start = *text;
-	*text = copy;
-	copy = start;
-	return true;
+	if (is_private(fd))
+		error_destroy(mapped_file_init(&file, fd));
+	return file.size > strlen(key) && memcmp(file.bytes, key, strlen(key)) == 0 &&
+	       kallsyms_init_from_copy(out, &file, strlen(key));
 }
 
-// BPF programs come and go, and recordings announce them anyway.
-static void write_copy(int folder, const char *key, const struct buffer *text)
+// The file gets its name once it is whole. If that fails, the next run tries again.
+static bool write_copy(int folder, const char *key, const struct buffer *index)
 {
-	static const char bpf[] = "\t[bpf]\n";
-	const uint8_t *first_bpf = memmem(text->bytes, text->size, bpf, strlen(bpf));
-	const uint8_t *end = memrchr(text->bytes, '\n',
-				     first_bpf ? (size_t)(first_bpf - text->bytes) : text->size);
 	SCOPED(fd_release) int fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-	if (fd < 0 || !end || file_write_all(fd, key, strlen(key)) ||
-	    file_write_all(fd, text->bytes, end + 1 - text->bytes))
-		return;
+	if (fd < 0 || file_write_all(fd, key, strlen(key)) ||
+	    file_write_all(fd, index->bytes, index->size))
+		return false;
 	SCOPED(memory_release) char *unnamed = string_printf("/proc/self/fd/%d", fd);
 	unlinkat(folder, CACHE_NAME, 0);
-	// If this fails, another process has been quicker or the next one tries again.
-	(void)!linkat(AT_FDCWD, unnamed, folder, CACHE_NAME, AT_SYMLINK_FOLLOW);
+	return linkat(AT_FDCWD, unnamed, folder, CACHE_NAME, AT_SYMLINK_FOLLOW) == 0;
 }
 
-struct error *kallsyms_cache_read(struct buffer *text)
+static struct error *load(bool with_bpf, struct kallsyms *out)
 {
-	enum { START_SIZE = 2048 };
-	SCOPED(fd_release) int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-	ssize_t got = fd < 0 ? -1 : read(fd, buffer_extend(text, START_SIZE), START_SIZE);
-	if (got < 0)
-		return error_create(errno, "cannot read /proc/kallsyms");
-	text->size = got;
-	SCOPED(memory_release) char *key = make_key(text);
+	static const char bpf[] = "\t[bpf]\n"; // These lines come after all modules.
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
+	struct error *err = file_read(LIST_PATH, MAX_KALLSYMS_SIZE, &text);
+	if (err)
+		return err;
+	const uint8_t *end = with_bpf ? NULL : memmem(text.bytes, text.size, bpf, strlen(bpf));
+	if (end && (end = memrchr(text.bytes, '\n', end - text.bytes)))
+		text.size = end - text.bytes;
+	kallsyms_init(out, &text, false);
+	return NULL;
+}
+
+struct error *kallsyms_load_fresh(struct kallsyms *out)
+{
+	return load(true, out);
+}
+
+struct error *kallsyms_load_cached(struct kallsyms *out)
+{
+	SCOPED(memory_release) char *key = make_key();
 	SCOPED(fd_release) int folder = key ? open_cache_folder() : -1;
-	if (folder >= 0 && read_copy(folder, key, text))
+	if (folder >= 0 && read_copy(folder, key, out))
 		return NULL;
-	struct error *err = file_read_fd(fd, MAX_KALLSYMS_SIZE, text);
-	if (!err && folder >= 0)
-		write_copy(folder, key, text);
-	return error_wrap(err, "/proc/kallsyms");
+	struct error *err = load(false, out);
+	if (!err && folder >= 0 && out->entries.count)
+		write_copy(folder, key, &out->compiled);
+	return err;
 }

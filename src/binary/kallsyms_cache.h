@@ -2,8 +2,8 @@
 // kept for as long as it holds: until a reboot, or a change of modules or of privileges.
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "binary/kallsyms.h"
 
-// Fills an empty buffer with the running kernel's list.
-struct error *kallsyms_cache_read(struct buffer *text);
+// The running kernel's list. The first leaves out BPF programs, which come and go.
+struct error *kallsyms_load_cached(struct kallsyms *out);
+struct error *kallsyms_load_fresh(struct kallsyms *out);

@@ -31,7 +31,7 @@ bool kernel_has_given_kallsyms(const struct search_path *search, const struct bi
 	return given_kallsyms(search, desc);
 }
 
-bool kernel_is_running(const struct search_path *search, const struct binary_desc *desc)
+static bool is_running(const struct search_path *search, const struct binary_desc *desc)
 {
 	if (search->settings.live)
 		return true;
@@ -41,14 +41,18 @@ bool kernel_is_running(const struct search_path *search, const struct binary_des
 	return search_is_same_release(search);
 }
 
+bool kernel_has_own_kallsyms(const struct search_path *search, const struct binary_desc *desc)
+{
+	return !given_kallsyms(search, desc) && !desc->in_guest && is_running(search, desc);
+}
+
 static struct error *read_text(struct search_path *search, const struct binary_desc *desc,
 			       struct buffer *text)
 {
 	const char *given = given_kallsyms(search, desc);
 	if (given)
 		return file_read(given, MAX_KALLSYMS_SIZE, text);
-	if (!desc->in_guest && kernel_is_running(search, desc))
-		return kallsyms_cache_read(text);
+
 	SCOPED(fd_release)
 	int fd = desc->in_guest ? search_open_in_guest(search, desc->pid, "/proc/kallsyms") :
 				  search_open_cached(search, &desc->build_id, "kallsyms");
@@ -67,13 +71,15 @@ struct error *kernel_load_kallsyms(struct search_path *search, const struct bina
 				   struct kallsyms *out)
 {
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
-	struct error *err = read_text(search, desc, &text);
+	struct error *err = NULL;
+	if (kernel_has_own_kallsyms(search, desc))
+		err = kallsyms_load_cached(out);
+	else if (!(err = read_text(search, desc, &text)))
+		kallsyms_init(out, &text, desc->in_guest);
 	if (err)
 		return err;
-	struct kallsyms_settings settings = { desc->anchor_name, desc->anchor_address,
-					      .in_any_order = desc->in_guest };
-	kallsyms_init(out, &text, &settings);
-	if (out->core.entries.count || out->modules.count)
+	kallsyms_anchor(out, desc->anchor_name, desc->anchor_address);
+	if (out->entries.count)
 		return NULL;
 	const char *given = given_kallsyms(search, desc);
 	const char *path = given ? given : "/proc/kallsyms";

@@ -6,8 +6,8 @@
 
 // The build id of the kernel that is running, or of a module in it ("[ext4]"). Size 0 if unknown.
 struct build_id kernel_running_build_id(const char *module);
-// Whether the recorded kernel is the build that is running, though perhaps from another boot.
-bool kernel_is_running(const struct search_path *search, const struct binary_desc *desc);
+// Whether /proc/kallsyms serves: the recorded build is running, though perhaps in another boot.
+bool kernel_has_own_kallsyms(const struct search_path *search, const struct binary_desc *desc);
 // Whether the user has named a list of symbols for this kernel.
 bool kernel_has_given_kallsyms(const struct search_path *search, const struct binary_desc *desc);
 // Reads the list that fits the recording. If none does, `out` stays empty, and the error says why.

@@ -322,8 +322,9 @@ def test_the_copy_of_kallsyms_is_private_and_never_outlives_its_boot(sh):
     name, _ = report(sh)
     copy = sh / ".cache/dwell/kallsyms"
     assert not name.startswith("0x") and copy.stat().st_mode & 0o777 == 0o600
-    key, rest = copy.read_text().split("\n", 1)
-    copy.write_text(f"{key}\n{rest.replace(name, 'from_the_copy')}")
-    assert report(sh)[0] == "from_the_copy"
-    copy.write_text(f"# another boot\n{rest.replace(name, 'from_the_copy')}")
+    key, index = copy.read_bytes().split(b"\n", 1)
+    altered = index.replace(name.encode(), name.upper().encode())
+    copy.write_bytes(key + b"\n" + altered)
+    assert report(sh)[0] == name.upper()
+    copy.write_bytes(key[::-1] + b"\n" + altered)
     assert report(sh)[0] == name

@@ -3,16 +3,16 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct buffer text = { 0 };
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
 	buffer_put(&text, data, size);
-	struct kallsyms_settings settings = { "_text", size % 3 ? 0 : 0xffffffff81000000,
-					      size % 2 };
 	SCOPED(kallsyms_deinit) struct kallsyms kallsyms = { 0 };
-	kallsyms_init(&kallsyms, &text, &settings);
-	vector_for_each(entry, &kallsyms.core.entries) {
-		if (kallsyms_find(&kallsyms, NULL, entry->symbol.start) != &entry->symbol)
+	kallsyms_init(&kallsyms, &text, size % 2);
+	kallsyms_anchor(&kallsyms, "_text", size % 3 ? 0 : 0xffffffff81000000);
+	for (size_t i = 0; i < kallsyms.entries.count; i += 2) {
+		uint64_t address = word_at(&kallsyms.entries, i) + kallsyms.slide;
+		if (!kallsyms_find(&kallsyms, NULL, address) && !kallsyms.slide)
 			abort();
-		kallsyms_find(&kallsyms, NULL, entry->symbol.start - 1);
+		kallsyms_find(&kallsyms, "[ext4]", address - 1);
 	}
 	return 0;
 }

@@ -7,18 +7,19 @@
 #include "binary/demangle.h"
 #include "binary/jit_names.h"
 #include "binary/kallsyms.h"
+#include "binary/symbol_table.h"
 
 static const char *name_of(const struct symbol *symbol)
 {
 	return symbol ? symbol->name : "nothing";
 }
 
-static struct kallsyms parse_kallsyms(const char *text, struct kallsyms_settings settings)
+static struct kallsyms parse_kallsyms(const char *text, bool in_any_order)
 {
-	struct buffer bytes = { 0 };
+	SCOPED(buffer_deinit) struct buffer bytes = { 0 };
 	buffer_put_text(&bytes, text);
 	struct kallsyms kallsyms;
-	kallsyms_init(&kallsyms, &bytes, &settings);
+	kallsyms_init(&kallsyms, &bytes, in_any_order);
 	return kallsyms;
 }
 
@@ -34,7 +35,7 @@ static const char kernel_list[] = "0000000000000000 A fixed_percpu_data\n"
 static void kallsyms_names_the_core_and_modules(void **state)
 {
 	SCOPED(kallsyms_deinit)
-	struct kallsyms k = parse_kallsyms(kernel_list, (struct kallsyms_settings){ 0 });
+	struct kallsyms k = parse_kallsyms(kernel_list, false);
 	assert_string_equal(name_of(kallsyms_find(&k, NULL, 0xffffffff810001ff)), "__memcpy");
 	assert_string_equal(name_of(kallsyms_find(&k, NULL, 0xffffffff81000200)), "helper");
 	assert_string_equal(name_of(kallsyms_find(&k, NULL, 0xffffffff82000000)), "nothing");
@@ -46,8 +47,8 @@ static void kallsyms_names_the_core_and_modules(void **state)
 static void kallsyms_of_another_boot_is_moved_and_loses_its_modules(void **state)
 {
 	SCOPED(kallsyms_deinit)
-	struct kallsyms k = parse_kallsyms(
-		kernel_list, (struct kallsyms_settings){ "_text", 0xffffffff9a000000 });
+	struct kallsyms k = parse_kallsyms(kernel_list, false);
+	kallsyms_anchor(&k, "_text", 0xffffffff9a000000);
 	assert_string_equal(name_of(kallsyms_find(&k, NULL, 0xffffffff9a000210)), "helper");
 	assert_string_equal(name_of(kallsyms_find(&k, "[ext4]", 0xffffffffc0001010)), "nothing");
 }
@@ -61,8 +62,7 @@ static void kallsyms_reads_the_same_however_it_was_saved(void **state)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		SCOPED(kallsyms_deinit)
-		struct kallsyms k = parse_kallsyms(
-			texts[i], (struct kallsyms_settings){ .in_any_order = true });
+		struct kallsyms k = parse_kallsyms(texts[i], true);
 		assert_string_equal(name_of(kallsyms_find(&k, NULL, 0x1a10)), "main");
 		assert_string_equal(name_of(kallsyms_find(&k, NULL, 0x1bff)), "hot");
 	}
@@ -71,8 +71,7 @@ static void kallsyms_reads_the_same_however_it_was_saved(void **state)
 static void kallsyms_knows_hidden_addresses(void **state)
 {
 	SCOPED(kallsyms_deinit)
-	struct kallsyms k =
-		parse_kallsyms("0000 T _text\n0000 t a\n", (struct kallsyms_settings){ 0 });
+	struct kallsyms k = parse_kallsyms("0000 T _text\n0000 t a\n", false);
 	assert_true(k.hidden);
 	assert_null(kallsyms_find(&k, NULL, 0));
 }
