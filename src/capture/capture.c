@@ -95,6 +95,9 @@ static void end_round(struct capture *capture)
 	if (health->lost_side_records > lost_before) {
 		follower_doubt_all(capture->follower);
 		health->gaps |= GAP_MAPPINGS_REREAD;
+		notes_add(
+			capture->request.notes,
+			"records of mappings and new tasks were lost, so /proc is read again; processes that have exited may lack names");
 	}
 }
 
