@@ -286,8 +286,7 @@ static struct error *check_recorded(const struct input *input, const struct repo
 	if ((branches || has_branch_key(&table->keys)) &&
 	    !any_event(input->recording, has_branches))
 		return lacking(input, "branch stacks", "-b");
-	if ((table->wall || key_list_has(&table->keys, KEY_REASON) ||
-	     key_list_has(&table->keys, KEY_WAKER)) &&
+	if ((table->wall || key_list_explains_waits(&table->keys)) &&
 	    !any_event(input->recording, event_is_wait))
 		return lacking(input, "waits", "--off-cpu");
 	if ((args->report.style.graph.asked_for || key_list_has(&table->keys, KEY_PARENT)) &&

@@ -16,21 +16,29 @@ static double share_of(struct diff_part part, struct diff_part whole)
 	return whole.period > 0 ? part.period / whole.period : 0;
 }
 
-// The mean period of the samples on one side of a part, by weight, as a share of the whole.
-static double grain(double period, double squares, struct diff_part whole)
+// How much heavier than the whole's some samples are, on average by weight; 0 if there are none.
+static double coarseness(double period, double squares, struct diff_part whole)
 {
-	// A side without samples says nothing of its own, and might have had those of the whole.
-	if (period <= 0 || squares <= 0)
-		return whole.squares / whole.period / whole.period;
-	return squares / period / whole.period;
+	return period > 0 && squares > 0 ? squares / period / (whole.squares / whole.period) : 0;
 }
 
-// The variance that one profile's share of a part has, if its true value is `share`.
-static double variance(struct diff_part part, struct diff_part whole, double share)
+// That of the samples in a part, and of all others.
+struct texture {
+	double inside, outside;
+};
+
+static struct texture texture_of(struct diff_part part, struct diff_part whole)
 {
-	double inside = grain(part.period, part.squares, whole);
-	double outside = grain(whole.period - part.period, whole.squares - part.squares, whole);
-	return share * (1 - share) * ((1 - share) * inside + share * outside);
+	return (struct texture){
+		coarseness(part.period, part.squares, whole),
+		coarseness(whole.period - part.period, whole.squares - part.squares, whole),
+	};
+}
+
+// The variance of a part's share if its true value is `share`, times the number of samples.
+static double spread(struct texture texture, double share)
+{
+	return share * (1 - share) * ((1 - share) * texture.inside + share * texture.outside);
 }
 
 struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_whole,
@@ -41,17 +49,23 @@ struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_
 	struct diff_verdict verdict = { 100 * first, 100 * second, .margin = 100 };
 	if (before_whole.squares <= 0 || after_whole.squares <= 0 || first + second <= 0)
 		return verdict;
+	// One over the number of equal samples that would be as precise.
+	double first_grain = before_whole.squares / before_whole.period / before_whole.period;
+	double second_grain = after_whole.squares / after_whole.period / after_whole.period;
+	// A profile that happened to miss the part's heavy samples would seem more precise than it
+	// is.
+	struct texture one = texture_of(before, before_whole),
+		       other = texture_of(after, after_whole);
+	struct texture texture = { MAX(one.inside, other.inside), MAX(one.outside, other.outside) };
 	// If nothing changed, both estimate one share; each counts by how precise it is.
-	double first_grain = variance(before, before_whole, 0.5) * 4;
-	double second_grain = variance(after, after_whole, 0.5) * 4;
-	double common =
-		(first * second_grain + second * first_grain) / (first_grain + second_grain);
+	double grains = first_grain + second_grain;
+	double common = (first * second_grain + second * first_grain) / grains;
 	// Samples are whole, so the normal curve is too narrow where there are few. The larger
 	// variance, and half a sample on each side, make up for that.
-	double pooled =
-		variance(before, before_whole, common) + variance(after, after_whole, common);
-	double apart = variance(before, before_whole, first) + variance(after, after_whole, second);
-	double step = (first_grain + second_grain) / 2;
+	double pooled = spread(texture, common) * grains;
+	double apart =
+		spread(texture, first) * first_grain + spread(texture, second) * second_grain;
+	double step = grains / 2 * ((1 - common) * texture.inside + common * texture.outside);
 	// Bonferroni's bound holds however the parts depend on each other, as callers and callees
 	// do.
 	double factor =

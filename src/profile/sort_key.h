@@ -62,6 +62,11 @@ struct error *sort_key_unknown(const char *word); // The error for a word that i
 
 bool key_list_has(const struct key_list *keys, enum sort_key key);
 void key_list_add(struct key_list *keys, enum sort_key key); // Unless it is there.
+static inline bool key_list_explains_waits(const struct key_list *keys)
+{
+	return key_list_has(keys, KEY_REASON) || key_list_has(keys, KEY_WAKER);
+}
+
 // Appends keys from "comm,dso,sym".
 struct error *key_list_parse(struct key_list *keys, const char *text);
 // Turns on what a profile must keep, and how it must be named, for a table with these keys. The

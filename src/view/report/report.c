@@ -85,10 +85,7 @@ static void print_totals(FILE *out, const struct table *table, const struct weig
 
 static void add_time_columns(struct field_list *fields, const struct table *table)
 {
-	const struct key_list *keys = &table->settings.keys;
-	bool explains_waits = event_is_wait(table->columns.items->event->desc) &&
-			      (key_list_has(keys, KEY_REASON) || key_list_has(keys, KEY_WAKER));
-	if (!table->settings.wall && !explains_waits)
+	if (!table->settings.wall && !key_list_explains_waits(&table->settings.keys))
 		return;
 	struct field_list all = { 0 };
 	for (size_t i = 0; i < fields->count && !fields->items[i].is_key; i++)
@@ -105,6 +102,9 @@ static void print_event(FILE *out, const struct profile *profile,
 			const struct report_settings *settings, const struct event_desc *event)
 {
 	struct table_settings shape = settings->table;
+	if (!shape.wall && !shape.all_events && key_list_explains_waits(&shape.keys) &&
+	    !event_is_wait(event))
+		return;
 	shape.event = event->index;
 	shape.trees &= shape.wall || event_has_stacks(event);
 	SCOPED(table_release) struct table *table = table_create(profile, &shape);
