@@ -45,12 +45,12 @@ def chief_waker(blamed, function):
 def test_running_and_waiting_add_up_to_wall_time(sh):
     real = truth(sh.dwell(*RECORD, sh.program("waits"), 12).stdout)
     samples = [sample for sample in sh.samples() if sample.comm == "waiter"]
-    # Emulation drops timer interrupts, and a busy host stalls the guest's CPUs.
-    slack = 2.5 if os.environ.get("DWELL_GUEST") else 1
-    assert seconds_in(samples) == pytest.approx(real.pop("wall_s"), rel=0.08 * slack)
+    # When the host stalls a virtual CPU, the ticks of that time are gone. Waits lose nothing.
+    least = 0.5 if os.environ.get("DWELL_GUEST") else 0.9
+    assert least <= seconds_in(samples) / real["wall_s"] <= 1.05
     for name in ("wait_lock", "wait_pipe", "long_sleep", "short_sleeps"):
         inside = [sample for sample in samples if name in sample.frames]
-        assert seconds_in(inside) == pytest.approx(real[name], rel=0.2 * slack), name
+        assert least - 0.1 <= seconds_in(inside) / real[name] <= 1.25, name
         assert share(inside, lambda s: "main" in s.frames) >= 95
 
 

@@ -41,6 +41,15 @@ static void test_exit_of_a_child_explains_any_wait_for_a_signal(void **state)
 	assert_int_equal(wait_reason_from(sleeper, clues("do_notify_parent,do_exit")), WAIT_CHILD);
 }
 
+static void test_watching_no_descriptor_is_sleeping(void **state)
+{
+	unsigned select = clues("do_select,core_sys_select"), poll = clues("do_sys_poll");
+	assert_int_equal(wait_reason_from(wait_clues_of_call(select, 0, 0x7000), 0), WAIT_SLEEP);
+	assert_int_equal(wait_reason_from(wait_clues_of_call(select, 4, 0), 0), WAIT_PIPE);
+	assert_int_equal(wait_reason_from(wait_clues_of_call(poll, 0x7000, 0), 0), WAIT_SLEEP);
+	assert_int_equal(wait_reason_from(wait_clues_of_call(poll, 0x7000, 1), 0), WAIT_PIPE);
+}
+
 static void test_wakers(void **state)
 {
 	static const struct {
@@ -67,6 +76,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_reasons),
 		cmocka_unit_test(test_exit_of_a_child_explains_any_wait_for_a_signal),
+		cmocka_unit_test(test_watching_no_descriptor_is_sleeping),
 		cmocka_unit_test(test_wakers),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

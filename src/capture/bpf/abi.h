@@ -18,10 +18,10 @@ enum {
 // The user registers of an entry, in perf's order.
 #ifdef __x86_64__
 #define ENTRY_REGISTER_MASK 0xff0fffULL
-enum { ENTRY_REGISTERS = 20, REGISTER_SP = 7, REGISTER_IP = 8 };
+enum { ENTRY_REGISTERS = 20, REGISTER_IP = 8, REGISTER_ARG0 = 5, REGISTER_ARG1 = 4 };
 #else
 #define ENTRY_REGISTER_MASK 0x1ffffffffULL
-enum { ENTRY_REGISTERS = 33, REGISTER_SP = 31, REGISTER_IP = 32 };
+enum { ENTRY_REGISTERS = 33, REGISTER_IP = 32, REGISTER_ARG0 = 0, REGISTER_ARG1 = 1 };
 #endif
 
 // Fixed before loading, so that the verifier drops the code that is not needed.

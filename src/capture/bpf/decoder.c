@@ -182,6 +182,7 @@ static void decode_wait(struct decoder *decoder, struct entry *entry, struct sam
 {
 	const struct wait *wait = &entry->wait;
 	unsigned clues = stack_clues(decoder, entry) | (wait->for_io ? CLUE_DISK : 0);
+	clues = wait_clues_of_call(clues, entry->regs[REGISTER_ARG0], entry->regs[REGISTER_ARG1]);
 	decode_common(decoder, entry, out);
 	bool in_kernel = out->stack.callchain.count;
 	out->cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;

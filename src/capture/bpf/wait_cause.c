@@ -16,8 +16,10 @@ static const struct {
 	  "do_wait kernel_wait* *_sys_wait4 *_sys_waitid kernel_clone wait_for_vfork_done" },
 	{ CLUE_PIPE, "pipe_* anon_pipe_* fifo_open eventfd_* sock_* sk_wait_data sk_stream_wait_* "
 		     "unix_* inet_* inet6_* __skb_wait_for_more_packets __sys_recv* __sys_send* "
-		     "__sys_accept* __sys_connect* do_select core_sys_select do_sys_poll ep_poll "
+		     "__sys_accept* __sys_connect* ep_poll "
 		     "do_epoll_* *_sys_epoll_*" },
+	{ CLUE_SELECT, "do_select core_sys_select" },
+	{ CLUE_POLL, "do_sys_poll" },
 	{ CLUE_SLEEP,
 	  "*nanosleep* common_nsleep* *_sys_pause *sigsuspend *sigtimedwait timerfd_read* msleep*" },
 	{ CLUE_DISK, "io_schedule* folio_wait_* wait_on_page_* __wait_on_buffer submit_bio_wait "
@@ -58,6 +60,14 @@ unsigned wait_clues(const char *function)
 		if (matches_any(clue_table[i].patterns, name))
 			clues |= clue_table[i].clue;
 	return clues;
+}
+
+unsigned wait_clues_of_call(unsigned sleeper, uint64_t first, uint64_t second)
+{
+	if (!(sleeper & (CLUE_SELECT | CLUE_POLL)))
+		return sleeper;
+	uint32_t descriptors = sleeper & CLUE_SELECT ? first : second;
+	return sleeper | (descriptors ? CLUE_PIPE : CLUE_SLEEP);
 }
 
 enum wait_reason wait_reason_from(unsigned sleeper, unsigned waker)

@@ -13,16 +13,22 @@ enum clue {
 	CLUE_SLEEP = 1 << 4,
 	CLUE_DISK = 1 << 5,
 	CLUE_LOCK = 1 << 6,
+	CLUE_SELECT = 1 << 7,
+	CLUE_POLL = 1 << 8,
 
-	CLUE_TIMER = 1 << 7,
-	CLUE_INTERRUPT = 1 << 8,
-	CLUE_SOFTIRQ = 1 << 9,
-	CLUE_LOOPBACK = 1 << 10,
-	CLUE_CHILD_EXIT = 1 << 11,
+	CLUE_TIMER = 1 << 9,
+	CLUE_INTERRUPT = 1 << 10,
+	CLUE_SOFTIRQ = 1 << 11,
+	CLUE_LOOPBACK = 1 << 12,
+	CLUE_CHILD_EXIT = 1 << 13,
 };
 
 // `function` is as the kernel prints it: a name, or a hex address if it has none.
 unsigned wait_clues(const char *function);
+
+// Settles CLUE_SELECT and CLUE_POLL, given the first two arguments of the system call. With no
+// descriptor to watch they are a way to sleep, and on arm64 they are what pause() comes to.
+unsigned wait_clues_of_call(unsigned sleeper, uint64_t first, uint64_t second);
 
 // For a thread that was blocked. `waker` is 0 if the waker is not known.
 enum wait_reason wait_reason_from(unsigned sleeper, unsigned waker);
