@@ -219,7 +219,6 @@ static struct error *write_page(const struct sides *sides, const char *path, str
 			&(struct page_diff){
 				.profiles = { sides->inputs[0].profile, sides->inputs[1].profile },
 				.paths = { sides->paths.items[0], sides->paths.items[1] },
-				.margin_factor = 3,
 			});
 	if (!(err = output_stream_close(out, path)) && !text_equal(path, "-"))
 		notes_add(notes, "wrote %s", path);

@@ -148,7 +148,8 @@ static struct error *add_recording(struct export_job *job, const char *path)
 	date_collection(job->collection, &input);
 	vector_for_each(event, &input.recording->events)
 		string_table_id(&job->event_names, (*event)->name);
-	if (html && args->inputs.count == 1 && !args->event)
+	// Without all of one recording's waits, the answer would be wrong about the time.
+	if (html && args->inputs.count == 1 && !args->event && profile_waiting_event(input.profile))
 		summarize(job, input.profile);
 	return NULL;
 }

@@ -266,7 +266,7 @@ def test_diff_greys_out_noise_as_the_text_does(page, sh):
         samples = [(0, [0, leaf]) for leaf, count in enumerate(counts, 1) for _ in range(count)]
         write_recording(sh / name, FUNCTIONS, [(7, 7, "app")], samples)
     text = sh.dwell("diff", "old", "new").stdout
-    sh.dwell("diff", "--html", "page.html", "old", "new")
+    sh.dwell("diff", "--html=page.html", "old", "new")
     page.open("tab=functions")
     assert {row[4] for row in page.rows("#table .faded")} == {"render", "main"}
     change, before, after, _, name, _ = page.rows()[0]

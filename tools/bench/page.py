@@ -26,7 +26,7 @@ def wander(dice: random.Random, stack: list[int], depth: int) -> list[int]:
 
 
 def server(threads: int) -> Iterator[Sample]:
-    """A few thousand paths, of which some are hot."""
+    """Many paths, of which some are hot."""
     dice = random.Random(1)
     paths = [wander(dice, [0], dice.randint(8, 24)) for _ in range(20_000)]
     for _ in range(SAMPLES):
@@ -49,12 +49,17 @@ def recursion(threads: int) -> Iterator[Sample]:
         yield number % threads, [0, *[1] * depth, dice.randrange(2, 50)]
 
 
-def measure(bench: Bench, what: str, shape: Callable[[int], Iterator[Sample]], threads: int,
-            processes: int) -> None:
-    write_recording(bench.folder / "perf.data", [f"function_{i}" for i in range(FUNCTIONS)],
+def make_up(bench: Bench, shape: Callable[[int], Iterator[Sample]], threads: int,
+            processes: int) -> str:
+    name = f"{shape.__name__}.data"
+    write_recording(bench.folder / name, [f"function_{i}" for i in range(FUNCTIONS)],
                     [(1000 + i % processes, 1000 + i, f"worker-{i}") for i in range(threads)],
                     shape(threads))
-    export = bench.run(bench.dwell, "export", "-i", "perf.data", "-o", "page.html")
+    return name
+
+
+def measure(bench: Bench, what: str, *recordings: str) -> None:
+    export = bench.run(bench.dwell, "export", "-o", "page.html", *recordings)
     bench.show(f"{what}: export", f"{export.wall_s:.1f} s, {export.peak_mb:.0f} MB of memory")
     megabytes = bench.size("page.html") / 1e6
     bench.target(f"{what}: size", f"{megabytes:.1f} MB", "10 MB", megabytes < 10)
@@ -69,6 +74,9 @@ def run(bench: Bench) -> None:
     if not chromium.is_installed():
         bench.show("the page", "skipped: needs chromium and chromium-driver")
         return
-    measure(bench, "10,000 threads", server, threads=10_000, processes=1)
-    measure(bench, "10,000 processes", compiler, threads=10_000, processes=10_000)
-    measure(bench, "8,000 frames", recursion, threads=4, processes=1)
+    recordings = {"10,000 threads": make_up(bench, server, threads=10_000, processes=1),
+                  "10,000 processes": make_up(bench, compiler, threads=10_000, processes=10_000),
+                  "8,000 frames": make_up(bench, recursion, threads=4, processes=1)}
+    for what, name in recordings.items():
+        measure(bench, what, name)
+    measure(bench, "all three merged", *recordings.values())

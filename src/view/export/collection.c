@@ -214,6 +214,15 @@ static void merge_stacks(struct merger *m)
 	}
 }
 
+// A process that was forked and ran no other program has the command line of its parent.
+static const char *command_line_of(const struct profile *profile, uint32_t id)
+{
+	const struct profile_process *processes = profile->processes.items;
+	while (!processes[id].command_line && processes[id].parent < id)
+		id = processes[id].parent;
+	return processes[id].command_line;
+}
+
 static uint32_t merge_process(struct merger *m, uint32_t id)
 {
 	if (!id)
@@ -222,7 +231,7 @@ static uint32_t merge_process(struct merger *m, uint32_t id)
 	struct collection_process process = {
 		.host = keep(m, m->from->recording->host.hostname),
 		.comm = keep(m, from->comm),
-		.command_line = keep(m, from->command_line),
+		.command_line = keep(m, command_line_of(m->from, id)),
 		.pid = from->pid,
 	};
 	return intern(&m->to->processes, process);

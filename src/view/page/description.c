@@ -1,5 +1,6 @@
 #include "view/page/description.h"
 
+#include "profile/diff.h"
 #include "view/export/json_array.h"
 #include "view/page/moments.h"
 
@@ -118,12 +119,23 @@ static void put_tracks(struct buffer *out, const struct collection *collection)
 	json_close(out, ']');
 }
 
+static bool has_stacks(const struct collection *collection)
+{
+	vector_for_each(stack, &collection->stacks)
+		if (stack->caller)
+			return true;
+	return false;
+}
+
 void page_description_put(struct buffer *out, const struct collection *collection,
 			  const struct page_labels *labels, const string_vector *summary)
 {
 	json_u64(out, "durationNs", collection->duration_ns);
 	json_u64(out, "tickNs", page_tick_ns(collection));
 	json_bool(out, "noSource", collection->settings.no_source);
+	json_bool(out, "hasStacks", has_stacks(collection));
+	json_bool(out, "isComparison", collection->settings.events_apart);
+	json_double(out, "falseAlarms", DIFF_FALSE_ALARMS);
 	json_open(out, "reasons", '[');
 	for (int reason = 0; reason < WAIT_REASON_COUNT; reason++)
 		json_string(out, NULL, wait_reason_name(reason));

@@ -96,8 +96,8 @@ static void fit_tables(struct page *page, size_t most_bytes)
 	}
 }
 
-static void write_page(FILE *out, const struct collection *collection, const string_vector *summary,
-		       double margin_factor)
+void page_write_collection(FILE *out, const struct collection *collection,
+			   const string_vector *summary)
 {
 	SCOPED(page_deinit) struct page page = { 0 };
 	page_labels_init(&page.labels, collection);
@@ -106,7 +106,6 @@ static void write_page(FILE *out, const struct collection *collection, const str
 	SCOPED(buffer_deinit) struct buffer json = { 0 };
 	json_open(&json, NULL, '{');
 	page_description_put(&json, collection, &page.labels, summary);
-	json_double(&json, "marginFactor", margin_factor);
 	bool plain = json.size <= MAX_PLAIN_BYTES;
 	// What the words take decides what the tables get, and that is then added to the words.
 	set_block(&page.description_block, "description", &json, plain);
@@ -121,12 +120,6 @@ static void write_page(FILE *out, const struct collection *collection, const str
 	fputs(buffer_text(&page.stacks_block), out);
 	fputs(buffer_text(&page.moments_block), out);
 	fputs(page_template_tail, out);
-}
-
-void page_write_collection(FILE *out, const struct collection *collection,
-			   const string_vector *summary)
-{
-	write_page(out, collection, summary, 0);
 }
 
 void page_write(FILE *out, const struct profile *profile, const struct page_settings *settings)
@@ -145,7 +138,7 @@ void page_write_diff(FILE *out, const struct page_diff *diff)
 		collection_create(&(struct collection_settings){ .events_apart = true });
 	for (size_t i = 0; i < ARRAY_SIZE(diff->profiles); i++)
 		collection_add(collection, diff->profiles[i], diff->paths[i]);
-	write_page(out, collection, NULL, diff->margin_factor);
+	page_write_collection(out, collection, NULL);
 }
 
 bool page_is_ours(const char *path)

@@ -24,7 +24,6 @@ void page_write_collection(FILE *out, const struct collection *collection,
 struct page_diff {
 	const struct profile *profiles[2];
 	const char *paths[2];
-	double margin_factor; // As diff_margin_factor gives it.
 };
 
 void page_write_diff(FILE *out, const struct page_diff *diff);

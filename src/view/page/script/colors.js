@@ -16,10 +16,11 @@ export function reasonColor({ reasons }, reason) {
  * @param {import('./scene.js').Scene} scene
  * @param {number} func
  * @param {number[]} parts
+ * @param {'self' | 'total'} measure
  */
-export function colorOf(scene, func, parts) {
+export function colorOf(scene, func, parts, measure) {
   const kind = scene.profile.functions.kind[func];
-  if (scene.isComparison) return verdictColor(judge(scene, parts));
+  if (scene.isComparison) return verdictColor(judge(scene, parts, measure));
   if (!scene.view.hasWaits || kind === THREAD) return `code-${CODE_KINDS[kind]}`;
   const most = Math.max(...parts);
   const isMixed = most < 0.6 * parts.reduce((sum, part) => sum + part, 0);

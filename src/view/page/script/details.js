@@ -6,14 +6,13 @@ import { formatShare } from './format.js';
 import { listFunctions, surroundingsOf } from './functions.js';
 import { sourceListings } from './source.js';
 import { NO_SELECTION } from './state.js';
-import { importanceOf } from './tables.js';
 import { longestWaits, waitDetails, wakersUnder } from './wait_details.js';
 import { partsOver, sumOver } from './weights.js';
 import { asRankedRow, firstFew, functionButton, section } from './widgets.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
- * @typedef {{func: number, weight: number, parts: () => number[]}} Ranked
+ * @typedef {{func: number, weight: number, measure: 'self' | 'total', parts: () => number[]}} Ranked
  */
 
 /**
@@ -26,12 +25,13 @@ function ranking(scene, title, items, count) {
   const { profile, weights, view, isComparison } = scene;
   const format = view.hasWaits ? view.format : (/** @type {number} */ weight) => formatShare(weight / weights.whole);
   items.sort((a, b) => b.weight - a.weight);
-  return section(title, firstFew(items, count, ({ func, weight, parts }) => asRankedRow(functionButton(scene, func), {
-    name: profile.functions.name[func],
-    figure: isComparison ? formatChange(judge(scene, parts()).change) : format(weight),
-    share: weight / items[0].weight,
-    color: colorOf(scene, func, parts()),
-  })));
+  return section(title, firstFew(items, count, ({ func, weight, measure, parts }) =>
+    asRankedRow(functionButton(scene, func), {
+      name: profile.functions.name[func],
+      figure: isComparison ? formatChange(judge(scene, parts(), measure).change) : format(weight),
+      share: weight / items[0].weight,
+      color: colorOf(scene, func, parts(), measure),
+    })));
 }
 
 /**
@@ -40,8 +40,12 @@ function ranking(scene, title, items, count) {
  * @returns {Ranked[]}
  */
 function rankGroups({ weights }, nodesByFunction) {
-  return [...nodesByFunction].map(([func, nodes]) =>
-    ({ func, weight: sumOver(weights.main.total, nodes), parts: () => partsOver(weights, 'total', nodes) }));
+  return [...nodesByFunction].map(([func, nodes]) => ({
+    func,
+    weight: sumOver(weights.main.total, nodes),
+    measure: 'total',
+    parts: () => partsOver(weights, 'total', nodes),
+  }));
 }
 
 /**
@@ -56,7 +60,7 @@ function functionFigure(scene, func, measure) {
     return make('div', '', title, make('dd', '', formatShare(weight / (scene.weights.whole || 1)),
       make('small', '', scene.view.format(weight))));
   }
-  const verdict = judge(scene, scene.partsOf(func, measure));
+  const verdict = scene.verdictOf(func, measure);
   return make('div', '', title,
     make('dd', verdict.real ? '' : 'muted', formatChange(verdict.change),
       make('small', '', formatMargin(verdict), !verdict.real && ', noise')),
@@ -83,10 +87,10 @@ function functionDetails(scene, func) {
 
 /** @param {Scene} scene */
 function largestChanges(scene) {
+  /** @type {Ranked[]} */
   const changes = listFunctions(scene.profile, scene.byFunction).flatMap((func) => {
-    const parts = scene.partsOf(func, 'self');
-    const verdict = judge(scene, parts);
-    return verdict.real ? [{ func, weight: importanceOf(verdict) - 1, parts: () => parts }] : [];
+    const { real, change } = scene.verdictOf(func, 'self');
+    return real ? [{ func, weight: Math.abs(change), measure: 'self', parts: () => scene.partsOf(func, 'self') }] : [];
   });
   return ranking(scene, 'Real changes, in points', changes, 20)
     || make('p', 'muted', 'No function’s own share changed by more than sampling noise.');
@@ -95,8 +99,9 @@ function largestChanges(scene) {
 /** @param {Scene} scene */
 function hottestFunctions(scene) {
   const own = scene.partsByFunction[0]?.self ?? new Float64Array();
+  /** @type {Ranked[]} */
   const hottest = listFunctions(scene.profile, scene.byFunction).filter((func) => own[func] > 0)
-    .map((func) => ({ func, weight: own[func], parts: () => [own[func]] }));
+    .map((func) => ({ func, weight: own[func], measure: 'self', parts: () => [own[func]] }));
   return ranking(scene, 'Hottest functions', hottest, scene.view.hasWaits ? 6 : 16);
 }
 

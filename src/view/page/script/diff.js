@@ -52,20 +52,31 @@ function estimate(parts, wholes, side) {
   };
 }
 
+/** @param {number} chance */
+function standardErrors(chance) {
+  const first = -2 * Math.log(chance) - Math.log(Math.PI / 2);
+  return Math.sqrt(first - Math.log(first));
+}
+
 /**
  * The same test as diff_judge in profile/diff.c, which gives the reasons.
  * @param {import('./scene.js').Scene} scene
  * @param {number[]} parts
+ * @param {'self' | 'total'} measure What the parts are of. A frame's are totals.
  * @returns {Verdict}
  */
-export function judge({ profile, weights }, parts) {
+export function judge(scene, parts, measure) {
+  const { profile, weights } = scene;
+  const allShares = measure === 'self' ? 1
+    : scene.keep('meanDepth', [weights], () => weights.main.total.reduce((sum, share) => sum + share, 0));
   const wholes = partsOver(weights, 'total', [0]);
   const [first, second] = [estimate(parts, wholes, 0), estimate(parts, wholes, 1)];
   const common = (first.share * second.grain + second.share * first.grain) / (first.grain + second.grain);
   const pooled = first.variance(common) + second.variance(common);
   const apart = first.variance(first.share) + second.variance(second.share);
   const step = (first.grain + second.grain) / 2;
-  const margin = Math.min(profile.marginFactor * Math.sqrt(Math.max(pooled, apart, 0)) + step, 1);
+  const factor = standardErrors(profile.falseAlarms * ((first.share + second.share) / 2 || 1) / allShares);
+  const margin = Math.min(factor * Math.sqrt(Math.max(pooled, apart, 0)) + step, 1);
   const change = second.share - first.share;
   return { before: first.share, after: second.share, change, margin, real: Math.abs(change) > margin };
 }

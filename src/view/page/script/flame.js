@@ -9,13 +9,15 @@ import { NO_SELECTION } from './state.js';
 /**
  * @typedef {import('./frames.js').Frame} Frame
  * @typedef {import('./canvas.js').Painter} Painter
- * @typedef {{frame: Frame, x: number, width: number}} Box
+ * @typedef {{frame: Frame, x: number, width: number, isRest?: boolean}} Box
+ *   A rest stands for all the children, from its frame on, that are too narrow to draw.
  */
 
 const FRAME_HEIGHT = 19;
 const NARROWEST_FRAME = 0.6;
 const CALLERS_IN_SIGHT = 4;
-const TRUNK_SHARE = 0.85;
+const TRUNK_STEP = 0.88; // Each call of a trunk has this much of its caller,
+const TRUNK_SHARE = 0.6; // and this much of the whole.
 const LEAST_FOLD = 6;
 
 /**
@@ -36,7 +38,8 @@ class Fold {
   /** @param {?Frame} top The frame whose trunk is folded, but for both of its ends. */
   constructor(top) {
     let bottom = top;
-    while (top && bottom?.children.length && bottom.children[0].weight >= TRUNK_SHARE * top.weight) {
+    while (top && bottom?.children.length
+      && bottom.children[0].weight >= Math.max(TRUNK_STEP * bottom.weight, TRUNK_SHARE * top.weight)) {
       bottom = bottom.children[0];
     }
     const count = top && bottom ? bottom.depth - top.depth - 3 : 0;
@@ -123,15 +126,20 @@ export class FlameGraph {
       if (frame.depth < end) boxes.push({ frame, x: 0, width });
     }
     const scale = width / zoomed.weight;
+    const place = (/** @type {Frame} */ frame, /** @type {number} */ weight, isRest = false) => {
+      if (this.fold.rowOf(frame.depth) < first || this.fold.hides(frame.depth)) return;
+      boxes.push({ frame, x: (frame.offset - zoomed.offset) * scale, width: weight * scale, isRest });
+    };
     const pending = [zoomed];
     for (let frame; (frame = pending.pop());) {
-      const row = this.fold.rowOf(frame.depth);
-      if (row >= end) continue;
-      if (row >= first && !this.fold.hides(frame.depth)) {
-        boxes.push({ frame, x: (frame.offset - zoomed.offset) * scale, width: frame.weight * scale });
-      }
+      if (this.fold.rowOf(frame.depth) >= end) continue;
+      place(frame, frame.weight);
       for (const child of frame.children) {
-        if (child.weight * scale < NARROWEST_FRAME) break;
+        if (child.weight * scale < NARROWEST_FRAME) {
+          const last = frame.children[frame.children.length - 1];
+          place(child, last.offset + last.weight - child.offset, true);
+          break;
+        }
         pending.push(child);
       }
     }
@@ -142,7 +150,12 @@ export class FlameGraph {
     if (this.rows.element.hidden || !this.zoomed) return;
     const { painter, first, end } = this.rows.begin();
     const { weight } = this.zoomed;
-    this.boxes = weight ? this.layOut(this.zoomed, painter.width, first, end) : [];
+    const boxes = weight ? this.layOut(this.zoomed, painter.width, first, end) : [];
+    this.boxes = boxes.filter(({ isRest }) => !isRest);
+    for (const { frame, x, width, isRest } of boxes) {
+      const y = this.rows.topOf(this.fold.rowOf(frame.depth));
+      if (isRest && width > 2) painter.box('code-unknown', x, y, width - 1, FRAME_HEIGHT - 1, 0.45);
+    }
     if (!weight) painter.text('muted', 'No samples fit this view and these filters.', 4, 20, painter.width);
     for (const box of this.boxes) this.drawBox(painter, box, this.zoomed);
     if (this.fold.count > 1) {
@@ -168,7 +181,7 @@ export class FlameGraph {
     const isFaded = !isMatch && (matches !== null || frame.depth < zoomed.depth);
     const opacity = isFaded ? 0.3 : shadeOf(name) * (frame.inlined ? 0.7 : 1);
     if (isMatch) painter.box('match', left, y, inner, height);
-    else painter.box(colorOf(this.scene, frame.func, frame.parts), left, y, inner, height, opacity);
+    else painter.box(colorOf(this.scene, frame.func, frame.parts, 'total'), left, y, inner, height, opacity);
     if (view.hasWaits && !isComparison && !isFaded) this.drawMix(painter, frame, left, y + height, inner);
     if (inner > 24) {
       const taken = painter.text(isFaded ? 'muted' : 'on-color', name, left + 4, y + 9.5, inner - 6);
@@ -201,7 +214,7 @@ export class FlameGraph {
   figureOf({ weight, parts, depth }) {
     const { isComparison, view, weights } = this.scene;
     if (!isComparison) return depth ? formatShare(weight / weights.whole) : view.format(weight);
-    const verdict = judge(this.scene, parts);
+    const verdict = judge(this.scene, parts, 'total');
     return verdict.real ? formatChange(verdict.change) : '';
   }
 
@@ -214,7 +227,7 @@ export class FlameGraph {
       make('div', 'muted', binary[func], inlined && ', inlined'),
     ];
     if (isComparison) {
-      const verdict = judge(this.scene, parts);
+      const verdict = judge(this.scene, parts, 'total');
       const { before, after, change, real } = verdict;
       return [...head, make('div', '', `${formatShare(before)} → ${formatShare(after)}`),
         make('div', '', `${formatChange(change)} ${formatMargin(verdict)} points`, !real && ': noise')];

@@ -10,21 +10,20 @@ export function openDialog(id) {
 }
 
 /** @param {Profile} profile */
-function titleOf({ parts, marginFactor }) {
-  if (marginFactor) return `${parts[0].name} → ${parts[1].name}`;
+function titleOf({ parts, isComparison }) {
+  if (isComparison) return `${parts[0].name} → ${parts[1].name}`;
   const title = parts[0].command || parts[0].name || 'Profile';
   return parts.length > 1 ? `${title}, and ${plural(parts.length - 1, 'more recording')}` : title;
 }
 
 /** @param {Profile} profile */
-function factsOf({ parts, durationNs, entries, tracks, marginFactor }) {
-  if (marginFactor) return [parts[1].command];
-  const sampled = [...new Set(entries.track)];
-  const processes = new Set(sampled.map((track) => tracks[track].process)).size;
+function factsOf({ parts, durationNs, sampledTracks, tracks, isComparison }) {
+  if (isComparison) return [parts[1].command];
+  const processes = new Set(sampledTracks.map((track) => tracks[track].process)).size;
   return [
     durationNs > 0 && formatTime(durationNs),
     processes > 1 && plural(processes, 'process', 'processes'),
-    sampled.length > processes && plural(sampled.length, 'thread'),
+    sampledTracks.length > processes && plural(sampledTracks.length, 'thread'),
   ];
 }
 

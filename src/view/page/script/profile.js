@@ -35,7 +35,9 @@ export const WAITING_FOR_CPU = 8;
  * @property {boolean} noSource
  * @property {boolean} pruned
  * @property {number} thinning
- * @property {number} marginFactor Standard errors to a margin; 0 unless two recordings are compared.
+ * @property {boolean} hasStacks
+ * @property {boolean} isComparison
+ * @property {number} falseAlarms DIFF_FALSE_ALARMS.
  * @property {string[]} reasons The first is "running".
  * @property {string[]} summary
  * @property {Part[]} parts
@@ -47,6 +49,7 @@ export const WAITING_FOR_CPU = 8;
  * @property {{process: number, tid: number, name: string, idle: boolean}[]} tracks Threads.
  *
  * @typedef {Description & {
+ *   sampledTracks: number[],
  *   nodes: ReturnType<typeof readNodes>,
  *   entries: ReturnType<typeof readEntries>,
  *   moments: ReturnType<typeof readMoments>,
@@ -125,8 +128,9 @@ function findTrackStarts(tracks, trackCount) {
  * @param {ColumnReader} columns
  * @param {Description} description
  * @param {ReturnType<typeof readEntries>} entries
+ * @param {Int32Array} firstEntries Of each track.
  */
-function readMoments(columns, { tracks, events, tickNs }, entries) {
+function readMoments(columns, { tracks, events, tickNs }, entries, firstEntries) {
   const units = columns.numbers();
   const trackStarts = findTrackStarts(columns.steps(), tracks.length);
   const entry = columns.ids();
@@ -134,7 +138,6 @@ function readMoments(columns, { tracks, events, tickNs }, entries) {
   const period = columns.numbers();
   const summed = columns.ids();
   const startNs = new Float64Array(entry.length);
-  const firstEntries = findTrackStarts(entries.track, tracks.length);
   for (let track = 0; track < tracks.length; track++) {
     for (let i = trackStarts[track], timeNs = 0; i < trackStarts[track + 1]; i++) {
       entry[i] += firstEntries[track];
@@ -157,8 +160,11 @@ export async function loadProfile() {
   const columns = new ColumnReader(stacks);
   const nodes = readNodes(columns);
   const entries = readEntries(columns);
-  const moments = readMoments(new ColumnReader(times), description, entries);
-  return { ...description, nodes, entries, moments };
+  const firstEntries = findTrackStarts(entries.track, description.tracks.length);
+  const moments = readMoments(new ColumnReader(times), description, entries, firstEntries);
+  // The other tracks are only known as wakers.
+  const sampledTracks = [...description.tracks.keys()].filter((id) => firstEntries[id] < firstEntries[id + 1]);
+  return { ...description, sampledTracks, nodes, entries, moments };
 }
 
 /**

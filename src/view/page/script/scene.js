@@ -1,5 +1,5 @@
 // All that follows from the profile and the state. What is costly is kept until its inputs change.
-import { weighComparison } from './diff.js';
+import { judge, weighComparison } from './diff.js';
 import { FrameTree } from './frames.js';
 import { matchFunctions, weighFunctions } from './functions.js';
 import { chooseView, listViews } from './views.js';
@@ -16,7 +16,7 @@ export class Scene {
     this.profile = profile;
     this.state = state;
     this.update = update;
-    this.isComparison = profile.marginFactor > 0;
+    this.isComparison = profile.isComparison;
     this.views = listViews(profile);
     this.usualView = chooseView(profile, this.views);
     this.tabs = ['flame', 'inverted', 'functions'];
@@ -80,6 +80,15 @@ export class Scene {
    */
   partsOf(func, measure) {
     return this.partsByFunction.map((layer) => (layer ? layer[measure][func] : 0));
+  }
+
+  /**
+   * @param {number} func
+   * @param {'self' | 'total'} measure
+   * @returns {import('./diff.js').Verdict}
+   */
+  verdictOf(func, measure) {
+    return judge(this, this.partsOf(func, measure), measure);
   }
 
   get frames() {

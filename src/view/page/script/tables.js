@@ -1,6 +1,6 @@
 // What the tables of functions and of waits hold.
 import { colorOf, reasonColor } from './colors.js';
-import { formatChange, formatMargin, judge, verdictColor } from './diff.js';
+import { formatChange, formatMargin, verdictColor } from './diff.js';
 import { byId, make, swatch, withBar } from './dom.js';
 import { formatShare, formatTime } from './format.js';
 import { listFunctions } from './functions.js';
@@ -55,7 +55,7 @@ function weightColumns(scene) {
     kind: /** @type {const} */ ('number'),
     value: (/** @type {number} */ func) => byFunction[id][func],
     cell: (/** @type {number} */ func) => shareCell(view.format(byFunction[id][func]),
-      byFunction[id][func] / weights.whole, colorOf(scene, func, scene.partsOf(func, id))),
+      byFunction[id][func] / weights.whole, colorOf(scene, func, scene.partsOf(func, id), id)),
   });
   return [column('self', 'Self', 'In the function itself'), column('total', 'Total', 'With all that it calls')];
 }
@@ -64,7 +64,7 @@ function weightColumns(scene) {
  * Real changes come before noise of any size.
  * @param {import('./diff.js').Verdict} verdict
  */
-export function importanceOf({ change, real }) {
+function importanceOf({ change, real }) {
   return Math.abs(change) + (real ? 1 : 0);
 }
 
@@ -73,16 +73,14 @@ export function importanceOf({ change, real }) {
  * @returns {import('./table.js').Column<number>[]}
  */
 function changeColumns(scene) {
-  const verdictOf = (/** @type {number} */ func, /** @type {'self' | 'total'} */ measure) =>
-    judge(scene, scene.partsOf(func, measure));
   const change = (/** @type {'self' | 'total'} */ id, title = '') => ({
     id,
     title,
     hint: 'In percentage points, with the most that sampling could explain',
     kind: /** @type {const} */ ('number'),
-    value: (/** @type {number} */ func) => importanceOf(verdictOf(func, id)),
+    value: (/** @type {number} */ func) => importanceOf(scene.verdictOf(func, id)),
     cell: (/** @type {number} */ func) => {
-      const verdict = verdictOf(func, id);
+      const verdict = scene.verdictOf(func, id);
       return withBar(make('td', verdict.real ? '' : 'muted', formatChange(verdict.change),
         make('span', 'share muted', formatMargin(verdict))), 4 * Math.abs(verdict.change), verdictColor(verdict));
     },
@@ -92,8 +90,8 @@ function changeColumns(scene) {
     title,
     hint: 'The share of the function itself',
     kind: /** @type {const} */ ('number'),
-    value: (/** @type {number} */ func) => verdictOf(func, 'self')[id],
-    cell: (/** @type {number} */ func) => make('td', '', formatShare(verdictOf(func, 'self')[id])),
+    value: (/** @type {number} */ func) => scene.verdictOf(func, 'self')[id],
+    cell: (/** @type {number} */ func) => make('td', '', formatShare(scene.verdictOf(func, 'self')[id])),
   });
   return [change('self', 'Self change'), share('before', 'Before'), share('after', 'After'),
     change('total', 'Total change')];
@@ -106,8 +104,6 @@ function changeColumns(scene) {
 function functionTable(scene) {
   const { profile, byFunction, matches, isComparison } = scene;
   const { name, binary } = profile.functions;
-  const isNoise = (/** @type {number} */ func) =>
-    !judge(scene, scene.partsOf(func, 'self')).real && !judge(scene, scene.partsOf(func, 'total')).real;
   return {
     rows: listFunctions(profile, byFunction).filter((func) => !matches || matches[func])
       .sort((a, b) => byFunction.total[b] - byFunction.total[a]),
@@ -118,7 +114,7 @@ function functionTable(scene) {
     ],
     select: (func) => ({ ...NO_SELECTION, func }),
     isSelected: (func) => func === scene.state.func,
-    isFaded: (func) => isComparison && isNoise(func),
+    isFaded: (func) => isComparison && !scene.verdictOf(func, 'self').real && !scene.verdictOf(func, 'total').real,
   };
 }
 

@@ -19,6 +19,7 @@ import { describeWaker } from './waits.js';
  */
 
 const LEAST_DRAG = 4;
+const MOST_OPEN_THREADS = 16; // More would push the other processes out of sight.
 const USUAL_SHARE = 0.17; // Of the window's height.
 
 export class Timeline {
@@ -61,9 +62,15 @@ export class Timeline {
     if (byId('timeline').hidden) return;
     const processes = this.scene.keep('processes', [state.from, state.to, view.inTimeline.join()],
       () => listProcesses(profile, view, this.scale.span));
+    this.scene.keep('closedAtFirst', [], () => {
+      const crowded = processes.filter(({ tracks }) => processes.length > 1 && tracks.length > MOST_OPEN_THREADS);
+      this.closed = new Set(crowded.map(({ process }) => process));
+    });
     this.rows = this.scene.keep('rows', [processes, state.idle, [...this.closed].join()], () =>
-      processes.flatMap((group) => rowsOfProcess(profile, group, !state.idle)
-        .slice(0, this.closed.has(group.process) ? 1 : undefined)));
+      processes.flatMap((group) => {
+        const rows = rowsOfProcess(profile, group, !state.idle);
+        return rows[0].kind === 'group' && this.closed.has(group.process) ? [rows[0]] : rows;
+      }));
     this.list.setRowCount(this.rows.length);
     // It never shrinks by itself, or all below it would jump with each drag.
     const height = TRACK_HEIGHT * Math.min(this.rows.length, Math.ceil(USUAL_SHARE * innerHeight / TRACK_HEIGHT));

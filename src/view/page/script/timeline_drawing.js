@@ -55,8 +55,8 @@ function drawLevels(painter, { profile }, levels, { left, width, bottom, height 
   levels.forEach((level, reason) => {
     const color = reasonColor(profile, reason);
     for (let x = 0; x < count; x++) {
-      if (level[x] < full / 1000) continue;
-      const part = Math.max(height * level[x] / Math.max(sums[x], full), 0.5);
+      if (level[x] < full * 1e-6) continue; // Rounding leaves a trace of what has ended.
+      const part = Math.max(height * level[x] / Math.max(sums[x], full), reason ? 0.5 : 1.5);
       heights[x] += part;
       painter.box(color, edge(x), bottom - heights[x], edge(x + 1) - edge(x), part);
     }

@@ -57,8 +57,7 @@ function switches(scene) {
   const box = (/** @type {'idle' | 'kernel'} */ key, text = '', title = '') => make('label', { title },
     make('input', { id: key, type: 'checkbox', checked: state[key], onchange: () => update({ [key]: !state[key] }) }),
     text);
-  const idle = scene.keep('idle', [], () =>
-    [...new Set(profile.entries.track)].filter((track) => profile.tracks[track].idle).length);
+  const idle = profile.sampledTracks.filter((track) => profile.tracks[track].idle).length;
   return !scene.view.hasWaits && scene.tab !== 'waits' ? [] : [
     idle > 0 && box('idle', plural(idle, 'idle thread'),
       'Count the waits of threads that hardly ran, and that nothing waited for'),
@@ -87,9 +86,14 @@ function graphKey({ profile, view, isComparison, showsFlames, tab }) {
   }
   const kinds = CODE_KINDS.filter((kind, i) => kind in CODE_NAMES && profile.functions.kind.includes(i));
   const colors = view.hasWaits || tab === 'waits' ? [] : kinds.map((kind) => [`code-${kind}`, CODE_NAMES[kind]]);
-  const hint = tab === 'inverted' ? 'Each function has its callers below it. Click to zoom.'
-    : 'Each function has its callees below it; paler ones are inlined. Click to zoom.';
-  return [...legend(colors), make('span', 'hint', showsFlames ? hint : 'Click a row for its details.')];
+  /** @type {Record<string, string>} */
+  const hints = {
+    flame: 'Each function has its callees below it; paler ones are inlined. Click to zoom.',
+    inverted: 'Each function has its callers below it. Click to zoom.',
+  };
+  const hint = profile.hasStacks ? hints[tab] ?? 'Click a row for its details.'
+    : 'This recording has no callers. To get them, record with -g.';
+  return [...legend(colors), make('span', 'hint', hint)];
 }
 
 /** @param {Scene} scene */

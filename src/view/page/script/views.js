@@ -63,7 +63,7 @@ function listComparisons(profile) {
  * @returns {View[]}
  */
 export function listViews(profile) {
-  if (profile.marginFactor) return listComparisons(profile);
+  if (profile.isComparison) return listComparisons(profile);
   const views = profile.events.map((event, i) => makeView(profile, [event], wordsFor(event, i)));
   const timed = ['running', 'waiting'].flatMap((id) => views.filter((view) => view.id === id));
   const others = views.filter((view) => !timed.includes(view));
