@@ -59,7 +59,9 @@ static void describe_trace(void *printer, const struct sample *sample, struct bu
 		buffer_put_text(out, "N/A");
 }
 
-static struct error *complete_settings(struct table_args *args, struct table_settings *table)
+struct error *table_args_prepare(struct table_args *args, const struct recording *recording,
+				 struct table_settings *table, struct profile_settings *settings,
+				 struct naming *naming)
 {
 	bool needs_parent = args->only_with_parent || key_list_has(&table->keys, KEY_PARENT);
 	const char *parent = args->parent ? args->parent : needs_parent ? DEFAULT_PARENT : NULL;
@@ -70,8 +72,20 @@ static struct error *complete_settings(struct table_args *args, struct table_set
 	table->ignore_callees = args->callee_pattern;
 	table->only_with_parent = args->only_with_parent;
 	table->relative = args->relative;
-	table->waits_end_in_user = table->wall;
-	return NULL;
+	table->waits_end_in_user |= table->wall;
+
+	key_list_require(&table->keys, settings, naming);
+	settings->stacks |= table->parent || table->ignore_callees || table->wall;
+	if (key_list_has(&table->keys, KEY_TIME))
+		settings->time_quantum_ns =
+			args->time_quantum_ns ? args->time_quantum_ns : DEFAULT_QUANTUM_NS;
+	if (!key_list_has(&table->keys, KEY_TRACE))
+		return NULL;
+	trace_printer_destroy(TAKE(args->trace_printer));
+	err = trace_printer_create(recording, &args->trace_printer);
+	settings->describe = describe_trace;
+	settings->describe_context = args->trace_printer;
+	return err;
 }
 
 // A function's callees count for it wherever they are, so binaries and functions must choose rows
@@ -90,26 +104,10 @@ struct error *table_args_read(struct table_args *args, struct input *input,
 			      const struct filter_settings *filter, struct table_settings *table,
 			      struct profile_settings settings, struct naming naming)
 {
-	struct error *err = complete_settings(args, table);
+	struct error *err = table_args_prepare(args, input->recording, table, &settings, &naming);
 	if (!err && (table->children || table->wall))
 		err = filter_rows(args, input, filter, table);
-	if (err)
-		return err;
-	key_list_require(&table->keys, &settings, &naming);
-	settings.stacks |= table->parent || table->ignore_callees || table->wall;
-	if (key_list_has(&table->keys, KEY_TIME))
-		settings.time_quantum_ns =
-			args->time_quantum_ns ? args->time_quantum_ns : DEFAULT_QUANTUM_NS;
-	struct trace_printer *printer = NULL;
-	if (key_list_has(&table->keys, KEY_TRACE)) {
-		err = trace_printer_create(input->recording, &printer);
-		settings.describe = describe_trace;
-		settings.describe_context = printer;
-	}
-	if (!err)
-		err = input_read_profile(input, &settings, &naming);
-	trace_printer_destroy(printer);
-	return err;
+	return err ? err : input_read_profile(input, &settings, &naming);
 }
 
 struct error *separator_parse(void *field, const char *value)
@@ -131,4 +129,5 @@ void table_args_deinit(struct table_args *args)
 {
 	destroy_pattern(args->parent_pattern);
 	destroy_pattern(args->callee_pattern);
+	trace_printer_destroy(args->trace_printer);
 }

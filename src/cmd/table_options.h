@@ -9,7 +9,8 @@ struct table_args {
 	const char *parent, *ignore_callees;
 	bool only_with_parent, relative;
 	uint64_t time_quantum_ns;
-	// Made by table_args_read.
+	// Made by the functions below.
+	struct trace_printer *trace_printer;
 	regex_t *parent_pattern, *callee_pattern;
 	struct filter_settings sample_filter;
 };
@@ -17,8 +18,12 @@ struct table_args {
 // Include it with ARG_TABLE at the offset of a struct table_args.
 extern const struct option_spec table_options[];
 
-// Completes `table`, whose keys are set, and reads the profile that it needs into input->profile.
-// `filter` is what the input was opened with; `settings` and `naming` are the least to keep.
+// Completes `table`, whose keys are set, and turns on what the recording's profile must keep for
+// it. That profile must take its last sample before `args` is prepared for another recording.
+struct error *table_args_prepare(struct table_args *args, const struct recording *recording,
+				 struct table_settings *table, struct profile_settings *settings,
+				 struct naming *naming);
+// Does that, and reads input->profile. `filter` is what the input was opened with.
 struct error *table_args_read(struct table_args *args, struct input *input,
 			      const struct filter_settings *filter, struct table_settings *table,
 			      struct profile_settings settings, struct naming naming);
