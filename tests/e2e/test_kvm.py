@@ -1,4 +1,5 @@
 """kvm, on recordings from guests and, inside a guest, on a virtual machine of known behaviour."""
+import itertools
 import platform
 import re
 import shutil
@@ -75,6 +76,25 @@ def test_guest_functions_get_their_shares(sh):
     assert report_with(sh, untidy).stdout == clean
 
 
+@pytest.mark.xfail(strict=True, reason="all machines are taken for one guest")
+def test_each_machine_has_its_files_under_the_mount(sh):
+    (sh / "guests" / "132" / "proc").mkdir(parents=True)
+    (sh / "guests" / "132" / "proc" / "kallsyms").write_text(KALLSYMS)
+    report = sh.dwell("kvm", "--guestmount", "guests", "report", "-f", "-i", BOTH).stdout
+    assert round(guest_shares(report)["guest_hot"]) == 73
+
+
+def test_the_guests_image_gives_names(sh):
+    (sh / "image.s").write_text(".globl _text\n_text: .fill 256\n" + "".join(
+        f".type {name}, %function\n{name}: .fill 256\n.size {name}, 256\n"
+        for name in ("guest_hot", "guest_cold")))
+    sh.run("cc", "-nostdlib", "-static", "-Wl,-Ttext=0x1000,-e,_text,--build-id=none", "image.s",
+           "-o", "vmlinux")
+    report = sh.dwell("kvm", "--guestvmlinux", "vmlinux", "report", "-f", "-i", BOTH).stdout
+    assert round(guest_shares(report)["guest_hot"]) == 73
+    assert "[k]" not in report
+
+
 def test_a_list_without_addresses_must_be_copied_as_root(sh):
     assert "as root" in report_with(sh, re.sub(r"(?m)^\w+", "0" * 16, KALLSYMS)).stderr
 
@@ -143,3 +163,13 @@ def test_profile_of_a_running_machine(sh):
              40, 3000000)
     shares = guest_shares(sh.dwell(*kvm, "report", "-i", "perf.data.kvm", "--force").stdout)
     assert 0.6 <= shares["guest_hot"] / (shares["guest_hot"] + shares["guest_cold"]) <= 0.9
+
+
+@pytest.mark.guest_only
+@pytest.mark.skipif(not ON_X86, reason="on arm64, only the PMU's interrupt can land in a guest")
+def test_top_of_a_running_machine(sh):
+    (sh / "kallsyms").write_text(KALLSYMS)
+    with (sh.start(sh.program("small_vm"), 1000000, 3000000),
+          sh.start(sh.tool, "kvm", "--guestkallsyms=kallsyms", "top", "--stdio", "-d", "0.5", "-F",
+                   "99") as top):
+        assert any("[g] guest_hot" in line for line in itertools.islice(top.stdout, 500))

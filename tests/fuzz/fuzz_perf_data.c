@@ -1,73 +1,66 @@
-// A whole recording, through the reader, the pipeline and the views that look at its bytes.
+// A recording, through the reader and the decoders of its records and sections.
 #include <sys/mman.h>
 
 #include "format/reader.h"
-#include "profile/vm_exits.h"
-#include "stream/inject.h"
+#include "format/tracepoint.h"
 #include "view/records.h"
 #include "view/records/event_text.h"
-#include "view/script/script.h"
+#include "view/records/side_text.h"
 
-typedef struct error *pipeline_user(FILE *out, struct pipeline *pipeline);
-
-static struct error *describe(FILE *out, struct pipeline *pipeline)
+// What is decoded can be encoded, and is then decoded again.
+static struct error *copy_sample(const struct recording *recording, const struct record *record)
 {
-	header_print(out, pipeline_recording(pipeline), true);
-	event_list_print(out, pipeline_recording(pipeline),
-			 &(struct event_list_settings){ .trace_fields = true });
-	return record_dump_print(out, pipeline);
+	struct sample_fields fields;
+	struct error *err = sample_fields_decode(recording, record, &fields);
+	if (err)
+		return err;
+	char text[COMM_SIZE];
+	const char *format = record->event->tracepoint_format;
+	for (struct tracepoint_field field; format && tracepoint_next_field(&format, &field);) {
+		tracepoint_string(tracepoint_data(record, &fields), &field, text, sizeof text);
+		free(tracepoint_value_name(record->event, field.name, 0, fields.period));
+	}
+	SCOPED(buffer_deinit) struct buffer bytes = { 0 };
+	if (!sample_fields_encode(record->event, &fields, &bytes))
+		return NULL;
+	struct record copy = { .type = PERF_RECORD_SAMPLE,
+			       .size = bytes.size - RECORD_HEADER_SIZE,
+			       .body = bytes.bytes + RECORD_HEADER_SIZE,
+			       .event = record->event };
+	if (!event_is_wait(record->event) && sample_fields_decode(recording, &copy, &fields))
+		abort();
+	return NULL;
 }
 
-// Without `trace`, which would only fuzz libtraceevent.
-static struct error *print_samples(FILE *out, struct pipeline *pipeline)
+static struct error *spell_side_record(const struct record *record)
 {
-	const struct recording *recording = pipeline_recording(pipeline);
-	struct script_settings settings = { .show = { .tasks = true, .mappings = true } };
-	const struct filter_settings everything = { 0 };
-	SCOPED(filter_release) struct filter *filter = NULL;
-	SCOPED(script_release) struct script *script = NULL;
-	struct error *err = field_choice_parse(&settings.fields, "-trace,+misc,+reason,+waker");
+	struct side_record side;
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
+	struct error *err = side_record_decode(record, &side);
 	if (!err)
-		err = filter_create(&everything, recording, &filter);
-	if (!err)
-		err = script_create(out, &settings, recording, filter, &script);
-	return err ? err : pipeline_run(pipeline, script_as_sink(script));
-}
-
-static struct error *count_exits(FILE *out, struct pipeline *pipeline)
-{
-	const struct vm_exit_settings settings = { .vcpu = -1 };
-	SCOPED(vm_exits_release) struct vm_exits *exits = NULL;
-	struct error *err = vm_exits_create(pipeline_recording(pipeline), &settings, &exits);
-	return err ? err : pipeline_run(pipeline, &exits->sink);
-}
-
-static struct error *merge_delays(FILE *out, struct pipeline *pipeline)
-{
-	struct inject_counts counts;
-	return inject_run(pipeline, &(struct inject_settings){ "/dev/null", .merge_delays = true },
-			  &counts);
+		side_record_put_text(&text, record, &side);
+	return err;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	pipeline_user *const users[] = { describe, print_samples, count_exits, merge_delays };
-	const struct pipeline_settings settings = { .binaries = { .symfs = "/dev/null",
-								  .kallsyms = "/dev/null" } };
 	SCOPED(fd_release) int fd = memfd_create("input", MFD_CLOEXEC);
 	SCOPED(stdio_release) FILE *out = fopen("/dev/null", "we");
 	SCOPED(memory_release) char *path = string_printf("/proc/self/fd/%d", fd);
 	if (!out || write(fd, data, size) != (ssize_t)size)
 		abort();
-	for (size_t i = 0; i < ARRAY_SIZE(users); i++) {
-		struct source *source = NULL;
-		error_destroy(reader_open(path, true, NULL, &source));
-		if (!source)
-			break;
-		SCOPED(pipeline_release)
-		struct pipeline *pipeline = pipeline_create(source, &settings, NULL);
-		error_destroy(users[i](out, pipeline));
-	}
+	SCOPED(source_release) struct source *source = NULL;
+	SCOPED(error_release) struct error *err = reader_open(path, true, NULL, &source);
+	if (err)
+		return 0;
+	for (struct record record;
+	     !(err = source->next(source, &record)) && record.type != RECORD_END;)
+		error_destroy(record.type == PERF_RECORD_SAMPLE ?
+				      copy_sample(source->recording, &record) :
+				      spell_side_record(&record));
+	header_print(out, source->recording, true);
+	event_list_print(out, source->recording,
+			 &(struct event_list_settings){ .trace_fields = true });
 	return 0;
 }

@@ -1,0 +1,64 @@
+// A recording, through the pipeline and one of the sinks that look at its bytes.
+#include <sys/mman.h>
+
+#include "format/reader.h"
+#include "profile/vm_exits.h"
+#include "stream/inject.h"
+#include "view/records.h"
+#include "view/script/script.h"
+
+typedef struct error *pipeline_user(FILE *out, struct pipeline *pipeline);
+
+// Without `trace`, which would only fuzz libtraceevent.
+static struct error *print_samples(FILE *out, struct pipeline *pipeline)
+{
+	const struct recording *recording = pipeline_recording(pipeline);
+	struct script_settings settings = { .show = { .tasks = true, .mappings = true } };
+	const struct filter_settings everything = { 0 };
+	SCOPED(filter_release) struct filter *filter = NULL;
+	SCOPED(script_release) struct script *script = NULL;
+	struct error *err = field_choice_parse(&settings.fields, "-trace,+misc,+reason,+waker");
+	if (!err)
+		err = filter_create(&everything, recording, &filter);
+	if (!err)
+		err = script_create(out, &settings, recording, filter, &script);
+	return err ? err : pipeline_run(pipeline, script_as_sink(script));
+}
+
+static struct error *count_exits(FILE *out, struct pipeline *pipeline)
+{
+	const struct vm_exit_settings settings = { .vcpu = -1 };
+	SCOPED(vm_exits_release) struct vm_exits *exits = NULL;
+	struct error *err = vm_exits_create(pipeline_recording(pipeline), &settings, &exits);
+	return err ? err : pipeline_run(pipeline, &exits->sink);
+}
+
+static struct error *merge_delays(FILE *out, struct pipeline *pipeline)
+{
+	struct inject_counts counts;
+	return inject_run(pipeline, &(struct inject_settings){ "/dev/null", .merge_delays = true },
+			  &counts);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	pipeline_user *const users[] = { record_dump_print, print_samples, count_exits,
+					 merge_delays };
+	const struct pipeline_settings settings = { .binaries = { .symfs = "/dev/null",
+								  .kallsyms = "/dev/null" } };
+	SCOPED(fd_release) int fd = memfd_create("input", MFD_CLOEXEC);
+	SCOPED(stdio_release) FILE *out = fopen("/dev/null", "we");
+	SCOPED(memory_release) char *path = string_printf("/proc/self/fd/%d", fd);
+	if (!out || write(fd, data, size) != (ssize_t)size)
+		abort();
+	struct source *source = NULL;
+	error_destroy(reader_open(path, true, NULL, &source));
+	if (!source)
+		return 0;
+	SCOPED(pipeline_release)
+	struct pipeline *pipeline = pipeline_create(source, &settings, NULL);
+	// Bytes past the last section mean nothing, so any recording can meet any sink.
+	error_destroy(users[size % ARRAY_SIZE(users)](out, pipeline));
+	return 0;
+}
