@@ -158,12 +158,11 @@ static struct timespec change_time(const struct binary_set *set, const struct bi
 	return status.st_mtim;
 }
 
-// cp keeps the inode of the file that it overwrites. Only files of the last day are watched for it,
+// cp keeps the inode of the file that it overwrites. Only recent files are watched for it,
 // so that mapping a system library again takes no system call.
 static bool was_overwritten(const struct binary_set *set, const struct member *member)
 {
-	enum { LATELY_S = 24 * 3600 };
-	if (!member->changed.tv_sec || member->changed.tv_sec < time(NULL) - LATELY_S)
+	if (!changed_lately(member->changed.tv_sec))
 		return false;
 	struct timespec now = change_time(set, &member->key);
 	return now.tv_sec &&

@@ -1,22 +1,12 @@
 #include "binary/debug_info.h"
 
 #include <dwarf.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/string_table.h"
 #include "base/text.h"
 
 enum { SPARE_EXTENTS = 1 << 23 }; // For those in .dwo files.
-
-// libdw would decompress every section at once, without limits, in the mapping itself, and not from
-// zstd. So it is shown an ELF file made in memory, of the plain contents of the sections needed.
-struct view {
-	size_t size; // Of all its sections.
-	Elf *elf;
-	Dwarf *dwarf;
-	struct buffer names;
-};
 
 // A piece of the code of a unit, a function or an inlined call.
 struct extent {
@@ -41,73 +31,13 @@ struct unit {
 
 struct debug_info {
 	const struct elf_file *file;
-	struct view own, shared;
+	struct dwarf_view own, shared;
 	VECTOR(struct unit) units;
 	extent_vector unit_extents;
 	VECTOR(struct scope) scopes;
 	size_t extents_left; // Lists can be shared, so a small file could ask for any number.
 	struct string_table strings;
 };
-
-static const struct {
-	const char *name;
-	bool for_variables;
-} dwarf_sections[] = {
-	{ ".debug_info" },	     { ".debug_abbrev" },      { ".debug_str" },
-	{ ".debug_str_offsets" },    { ".debug_line" },	       { ".debug_line_str" },
-	{ ".debug_addr" },	     { ".debug_ranges" },      { ".debug_rnglists" },
-	{ ".debug_aranges", true },  { ".debug_frame", true }, { ".debug_loc", true },
-	{ ".debug_loclists", true }, { ".debug_types", true },
-};
-
-static Elf_Scn *add_section(struct view *view, uint32_t type, size_t name, const void *bytes,
-			    size_t size)
-{
-	Elf_Scn *section = elf_newscn(view->elf);
-	Elf_Data *data = elf_newdata(section);
-	GElf_Shdr header = { .sh_name = name, .sh_type = type, .sh_size = size };
-	if (!data || !gelf_update_shdr(section, &header))
-		return NULL;
-	*data = (Elf_Data){ (void *)bytes, ELF_T_BYTE, EV_CURRENT, size, 0, 1 };
-	return section;
-}
-
-static struct error *view_init(struct view *view, const struct elf_file *file, bool with_variables)
-{
-	// Nothing is written. The descriptor only tells libdw in which folder to look for .dwo
-	// files.
-	SCOPED(fd_release) int fd = open(file->path, O_PATH | O_CLOEXEC);
-	if (fd < 0)
-		fd = open("/", O_PATH | O_CLOEXEC);
-	view->elf = elf_begin(fd, ELF_C_WRITE, NULL);
-	GElf_Ehdr header = file->header;
-	header.e_phnum = header.e_shnum = 0;
-	if (!view->elf || !gelf_newehdr(view->elf, header.e_ident[EI_CLASS]))
-		return error_create(0, "%s: %s", file->path, elf_errmsg(-1));
-	buffer_put_u8(&view->names, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(dwarf_sections); i++) {
-		struct elf_section *section = elf_file_section(file, dwarf_sections[i].name);
-		if (!section || (dwarf_sections[i].for_variables && !with_variables))
-			continue;
-		struct cursor contents = elf_file_cursor(file, section);
-		add_section(view, SHT_PROGBITS, view->names.size, contents.next, contents.left);
-		buffer_put_string(&view->names, dwarf_sections[i].name);
-		view->size += contents.left;
-	}
-	header.e_shstrndx =
-		elf_ndxscn(add_section(view, SHT_STRTAB, 0, view->names.bytes, view->names.size));
-	if (gelf_update_ehdr(view->elf, &header))
-		view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
-
-	return view->dwarf ? NULL : error_create(0, "%s: %s", file->path, dwarf_errmsg(-1));
-}
-
-static void view_deinit(struct view *view)
-{
-	dwarf_end(view->dwarf);
-	elf_end(view->elf);
-	buffer_deinit(&view->names);
-}
 
 // The linker leaves the code that it dropped at address 0.
 static size_t add_extents(struct debug_info *info, Dwarf_Die *die, uint32_t owner,
@@ -154,8 +84,8 @@ struct error *debug_info_create(const struct elf_file *file, const struct elf_fi
 {
 	struct debug_info *info = NEW(struct debug_info);
 	info->file = file;
-	struct error *err = view_init(&info->own, file, with_variables);
-	if (!err && shared && !(err = view_init(&info->shared, shared, with_variables)))
+	struct error *err = dwarf_view_init(&info->own, file, with_variables);
+	if (!err && shared && !(err = dwarf_view_init(&info->shared, shared, with_variables)))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	if (err) {
 		debug_info_destroy(info);
@@ -179,8 +109,8 @@ void debug_info_destroy(struct debug_info *info)
 	vector_deinit(&info->units);
 	vector_deinit(&info->unit_extents);
 	string_table_deinit(&info->strings);
-	view_deinit(&info->own);
-	view_deinit(&info->shared);
+	dwarf_view_deinit(&info->own);
+	dwarf_view_deinit(&info->shared);
 	free(info);
 }
 

@@ -1,17 +1,14 @@
 // Source lines and inlined functions, from DWARF. One thread at a time may use it.
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "binary/binary.h"
-#include "binary/elf_file.h"
+#include "binary/dwarf_view.h"
 
 enum { MAX_INLINE_DEPTH = 256 };
 
 struct debug_info;
 
-// `shared` is dwz's file, or NULL; both must outlive the result. Sections that only describe
-// variables are left compressed and out of libdw's sight, unless `with_variables` is set.
+// `shared` is dwz's file, or NULL; both must outlive the result.
 struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
 				bool with_variables, struct debug_info **out);
 void debug_info_destroy(struct debug_info *info);

@@ -11,12 +11,7 @@ bool placement_offset(const struct placement *placement, uint64_t elf_vaddr, uin
 	return !placement->layout || elf_file_offset(placement->layout, elf_vaddr, offset);
 }
 
-struct symbol_section {
-	Elf_Data *data;
-	struct cursor strings;
-};
-
-static struct symbol_section open_symbols(const struct elf_file *file, uint32_t type)
+struct symbol_section symbol_section_open(const struct elf_file *file, uint32_t type)
 {
 	const struct elf_section *section = elf_file_section_of_type(file, type);
 	if (!section || section->header.sh_link >= file->sections.count)
@@ -27,16 +22,14 @@ static struct symbol_section open_symbols(const struct elf_file *file, uint32_t 
 	};
 }
 
-// One copy serves all names, however many symbols share their bytes, and outlasts the file's being
-// overwritten.
-static void copy_strings(struct symbol_section *section, struct arena *arena)
+void symbol_section_copy_names(struct symbol_section *section, struct arena *arena)
 {
 	if (section->strings.left)
 		section->strings.next = (const uint8_t *)arena_string(
 			arena, (const char *)section->strings.next, section->strings.left);
 }
 
-static const char *name_of(const struct symbol_section *section, const GElf_Sym *symbol)
+const char *symbol_section_name(const struct symbol_section *section, const GElf_Sym *symbol)
 {
 	size_t room = section->strings.left - MIN(symbol->st_name, section->strings.left);
 	const char *name = room ? (const char *)section->strings.next + symbol->st_name : "";
@@ -83,13 +76,14 @@ static enum symbol_binding binding_of(const GElf_Sym *symbol)
 static void add_section(const struct elf_file *file, uint32_t type,
 			const struct placement *placement, struct symbol_table *table)
 {
-	struct symbol_section section = open_symbols(file, type);
-	copy_strings(&section, &table->names);
+	struct symbol_section section = symbol_section_open(file, type);
+	symbol_section_copy_names(&section, &table->names);
 	SCOPED(memory_release)
 	uint64_t *module_starts = file->header.e_type == ET_REL ? lay_out_module(file) : NULL;
 	GElf_Sym symbol;
 	for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
-		struct symbol out = { .size = symbol.st_size, .name = name_of(&section, &symbol) };
+		struct symbol out = { .size = symbol.st_size,
+				      .name = symbol_section_name(&section, &symbol) };
 		if (!names_code(file, &symbol, out.name))
 			continue;
 		const GElf_Shdr *home = &file->sections.items[symbol.st_shndx].header;
@@ -155,7 +149,7 @@ void elf_add_go_symbols(const struct elf_file *file, const struct placement *pla
 	struct symbol_section strings = {
 		.strings = cursor_split(&names, word_at(&words, 4) - word_at(&words, 3))
 	};
-	copy_strings(&strings, &table->names);
+	symbol_section_copy_names(&strings, &table->names);
 
 	struct cursor index = functions;
 	for (uint32_t start = cursor_u32(&index), end; count-- && !index.failed; start = end) {
@@ -163,7 +157,8 @@ void elf_add_go_symbols(const struct elf_file *file, const struct placement *pla
 		cursor_take(&function, cursor_u32(&index) + UINT64_C(4), 1);
 		end = cursor_u32(&index);
 		GElf_Sym name = { .st_name = cursor_u32(&function) };
-		struct symbol symbol = { .size = end - start, .name = name_of(&strings, &name) };
+		struct symbol symbol = { .size = end - start,
+					 .name = symbol_section_name(&strings, &name) };
 		if (!function.failed && !index.failed && end > start && *symbol.name &&
 		    placement_offset(placement, text_start + start, &symbol.start))
 			symbol_table_add(table, symbol, BINDING_GLOBAL, false);
@@ -172,119 +167,15 @@ void elf_add_go_symbols(const struct elf_file *file, const struct placement *pla
 
 bool elf_find_symbol(const struct elf_file *file, const char *name, uint64_t *elf_vaddr)
 {
-	struct symbol_section section = open_symbols(file, SHT_SYMTAB);
+	struct symbol_section section = symbol_section_open(file, SHT_SYMTAB);
 	size_t size = strlen(name) + 1;
 	GElf_Sym symbol;
 	for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
 		if (symbol.st_name + size <= section.strings.left &&
-		    memcmp(name_of(&section, &symbol), name, size) == 0) {
+		    memcmp(symbol_section_name(&section, &symbol), name, size) == 0) {
 			*elf_vaddr = symbol.st_value;
 			return true;
 		}
 	}
 	return false;
-}
-
-static const char *name_slot(const struct elf_file *file, const struct symbol_section *dynamic,
-			     const struct symbol_table *functions, const GElf_Rela *relocation)
-{
-	GElf_Sym symbol;
-	uint64_t offset;
-	switch (GELF_R_TYPE(relocation->r_info)) {
-	case R_X86_64_JUMP_SLOT:
-	case R_X86_64_GLOB_DAT:
-	case R_AARCH64_JUMP_SLOT:
-	case R_AARCH64_GLOB_DAT:
-		return gelf_getsym(dynamic->data, (int)GELF_R_SYM(relocation->r_info), &symbol) ?
-			       name_of(dynamic, &symbol) :
-			       "";
-	case R_X86_64_IRELATIVE:
-	case R_AARCH64_IRELATIVE:
-		if (!elf_file_offset(file, relocation->r_addend, &offset))
-			return "";
-		const struct symbol *resolver = symbol_table_find(functions, offset);
-		return resolver && resolver->start == offset ? resolver->name : "";
-	default:
-		return "";
-	}
-}
-
-// The slot that the stub at the cursor jumps through, or 0 if no stub starts there.
-static uint64_t read_stub(struct cursor c, enum arch arch, uint64_t elf_vaddr)
-{
-	size_t size = c.left;
-	if (arch == ARCH_X86_64) { // jmp *slot(%rip), perhaps after endbr64 or mov $n, %r11d.
-		const uint8_t *jump = memmem(c.next, MIN(c.left, 12), "\xff\x25", 2);
-		cursor_take(&c, jump ? (size_t)(jump - c.next) + 2 : SIZE_MAX, 1);
-		int32_t distance = (int32_t)cursor_u32(&c);
-		return c.failed ? 0 : elf_vaddr + (size - c.left) + distance;
-	}
-	// adrp x16, slot; ldr x17, [x16, #slot], perhaps after bti c.
-	uint32_t page = cursor_u32(&c);
-	if (page == 0xd503245f)
-		page = cursor_u32(&c);
-	uint32_t load = cursor_u32(&c);
-	if ((page & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
-		return 0;
-	int64_t pages = (int32_t)(page << 8) >> 13;
-	uint64_t here = elf_vaddr + (size - c.left) - 8;
-	return (here & ~0xfffULL) + (pages * 4 + (page >> 29 & 3)) * 4096 +
-	       (load >> 10 & 0xfff) * 8ULL;
-}
-
-static void add_stubs(struct imports *imports, const struct elf_file *file,
-		      struct elf_section *section)
-{
-	enum { MAX_STUB_NAME = 4096 };
-	struct cursor c = elf_file_cursor(file, section);
-	// Stubs are two or four words long on x86-64, and four or six on arm64.
-	bool short_stubs = c.left >= 2 && section->header.sh_entsize != 16 &&
-			   memcmp(c.next, "\xff\x25", 2) == 0 && c.left >= 8 && c.next[6] == 0x66;
-	size_t step = file->arch == ARCH_ARM64 || short_stubs ? 8 : 16;
-	for (uint64_t vaddr = section->header.sh_addr; c.left && !c.failed; vaddr += step) {
-		const char *name = id_map_get(&imports->slots, read_stub(c, file->arch, vaddr));
-		struct symbol stub = { .size = MIN(c.left, file->arch == ARCH_ARM64 ? 24 : step) };
-		if (name && elf_file_offset(file, vaddr, &stub.start)) {
-			size_t length = strnlen(name, MAX_STUB_NAME);
-			char *text = arena_alloc(&imports->stubs.names, length + sizeof "@plt");
-			memcpy(mempcpy(text, name, length), "@plt", sizeof "@plt");
-			stub.name = text;
-			symbol_table_add(&imports->stubs, stub, BINDING_GLOBAL, true);
-		}
-		cursor_take(&c, step, 1);
-	}
-}
-
-void imports_init(struct imports *imports, const struct elf_file *file,
-		  const struct symbol_table *functions)
-{
-	*imports = (struct imports){ 0 };
-	if (!file || (file->arch != ARCH_X86_64 && file->arch != ARCH_ARM64))
-		return;
-	struct symbol_section dynamic = open_symbols(file, SHT_DYNSYM);
-	copy_strings(&dynamic, &imports->stubs.names);
-	static const char *const relocations[] = { ".rela.dyn", ".rela.plt", ".rela.iplt" };
-	for (size_t i = 0; i < ARRAY_SIZE(relocations); i++) {
-		Elf_Data *data = elf_file_data(file, elf_file_section(file, relocations[i]));
-		GElf_Rela relocation;
-		for (int n = 0; gelf_getrela(data, n, &relocation); n++) {
-			const char *name = name_slot(file, &dynamic, functions, &relocation);
-			if (*name)
-				id_map_put(&imports->slots, relocation.r_offset)->pointer =
-					(void *)name;
-		}
-	}
-	static const char *const stubs[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	for (size_t i = 0; i < ARRAY_SIZE(stubs); i++) {
-		struct elf_section *section = elf_file_section(file, stubs[i]);
-		if (section)
-			add_stubs(imports, file, section);
-	}
-	symbol_table_finish(&imports->stubs, false);
-}
-
-void imports_deinit(struct imports *imports)
-{
-	id_map_deinit(&imports->slots);
-	symbol_table_deinit(&imports->stubs);
 }

@@ -23,13 +23,13 @@ void elf_add_go_symbols(const struct elf_file *file, const struct placement *pla
 // The address of any symbol in .symtab.
 bool elf_find_symbol(const struct elf_file *file, const char *name, uint64_t *elf_vaddr);
 
-// The names that the dynamic linker binds.
-struct imports {
-	struct id_map slots; // By the address of a GOT slot, the name of what it points at.
-	struct symbol_table stubs; // "name@plt", by file offset.
+// .symtab or .dynsym, for gelf_getsym. It is empty if the file has none.
+struct symbol_section {
+	Elf_Data *data;
+	struct cursor strings;
 };
 
-// `functions` names the slots that the file's own ifuncs fill, and must outlive the result.
-void imports_init(struct imports *imports, const struct elf_file *file,
-		  const struct symbol_table *functions);
-void imports_deinit(struct imports *imports);
+struct symbol_section symbol_section_open(const struct elf_file *file, uint32_t type);
+// One copy serves all names, however many share their bytes, and outlasts changes to the file.
+void symbol_section_copy_names(struct symbol_section *section, struct arena *arena);
+const char *symbol_section_name(const struct symbol_section *section, const GElf_Sym *symbol);

@@ -4,9 +4,10 @@
 #include <pthread.h>
 
 #include "binary/debug_info.h"
-#include "binary/elf_symbols.h"
+#include "binary/elf_imports.h"
 #include "binary/jit.h"
 #include "binary/kernel.h"
+#include "binary/search.h"
 
 // What is loaded when first needed, by whichever thread needs it. A part is written under the lock,
 // and does not change once its flag is set.

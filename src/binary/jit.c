@@ -1,7 +1,7 @@
 #include "binary/jit.h"
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/mapped_file.h"
 #include "base/units.h"
 #include "binary/process.h"
 

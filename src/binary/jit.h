@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/jit_names.h"
-#include "binary/search.h"
+#include "binary/search_path.h"
 
 struct jit;
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "binary/elf_file.h"
 #include "binary/kallsyms_cache.h"
 
 enum { MAX_NOTES_SIZE = 1 << 20 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/kallsyms.h"
-#include "binary/search.h"
+#include "binary/search_path.h"
 
 // The build id of the kernel that is running, or of a module in it ("[ext4]"). Size 0 if unknown.
 struct build_id kernel_running_build_id(const char *module);

@@ -1,11 +1,8 @@
 #include "binary/search.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <zlib.h>
 
 #include "base/file.h"
@@ -17,79 +14,9 @@
 
 // Each open file is a mapping, of which a process may have 65,530.
 enum { MAX_OPEN_FILES = 30000 };
-// A mapping shows it when its file is overwritten in place, as cp does. So while recording, small
-// files that have changed lately are copied instead.
-enum { MAX_COPIED_FILE = 4 << 20, MAX_COPIED_BYTES = 32 << 20, LATELY_S = 24 * 3600 };
+// A mapping changes with its file, so while recording, small files that changed lately are copied.
+enum { MAX_COPIED_FILE = 4 << 20, MAX_COPIED_BYTES = 32 << 20 };
 enum { MAX_DESCRIPTORS_TRIED = 4096 };
-
-void search_path_init(struct search_path *search, const struct binary_settings *settings,
-		      const struct recording *recording, struct notes *notes)
-{
-	*search = (struct search_path){ *settings, recording, notes, .symfs_fd = -1 };
-	if (settings->symfs && !*settings->symfs)
-		search->settings.symfs = NULL;
-	const char *symfs = search->settings.symfs, *home = symfs ? symfs : getenv("HOME");
-	if (symfs && (search->symfs_fd = open(symfs, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
-		notes_add_error(notes, error_create(errno, "cannot open --symfs %s", symfs));
-	if (getenv("PERF_BUILDID_DIR"))
-		search->build_id_cache = string_copy(getenv("PERF_BUILDID_DIR"));
-	else if (home)
-		search->build_id_cache = string_printf("%s/.debug", home);
-}
-
-void search_path_deinit(struct search_path *search)
-{
-	fd_release(&search->symfs_fd);
-	free(search->build_id_cache);
-}
-
-int open_if_regular(int root_fd, const char *path)
-{
-	int fd = -1;
-	error_destroy(file_open_regular(root_fd, path, &fd));
-	return fd;
-}
-
-int search_open(const struct search_path *search, const char *path)
-{
-	if (search->settings.symfs && search->symfs_fd < 0)
-		return -1;
-	return open_if_regular(search->symfs_fd, path);
-}
-
-static char *build_id_path(const char *folder, const struct build_id *id, const char *suffix)
-{
-	struct build_id_text hex = build_id_format(id);
-	return string_printf("%s/.build-id/%.2s/%s%s", folder, hex.text, hex.text + 2, suffix);
-}
-
-int search_open_cached(const struct search_path *search, const struct build_id *id,
-		       const char *name)
-{
-	if (!id->size || !search->build_id_cache)
-		return -1;
-	SCOPED(memory_release) char *entry = build_id_path(search->build_id_cache, id, "");
-	SCOPED(memory_release) char *path = string_printf("%s/%s", entry, name);
-	int fd = open_if_regular(-1, path);
-	return fd >= 0 ? fd : open_if_regular(-1, entry); // Before 4.8, the entry was the file.
-}
-
-int search_open_in_guest(const struct search_path *search, int32_t pid, const char *path)
-{
-	if (!search->settings.guest_mount)
-		return -1;
-	SCOPED(memory_release)
-	char *root = string_printf("%s/%d", search->settings.guest_mount, pid);
-	SCOPED(fd_release) int root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return root_fd < 0 ? -1 : open_if_regular(root_fd, path);
-}
-
-bool search_is_same_release(const struct search_path *search)
-{
-	const char *release = search->recording->host.os_release;
-	struct utsname here;
-	return !release || (uname(&here) == 0 && text_equal(here.release, release));
-}
 
 // One search for one file. Each try_ function does nothing once that has been found.
 struct hunt {
@@ -166,7 +93,7 @@ static void try_descriptor(struct hunt *hunt, int descriptor, const char *path)
 		return;
 	}
 	bool copy = search->settings.live && status.st_size <= MAX_COPIED_FILE &&
-		    status.st_mtime > time(NULL) - LATELY_S &&
+		    changed_lately(status.st_mtime) &&
 		    search->copied_bytes + status.st_size <= MAX_COPIED_BYTES;
 	struct elf_file *file;
 	struct error *err = elf_file_create(fd, path, copy, &file);

@@ -1,36 +1,17 @@
 // Finds the files behind a binary, and lets through only those of the right build.
 #pragma once
 
-#include <stdatomic.h>
+#include <time.h>
 
-#include "binary/binary_set.h"
 #include "binary/elf_file.h"
+#include "binary/search_path.h"
 
-// Where the binaries of one recording are looked for. Threads share it.
-struct search_path {
-	struct binary_settings settings;
-	const struct recording *recording;
-	struct notes *notes;
-	int symfs_fd; // -1 without --symfs.
-	char *build_id_cache; // perf's, or NULL.
-	atomic_size_t open_files, copied_bytes;
-	atomic_bool server_failed;
-	size_t held_roots;
-};
-
-void search_path_init(struct search_path *search, const struct binary_settings *settings,
-		      const struct recording *recording, struct notes *notes);
-void search_path_deinit(struct search_path *search);
-
-// These give a descriptor, or -1 if there is no regular file to be read.
-int open_if_regular(int root_fd, const char *path);
-int search_open(const struct search_path *search, const char *path); // Under --symfs, if given.
-int search_open_cached(const struct search_path *search, const struct build_id *id,
-		       const char *name); // In perf's build-id cache: "elf", "kallsyms".
-int search_open_in_guest(const struct search_path *search, int32_t pid, const char *path);
-
-// Whether the recording was made under the kernel that is running, going by its release.
-bool search_is_same_release(const struct search_path *search);
+// Files that are being worked on may be overwritten in place during a recording, as cp does.
+static inline bool changed_lately(time_t modified_s)
+{
+	enum { DAY_S = 24 * 3600 };
+	return modified_s > time(NULL) - DAY_S;
+}
 
 // All of these return NULL if there is none; a file of another build gets a note.
 // The file with the code: a program or library, the vdso, a vmlinux, a module.

@@ -48,15 +48,15 @@ def record(sh, build="cc -O2 -g -o program program.c", flags=("-N",)):
     (sh / "program.c").write_text(SOURCE)
     shell(sh, build)
     # Through a pipe, perf does not linger for a second at the end.
-    data = sh.run("perf", *RECORD, "--buildid-mmap", "--no-bpf-event", *flags, "-o", "-", "./program",
-                  errors=None).stdout
+    data = sh.run("perf", *RECORD, "--buildid-mmap", "--no-bpf-event", *flags, "-o", "-",
+                  "./program", errors=None).stdout
     (sh / "perf.data").write_bytes(data)
 
 
 def report(sh, *flags, **options):
     """The top row's name, and the notes."""
-    done = sh.dwell("report", "--stdio", "--no-children", "--no-inline", "-g", "none", "--sort", "sym",
-                    *flags, **options)
+    done = sh.dwell("report", "--stdio", "--no-children", "--no-inline", "-g", "none",
+                    "--sort", "sym", *flags, **options)
     return re.search(r"^ +[\d.]+% +\[.\] (.*?) *$", done.stdout, re.M)[1], done.stderr
 
 
@@ -83,8 +83,8 @@ def test_symbols_are_found(sh, after):
 
 
 def test_dynamic_symbols_serve_in_a_stripped_file(sh):
-    record(sh, "cc -O2 -Dstatic= -Dinline='__attribute__((visibility(\"hidden\")))' -w -s -rdynamic "
-               "-o program program.c")
+    record(sh, "cc -O2 -Dstatic= -Dinline='__attribute__((visibility(\"hidden\")))' -w -s "
+               "-rdynamic -o program program.c")
     assert report(sh)[0] == "hot"
 
 
@@ -159,6 +159,17 @@ def test_a_damaged_or_special_file_leaves_its_samples_unnamed(sh, damage):
     assert report(sh, timeout=20)[0].startswith("0x")
 
 
+def test_a_library_that_is_truncated_during_the_recording_does_no_harm(sh):
+    (sh / "program.c").write_text(SOURCE)
+    # An old file is mapped rather than copied.
+    shell(sh, "cc -O2 -shared -fPIC -Dmain=entry -o old.so program.c\n"
+              "touch -d 2020-01-01 old.so\n"
+              "echo 'int entry(void); int main(void) { return entry(); }' >main.c\n"
+              "cc -o program main.c ./old.so")
+    sh.dwell(*RECORD, "-g", "sh", "-c", "./program; sleep 0.2; ./program; : >old.so")
+    assert sum(s.comm == "program" for s in sh.samples()) > 20
+
+
 def test_debuginfod_is_asked_only_when_named(sh):
     record(sh)
     folder = f"served/buildid/{build_id(sh)}"
@@ -213,8 +224,8 @@ def test_inlined_functions_and_their_lines(sh, build):
         pytest.skip("this objcopy cannot compress with zstd")
     record(sh, build, ("-N", "--call-graph", "dwarf,1024"))
     text = sh.dwell("script", "--inline", "-F", "ip,sym,srcline").stdout
-    assert re.search(r"inner.*\n +program.c:6.*\n.* middle.*\n +program.c:8.*\n.* hot\n +program.c:9\n",
-                     text), text[-600:]
+    due = r"inner.*\n +program.c:6.*\n.* middle.*\n +program.c:8.*\n.* hot\n +program.c:9\n"
+    assert re.search(due, text), text[-600:]
 
 
 def test_a_fifo_in_place_of_split_dwarf_does_not_block(sh):
@@ -271,7 +282,8 @@ def test_a_container_has_its_own_files_and_pids(sh, generated):
 
 
 def kernel_names(sh, *flags):
-    done = sh.dwell("script", "-f", "-i", RECORDINGS / "sched-stat.perf.data", "-F", "ip,sym", *flags)
+    done = sh.dwell("script", "-f", "-i", RECORDINGS / "sched-stat.perf.data", "-F", "ip,sym",
+                    *flags)
     return done.stdout, done.stderr
 
 
@@ -294,6 +306,13 @@ def test_another_kernel_is_named_by_its_list_from_any_boot(sh):
     assert in_modules.sub("", moved).splitlines() == in_modules.sub("", names).splitlines()
 
 
+def test_a_module_is_named_from_its_compressed_file(sh):
+    path = "/lib/modules/6.1.0-59-amd64/virtio_ring.ko"
+    (sh / "module.s").write_text("from_the_module: .skip 65536\n")
+    shell(sh, f"cc -c module.s && mkdir -p root{Path(path).parent} && xz <module.o >root{path}")
+    assert "from_the_module" in kernel_names(sh, "--symfs", "root")[0]
+
+
 def test_a_list_of_zeroes_says_to_copy_it_as_root(sh):
     (sh / "zeroes").write_text("0000000000000000 T _text\n0000000000000000 T schedule\n")
     assert "copy it as root" in kernel_names(sh, "--kallsyms", "zeroes")[1]
@@ -306,10 +325,10 @@ def test_a_vmlinux_is_moved_to_where_the_kernel_lay_and_must_be_its_build(sh):
         f"_text: .skip {where['__schedule'] - where['_text']}\nfrom_the_image: .skip 4096\n")
     listed = sh.run("perf", "buildid-list", "-f", "-i", RECORDINGS / "sched-stat.perf.data").stdout
     recorded = re.search(r"(\w+) \[kernel", listed)[1]
-    link = "cc -nostdlib -static -Wl,-Ttext=0xffffffff81000000,-e,0 -o vmlinux kernel.s -Wl,--build-id"
-    shell(sh, f"{link}=0x{recorded}")
+    link = "cc -nostdlib -static -Wl,-Ttext=0xffffffff81000000,-e,0 -o vmlinux kernel.s"
+    shell(sh, f"{link} -Wl,--build-id=0x{recorded}")
     assert "from_the_image" in kernel_names(sh, "--vmlinux", "vmlinux")[0]
-    shell(sh, f"{link}=0x1234")
+    shell(sh, f"{link} -Wl,--build-id=0x1234")
     names, notes = kernel_names(sh, "--vmlinux", "vmlinux")
     assert "from_the_image" not in names and "vmlinux is not used" in notes
 

@@ -70,5 +70,6 @@ def test_trap_without_privileges(sh, name):
 def test_trap_in_a_recording_by_perf(sh, name):
     """Here the process is gone, so generated code cannot be read."""
     source = TESTS / "traps" / f"{name}.c"
-    sh.run("perf", *RECORD, "-N", "--no-bpf-event", "-m", "4M", "-o", "perf.data", "--", *build(sh, source))
+    sh.run("perf", *RECORD, "-N", "--no-bpf-event", "-m", "4M", "-o", "perf.data", "--",
+           *build(sh, source))
     check(sh, source)

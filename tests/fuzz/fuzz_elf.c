@@ -1,5 +1,5 @@
 // What dwell itself reads from an ELF file: headers, compressed sections, symbols, stubs and rules.
-#include "binary/elf_symbols.h"
+#include "binary/elf_imports.h"
 #include "binary/elf_unwind.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

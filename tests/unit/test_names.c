@@ -1,10 +1,12 @@
 // The parsers and tables behind the names of functions.
 #include "unit.h"
 
+#include <fcntl.h>
 #include <zlib.h>
 
 #include "binary/decompress.h"
 #include "binary/demangle.h"
+#include "binary/elf_imports.h"
 #include "binary/jit_names.h"
 #include "binary/kallsyms.h"
 #include "binary/symbol_table.h"
@@ -94,6 +96,20 @@ static void aliases_are_chosen_as_perf_does(void **state)
 	assert_string_equal(name_of(symbol_table_find(&table, 200)), "malloc");
 	assert_string_equal(name_of(symbol_table_find(&table, 315)), "inner");
 	assert_string_equal(name_of(symbol_table_find(&table, 350)), "longer");
+}
+
+static void a_stub_and_its_slot_are_named_after_their_import(void **state)
+{
+	SCOPED(fd_release) int fd = open("fuzz/seeds/elf/library", O_RDONLY | O_CLOEXEC);
+	SCOPED(elf_file_release) struct elf_file *file = NULL;
+	assert_succeeds(elf_file_create(fd, "library", false, &file));
+	SCOPED(imports_deinit) struct imports imports = { 0 };
+	imports_init(&imports, file, &(struct symbol_table){ 0 });
+	uint64_t plt = elf_file_section(file, ".plt")->header.sh_offset;
+	uint64_t got = elf_file_section(file, ".got.plt")->header.sh_addr;
+	assert_string_equal(name_of(symbol_table_find(&imports.stubs, plt + 15)), "nothing");
+	assert_string_equal(name_of(symbol_table_find(&imports.stubs, plt + 16)), "puts@plt");
+	assert_string_equal(id_map_get(&imports.slots, got + 24), "puts");
 }
 
 static void the_log_agrees_with_a_plain_search(void **state)
@@ -240,6 +256,7 @@ int main(void)
 		cmocka_unit_test(kallsyms_reads_the_same_however_it_was_saved),
 		cmocka_unit_test(kallsyms_knows_hidden_addresses),
 		cmocka_unit_test(aliases_are_chosen_as_perf_does),
+		cmocka_unit_test(a_stub_and_its_slot_are_named_after_their_import),
 		cmocka_unit_test(the_log_agrees_with_a_plain_search),
 		cmocka_unit_test(a_perf_map_takes_any_spelling_and_its_last_word_on_an_address),
 		cmocka_unit_test(a_jitdump_tells_what_was_where_when_even_if_it_comes_bytewise),
