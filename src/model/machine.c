@@ -13,7 +13,8 @@ struct machine {
 	struct binary_set *binaries;
 	struct threads threads;
 	struct id_map kernels; // Their address spaces.
-	uint64_t last_version;
+	bool guests_apart;
+uint64_t last_version;
 	struct id_map cgroups; // Ids in `cgroup_paths`.
 	struct string_table cgroup_paths;
 	struct id_map counters; // Their last values.
@@ -21,10 +22,11 @@ struct machine {
 	size_t generated_in_use; // When they were last collected.
 };
 
-struct machine *machine_create(struct binary_set *binaries)
+struct machine *machine_create(struct binary_set *binaries, bool guests_apart)
 {
 	struct machine *machine = NEW(struct machine);
 	machine->binaries = binaries;
+machine->guests_apart = guests_apart;
 	return machine;
 }
 
@@ -189,7 +191,7 @@ void machine_locate(struct machine *machine, int32_t pid, int32_t tid, uint8_t c
 	*out = (struct whereabouts){ .task = thread_task(thread), .in_exec = process->in_exec };
 	int32_t kernel = HOST;
 	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER)
-		kernel = pid > 0 && id_map_find(&machine->kernels, pid) ? pid : DEFAULT_GUEST;
+		kernel = pid > 0 && (machine->guests_apart || id_map_find(&machine->kernels, pid)) ? pid : DEFAULT_GUEST;
 	else
 		out->user_space = address_space_hold(process->space);
 	out->kernel_space = address_space_hold(kernel_space(machine, kernel));

@@ -7,7 +7,8 @@
 
 struct machine;
 
-struct machine *machine_create(struct binary_set *binaries);
+// With `guests_apart` each virtual machine has a kernel of its own, even if no record describes it.
+struct machine *machine_create(struct binary_set *binaries, bool guests_apart);
 void machine_destroy(struct machine *machine);
 DEFINE_RELEASE(machine)
 
