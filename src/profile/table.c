@@ -247,6 +247,14 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return order ? order : table_compare_keys(&table->settings.keys, a->cells, b->cells);
 }
 
+void table_sort(struct table *table, enum table_order order)
+{
+	table->settings.order = order;
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof *table->rows.items,
+			compare_rows, table);
+}
+
 struct table *table_create(const struct profile *profile, const struct table_settings *settings)
 {
 	struct table *table = NEW(struct table);
@@ -264,9 +272,7 @@ struct table *table_create(const struct profile *profile, const struct table_set
 	struct recent_row *recent_rows = memory_alloc(index->places.count + 1, sizeof *recent_rows);
 	for (size_t id = 0; id < index->trails.count; id++)
 		follow_trail(table, id, recent_rows);
-	if (table->rows.count)
-		qsort_r(table->rows.items, table->rows.count, sizeof *table->rows.items,
-			compare_rows, table);
+	table_sort(table, settings->order);
 	return table;
 }
 

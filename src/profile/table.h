@@ -87,6 +87,8 @@ struct table *table_create(const struct profile *profile, const struct table_set
 void table_destroy(struct table *table);
 DEFINE_RELEASE(table)
 
+void table_sort(struct table *table, enum table_order order); // The rows move.
+
 // Replaces the contents of `entries` with those that count in a row. It needs `trees`.
 void table_row_entries(const struct table *table, const struct table_row *row, u32_vector *entries);
 

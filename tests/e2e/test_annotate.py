@@ -115,6 +115,16 @@ def test_stripped_function(sh):
     assert instructions(text)[0][1] == start and total(text) == pytest.approx(100, abs=0.1)
 
 
+@x86_only
+def test_generated_code_comes_from_its_jitdump(sh):
+    sh.dwell("record", sh.program("generate"), "dump")
+    for name in ("first", "second"):
+        rows = instructions(sh.dwell("annotate", name).stdout)
+        assert [code for _, _, code in rows[:3]] == [
+            "imul %rax,%rax", "dec %rdi", f"jne {rows[0][1]:x} <{name}>"]
+        assert sum(figure for figure, _, _ in rows) == pytest.approx(100, abs=0.1)
+
+
 def link_freestanding(sh, target, base):
     if not (shutil.which("clang") and shutil.which("ld.lld")):
         pytest.skip("needs clang and lld")

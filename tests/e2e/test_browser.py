@@ -29,7 +29,7 @@ def report(sh, terminal):
 def select(terminal, function):
     terminal.type(f"/{function}\r")
     terminal.expect(f"search {function}")
-    terminal.press("End", "Escape")
+    terminal.press("Escape")
     terminal.expect(without="search " + function)
     terminal.expect_selected(rf"\] {function}")
 
@@ -77,8 +77,8 @@ def test_search_unfold_and_zoom(report):
 
 
 def test_drill_down_to_source_and_follow_jumps(report):
-    select(report, "main")
-    report.press("a")
+    report.type("/heavy\r\r")
+    report.press("End", "a")
     report.expect(r"main in split: .* with callees")
     report.expect_selected(r"\d% .*(call|bl) +heavy")
     report.press("Tab")
@@ -92,7 +92,7 @@ def test_drill_down_to_source_and_follow_jumps(report):
     report.press("Escape")
     report.expect_selected("↑")
     report.press("S")
-    report.expect(r"100.00% │ +4 FRAME static void light", r"\d% │ +\d+ +x = x \*", without="mul ")
+    report.expect(r"100.00%.* +4 FRAME static void light", r"\d% │ +\d+ +x = x \*", without="mul ")
     report.press("P")
     report.expect("Wrote light.annotation")
     assert "<light>:" in (report.sh / "light.annotation").read_text()

@@ -15,17 +15,17 @@ struct walk {
 	uint64_t heavy_period;
 };
 
-static void drop_table(struct outline *outline)
+static void drop_trees(struct outline *outline)
 {
 	id_map_for_each(entry, &outline->trees)
 		call_tree_destroy(entry->pointer);
 	id_map_deinit(&outline->trees);
-	table_destroy(outline->table);
 }
 
 void outline_deinit(struct outline *outline)
 {
-	drop_table(outline);
+	drop_trees(outline);
+	table_destroy(outline->table);
 	id_map_deinit(&outline->folds);
 	vector_deinit(&outline->lines);
 }
@@ -178,18 +178,41 @@ static void add_row(struct outline *outline, const struct table_row *row)
 	}
 }
 
+// Rows that mix functions are searched by what they do show.
+static bool is_sought(const struct outline *outline, const struct table_row *row)
+{
+	const struct table *table = outline->table;
+	bool found = !outline->search;
+	if (!found && key_list_has(&table->settings.keys, KEY_SYMBOL))
+		return strcasestr(profile_site_function(table->profile, row->site)->name,
+				  outline->search);
+	for (size_t i = 0; !found && i < table->settings.keys.count; i++)
+		found = strcasestr(row->cells[i].text, outline->search);
+	return found;
+}
+
 void outline_lay_out(struct outline *outline)
 {
 	outline->lines.count = 0;
 	vector_for_each(row, &outline->table->rows)
-		if (outline_percent(outline, row->sums->children.period) >= outline->percent_limit)
+		if (outline_percent(outline, row->sums->children.period) >=
+			    outline->percent_limit &&
+		    is_sought(outline, row))
 			add_row(outline, row);
 }
 
 void outline_set_table(struct outline *outline, struct table *table)
 {
-	drop_table(outline);
+	drop_trees(outline);
+	table_destroy(outline->table);
 	outline->table = table;
+	outline_lay_out(outline);
+}
+
+void outline_sort(struct outline *outline, enum table_order order)
+{
+	drop_trees(outline);
+	table_sort(outline->table, order);
 	outline_lay_out(outline);
 }
 

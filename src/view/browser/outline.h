@@ -29,6 +29,7 @@ struct outline {
 	struct table *table;
 	VECTOR(struct outline_line) lines;
 	double percent_limit;
+	const char *search; // Only rows with this in their function's name, in any case; or NULL.
 	bool unfolds; // There are stacks.
 	struct id_map trees; // By row and direction.
 	struct id_map folds; // By name.
@@ -38,7 +39,8 @@ struct outline {
 void outline_deinit(struct outline *outline);
 // Takes over a table that has `trees`. The profile of the one before may be gone.
 void outline_set_table(struct outline *outline, struct table *table);
-void outline_lay_out(struct outline *outline); // After a change to `percent_limit`.
+void outline_lay_out(struct outline *outline); // After a change to `percent_limit` or `search`.
+void outline_sort(struct outline *outline, enum table_order order);
 
 // These lay the lines out again. `deep` goes on through all that is heavy enough.
 void outline_toggle(struct outline *outline, const struct outline_line *line, bool deep);

@@ -170,7 +170,7 @@ static void draw_emptiness(const struct table_page *self, int row)
 	const struct table *table = self->outline.table;
 	const struct session *session = self->page.session;
 	const char *reason = "Nothing passes the filters on the command line.";
-	if (table->rows.count)
+	if (table->rows.count && !self->outline.search)
 		reason = "Every row is under the limit; L changes it.";
 	else if (self->zooms.count)
 		reason = "Nothing matches; Esc zooms out.";

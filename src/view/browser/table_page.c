@@ -29,6 +29,16 @@ static struct binary *selected_binary(struct page *page)
 	return function ? function->binary : NULL;
 }
 
+// At the very top, the cursor stays with whichever row is the heaviest.
+static uint64_t name_to_follow(struct page *page)
+{
+	struct table_page *self = table_page_of(page);
+	const struct outline_line *line = selected_line(page);
+	bool follows = line && (page->scroller.cursor || line->open || self->zoomed_out);
+	self->zoomed_out = false;
+	return follows ? line->name : 0;
+}
+
 // Puts the cursor on the line of that name, at the same height on the screen; else at the top.
 static void select_named(struct page *page, uint64_t name)
 {
@@ -54,18 +64,14 @@ static void reload(struct page *page)
 {
 	struct table_page *self = table_page_of(page);
 	struct session *session = page->session;
-	const struct outline_line *line = selected_line(page);
-	// At the very top, the cursor stays with the heaviest row as that changes.
-	uint64_t name =
-		line && (page->scroller.cursor || line->open || self->zoomed_out) ? line->name : 0;
-	self->zoomed_out = false;
+	uint64_t name = name_to_follow(page);
 	struct table_settings settings = session->view;
 	settings.trees = true;
 	self->outline.unfolds = session->has_stacks;
 	settings.all_events &= !settings.wall && !settings.event;
 	settings.waits_end_in_user = !self->show_kernel_waits;
 	settings.dso = self->zoom_texts[ZOOM_DSO];
-	settings.search = self->zoom_texts[ZOOM_SEARCH];
+	settings.search = NULL; // The outline searches, which is quicker than a new table.
 	if (session_shows_waits(session))
 		add_reason(&settings.keys);
 	if (session->profile->entries.count > MANY_ENTRIES && !session->live)
@@ -91,7 +97,14 @@ static void set_zoom(struct page *page, enum zoom zoom, const char *text)
 	self->zoomed_out = !text;
 	if (zoom == ZOOM_THREAD)
 		page->session->view.one_thread = text;
-	page->stale = true;
+	self->outline.search = self->zoom_texts[ZOOM_SEARCH];
+	if (zoom != ZOOM_SEARCH || !self->outline.table) {
+		page->stale = true;
+		return;
+	}
+	uint64_t name = name_to_follow(page);
+	outline_lay_out(&self->outline);
+	select_named(page, name);
 }
 
 static bool zoomed_out_of(struct page *page, enum zoom zoom)
@@ -159,9 +172,7 @@ static void set_search(struct page *page, const char *text)
 
 static void search(struct page *page)
 {
-	bool quick = page->session->profile->entries.count <= MANY_ENTRIES;
-	SCOPED(memory_release)
-	char *text = dialog_ask(page, "Functions containing:", quick ? set_search : NULL);
+	SCOPED(memory_release) char *text = dialog_ask(page, "Search for:", set_search);
 	set_search(page, text);
 }
 
@@ -235,6 +246,15 @@ static void collapse_everything(struct page *page)
 	fold_everything(page, false);
 }
 
+static void toggle_children(struct page *page)
+{
+	struct table_settings *view = &page->session->view;
+	if (!page->session->has_stacks)
+		session_say(page->session, "There are no stacks; -g records them");
+	view->children = !view->children && page->session->has_stacks;
+	page->stale = true;
+}
+
 static void choose_order(struct page *page)
 {
 	static const char *const orders[] = {
@@ -251,9 +271,12 @@ static void choose_order(struct page *page)
 	if (choice < 0)
 		return;
 	view->order = (enum table_order)choice;
-	view->children |= choice == ORDER_BY_CHILDREN && page->session->has_stacks;
 	page->scroller = (struct scroller){ 0 };
-	page->stale = true;
+	if (choice == ORDER_BY_CHILDREN && !view->children)
+		toggle_children(page);
+	else
+		outline_sort(&table_page_of(page)->outline, view->order);
+	table_page_measure(table_page_of(page));
 }
 
 static void choose_keys(struct page *page)
@@ -298,15 +321,6 @@ static void ask_limit(struct page *page)
 		outline->percent_limit = limit;
 		outline_lay_out(outline);
 	}
-}
-
-static void toggle_children(struct page *page)
-{
-	struct table_settings *view = &page->session->view;
-	if (!page->session->has_stacks)
-		session_say(page->session, "There are no stacks; -g records them");
-	view->children = !view->children && page->session->has_stacks;
-	page->stale = true;
 }
 
 static void toggle_relative(struct page *page)
