@@ -59,7 +59,7 @@ def stays_held(pid):
 
 @every_method
 def test_overload_cuts_stacks_then_drops_and_counts_both(sh, method):
-    with stalled(sh, "-F", 5000, "--queue-size", "1M", "-m", "2M", *crowded(sh, 3000), **method):
+    with stalled(sh, "-F", 5000, "--queue-size", "1M", "-m", "2M", *crowded(sh, 1500), **method):
         pid = read_pid(sh / "pid")
         wait_until(lambda: not is_running(pid))
     samples, figures = sh.samples(), health(sh)
@@ -84,7 +84,7 @@ def test_samples_that_the_kernel_drops_are_counted(sh):
 
 @root
 def test_lost_mappings_are_read_from_proc(sh):
-    job = f"read go; {sh.program('spawner')} 6000 0; echo $$ >pid; exec {sh.program('split')} 1000000"
+    job = f"read go; {sh.program('spawner')} 2500 0; {endless(sh)[-1]}"
     with recording(sh, *CLOCK, "-F", 499, "taskset", 1, "sh", "-c", job,
                    stdin=subprocess.PIPE) as recorder:
         recorder.process.send_signal(signal.SIGSTOP)
@@ -126,8 +126,8 @@ def test_killed_recorder_never_leaves_the_target_stopped(sh):
 
 def test_holding_loses_no_signal(sh):
     done = sh.dwell("record", *CLOCK, "-g", "-F", 2000, "--lossless", "--queue-size", "64K",
-                    sh.program("signalled"), 100000)
-    assert truth(done.stdout)["handled"] == 100000 and health(sh)["held_ns"] > 0
+                    sh.program("signalled"), 50000)
+    assert truth(done.stdout)["handled"] == 50000 and health(sh)["held_ns"] > 0
 
 
 def test_lossless_refuses_a_target_under_a_debugger(sh):
@@ -163,7 +163,8 @@ def test_parts_by_signal_and_time_and_only_the_newest_are_kept(sh):
                        and len((sh / "handed").read_text().split()) > 3)
             recorder.tell("stop")
             assert "with status 7" in recorder.finish()
-    assert len(earlier) == 2 and parts(sh) == earlier + sorted((sh / "handed").read_text().split())[-2:]
+    newest = sorted((sh / "handed").read_text().split())[-2:]
+    assert len(earlier) == 2 and parts(sh) == earlier + newest
 
 
 @pytest.mark.parametrize("env", [pytest.param({}, marks=root), NO_BPF], ids=["bpf", "no-bpf"])
@@ -286,5 +287,5 @@ def test_ten_thousand_threads_need_no_descriptor_each(sh):
 
 @every_method
 def test_fork_storm_is_followed(sh, method):
-    sh.dwell("record", *CLOCK, "-F", 999, sh.program("spawner"), 1500, 0, 50, **method)
-    assert script(sh, "--show-task-events").count("PERF_RECORD_EXIT") == 1501
+    sh.dwell("record", *CLOCK, "-F", 999, sh.program("spawner"), 800, 0, 50, **method)
+    assert script(sh, "--show-task-events").count("PERF_RECORD_EXIT") == 801

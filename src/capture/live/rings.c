@@ -91,12 +91,14 @@ struct error *cpu_rings_init(ring_vector *rings, const u32_vector *cpus,
 		if (!refusal)
 			return err;
 		cpu_rings_deinit(rings);
-		if (settings.side_bytes > MAX(settings.sample_bytes / 4, (size_t)LEAST_SIDE_BYTES))
+		bool side_can_shrink = settings.side_bytes > LEAST_SIDE_BYTES;
+		bool samples_can_shrink =
+			!settings.exact && settings.sample_bytes > LEAST_SAMPLE_BYTES;
+		if (side_can_shrink &&
+		    (!samples_can_shrink || settings.side_bytes > settings.sample_bytes / 4))
 			settings.side_bytes /= 2;
-		else if (!settings.exact && settings.sample_bytes > LEAST_SAMPLE_BYTES)
+		else if (samples_can_shrink)
 			settings.sample_bytes /= 2;
-		else if (settings.side_bytes > LEAST_SIDE_BYTES)
-			settings.side_bytes /= 2;
 		else
 			return event_explain_ring_failure(refusal, settings.sample_bytes,
 							  cpus->count);
