@@ -271,5 +271,5 @@ def test_diff_greys_out_noise_as_the_text_does(page, sh):
     assert {row[4] for row in page.rows("#table .faded")} == {"render", "main"}
     change, before, after, _, name, _ = page.rows()[0]
     assert (change[:4], before, after, name) == ("+6.0", "30.0%", "36.0%", "parse")
-    margin = re.search(r"(?:±|\+-|\+/-) *([\d.]+).* parse", text)[1]
+    margin = re.search(r"([\d.]+)% +grew .* parse", text)[1]
     assert float(change[5:]) == pytest.approx(float(margin), abs=0.06)

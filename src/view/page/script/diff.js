@@ -34,21 +34,22 @@ export function weighComparison(profile, state, view) {
 }
 
 /**
- * One recording's share of some frames, and the variance that it has if its true value is `truth`.
+ * One recording's share of some frames; one over the number of equal samples that would be as
+ * precise; and how much heavier than usual the samples are, inside those frames and outside.
  * @param {number[]} parts
  * @param {number[]} wholes
  * @param {number} side
  */
 function estimate(parts, wholes, side) {
   const [period, squares] = [parts[side], parts[side + 2]];
-  const [whole, wholeSquares] = [wholes[side], wholes[side + 2]];
-  const grain = (/** @type {number} */ sum, /** @type {number} */ sumOfSquares) =>
-    (sum > 0 && sumOfSquares > 0 ? sumOfSquares / sum : wholeSquares / whole) / whole;
-  const [inside, outside] = [grain(period, squares), grain(whole - period, wholeSquares - squares)];
+  const [whole, wholeSquares] = [wholes[side] || 1, wholes[side + 2] || 1];
+  const coarseness = (/** @type {number} */ sum, /** @type {number} */ sumOfSquares) =>
+    (sum > 0 && sumOfSquares > 0 ? sumOfSquares / sum / (wholeSquares / whole) : 0);
   return {
     share: period / whole,
-    grain: (inside + outside) / 2,
-    variance: (/** @type {number} */ truth) => truth * (1 - truth) * ((1 - truth) * inside + truth * outside),
+    grain: wholeSquares / whole / whole,
+    inside: coarseness(period, squares),
+    outside: coarseness(whole - period, wholeSquares - squares),
   };
 }
 
@@ -71,10 +72,15 @@ export function judge(scene, parts, measure) {
     : scene.keep('meanDepth', [weights], () => weights.main.total.reduce((sum, share) => sum + share, 0));
   const wholes = partsOver(weights, 'total', [0]);
   const [first, second] = [estimate(parts, wholes, 0), estimate(parts, wholes, 1)];
-  const common = (first.share * second.grain + second.share * first.grain) / (first.grain + second.grain);
-  const pooled = first.variance(common) + second.variance(common);
-  const apart = first.variance(first.share) + second.variance(second.share);
-  const step = (first.grain + second.grain) / 2;
+  const inside = Math.max(first.inside, second.inside);
+  const outside = Math.max(first.outside, second.outside);
+  const texture = (/** @type {number} */ share) => (1 - share) * inside + share * outside;
+  const spread = (/** @type {number} */ share) => share * (1 - share) * texture(share);
+  const grains = first.grain + second.grain;
+  const common = (first.share * second.grain + second.share * first.grain) / grains;
+  const pooled = spread(common) * grains;
+  const apart = spread(first.share) * first.grain + spread(second.share) * second.grain;
+  const step = grains / 2 * texture(common);
   const factor = standardErrors(profile.falseAlarms * ((first.share + second.share) / 2 || 1) / allShares);
   const margin = Math.min(factor * Math.sqrt(Math.max(pooled, apart, 0)) + step, 1);
   const change = second.share - first.share;
