@@ -3,12 +3,13 @@
 Words that name no guest go to pytest, to choose among those tests.
 """
 import argparse
+import os
 import shlex
 import shutil
 import sys
 import tempfile
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: 
     (folder / "command").write_text(command + "\n")
 
     def show(line: str) -> None:
-        print(f"{guest.name}: {line}", flush=True)
+        print(f"{guest.name}: {line}\n", end="", flush=True)  # One write, as guests run at once.
 
     began = time.monotonic()
     try:
@@ -73,13 +74,18 @@ def choose_commands(guests: list[Guest], pytest_words: list[str],
 def run_all(commands: dict[Guest, str], project: Path, scratch: Path) -> list[str]:
     """Returns the names of the guests that failed."""
     guests = list(commands)
-    with ThreadPoolExecutor() as pool:
-        parts: dict[Architecture, Future[Parts]] = {
-            architecture: pool.submit(prepare, architecture, guests, scratch)
-            for architecture in {guest.architecture for guest in guests}}
-        return [guest.name for guest in guests
-                if not run_guest(guest, parts[guest.architecture].result(), commands[guest],
-                                 project, scratch)]
+    # A guest has two CPUs, but mostly uses one.
+    with (ThreadPoolExecutor() as builders,
+          ThreadPoolExecutor(len(os.sched_getaffinity(0))) as runners):
+        parts = {architecture: builders.submit(prepare, architecture, guests, scratch)
+                 for architecture in {guest.architecture for guest in guests}}
+
+        def passes(guest: Guest) -> bool:
+            ready = parts[guest.architecture].result()
+            return run_guest(guest, ready, commands[guest], project, scratch)
+
+        return [guest.name for guest, passed in zip(guests, runners.map(passes, guests))
+                if not passed]
 
 
 def main() -> int:

@@ -60,7 +60,8 @@ def build_dwell(architecture: Architecture, tree: Path) -> Path:
         # Little optimization and no debug information halve the time that this takes.
         run("meson", "setup", f"--cross-file={cross_file}", "-Dtests=disabled", "-Doptimization=1",
             "-Ddebug=false", folder, ROOT)
-    run("ninja", "-C", folder, "dwell")
+    # Another guest may be running, whose tests hold profiles against the clock.
+    run("nice", "ninja", "-C", folder, "dwell")
     return folder / "dwell"
 
 

@@ -9,7 +9,7 @@ from .catalogue import Guest
 from .shell import Failure, make_disk, run
 
 STATUS = "guest status: "  # What `init` prints last.
-TIME_LIMIT_S = 600
+TIME_LIMIT_S = 900
 
 
 def _make_initrd(kernel: Path, system: Path, scratch: Path) -> Path:

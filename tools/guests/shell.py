@@ -13,15 +13,14 @@ class Failure(Exception):
 
 def run(*command: Word, cwd: Path | None = None, stdin: bytes = b"",
         statuses: tuple[int, ...] = (0,)) -> bytes:
-    """Returns the command's output, which is shown only if it fails.
-
-    It gives way to a guest that is running, whose tests hold profiles against the clock.
-    """
+    """Returns the command's output, which is shown only if it fails."""
     words = [str(word) for word in command]
     env = {**os.environ, "LC_ALL": "C", "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
-    done = subprocess.run(["nice", "-n", "19", *words], cwd=cwd, env=env, input=stdin,
-                          capture_output=True)
+    try:
+        done = subprocess.run(words, cwd=cwd, env=env, input=stdin, capture_output=True)
+    except FileNotFoundError:
+        raise Failure(f"{words[0]} is missing; './dev test guests' installs it") from None
     if done.returncode not in statuses:
         said = (done.stdout[-4000:] + done.stderr[-4000:]).decode(errors="replace")
         raise Failure(f"{' '.join(words)} exits with {done.returncode}:\n{said}")
