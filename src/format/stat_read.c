@@ -154,17 +154,19 @@ static void read_nodes(struct stat_reader *reader)
 static void name_counters(struct stat_reader *reader)
 {
 	SCOPED(string_table_deinit) struct string_table names = { 0 };
-	SCOPED(vector_release) u32_vector first_by_name = { 0 };
 	add_new_counters(reader);
+	SCOPED(memory_release)
+	uint32_t *first_by_name = memory_alloc(reader->table.counters.count, sizeof *first_by_name);
 	struct counter *counters = reader->table.counters.items;
 	for (uint32_t i = 0; i < reader->table.counters.count; i++) {
 		free(counters[i].name);
 		counters[i].name = string_copy(reader->recording->events.items[i]->name);
+		size_t known = names.strings.count;
 		uint32_t name = string_table_id(&names, counters[i].name);
-		if (name == first_by_name.count)
-			vector_push(&first_by_name, i);
-		else if (counters[first_by_name.items[name]].attr.type != counters[i].attr.type)
-			counters[i].merged_into = first_by_name.items[name];
+		if (name == known)
+			first_by_name[name] = i;
+		else if (counters[first_by_name[name]].attr.type != counters[i].attr.type)
+			counters[i].merged_into = first_by_name[name];
 	}
 }
 

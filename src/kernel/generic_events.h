@@ -5,9 +5,9 @@
 
 struct generic_event {
 	const char *name, *alias; // The alias may be NULL.
-	uint32_t type;
-	uint64_t config;
 	const char *description;
+	uint64_t config;
+	uint32_t type;
 	enum event_origin origin;
 };
 

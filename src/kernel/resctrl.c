@@ -243,6 +243,8 @@ struct error *resctrl_monitor_create(const u32_vector *tids, struct resctrl_moni
 {
 	// The kernel's documentation asks every user of resctrl to take this lock.
 	SCOPED(fd_release) int lock = lock_folder(resctrl_root(), LOCK_EX);
+	if (lock < 0)
+		return error_create(errno, "cannot lock %s", resctrl_root());
 	SCOPED(resctrl_monitor_release)
 	struct resctrl_monitor *monitor = NEW(struct resctrl_monitor);
 	SCOPED(string_vector_deinit) string_vector controls = { 0 };

@@ -204,9 +204,11 @@ def test_only_columns_follow_the_locale(sh):
     if not (sh / "xx_XX/LC_NUMERIC").exists():
         pytest.skip("localedef lacks its character maps")
 
+    # glibc's newlocale leaks its copy of LOCPATH.
+    env = {"LOCPATH": str(sh.folder), "LC_ALL": "xx_XX", "LSAN_OPTIONS": "detect_leaks=0"}
+
     def printed(*words):
-        return sh.dwell("stat", *words, "-e", WRITE, *writes(1234),
-                        env={"LOCPATH": str(sh.folder), "LC_ALL": "xx_XX"}).stderr
+        return sh.dwell("stat", *words, "-e", WRITE, *writes(1234), env=env).stderr
 
     assert " 1.234 " in printed() and " 1234 " in printed("--no-big-num")
     assert re.match(rf"1234;;{WRITE};\d+;100\.00;", printed("-B", "-x;"))

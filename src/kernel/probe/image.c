@@ -169,6 +169,10 @@ struct error *image_create(const struct image_settings *settings, struct notes *
 	struct error *err = settings->path ? open_file(image, settings->path) : open_kernel(image);
 	if (err)
 		return err;
+	if (settings->vmlinux && !settings->module && !image->elf)
+		return error_hint(
+			error_create(0, "%s is not the running kernel", settings->vmlinux),
+			"give -k the vmlinux of this very build");
 	image->dwarf = image->elf ? binary_libdw(image->binary) : NULL;
 	vector_sort(&image->symbols, compare_symbols);
 	*out = TAKE(image);

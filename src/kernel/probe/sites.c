@@ -206,6 +206,12 @@ static struct error *read_source(const struct image *image, const struct instanc
 	return NULL;
 }
 
+static bool have_same_source(const struct instance *a, const struct instance *b)
+{
+	return a->line == b->line && a->file && b->file && text_equal(a->file, b->file) &&
+	       text_equal(a->name, b->name);
+}
+
 // The line sites of a function, from `first` to `last` lines after its start; without a function,
 // those of a file.
 static struct error *find_lines(const struct image *image, const struct probe_spec *spec,
@@ -223,14 +229,13 @@ static struct error *find_lines(const struct image *image, const struct probe_sp
 		bool is_new = function->file;
 		for (const struct instance *other = instances.items; is_new && other < function;
 		     other++)
-			is_new = other->line != function->line || !other->file ||
-				 !text_equal(other->file, function->file);
+			is_new = !have_same_source(other, function);
 		SCOPED(vector_release) line_site_vector found = { 0 };
 		if (is_new)
 			line_sites_find(image, function->file, function->line + first,
 					MAX(function->line + last, last), &found);
 		vector_for_each(site, &found)
-			if (site->instance.line == function->line)
+			if (have_same_source(&site->instance, function))
 				vector_push(out, *site);
 	}
 	return instances.count ? NULL : unknown_function(image, spec);
@@ -331,8 +336,8 @@ struct error *source_listing_init(struct source_listing *listing, const struct i
 				  "name a function, or a source file that it was built from");
 	const struct instance *shown = &lines.items[0].instance;
 	vector_for_each(site, &lines)
-		if (text_equal(site->instance.file, shown->file) &&
-		    (!spec->function || site->instance.line == shown->line))
+		if (spec->function ? have_same_source(&site->instance, shown) :
+				     text_equal(site->instance.file, shown->file))
 			vector_push(&listing->probed_lines, site->line);
 	listing->path = instance_source_path(shown);
 	listing->function = spec->function ? shown->name : NULL;

@@ -276,7 +276,7 @@ char *probe_name_from(const char *text)
 	for (; *text && name.size < MAX_PROBE_NAME - 12; text++) {
 		if (isalnum((unsigned char)*text) || *text == '_')
 			buffer_put_u8(&name, *text);
-		else if (name.bytes[name.size - 1] != '_')
+		else if (!text_ends_with(buffer_text(&name), "_"))
 			buffer_put_u8(&name, '_');
 	}
 	return buffer_text(&name);
