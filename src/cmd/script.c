@@ -116,7 +116,10 @@ static struct error *print_samples(struct input *input, const struct script_args
 		notes_add(notes, "%s holds counts, not samples; 'dwell stat report' prints them",
 			  input->path);
 	err = input_read(input, script_as_sink(script));
-	return error_first(err, script_flush(script));
+	err = error_first(err, script_flush(script));
+	if (!err && !script_as_sink(script)->done)
+		input_warn(input, notes);
+	return err;
 }
 
 static struct error *run_script(struct invocation *call, void *parsed)

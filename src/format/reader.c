@@ -9,7 +9,7 @@
 #include "format/features.h"
 #include "format/file_header.h"
 
-enum { MAX_PARTS = 4096, MAX_READ_AHEAD = 1 << 17 };
+enum { MAX_PARTS = 4096, MAX_SECTIONS = 1024, MAX_READ_AHEAD = 1 << 17 };
 
 // A folder has several files, which are merged by time.
 struct part {
@@ -25,6 +25,7 @@ struct reader {
 	// Records that were read but not yet handed out. Each holds its chunk.
 	VECTOR(struct record) queue;
 	size_t queue_next;
+	size_t sections; // Those that came in records.
 	bool noted_unknown_type, noted_unknown_event;
 };
 
@@ -65,11 +66,20 @@ static void apply_simpleperf_ids(struct recording *recording, struct cursor body
 	}
 }
 
-static void apply_feature(struct reader *reader, const struct record *record)
+// A short section can touch every event, so their number is limited.
+static struct error *apply_section(struct reader *reader, const struct record *record)
 {
-	struct cursor body = record_cursor(record);
-	uint64_t id = cursor_u64(&body);
-	feature_decode(reader->source.recording, id, body, reader->source.name, reader->notes);
+	if (++reader->sections > MAX_SECTIONS)
+		return error_create(0, "more header sections than the limit of %d", MAX_SECTIONS);
+	struct cursor section = record_cursor(record);
+	uint64_t id = FEATURE_TRACING_DATA;
+	if (record->type == RECORD_HEADER_FEATURE)
+		id = cursor_u64(&section);
+	else
+		section = cursor_make(record->body + record->size, record_trailer_size(record),
+				      record->swap);
+	feature_decode(reader->source.recording, id, section, reader->source.name, reader->notes);
+	return NULL;
 }
 
 // Queues the extras that are to be handed out.
@@ -89,9 +99,11 @@ static struct error *apply_extras(struct reader *reader, const struct record *ca
 		if (extra.type == RECORD_COMMAND_LINE || extra.type == RECORD_SYMBOLS)
 			enqueue(reader, &extra);
 		else if (extra.type == RECORD_HEADER_FEATURE)
-			apply_feature(reader, &extra);
+			err = apply_section(reader, &extra);
 		else if (!extras_apply(recording, &extra))
-			return error_create(0, "the description of an event is damaged");
+			err = error_create(0, "the description of an event is damaged");
+		if (err)
+			return err;
 	}
 	return NULL;
 }
@@ -112,19 +124,13 @@ static struct error *apply(struct reader *reader, const struct record *record)
 		// A file that was made from a pipe may repeat the events of its header.
 		return recording->layout.pipe ? file_header_read_attr_record(recording, body) :
 						NULL;
-	case RECORD_HEADER_TRACING_DATA:
-		feature_decode(recording, FEATURE_TRACING_DATA,
-			       cursor_make(record->body + record->size, record_trailer_size(record),
-					   record->swap),
-			       reader->source.name, reader->notes);
-		return NULL;
 	case RECORD_HEADER_BUILD_ID:
 		return build_id_record_decode(recording, record->misc, body) ?
 			       NULL :
 			       error_create(0, "a build id is incomplete");
+	case RECORD_HEADER_TRACING_DATA:
 	case RECORD_HEADER_FEATURE:
-		apply_feature(reader, record);
-		return NULL;
+		return apply_section(reader, record);
 	case RECORD_EVENT_UPDATE:
 		apply_event_update(recording, body);
 		return NULL;

@@ -5,7 +5,12 @@
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-enum { MAX_FORMAT_SIZE = 1 << 16, MAX_SYSTEM_NAME = 256, PAGE_BYTES = 4096 };
+enum {
+	MAX_FORMAT_SIZE = 1 << 16,
+	MAX_COPIED_FORMATS = 32 << 20,
+	MAX_SYSTEM_NAME = 256,
+	PAGE_BYTES = 4096
+};
 
 static const char magic[10] = "\027\010\104tracing";
 
@@ -59,6 +64,24 @@ static void give_format(struct event_desc *event, const struct format_text *form
 	event_desc_rename(event, name);
 }
 
+// Many events may name one format, and each gets a copy.
+static bool give_formats(struct recording *recording, const struct format_table *table)
+{
+	size_t copied = 0;
+	vector_for_each(each, &recording->events) {
+		struct event_desc *event = *each;
+		const struct id_entry *entry =
+			id_map_find(&table->position_by_id, event->attr.config);
+		if (!entry || !table->formats.items || event->attr.type != PERF_TYPE_TRACEPOINT)
+			continue;
+		const struct format_text *format = &table->formats.items[entry->number];
+		if ((copied += format->size) > MAX_COPIED_FORMATS)
+			return false;
+		give_format(event, format);
+	}
+	return true;
+}
+
 bool tracing_data_decode(struct recording *recording, const void *bytes, size_t size)
 {
 	struct cursor data = cursor_make(bytes, size, false);
@@ -84,13 +107,7 @@ bool tracing_data_decode(struct recording *recording, const void *bytes, size_t 
 		recording->tracing.printk_formats =
 			string_copy_n((const char *)printk.next, printk.left);
 	}
-	vector_for_each(event, &recording->events) {
-		const struct id_entry *entry =
-			id_map_find(&table.position_by_id, (*event)->attr.config);
-		if (entry && table.formats.items && (*event)->attr.type == PERF_TYPE_TRACEPOINT)
-			give_format(*event, &table.formats.items[entry->number]);
-	}
-	return !data.failed;
+	return give_formats(recording, &table) && !data.failed;
 }
 
 static void put_sized_text(struct buffer *out, const char *text)

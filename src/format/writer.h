@@ -7,8 +7,8 @@ struct writer;
 
 struct writer_settings {
 	const char *path; // For messages.
-	bool pipe; // Pipe mode, which is also used whenever the descriptor cannot seek.
 	int compression_level; // zstd's, or 0 for none.
+	bool pipe; // Pipe mode, which is also used whenever the descriptor cannot seek.
 	bool no_extras; // Write nothing of dwell's own, as when copying another tool's file.
 };
 

@@ -55,7 +55,8 @@ def test_intel_exits_on_two_vcpus(sh):
                 + b.sample(1000 * end_us, 10 + vcpu, more=b.raw(b.pack("8xI", vcpu))))
 
     (sh / "perf.data.guest").write_bytes(b.file(
-        away(0, 12, 1, 101), away(1, 48, 2, 4), away(1, 48 | 1 << 27, 10, 14), away(1, 999, 20, 21)))
+        away(0, 12, 1, 101), away(1, 48, 2, 4), away(1, 48 | 1 << 27, 10, 14),
+        away(1, 999, 20, 21)))
     assert exits(sh) == {"EPT_VIOLATION": (2, 3), "HLT": (1, 100), "0x3e7": (1, 1)}
     assert exits(sh, "--vcpu", "0") == {"HLT": (1, 100)}
     assert list(exits(sh, "--key", "time")) == ["HLT", "EPT_VIOLATION", "0x3e7"]
@@ -76,7 +77,6 @@ def test_guest_functions_get_their_shares(sh):
     assert report_with(sh, untidy).stdout == clean
 
 
-@pytest.mark.xfail(strict=True, reason="all machines are taken for one guest")
 def test_each_machine_has_its_files_under_the_mount(sh):
     (sh / "guests" / "132" / "proc").mkdir(parents=True)
     (sh / "guests" / "132" / "proc" / "kallsyms").write_text(KALLSYMS)

@@ -32,10 +32,11 @@ def made_by_perf(programs):
 
 
 def both(sh, *words):
-    """Outside the program, the two may pick different aliases or get further with a stack."""
+    """Less what may differ: aliases and stacks outside the program, and others' BPF programs."""
     def own_part(text):
         text = re.sub(r"^\t.*(\[truncated\]|\(/usr/|\(/lib|\[vdso\]).*\n", "", text, flags=re.M)
-        return re.sub(r" \S+ \((/usr/|/lib|\[vdso\]).*", "", text)
+        text = re.sub(r"^# (btf info|bpf_prog_info|\tsub_prog).*\n", "", text, flags=re.M)
+        return re.sub(r" (?!heavy|light|main)\S+ (\((/|\[vdso\]))", r" \1", text)
 
     ours, theirs = (own_part(sh.run(tool, *words).stdout) for tool in (sh.tool, "perf"))
     assert theirs.strip()
