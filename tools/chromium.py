@@ -1,4 +1,5 @@
 """Starts a headless Chromium that keeps to itself, for the page's tests and benchmark."""
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -22,15 +23,14 @@ def is_installed() -> bool:
 
 def start_chromium() -> Any:
     """A Selenium driver, which quits at the end of a `with` block."""
-    from selenium import webdriver  # type: ignore
-    from selenium.webdriver.chrome.service import Service  # type: ignore
-
+    webdriver = importlib.import_module("selenium.webdriver")  # Only some machines have it.
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
+    return webdriver.Chrome(service=service, options=options)
 
 
 def open_page(driver: Any, path: Path, state: str = "") -> float:

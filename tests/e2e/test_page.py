@@ -187,7 +187,7 @@ def test_recursion_counts_once_at_any_depth(page, sh):
     assert page.text(".figures") == "Self 0.0%0 Total 50.0%250 µs"
 
 
-def test_the_pages_total_is_that_of_the_other_formats(page, sh):
+def test_the_pages_shares_are_those_of_the_other_formats(page, sh):
     shutil.copy(RECORDINGS / "arm64-burst.perf.data", sh / "perf.data")
     page.export()
     stacks = folded(sh)
@@ -211,7 +211,10 @@ def test_too_many_stacks_are_shortened_but_keep_their_self_time(page, sh):
 @pytest.mark.root
 def test_one_click_leads_from_a_wait_to_its_wakers_stack(page, sh):
     record(sh, sh.program("waits"), 3, waits=True)
-    page.export(state="view=waiting&tab=waits")
+    page.export(state="view=waiting&tab=waits&idle=true")
+    figure, unit = page.text("#view-wall .figure").split()
+    assert float(figure) * {"ms": 1e6, "s": 1e9}[unit] == pytest.approx(
+        folded(sh, "--wall").total(), rel=0.006)
     page.driver.find_element("xpath", "//tr[td='wait_lock' and td='lock']").click()
     assert page.text("#details h2") == "waiter in wait_lock"
     assert page.text("#details [open] .own").startswith("hold_lock waits.c:")
@@ -248,7 +251,8 @@ def test_hostile_names_stay_text(page, sh):
     page.find("#tab-functions").click()
     page.find("#table tbody tr").click()
     assert page.text("#details h2").rstrip("_") == HOSTILE_SHOWN
-    assert '<b>;"\\x0a\\x1b' in page.text("#details") and "<!--__" in page.text("#details section p")
+    assert '<b>;"\\x0a\\x1b' in page.text("#details")
+    assert "<!--__" in page.text("#details section p")
     page.find("#tab-flame").click()
     page.click("flame", 1, 0.5)
     assert page.text("#details h2") == HOSTILE_THREAD_SHOWN
