@@ -66,11 +66,12 @@ struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_
 	double apart =
 		spread(texture, first) * first_grain + spread(texture, second) * second_grain;
 	double step = grains / 2 * ((1 - common) * texture.inside + common * texture.outside);
+	double drift = DIFF_DRIFT * common * (1 - common);
 	// Bonferroni's bound holds however the parts depend on each other, as callers and callees
 	// do.
 	double factor =
 		standard_errors(DIFF_FALSE_ALARMS * (first + second) / 2 / MAX(all_shares, 1));
-	verdict.margin = MIN(100 * (factor * sqrt(MAX(pooled, apart)) + step), 100);
+	verdict.margin = MIN(100 * (factor * sqrt(MAX(pooled, apart) + drift * drift) + step), 100);
 	verdict.real = fabs(verdict.after - verdict.before) > verdict.margin;
 	return verdict;
 }
@@ -115,6 +116,27 @@ static struct diff_row *find_partner(struct diff *diff, const struct hash_index 
 	return vector_add(&diff->rows);
 }
 
+// How much of a row is kernel code, from 0 to 1.
+static double kernel_part(const struct table *table, const struct table_row *row)
+{
+	const struct row_sums *sums = row->sums;
+	if (!sums->self.period)
+		return profile_site_function(table->profile, row->site)->cpumode ==
+		       PERF_RECORD_MISC_KERNEL;
+	return (double)sums->self_by_cpumode[PERF_RECORD_MISC_KERNEL] / (double)sums->self.period;
+}
+
+static void judge_row(const struct diff *diff, struct diff_row *row, double all_shares)
+{
+	struct diff_verdict *verdict = &row->verdict;
+	*verdict = diff_judge(row_part(row->before), table_whole(diff->before),
+			      row_part(row->after), table_whole(diff->after), all_shares);
+	double kernel = row->after ? kernel_part(diff->after, row->after) :
+				     kernel_part(diff->before, row->before);
+	verdict->margin = MIN(verdict->margin + kernel * DIFF_KERNEL_ALLOWANCE, 100);
+	verdict->real = fabs(verdict->after - verdict->before) > verdict->margin;
+}
+
 struct diff *diff_create(const struct table *before, const struct table *after, size_t all_diffs)
 {
 	struct diff *diff = NEW(struct diff);
@@ -133,9 +155,7 @@ struct diff *diff_create(const struct table *before, const struct table *after, 
 			   share_of(row_part(row->after), table_whole(after))) /
 			  2;
 	vector_for_each(row, &diff->rows)
-		row->verdict =
-			diff_judge(row_part(row->before), table_whole(before), row_part(row->after),
-				   table_whole(after), MAX(shares, 1) * (double)all_diffs);
+		judge_row(diff, row, MAX(shares, 1) * (double)all_diffs);
 	return diff;
 }
 

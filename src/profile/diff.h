@@ -5,7 +5,14 @@
 
 // Of all comparisons of a program with itself, at most this part flags any row, as far as sampling
 // is the only source of error.
-#define DIFF_FALSE_ALARMS 0.025
+#define DIFF_FALSE_ALARMS 0.01
+
+// Caches and memory layout differ from run to run, and a function's time with them: by this part,
+// as a standard deviation, however many samples there are.
+#define DIFF_DRIFT 0.02
+// Interrupts are billed to whichever thread was running, so the kernel's share moves with all else
+// that the machine does. The margin of a row of kernel code is wider by this many points.
+#define DIFF_KERNEL_ALLOWANCE 2.0
 
 // The weight that some part of a profile has: a row, or a node of a flame graph.
 struct diff_part {
@@ -14,7 +21,7 @@ struct diff_part {
 
 struct diff_verdict {
 	double before, after; // Shares, in percent.
-	double margin; // The largest change, in points, that sampling could explain.
+	double margin; // The largest change, in points, that chance could explain.
 	bool real; // The change is larger than that.
 };
 

@@ -8,7 +8,8 @@ from tools.made_up_recording import PERIOD_NS, write_recording
 
 
 def made_up(sh, file, **counts):
-    """A recording with so many samples in each function, all called from main."""
+    """A recording with so many samples in each function, all called from main. They are the
+    kernel's, so each error has two points for interrupts."""
     samples = [(0, [0, i]) for i, count in enumerate(counts.values(), 1) for _ in range(count)]
     write_recording(sh / file, ["main", *counts], [(10, 10, "app")], samples)
 
@@ -16,7 +17,7 @@ def made_up(sh, file, **counts):
 @pytest.fixture
 def pair(sh):
     made_up(sh, "perf.data.old", steady=5000, slower=2000, wobbly=2990, gone=10)
-    made_up(sh, "perf.data", fresh=5, wobbly=2900, slower=2400, steady=4695)
+    made_up(sh, "perf.data", fresh=5, wobbly=2900, slower=2800, steady=4295)
     return sh
 
 
@@ -32,11 +33,11 @@ def test_each_change_has_its_error_and_a_verdict(pair):
         "# Baseline  Delta Abs    Error  Verdict  Symbol",
         "# ........  .........  .......  .......  ..........",
         "#",
-        "    20.00%     +4.00%    1.63%     grew  [k] slower",
-        "    50.00%     -3.05%    1.78%   shrank  [k] steady",
-        "    29.90%     -0.90%    1.73%    noise  [k] wobbly",
-        "               +0.05%    0.11%    noise  [k] fresh",
-        "     0.10%               0.15%    noise  [k] gone",
+        "    20.00%     +8.00%    4.15%     grew  [k] slower",
+        "    50.00%     -7.05%    4.45%   shrank  [k] steady",
+        "    29.90%     -0.90%    4.28%    noise  [k] wobbly",
+        "               +0.05%    2.12%    noise  [k] fresh",
+        "     0.10%               2.15%    noise  [k] gone",
     ]
 
 
@@ -44,23 +45,23 @@ def test_other_ways_to_compare(pair):
     assert list(rows(pair, "-c", "delta")) == ["slower", "fresh", "wobbly", "steady", "gone"]
     assert list(rows(pair, "-o", "0", "-b")) == ["steady", "wobbly", "slower", "gone"]
     ratios = rows(pair, "-c", "ratio", "-F")
-    assert ratios["slower"][1:3] == ["1.200000", f"{2400 * PERIOD_NS} / {2000 * PERIOD_NS}"]
+    assert ratios["slower"][1:3] == ["1.400000", f"{2800 * PERIOD_NS} / {2000 * PERIOD_NS}"]
     assert ratios["fresh"][1] == "N/A"
-    assert rows(pair, "-c", "wdiff:1,2")["slower"][1] == str(2800 * PERIOD_NS)
+    assert rows(pair, "-c", "wdiff:1,2")["slower"][1] == str(3600 * PERIOD_NS)
     assert rows(pair, "--children")["main"][:2] == ["100.00", "+0.00%"]
 
 
 def test_more_than_two_recordings(pair):
     text = pair.dwell("diff", "perf.data.old", "perf.data", "perf.data.old").stdout
     assert "#  [0] perf.data.old (Baseline)" in text and "Delta Abs/2" in text
-    assert re.search(r"\+4\.00% +\S+ +grew +\+0\.00% +\S+ +noise .* slower$", text, re.M)
+    assert re.search(r"\+8\.00% +\S+ +grew +\+0\.00% +\S+ +noise .* slower$", text, re.M)
     assert text.count("[k] fresh") == 1
 
 
 def test_fail_above_needs_both_size_and_certainty(pair):
-    assert "slower grew from 20.00% to 24.00%" in pair.dwell(
+    assert "slower grew from 20.00% to 28.00%" in pair.dwell(
         "diff", "--fail-above", "3", status=1).stderr
-    pair.dwell("diff", "--fail-above", "4.5")
+    pair.dwell("diff", "--fail-above", "8.5")
     pair.dwell("diff", "--fail-above", "0", "perf.data", "perf.data")
     made_up(pair, "few", steady=5, slower=5)
     pair.dwell("diff", "--fail-above", "3", "few")

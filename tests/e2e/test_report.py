@@ -82,7 +82,7 @@ def test_text_is_perfs(by_perf, recording, flags):
     words = ("report", "--stdio", "-i", recording, *shlex.split(flags))
     theirs, ours = by_perf.run("perf", *words).stdout, by_perf.dwell(*words).stdout
     assert "%" in ours
-    assert without_ties(ours) == without_ties(theirs)
+    assert without_ties(ours) == without_ties(theirs), f"{ours}\nperf:\n{theirs}"
 
 
 def rows(sh, *flags):

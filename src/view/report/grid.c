@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "view/terminal.h"
 
-enum { FLUSH_SIZE = 64 * 1024, TIME_WIDTH = 12, ADDRESS_WIDTH = 16 };
+enum { FLUSH_SIZE = 64 * 1024, TIME_WIDTH = 12 };
 
 void grid_deinit(struct grid *grid)
 {
@@ -89,9 +89,7 @@ void grid_fit(struct grid *grid, size_t position, enum sort_key key, const struc
 {
 	struct grid_column *column = &grid->columns.items[position];
 	size_t width = shown_width(printable(grid, cell));
-	// perf leaves room for an address there, and none for the mark of an inlined function.
-	if (key == KEY_DSO && text_equal(cell->text, "[unknown]"))
-		width = ADDRESS_WIDTH;
+	// perf leaves no room for the mark of an inlined function.
 	if (column == vector_last(&grid->columns) && text_ends_with(cell->text, INLINED_MARK))
 		width -= strlen(INLINED_MARK);
 	if (!column->fixed && key != KEY_CPU)

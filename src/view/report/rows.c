@@ -5,6 +5,7 @@
 #include "view/report/grid.h"
 
 enum { INDENT = 3 }; // For each level of a hierarchy.
+enum { ADDRESS_WIDTH = 16 };
 
 struct printer {
 	FILE *out;
@@ -18,6 +19,17 @@ static size_t key_position(const struct table *table, enum sort_key key)
 	while (table->settings.keys.items[position] != key)
 		position++;
 	return position;
+}
+
+static bool has_bare_address(const struct table *table)
+{
+	vector_for_each(row, &table->rows) {
+		const struct profile_function *function =
+			profile_site_function(table->profile, row->site);
+		if (!function->named && !function->symbol)
+			return true;
+	}
+	return false;
 }
 
 static void lay_out(struct grid *grid, const struct table *table, const struct row_style *style,
@@ -37,6 +49,8 @@ static void lay_out(struct grid *grid, const struct table *table, const struct r
 		if (width) {
 			vector_last(&grid->columns)->width = width;
 			vector_last(&grid->columns)->fixed = true;
+		} else if (field.id == KEY_DSO && !style->separator && has_bare_address(table)) {
+			vector_last(&grid->columns)->width = ADDRESS_WIDTH; // As in perf.
 		}
 	}
 	for (size_t i = 0; i < fields->count; i++) {
