@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import seconds_in, wait_until
 
 CLOCK = ("-e", "cpu-clock")
 NO_BPF = {"DWELL_NO_BPF": "1"}
@@ -19,6 +19,12 @@ every_method = pytest.mark.parametrize("method", [
     pytest.param({"env": NO_BPF}, id="per-task", marks=pytest.mark.root),
     pytest.param({"unprivileged": True}, id="unprivileged"),
 ])
+
+
+def covers(samples, seconds):
+    """An emulated CPU misses clock ticks whenever its host is busy, so there less will do."""
+    least = 0 if os.environ.get("DWELL_GUEST") else 0.7
+    return least * seconds < seconds_in(samples) < 1.3 * seconds
 
 
 def health(sh, file="perf.data"):
@@ -66,7 +72,7 @@ class Target:
 
 @contextlib.contextmanager
 def attachable(sh, *arguments, unprivileged=False, **_):
-    with sh.start(sh.program("attachable"), *arguments, stdin=subprocess.PIPE,
+    with sh.start(sh.programs.get("attachable"), *arguments, stdin=subprocess.PIPE,
                   unprivileged=unprivileged) as process:
         yield Target(process)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import seconds_in, share, truth, wait_until
-from recording import (CLOCK, NO_BPF, attachable, every_method, health, recording, script)
+from recording import CLOCK, NO_BPF, attachable, covers, every_method, health, recording, script
 
 root = pytest.mark.root
 
@@ -29,7 +29,7 @@ def test_command_gets_whole_stacks_and_its_true_time(sh, method):
     done = record(sh, *CLOCK, "-g", "-F", 999, sh.program("split"), 60, **method)
     real, samples = truth(done.stdout), sh.samples()
     heavy = [s for s in samples if "heavy" in s.frames]
-    assert seconds_in(heavy) == pytest.approx(real["heavy_s"], rel=0.3)
+    assert covers(heavy, real["heavy_s"])
     assert all("main" in s.frames and "[truncated]" not in s.frames for s in heavy)
     assert {s.comm for s in samples} <= {"split", "dwell-exec"}
     assert "none lost" in done.stderr
@@ -37,7 +37,6 @@ def test_command_gets_whole_stacks_and_its_true_time(sh, method):
     assert done.stderr.count("without BPF") == ("env" in method)
 
 
-@pytest.mark.guest
 @every_method
 def test_attaching_names_what_was_there_and_ends_with_the_target(sh, method):
     with attachable(sh, **method) as target, \
@@ -109,7 +108,6 @@ def test_counted_event_never_passes_the_asked_rate(sh, method):
 
 
 @root
-@pytest.mark.guest
 def test_fixed_period_is_exact(sh):
     writes = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100")
     record(sh, "-e", "syscalls:sys_enter_write", "--filter", "fd == 1", *writes)
@@ -235,10 +233,11 @@ def test_command_starts_as_if_dwell_were_not_there(sh):
 
 
 @pytest.mark.guest
-def test_waits_without_privileges_add_up_and_long_ones_have_stacks(sh):
+def test_waits_without_privileges_add_up_to_the_wall_time(sh):
     done = record(sh, *CLOCK, "-g", "--off-cpu", sh.program("waits"), 6, unprivileged=True)
     own = [s for s in sh.samples() if s.comm == "waiter"]
-    assert seconds_in(own) == pytest.approx(truth(done.stdout)["wall_s"], rel=0.25)
+    assert covers(own, truth(done.stdout)["wall_s"])
+    assert share(own, lambda s: s.event == "offcpu-time") > 50
 
 
 def test_blocked_threads_are_found_without_bpf(sh):

@@ -52,9 +52,11 @@ def is_held(pid):
 def stays_held(pid):
     """Short holds come and go; only the one for a stalled pipe lasts."""
     until = time.monotonic() + 0.7
-    while is_held(pid) and time.monotonic() < until:
+    while is_held(pid):
+        if time.monotonic() > until:
+            return True
         time.sleep(0.05)
-    return is_held(pid)
+    return False
 
 
 @every_method
@@ -98,7 +100,6 @@ def test_lost_mappings_are_read_from_proc(sh):
         assert "/proc" in recorder.finish()
 
 
-@pytest.mark.guest
 @pytest.mark.parametrize("env", [pytest.param({}, marks=root), NO_BPF], ids=["bpf", "no-bpf"])
 def test_lossless_holds_the_target_and_does_not_blame_it(sh, env):
     with stalled(sh, "--off-cpu", "--lossless", "--queue-size", "256K", "-F", 999,
