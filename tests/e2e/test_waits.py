@@ -34,10 +34,10 @@ def blame(sh):
         yield sleeper.split(";"), waker.split(";"), int(weight)
 
 
-def chief_waker(blamed, function):
-    """The frames of what ended most of the function's waiting."""
+def chief_waker(blamed, name):
+    """The frames of what ended most of the waiting of a function or thread."""
     return max((weight, waker) for sleeper, waker, weight in blamed
-               if function in sleeper and waker != [""] and waker != ["[none]"])[1]
+               if name in sleeper and waker != ["[none]"])[1]
 
 
 @pytest.mark.guest
@@ -68,7 +68,7 @@ def test_each_wait_has_its_reason_and_its_waker(sh):
     for name in ("lock", "pipe", "socket"):
         assert {"main", f"end_{name}"} <= set(chief_waker(blamed, f"wait_{name}"))
     assert chief_waker(blamed, "wait_sleep") == ["[timer]"]
-    assert chief_waker(blamed, "wait_child")[0] == "child"
+    assert chief_waker(blamed, "on-child")[0] == "child"
     if file:
         assert seen["on-disk", "disk"] and seen["on-fault", "page fault"], seen
         assert any("wait_disk" in sleeper and waker == ["[interrupt]"]

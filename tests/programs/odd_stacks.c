@@ -13,11 +13,10 @@
 enum { STACK = 256 << 10, LARGE = 64 << 20, DEPTH = 100 };
 static void (*leaf)(void);
 
-#define BURNER(name)                                                       \
-	FRAME static void name(void)                                       \
-	{                                                                  \
-		for (double end = thread_cpu() + 0.1; thread_cpu() < end;) \
-			spin(200000);                                      \
+#define BURNER(name)                 \
+	FRAME static void name(void) \
+	{                            \
+		spin(100000000);     \
 	}
 BURNER(on_alternate)
 BURNER(on_own_mapping)

@@ -62,7 +62,7 @@ struct wait {
 enum budget { BUDGET_SAMPLES, BUDGET_WAITS, BUDGET_COUNT };
 
 // A ring in the arena, and the state of its CPU. Positions only grow.
-struct ring {
+struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): see `tail`.
 	uint64_t head;
 	uint32_t offset, size; // The size is a power of two; 0 if the CPU uses the shared ring.
 	bool skip_waits;
