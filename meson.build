@@ -17,10 +17,8 @@ add_project_arguments(
 )
 
 subdir('src')
-# TEMPORARY: link_whole and the link_args, until every function exists.
-dwell = executable('dwell', 'src/cmd/main.c', dependencies: core, link_whole: core_library,
-                   link_args: ['-Wl,--warn-unresolved-symbols', '-no-pie'], install: true)
+dwell = executable('dwell', 'src/cmd/main.c', dependencies: core, install: true)
 executable('demo', 'examples/demo.c', dependencies: dependency('threads'))
 
-# TEMPORARY subdir('packaging')
+subdir('packaging')
 subdir('tests')

@@ -6,7 +6,6 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   foreach name : run_command('sh', '-c', find, '-', here, 'unit/test_*.c', check: true).stdout().split()
     test(name, executable(name, 'unit' / name + '.c', dependencies: [core, cmocka],
-                          link_args: ['-Wl,--warn-unresolved-symbols', '-no-pie'],
                           build_by_default: false),
          workdir: here, protocol: 'exitcode')
   endforeach

@@ -10,12 +10,14 @@ ROOT = Path(__file__).resolve().parents[1]
 # Built by the tests or with other options, so the build folder has no command for them.
 UNLISTED = ("tests/fuzz", "tests/programs")
 FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", f"-I{ROOT / 'src'}", f"-I{ROOT / 'tests/workloads'}"]
+BPF_FLAGS = ["-target", "bpfel", "-ffreestanding", "-D__x86_64__", "-idirafter", "/usr/include"]
 
 
 def commands(build: Path) -> list[list[str]]:
     listed = {Path(entry["directory"], entry["file"]).resolve()
               for entry in json.loads((build / "compile_commands.json").read_text())}
     found = [["-p", str(build), str(path)] for path in sorted(listed) if build not in path.parents]
+    found += [[str(ROOT / "src/capture/bpf/programs/tracer.bpf.c"), "--", *FLAGS, *BPF_FLAGS]]
     return found + [[str(path), "--", *FLAGS]
                     for folder in UNLISTED for path in sorted((ROOT / folder).glob("*.c"))]
 

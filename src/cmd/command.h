@@ -47,8 +47,7 @@ struct error *command_run(const struct command_spec *command, struct invocation 
 struct error *command_usage_error(const struct command_spec *command, struct invocation *call,
 				  struct error *err);
 
-// TEMPORARY: weak until every command exists.
-#define COMMAND extern __attribute__((weak)) const struct command_spec
-COMMAND annotate_command, buildid_list_command, diff_command, doctor_command, evlist_command,
-	export_command, help_command, inject_command, kvm_command, list_command, probe_command,
-	record_command, report_command, run_command, script_command, stat_command, top_command;
+extern const struct command_spec annotate_command, buildid_list_command, diff_command,
+	doctor_command, evlist_command, export_command, help_command, inject_command, kvm_command,
+	list_command, probe_command, record_command, report_command, run_command, script_command,
+	stat_command, top_command;

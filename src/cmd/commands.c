@@ -3,27 +3,13 @@
 #include "base/text.h"
 
 const struct command_spec *const commands[] = {
-	&run_command,
-	&record_command,
-	&report_command,
-	&script_command,
-	&annotate_command,
-	&diff_command,
-	&top_command,
-	&export_command,
-	&stat_command,
-	&list_command,
-	&probe_command,
-	&inject_command,
-	&kvm_command,
-	&evlist_command,
-	&buildid_list_command,
-	&doctor_command,
-	&help_command,
-	NULL,
+	&run_command,	 &record_command,   &report_command,
+	&script_command, &annotate_command, &diff_command,
+	&top_command,	 &export_command,   &stat_command,
+	&list_command,	 &probe_command,    &inject_command,
+	&kvm_command,	 &evlist_command,   &buildid_list_command,
+	&doctor_command, &help_command,	    NULL,
 };
-// TEMPORARY: steps over commands that do not exist yet.
-#define EACH(command) for (const struct command_spec *const volatile *command = commands; command < commands + 17; command++) if (*command)
 
 const struct missing_command missing_commands[] = {
 	{ "archive", "a recording carries its own names, so copy the file alone" },
@@ -50,7 +36,7 @@ const struct missing_command missing_commands[] = {
 struct error *command_find(const char *name, const struct command_spec **out)
 {
 	struct spelling spelling = { .word = name };
-	EACH(command) {
+	for (const struct command_spec *const *command = commands; *command; command++) {
 		if (text_equal((*command)->name, name)) {
 			*out = *command;
 			return NULL;
