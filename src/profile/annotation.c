@@ -47,6 +47,18 @@ static uint32_t *find_innermost(const struct listing *listing, const struct prof
 	return innermost;
 }
 
+static uint32_t own_frame(const struct profile *profile, const struct table_settings *settings,
+			  const struct profile_entry *entry)
+{
+	uint32_t stack = entry->reason && settings->waits_end_in_user ? entry->stack : 0;
+	for (; stack; stack = profile->stacks.items[stack].caller) {
+		uint32_t frame = profile->stacks.items[stack].frame;
+		if (profile->frames.items[frame].cpumode == PERF_RECORD_MISC_USER)
+			return frame;
+	}
+	return entry->leaf;
+}
+
 static void count_instructions(struct annotation *annotation, const struct listing *listing,
 			       const struct profile *profile, const struct table_settings *settings,
 			       const u32_vector *entries)
@@ -60,7 +72,8 @@ static void count_instructions(struct annotation *annotation, const struct listi
 		if (!weigh(profile, settings, entry, &weight))
 			continue;
 		add_weight(&annotation->total, &weight);
-		uint32_t index = instruction_at(listing, profile, entry->leaf);
+		uint32_t index =
+			instruction_at(listing, profile, own_frame(profile, settings, entry));
 		if (index != NO_INSTRUCTION)
 			add_weight(&annotation->instructions[index].self, &weight);
 		else if (innermost)

@@ -46,8 +46,9 @@ struct annotation {
 	struct weight total; // Of all samples that were looked at.
 };
 
-// Counts the samples that a table with these settings would, by its event, `wall`, `children` and
-// thread. `entries` may be NULL for all. A recursive stack counts at its innermost call.
+// Counts the samples that a table with these settings would, by its event, `wall`, `children`,
+// thread and `waits_end_in_user`. `entries` may be NULL for all. A recursive stack counts at its
+// innermost call.
 void annotation_init(struct annotation *annotation, const struct listing *listing,
 		     const struct profile *profile, const struct table_settings *settings,
 		     const u32_vector *entries);

@@ -35,11 +35,12 @@ def write_recording(path, mapping, addresses, mode=USER):
     def record(kind, misc, body):
         body += bytes(-len(body) % 8)
         return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+    *extent, name = mapping
     ip_and_tid, pid = 3, 1 if mode == USER else 0xffffffff
     attr = struct.pack("<IIQQQ", 1, 64, 0, 1000, ip_and_tid).ljust(64, b"\0")
     path.write_bytes(
         b"PERFILE2" + struct.pack("<Q", 16) + record(64, 0, attr + struct.pack("<Q", 1))
-        + record(1, mode, struct.pack("<IIQQQ", pid, pid, *mapping[:3]) + f"{mapping[3]}\0".encode())
+        + record(1, mode, struct.pack("<IIQQQ", pid, pid, *extent) + f"{name}\0".encode())
         + b"".join(record(9, mode, struct.pack("<QII", ip, 1, 1)) for ip in addresses))
 
 

@@ -45,6 +45,9 @@ def test_sort_group_and_limit(report):
     report.expect("from 0 to 100")
     report.press("g", "Down", "Down", "Down", "Down", "Enter")
     report.expect(r"Overhead +Shared Object$", r"% +split$")
+    report.press("P", "P")
+    report.expect("Wrote perf.hist.1")
+    assert re.search(r"% +split", (report.sh / "perf.hist.0").read_text())
     report.press("?")
     report.expect("Annotate", "Zoom out", "Go back, or quit")
     report.press("x", "i")
@@ -140,13 +143,14 @@ def test_any_size_and_any_key(report):
             report.press("Right", "NPage", "Left", "PPage") if "?" in keys else report.press("C-l")
         report.expect(r"^ dwell ")
     report.resize(80, 24)
-    for page in ("code", "table"):
-        for key in map(chr, range(ord("!"), ord("~"))):
-            if key not in "q;":
-                report.type(key + "\r" * (key in "?hi/Lgom"))
+    report.press("x")
+    keys = "".join(key + "\r" * (key in "?hi/Lgo") for key in map(chr, range(ord("!"), ord("~")))
+                   if key not in "qam;")
+    for page in ("heavy in split", "thread split"):
+        report.type(keys + "~")
+        report.expect("does nothing", page)
         report.press("q")
-    report.press("C-c")
-    report.expect(r"ready>(0|130)>")
+    report.expect_restored(0)
 
 
 def test_hostile_and_wide_names_keep_to_their_columns(sh, terminal):
@@ -172,11 +176,15 @@ def test_signals_give_the_terminal_back(report, number):
 def test_suspend_and_resume(report):
     report.press("C-z")
     report.expect_restored(128 + signal.SIGTSTP)
+    report.enter("bg; false")
+    report.expect_restored(1)
     report.resize(100, 30)
     report.enter("fg")
     assert len(report.expect(r"\] heavy", "q quit").rstrip().splitlines()) == 30
-    report.press("End", "Home", "q")
-    report.expect_restored(0)
+    report.press("C-z")
+    report.expect(without="q quit")
+    report.enter(f"kill {report.child_pid()}; bg; wait %1")
+    report.expect_restored(128 + signal.SIGTERM)
 
 
 def test_ends_when_its_terminal_is_gone(sh, terminal):

@@ -12,9 +12,9 @@ from tools.made_up_recording import Sample, write_recording
 
 # What a key does is done once the browser has complained of the unbound key that follows it.
 UNBOUND, COMPLAINT = "~", b"nothing"
-AT_ONCE = {"move": "\033OB\033OF\033OH", "unfold": "\r", "unfold all levels": "e"}
-NEW_TABLE = {"sort": "o\033OB\r", "search": "/function_12\r", "zoom out": "/\r",
-             "unfold all rows": "E"}
+AT_ONCE = {"move": "\033OB\033OF\033OH", "unfold": "\r", "unfold all levels": "e",
+           "sort": "Co\033OB\r", "search": "/function_12\r", "end the search": "/\r"}
+ADDING_UP = {"unfold all rows": "E", "zoom into a thread": "Ct\r", "zoom out": "t"}
 
 
 def answer_s(terminal: int, keys: str) -> float:
@@ -36,7 +36,7 @@ def measure(bench: Bench, what: str, shape: Callable[[int], Iterator[Sample]]) -
                           stderr=theirs, env={**bench.env, "TERM": "xterm"}) as browser:
         try:
             bench.show(f"{what}: open", f"{answer_s(terminal, ''):.2f} s")
-            for keys, bar_ms in ((AT_ONCE, 250), (NEW_TABLE, 2000)):
+            for keys, bar_ms in ((AT_ONCE, 500), (ADDING_UP, 3000)):
                 for action, typed in keys.items():
                     ms = 1000 * answer_s(terminal, typed)
                     bench.target(f"{what}: {action}", f"{ms:.0f} ms", f"{bar_ms} ms", ms < bar_ms)

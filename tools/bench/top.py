@@ -12,11 +12,12 @@ def watch(bench: Bench, tool: Word, *flags: Word) -> Run:
 
 
 def run(bench: Bench) -> None:
-    for flags in ([], ["--call-graph", "fp"], ["--call-graph", "dwarf"]):
+    for option in ("", "--call-graph fp", "--call-graph dwarf"):
+        flags = option.split()
         ours, theirs = watch(bench, bench.dwell, *flags), watch(bench, "perf", *flags)
         if "heavy" not in ours.stdout or "heavy" not in theirs.stdout:
             raise RuntimeError("a tool did not find the hot function")
-        what = " ".join(["top", *flags])
+        what = f"top {option}".strip()
         bench.target(f"{what}: CPU time in {SECONDS} s",
                      f"{ours.cpu_s:.2f} s, perf {theirs.cpu_s:.2f} s", "less than perf",
                      ours.cpu_s < theirs.cpu_s)

@@ -11,7 +11,7 @@ struct operation {
 	// Destination first, two letters each. The field: r reg, x extra, m rm or memory, i
 	// immediate. What it holds: v vector, h xmm, k mask, g general register, b byte.
 	const char *operands;
-	uint8_t memory_bytes; // Of a memory operand that is no whole vector; twice that with W.
+	size_t memory_bytes; // Of a memory operand that is no whole vector; twice that with W.
 };
 
 #define MASK(opcode, name, operands)                                                      \
@@ -85,7 +85,7 @@ static void put_displacement(struct printer *out, const char *plus)
 	const struct x86_fields *fields = out->fields;
 	int64_t bytes = fields->displacement;
 	if (fields->form == X86_EVEX && fields->short_displacement) {
-		int element = fields->broadcast ? 4 : out->operation->memory_bytes;
+		int element = fields->broadcast ? 4 : (int)out->operation->memory_bytes;
 		bytes *= element ? element << fields->wide : fields->vector_bytes;
 	}
 	if (bytes)

@@ -134,6 +134,7 @@ static struct error *run(struct session *session, const struct profile *profile,
 {
 	const struct browser_settings *settings = session->settings;
 	session->view = settings->table;
+	session->view.waits_end_in_user = true;
 	session->code = settings->code;
 	session->zeroing = settings->zeroing;
 	session->sources = source_files_create(&settings->code.sources);

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "base/output_file.h"
 #include "view/annotation_text.h"
 #include "view/browser/dialog.h"
 
@@ -257,22 +256,25 @@ static char *file_name_for(const char *function)
 	return name;
 }
 
-static void save(struct page *page)
+static void write_code(struct page *page, FILE *out)
 {
 	const struct code_page *self = code_page_of(page);
-	struct session *session = page->session;
-	SCOPED(memory_release) char *path = file_name_for(self->listing->name);
-	FILE *file = NULL;
-	SCOPED(error_release) struct error *err = output_stream_create(path, NULL, &file);
-	if (!err) {
-		annotation_print(file, &(struct annotation_text){ self->listing, &self->annotation,
-								  1, session_event_name(session),
-								  &session->code, session->sources,
-								  .brief = !self->addresses });
-		err = output_stream_close(file, path);
-	}
-	SCOPED(memory_release) char *problem = err ? error_text(err) : NULL;
-	session_say(session, err ? "%s" : "Wrote %s", err ? problem : path);
+	struct annotation_text text = {
+		.listing = self->listing,
+		.columns = &self->annotation,
+		.column_count = 1,
+		.event_name = session_event_name(page->session),
+		.style = &page->session->code,
+		.files = page->session->sources,
+		.brief = !self->addresses,
+	};
+	annotation_print(out, &text);
+}
+
+static void save(struct page *page)
+{
+	SCOPED(memory_release) char *path = file_name_for(code_page_of(page)->listing->name);
+	session_save(page, path, write_code);
 }
 
 static const struct binding bindings[] = {

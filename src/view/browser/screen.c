@@ -15,7 +15,8 @@
 #include "view/browser/pen.h"
 #include "view/terminal.h"
 
-enum { ESCAPE_DELAY_MS = 40, CONTROL_L = 12, ESCAPE = 27, DELETE = 127 };
+enum { ESCAPE_DELAY_MS = 40, BACKGROUND_CHECK_MS = 200 };
+enum { CONTROL_L = 12, ESCAPE = 27, DELETE = 127 };
 
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM };
 static const int steering_signals[] = { SIGWINCH, SIGTSTP, SIGCONT };
@@ -152,7 +153,8 @@ void screen_destroy(struct screen *screen)
 	if (!screen)
 		return;
 	if (screen->curses) {
-		endwin();
+		if (!isendwin())
+			endwin();
 		delscreen(screen->curses);
 		restore_actions(crash_signals, ARRAY_SIZE(crash_signals));
 		restore_actions(steering_signals, ARRAY_SIZE(steering_signals));
@@ -244,6 +246,24 @@ static int translate(int key)
 	return key > 0 && key <= UINT8_MAX && key != CONTROL_L ? key : PRESS_NOTHING;
 }
 
+static bool is_in_background(void)
+{
+	pid_t foreground = tcgetpgrp(STDOUT_FILENO);
+	return foreground > 0 && foreground != getpgrp();
+}
+
+// A job that is continued in the background must leave the terminal alone, and yet be able to end.
+// Returns false if it is to. No signal need tell it that it is in the foreground again.
+static bool await_foreground(const struct screen *screen)
+{
+	struct pollfd ends[] = { { screen->ending_fd, POLLIN }, { screen->end_fd, POLLIN } };
+	while (is_in_background())
+		if (poll(ends, ARRAY_SIZE(ends), BACKGROUND_CHECK_MS) > 0)
+			return false;
+	take_terminal_back();
+	return true;
+}
+
 int screen_read_key(struct screen *screen, int wake_fd)
 {
 	enum { KEYBOARD, STEERING, ENDING, END, WAKE };
@@ -263,10 +283,7 @@ int screen_read_key(struct screen *screen, int wake_fd)
 				   watched[KEYBOARD].revents & ~POLLIN;
 		if (watched[STEERING].revents && !screen->quitting) {
 			steer(screen);
-			// `kill %1` continues a stopped job only to end it, in the background.
-			screen->quitting = poll(&watched[ENDING], 2, 0) > 0;
-			if (!screen->quitting)
-				take_terminal_back();
+			screen->quitting = !await_foreground(screen);
 		}
 		if (!screen->quitting && (watched[STEERING].revents || watched[WAKE].revents))
 			return PRESS_NOTHING;

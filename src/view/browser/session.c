@@ -1,6 +1,6 @@
 #include "view/browser/session.h"
 
-#include "base/units.h"
+#include "base/output_file.h"
 
 #define WALL_NAME "wall time"
 
@@ -19,6 +19,18 @@ void session_announce(struct session *session, const char *text)
 	pen_printf(&pen, INK_BAR, " %s", text);
 	pen_fill(&pen, INK_BAR);
 	screen_show();
+}
+
+void session_save(struct page *page, const char *path, void (*write)(struct page *page, FILE *out))
+{
+	FILE *file = NULL;
+	SCOPED(error_release) struct error *err = output_stream_create(path, NULL, &file);
+	if (!err) {
+		write(page, file);
+		err = output_stream_close(file, path);
+	}
+	SCOPED(memory_release) char *problem = err ? error_text(err) : NULL;
+	session_say(page->session, err ? "%s" : "Wrote %s", err ? problem : path);
 }
 
 void session_invalidate(struct session *session)

@@ -56,6 +56,8 @@ void session_draw(struct session *session);
 void session_say(struct session *session, const char *fmt, ...) PRINTF_LIKE(2, 3);
 // Says so at once, ahead of work that may take a moment.
 void session_announce(struct session *session, const char *text);
+// Creates a file, has `write` fill it, and says how that went.
+void session_save(struct page *page, const char *path, void (*write)(struct page *page, FILE *out));
 void session_invalidate(struct session *session); // After a change to the profile or the view.
 static inline int session_body_rows(void)
 {

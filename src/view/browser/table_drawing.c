@@ -47,20 +47,23 @@ void table_page_summarize(struct page *page, struct pen *pen)
 		pen_printf(pen, INK_ACCENT, "  %s %s", labels[*zoom], self->zoom_texts[*zoom]);
 }
 
-// All but the last column give way, so that it keeps two fifths of the screen if it needs them.
+// Columns give way so that the last keeps two fifths of the screen; not reasons, which start alike.
 static void fit_widths(const struct table_page *self, int room, int *widths)
 {
-	size_t last = self->outline.table->settings.keys.count - 1;
+	const struct key_list *keys = &self->outline.table->settings.keys;
+	size_t last = keys->count - 1;
 	memcpy(widths, self->widths, sizeof self->widths);
 	room -= MIN(widths[last], screen_columns() * 2 / 5);
 	for (size_t key = 0; key < last; key++)
 		room -= widths[key] + GAP;
 	// Scrolling sideways brings the rest of them into sight.
 	for (room += self->page.scroller.left; room < 0; room++) {
-		int *widest = widths;
+		int *widest = NULL;
 		for (size_t key = 0; key < last; key++)
-			widest = widths[key] > *widest ? &widths[key] : widest;
-		if (!last || *widest <= NARROWEST_KEY)
+			if (keys->items[key] != KEY_REASON &&
+			    widths[key] > (widest ? *widest : NARROWEST_KEY))
+				widest = &widths[key];
+		if (!widest)
 			break;
 		--*widest;
 	}
@@ -103,6 +106,8 @@ static void draw_cells(const struct table_page *self, const struct table_row *ro
 {
 	const struct key_list *keys = &self->outline.table->settings.keys;
 	int widths[KEY_COUNT];
+	if (!keys->count)
+		return;
 	pen_repeat(pen, INK_PLAIN, " ", GAP);
 	fit_widths(self, pen->end - pen->column, widths);
 	pen->skip = self->page.scroller.left;

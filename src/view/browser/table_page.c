@@ -1,184 +1,19 @@
 #include "view/browser/table_page.h"
 
-#include "base/text.h"
 #include "base/units.h"
 #include "view/browser/dialog.h"
 #include "view/browser/row_details.h"
-
-enum { MANY_ENTRIES = 200000 }; // A table of these takes long enough to say so.
-
-static const struct outline_line *selected_line(struct page *page)
-{
-	const struct outline *outline = &table_page_of(page)->outline;
-	size_t cursor = page->scroller.cursor;
-	return cursor < outline->lines.count ? &outline->lines.items[cursor] : NULL;
-}
-
-static const struct profile_function *selected_function(struct page *page)
-{
-	const struct outline_line *line = selected_line(page);
-	return line ? outline_function(&table_page_of(page)->outline, line) : NULL;
-}
-
-static struct binary *selected_binary(struct page *page)
-{
-	const struct outline_line *line = selected_line(page);
-	const struct profile_function *function = selected_function(page);
-	if (!function && line && key_list_has(&page->session->view.keys, KEY_DSO))
-		function = profile_site_function(page->session->profile, line->row->site);
-	return function ? function->binary : NULL;
-}
-
-// At the very top, the cursor stays with whichever row is the heaviest.
-static uint64_t name_to_follow(struct page *page)
-{
-	struct table_page *self = table_page_of(page);
-	const struct outline_line *line = selected_line(page);
-	bool follows = line && (page->scroller.cursor || line->open || self->zoomed_out);
-	self->zoomed_out = false;
-	return follows ? line->name : 0;
-}
-
-// Puts the cursor on the line of that name, at the same height on the screen; else at the top.
-static void select_named(struct page *page, uint64_t name)
-{
-	const struct outline *outline = &table_page_of(page)->outline;
-	size_t height = page->scroller.cursor - page->scroller.top;
-	page->scroller.cursor = 0;
-	vector_for_each(line, &outline->lines)
-		if (line->name == name)
-			page->scroller.cursor = (size_t)(line - outline->lines.items);
-	page->scroller.top = page->scroller.cursor - MIN(height, page->scroller.cursor);
-}
-
-// Waits come with their reason, unless the user has chosen how to tell them apart.
-static void add_reason(struct key_list *keys)
-{
-	if (key_list_has(keys, KEY_REASON) || key_list_has(keys, KEY_WAKER))
-		return;
-	memmove(keys->items + 1, keys->items, keys->count++ * sizeof *keys->items);
-	keys->items[0] = KEY_REASON;
-}
-
-static void reload(struct page *page)
-{
-	struct table_page *self = table_page_of(page);
-	struct session *session = page->session;
-	uint64_t name = name_to_follow(page);
-	struct table_settings settings = session->view;
-	settings.trees = true;
-	self->outline.unfolds = session->has_stacks;
-	settings.all_events &= !settings.wall && !settings.event;
-	settings.waits_end_in_user = !self->show_kernel_waits;
-	settings.dso = self->zoom_texts[ZOOM_DSO];
-	settings.search = NULL; // The outline searches, which is quicker than a new table.
-	if (session_shows_waits(session))
-		add_reason(&settings.keys);
-	if (session->profile->entries.count > MANY_ENTRIES && !session->live)
-		session_announce(session, "Adding up");
-	outline_set_table(&self->outline, table_create(session->profile, &settings));
-	table_page_measure(self);
-	select_named(page, name);
-}
-
-// `text` names what is zoomed into; NULL zooms out.
-static void set_zoom(struct page *page, enum zoom zoom, const char *text)
-{
-	struct table_page *self = table_page_of(page);
-	size_t kept = 0;
-	vector_for_each(made, &self->zooms)
-		if (*made != zoom)
-			self->zooms.items[kept++] = *made;
-	self->zooms.count = kept;
-	free(self->zoom_texts[zoom]);
-	self->zoom_texts[zoom] = text ? string_copy(text) : NULL;
-	if (text)
-		vector_push(&self->zooms, zoom);
-	self->zoomed_out = !text;
-	if (zoom == ZOOM_THREAD)
-		page->session->view.one_thread = text;
-	self->outline.search = self->zoom_texts[ZOOM_SEARCH];
-	if (zoom != ZOOM_SEARCH || !self->outline.table) {
-		page->stale = true;
-		return;
-	}
-	uint64_t name = name_to_follow(page);
-	outline_lay_out(&self->outline);
-	select_named(page, name);
-}
-
-static bool zoomed_out_of(struct page *page, enum zoom zoom)
-{
-	bool zoomed = table_page_of(page)->zoom_texts[zoom];
-	if (zoomed)
-		set_zoom(page, zoom, NULL);
-	return zoomed;
-}
-
-static void zoom_out(struct page *page)
-{
-	struct table_page *self = table_page_of(page);
-	if (self->zooms.count)
-		set_zoom(page, *vector_last(&self->zooms), NULL);
-	else
-		session_say(page->session, "Nothing is zoomed into; q quits");
-}
-
-static void zoom_thread(struct page *page)
-{
-	const struct outline_line *line = selected_line(page);
-	if (zoomed_out_of(page, ZOOM_THREAD) || !line)
-		return;
-	SCOPED(vector_release) u32_vector tids = { 0 };
-	SCOPED(string_vector_deinit) string_vector names = { 0 };
-	SCOPED(string_vector_deinit) string_vector labels = { 0 };
-	row_list_threads(table_page_of(page)->outline.table, line->row, &tids, &names, &labels);
-	int choice = tids.count == 1 ? 0 : dialog_choose(page->session, "Zoom into", &labels, 0);
-	if (choice < 0)
-		return;
-	page->session->view.tid = (int32_t)tids.items[choice];
-	set_zoom(page, ZOOM_THREAD, names.items[choice]);
-}
-
-static void zoom_binary(struct page *page)
-{
-	const struct binary *binary = selected_binary(page);
-	if (zoomed_out_of(page, ZOOM_DSO))
-		return;
-	if (binary)
-		set_zoom(page, ZOOM_DSO, binary_name(binary));
-	else
-		session_say(page->session, "This line is not in one binary");
-}
-
-static void zoom_kernel(struct page *page)
-{
-	if (zoomed_out_of(page, ZOOM_DSO))
-		return;
-	table_page_of(page)->show_kernel_waits |= session_shows_waits(page->session);
-	vector_for_each(function, &page->session->profile->functions) {
-		if (function->binary && binary_desc(function->binary)->kind == BINARY_KERNEL) {
-			set_zoom(page, ZOOM_DSO, binary_name(function->binary));
-			return;
-		}
-	}
-	session_say(page->session, "There are no samples in the kernel");
-}
-
-static void set_search(struct page *page, const char *text)
-{
-	set_zoom(page, ZOOM_SEARCH, text && *text ? text : NULL);
-}
+#include "view/report/rows.h"
 
 static void search(struct page *page)
 {
-	SCOPED(memory_release) char *text = dialog_ask(page, "Search for:", set_search);
-	set_search(page, text);
+	SCOPED(memory_release) char *text = dialog_ask(page, "Search for:", table_page_set_search);
+	table_page_set_search(page, text);
 }
 
 static void annotate(struct page *page)
 {
-	const struct profile_function *function = selected_function(page);
+	const struct profile_function *function = table_page_function(page);
 	if (!function)
 		session_say(page->session, "Choose a line with a function first");
 	else if (!function->symbol)
@@ -189,7 +24,7 @@ static void annotate(struct page *page)
 
 static void show_wakers(struct page *page)
 {
-	const struct outline_line *line = selected_line(page);
+	const struct outline_line *line = table_page_line(page);
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
 	if (line)
 		row_put_wakers(&text, table_page_of(page)->outline.table, line->row);
@@ -204,7 +39,7 @@ static void show_wakers(struct page *page)
 // A line that cannot fold stands for the nearest above it that can.
 static void fold(struct page *page, bool deep)
 {
-	const struct outline_line *line = selected_line(page);
+	const struct outline_line *line = table_page_line(page);
 	if (!page->session->has_stacks)
 		session_say(page->session, "There are no stacks; -g records them");
 	while (line && !line->foldable && line->kind != LINE_ROW) {
@@ -227,12 +62,12 @@ static void fold_all_levels(struct page *page)
 
 static void fold_everything(struct page *page, bool open)
 {
-	const struct outline_line *line = selected_line(page);
+	const struct outline_line *line = table_page_line(page);
 	while (line && line->kind != LINE_ROW)
 		line--;
 	uint64_t name = line ? line->name : 0;
 	outline_set_all(&table_page_of(page)->outline, open);
-	select_named(page, name);
+	table_page_select(page, name);
 }
 
 static void expand_everything(struct page *page)
@@ -333,7 +168,7 @@ static void toggle_relative(struct page *page)
 
 static void toggle_kernel_waits(struct page *page)
 {
-	table_page_of(page)->show_kernel_waits ^= true;
+	page->session->view.waits_end_in_user ^= true;
 	page->stale = true;
 }
 
@@ -363,6 +198,29 @@ static void previous_event(struct page *page)
 	session_switch_event(page->session, -1);
 }
 
+static void write_table(struct page *page, FILE *out)
+{
+	const struct outline *outline = &table_page_of(page)->outline;
+	struct row_style style = { .graph = GRAPH_DEFAULTS,
+				   .percent_limit = outline->percent_limit };
+	if (outline->table->settings.children)
+		field_list_add_measure(&style.fields, MEASURE_CHILDREN);
+	field_list_add_measure(&style.fields, MEASURE_OVERHEAD);
+	field_list_add_keys(&style.fields, &outline->table->settings.keys);
+	style.graph.style = outline->all_open && outline->unfolds ? GRAPH_TREE : GRAPH_NONE;
+	rows_print(out, outline->table, &style);
+}
+
+static void save(struct page *page)
+{
+	struct short_text path;
+	unsigned number = 0;
+	do
+		snprintf(path.text, sizeof path.text, "perf.hist.%u", number++);
+	while (access(path.text, F_OK) == 0);
+	session_save(page, path.text, write_table);
+}
+
 struct menu {
 	string_vector labels;
 	VECTOR(typeof(annotate) *) acts;
@@ -377,19 +235,21 @@ static void offer(struct menu *menu, typeof(annotate) *act, char *label)
 static void show_menu(struct page *page)
 {
 	char *const *zoomed = table_page_of(page)->zoom_texts;
-	const struct profile_function *function = selected_function(page);
-	const struct binary *binary = selected_binary(page);
+	const struct profile_function *function = table_page_function(page);
+	const struct binary *binary = table_page_binary(page);
 	struct menu menu = { 0 };
 	if (function && function->symbol)
 		offer(&menu, annotate, string_printf("Annotate %s", function->name));
 	if (session_shows_waits(page->session))
 		offer(&menu, show_wakers, string_copy("Show what ended these waits"));
-	offer(&menu, zoom_thread,
+	offer(&menu, table_page_zoom_thread,
 	      string_printf("Zoom %s thread", zoomed[ZOOM_THREAD] ? "out of the" : "into its"));
 	if (zoomed[ZOOM_DSO])
-		offer(&menu, zoom_binary, string_printf("Zoom out of %s", zoomed[ZOOM_DSO]));
+		offer(&menu, table_page_zoom_binary,
+		      string_printf("Zoom out of %s", zoomed[ZOOM_DSO]));
 	else if (binary)
-		offer(&menu, zoom_binary, string_printf("Zoom into %s", binary_name(binary)));
+		offer(&menu, table_page_zoom_binary,
+		      string_printf("Zoom into %s", binary_name(binary)));
 	offer(&menu, choose_order, string_copy("Sort"));
 	offer(&menu, choose_keys, string_copy("Group"));
 	int choice = dialog_choose(page->session, "Actions", &menu.labels, 0);
@@ -401,7 +261,7 @@ static void show_menu(struct page *page)
 
 static void enter(struct page *page)
 {
-	const struct outline_line *line = selected_line(page);
+	const struct outline_line *line = table_page_line(page);
 	if (line && line->foldable)
 		fold_one_level(page);
 	else
@@ -420,10 +280,10 @@ static const struct binding bindings[] = {
 	{ '\t', "Tab", "Next event; Shift-Tab for the one before", next_event },
 	{ PRESS_BACK_TAB, .act = previous_event },
 	{ '/', "/", "Search for functions", search },
-	{ 't', "t d k", "Zoom into the thread, the binary, the kernel", zoom_thread },
-	{ 'd', .act = zoom_binary },
-	{ 'k', .act = zoom_kernel },
-	{ PRESS_ESCAPE, "Esc", "Zoom out", zoom_out },
+	{ 't', "t d k", "Zoom into the thread, the binary, the kernel", table_page_zoom_thread },
+	{ 'd', .act = table_page_zoom_binary },
+	{ 'k', .act = table_page_zoom_kernel },
+	{ PRESS_ESCAPE, "Esc", "Zoom out", table_page_zoom_out },
 	{ 'F', "F", "Percentages of all samples, or of the zoom", toggle_relative },
 	{ 'o', "o", "Order the rows by another column", choose_order },
 	{ 'g', "g", "Group by function, thread, binary or waker", choose_keys },
@@ -432,6 +292,7 @@ static const struct binding bindings[] = {
 	{ 'H', "H V", "Show or hide headings; binaries in call trees", toggle_headings },
 	{ 'V', .act = toggle_dsos },
 	{ 'L', "L", "Hide rows under a percentage", ask_limit },
+	{ 'P', "P", "Save the whole table as perf.hist.N", save },
 	{ 'm', "m", "Menu for this line", show_menu },
 	{ 0 },
 };
@@ -451,7 +312,7 @@ static const struct page_kind kind = {
 	.hints = "Enter unfold  a annotate  / search  o order  t thread  d binary  ? help  q quit",
 	.summarize = table_page_summarize,
 	.draw = table_page_draw,
-	.reload = reload,
+	.reload = table_page_reload,
 	.destroy = destroy,
 };
 
@@ -464,6 +325,6 @@ void table_page_open(struct session *session)
 	self->show_counts = settings->show_counts;
 	self->show_periods = settings->show_periods;
 	if (settings->table.search)
-		set_search(&self->page, settings->table.search);
+		table_page_set_search(&self->page, settings->table.search);
 	vector_push(&session->pages, &self->page);
 }
