@@ -165,19 +165,6 @@ bool rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *conte
 	return drained;
 }
 
-static unsigned fill_percent(const struct ring *ring)
-{
-	uint64_t tail = __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
-	return 100 * (__atomic_load_n(&ring->head, __ATOMIC_RELAXED) - tail) / ring->size;
-}
-
-unsigned rings_fill_percent(const struct rings *rings, int cpu)
-{
-	unsigned own = fill_percent(&rings->states[cpu]);
-	unsigned shared = fill_percent(&rings->states[rings->layout.possible_cpus]);
-	return MAX(own, shared);
-}
-
 uint64_t rings_thinned(const struct rings *rings)
 {
 	uint64_t total = 0;

@@ -36,8 +36,7 @@ struct error *rings_open(struct rings *rings, const struct tracer_settings *sett
 			 struct ring_maps maps);
 void rings_deinit(struct rings *rings);
 
-// As tracer.h describes them.
+// As tracer.h describes it.
 bool rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context);
-unsigned rings_fill_percent(const struct rings *rings, int cpu);
 
 uint64_t rings_thinned(const struct rings *rings);

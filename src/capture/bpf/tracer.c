@@ -175,11 +175,6 @@ int tracer_poll_fd(const struct tracer *tracer, int cpu)
 	return tracer->rings.doorbells[cpu].fd;
 }
 
-unsigned tracer_fill_percent(const struct tracer *tracer, int cpu)
-{
-	return rings_fill_percent(&tracer->rings, cpu);
-}
-
 bool tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context)
 {
 	return rings_drain(&tracer->rings, cpu, room, context);

@@ -79,7 +79,6 @@ struct tracer_counts tracer_count(struct tracer *tracer);
 
 // Readable once the CPU's ring is an eighth full; polling resets it. Drain on a timeout too.
 int tracer_poll_fd(const struct tracer *tracer, int cpu);
-unsigned tracer_fill_percent(const struct tracer *tracer, int cpu);
 
 enum { TRACER_MAX_ENTRY = 8 << 20 };
 

@@ -134,3 +134,9 @@ INLINE struct entry *entry_begin(void *context, struct draft *draft, struct thre
 			entry, bpf_get_stack(context, kernel_frames(entry), KERNEL_STACK_SIZE, 0));
 	return entry;
 }
+
+// A sample that gave up for the size of its stack keeps its weight, and so is not lost.
+INLINE void count_unwritten(const struct draft *draft, struct ring *cpu)
+{
+	__sync_fetch_and_add(draft->all_or_nothing ? &cpu->thinned : &control.lost_samples, 1);
+}

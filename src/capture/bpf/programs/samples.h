@@ -36,8 +36,7 @@ int take_sample(struct sample_context *context)
 		thread->carried[BUDGET_SAMPLES] = entry ? 0 : period;
 	}
 	if (!entry) {
-		__sync_fetch_and_add(draft.all_or_nothing ? &cpu->thinned : &control.lost_samples,
-				     1);
+		count_unwritten(&draft, cpu);
 		return 0;
 	}
 	entry->in_user = in_user;

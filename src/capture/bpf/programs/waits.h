@@ -9,8 +9,8 @@
 
 enum {
 	MAX_WAKER_STACK = 256 << 10, // It is copied under a scheduler lock.
-	MAX_THINNED_WAIT_NS =
-		20 * 1000 * 1000, // A longer wait is reported whatever its stack costs.
+	// A longer wait is reported whatever its stack costs.
+	MAX_THINNED_WAIT_NS = 20 * 1000 * 1000,
 };
 
 // How much of the phase since `since_ns` lies within the recording.
@@ -166,8 +166,7 @@ INLINE void report_wait(void *context, struct ring *cpu, struct thread *thread,
 	if (!entry) {
 		if (draft.all_or_nothing)
 			thread->carried[BUDGET_WAITS] = weight_ns;
-		__sync_fetch_and_add(draft.all_or_nothing ? &cpu->thinned : &control.lost_samples,
-				     1);
+		count_unwritten(&draft, cpu);
 		return;
 	}
 	entry->wait = *wait;
