@@ -4,6 +4,8 @@
 
 #include "profile/table_index.h"
 
+enum { LOOK_AHEAD = 16 };
+
 struct trail_cursor {
 	uint32_t trail;
 	uint32_t position; // In the table's steps.
@@ -114,6 +116,12 @@ static void group_cursors(struct call_tree *tree, const struct call_node *node)
 	vector_reserve(&tree->arrivals, node->cursor_count);
 	vector_reserve(&tree->moved, node->cursor_count);
 	for (uint32_t i = 0, group = 0; i < node->cursor_count; i++) {
+		// In a large profile both loads miss the cache, and the branches below hide the
+		// next.
+		const struct trail_cursor *ahead =
+			&cursors[MIN(i + LOOK_AHEAD, node->cursor_count - 1)];
+		__builtin_prefetch(&tree->table->index->steps.items[ahead->position]);
+		__builtin_prefetch(&trails[ahead->trail].weight);
 		uint32_t site = site_at(tree, &cursors[i]);
 		if (!i || tree->groups.items[group].site != site)
 			group = find_group(tree, site);
