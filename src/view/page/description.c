@@ -136,6 +136,8 @@ void page_description_put(struct buffer *out, const struct collection *collectio
 	json_bool(out, "hasStacks", has_stacks(collection));
 	json_bool(out, "isComparison", collection->settings.events_apart);
 	json_double(out, "falseAlarms", DIFF_FALSE_ALARMS);
+	json_double(out, "drift", DIFF_DRIFT);
+	json_double(out, "kernelAllowance", DIFF_KERNEL_ALLOWANCE);
 	json_open(out, "reasons", '[');
 	for (int reason = 0; reason < WAIT_REASON_COUNT; reason++)
 		json_string(out, NULL, wait_reason_name(reason));

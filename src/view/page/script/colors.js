@@ -20,7 +20,7 @@ export function reasonColor({ reasons }, reason) {
  */
 export function colorOf(scene, func, parts, measure) {
   const kind = scene.profile.functions.kind[func];
-  if (scene.isComparison) return verdictColor(judge(scene, parts, measure));
+  if (scene.isComparison) return verdictColor(judge(scene, func, parts, measure));
   if (!scene.view.hasWaits || kind === THREAD) return `code-${CODE_KINDS[kind]}`;
   const most = Math.max(...parts);
   const isMixed = most < 0.6 * parts.reduce((sum, part) => sum + part, 0);

@@ -28,7 +28,7 @@ function ranking(scene, title, items, count) {
   return section(title, firstFew(items, count, ({ func, weight, measure, parts }) =>
     asRankedRow(functionButton(scene, func), {
       name: profile.functions.name[func],
-      figure: isComparison ? formatChange(judge(scene, parts(), measure).change) : format(weight),
+      figure: isComparison ? formatChange(judge(scene, func, parts(), measure).change) : format(weight),
       share: weight / items[0].weight,
       color: colorOf(scene, func, parts(), measure),
     })));

@@ -1,4 +1,5 @@
 // Compares two recordings, and tells real changes from sampling noise as `dwell diff` does.
+import { KERNEL } from './profile.js';
 import { addUpLayer, makeLayer, nodeOfEntry, partsOver } from './weights.js';
 
 /**
@@ -62,11 +63,12 @@ function standardErrors(chance) {
 /**
  * The same test as diff_judge in profile/diff.c, which gives the reasons.
  * @param {import('./scene.js').Scene} scene
+ * @param {number} func
  * @param {number[]} parts
  * @param {'self' | 'total'} measure What the parts are of. A frame's are totals.
  * @returns {Verdict}
  */
-export function judge(scene, parts, measure) {
+export function judge(scene, func, parts, measure) {
   const { profile, weights } = scene;
   const allShares = measure === 'self' ? 1
     : scene.keep('meanDepth', [weights], () => weights.main.total.reduce((sum, share) => sum + share, 0));
@@ -82,7 +84,9 @@ export function judge(scene, parts, measure) {
   const apart = spread(first.share) * first.grain + spread(second.share) * second.grain;
   const step = grains / 2 * texture(common);
   const factor = standardErrors(profile.falseAlarms * ((first.share + second.share) / 2 || 1) / allShares);
-  const margin = Math.min(factor * Math.sqrt(Math.max(pooled, apart, 0)) + step, 1);
+  const drift = profile.drift * common * (1 - common);
+  const allowance = profile.functions.kind[func] === KERNEL ? profile.kernelAllowance / 100 : 0;
+  const margin = Math.min(factor * Math.sqrt(Math.max(pooled, apart, 0) + drift ** 2) + step + allowance, 1);
   const change = second.share - first.share;
   return { before: first.share, after: second.share, change, margin, real: Math.abs(change) > margin };
 }

@@ -211,10 +211,10 @@ export class FlameGraph {
   }
 
   /** @param {Frame} frame */
-  figureOf({ weight, parts, depth }) {
+  figureOf({ func, weight, parts, depth }) {
     const { isComparison, view, weights } = this.scene;
     if (!isComparison) return depth ? formatShare(weight / weights.whole) : view.format(weight);
-    const verdict = judge(this.scene, parts, 'total');
+    const verdict = judge(this.scene, func, parts, 'total');
     return verdict.real ? formatChange(verdict.change) : '';
   }
 
@@ -227,7 +227,7 @@ export class FlameGraph {
       make('div', 'muted', binary[func], inlined && ', inlined'),
     ];
     if (isComparison) {
-      const verdict = judge(this.scene, parts, 'total');
+      const verdict = judge(this.scene, func, parts, 'total');
       const { before, after, change, real } = verdict;
       return [...head, make('div', '', `${formatShare(before)} → ${formatShare(after)}`),
         make('div', '', `${formatChange(change)} ${formatMargin(verdict)} points`, !real && ': noise')];

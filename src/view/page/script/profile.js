@@ -37,7 +37,9 @@ export const WAITING_FOR_CPU = 8;
  * @property {number} thinning
  * @property {boolean} hasStacks
  * @property {boolean} isComparison
- * @property {number} falseAlarms DIFF_FALSE_ALARMS.
+ * @property {number} falseAlarms This and the next two are the constants of profile/diff.h.
+ * @property {number} drift
+ * @property {number} kernelAllowance
  * @property {string[]} reasons The first is "running".
  * @property {string[]} summary
  * @property {Part[]} parts

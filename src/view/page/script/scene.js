@@ -88,7 +88,7 @@ export class Scene {
    * @returns {import('./diff.js').Verdict}
    */
   verdictOf(func, measure) {
-    return judge(this, this.partsOf(func, measure), measure);
+    return judge(this, func, this.partsOf(func, measure), measure);
   }
 
   get frames() {
