@@ -77,7 +77,7 @@ struct tracer_counts tracer_count(struct tracer *tracer);
 
 // For reader threads. Each CPU of the settings is drained by one thread at a time.
 
-// Readable once the CPU's ring is an eighth full; polling resets it. Drain on a timeout too.
+// Readable once the CPU's ring is a third full; polling resets it. Drain on a timeout too.
 int tracer_poll_fd(const struct tracer *tracer, int cpu);
 
 enum { TRACER_MAX_ENTRY = 8 << 20 };

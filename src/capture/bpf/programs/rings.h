@@ -31,9 +31,8 @@ struct {
 
 enum {
 	RESERVE_ATTEMPTS = 8,
-	// A ring wakes its reader when it is this part full, and leaves larger entries to the
-	// shared one.
-	RING_PART = 8,
+	LARGE_ENTRY_PART = 8, // An entry over this part of a CPU's ring goes to the shared one.
+	WAKE_PART = 3, // Each waking of the reader costs the target a switch.
 	// Stacks up to this size are always copied. Larger ones draw on a budget, which is 250 MB a
 	// second for each CPU, and of which a little can be saved up.
 	SMALL_STACK = 32 << 10,
@@ -97,7 +96,7 @@ VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot
 	if (overruns)
 		EXCHANGE(ring->tail, start);
 
-	uint64_t mark = tail + ring->size / RING_PART;
+	uint64_t mark = tail + ring->size / WAKE_PART;
 	slot->offset = ring->offset + (start & mask);
 	slot->seal = start ^ settings.secret;
 	slot->wakes_reader = head < mark && start + size >= mark;
@@ -114,7 +113,7 @@ VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot
 VERIFIED_ONCE int ring_reserve(uint32_t index, uint64_t size, struct slot *slot)
 {
 	struct ring *ring = ring_at(index);
-	if (ring && size > ring->size / RING_PART)
+	if (ring && size > ring->size / LARGE_ENTRY_PART)
 		ring = ring_at(settings.shared_ring);
 	int claim = CLAIM_RACED;
 	for (int attempt = 0; claim == CLAIM_RACED && attempt < RESERVE_ATTEMPTS; attempt++)
