@@ -14,9 +14,6 @@ subdir('profile')
 subdir('view')
 subdir('cmd')
 
-# TEMPORARY: sources are found by pattern until the folders settle.
-sources += files(run_command('sh', '-c', 'cd "$1"; find . -name "*.c" ! -name "*.bpf.c" ! -name main.c | sort', '-', meson.current_source_dir(), check: true).stdout().split())
-
 includes = include_directories('.')
 core_library = static_library('dwell', sources, include_directories: includes,
                               dependencies: libraries)

@@ -1,22 +1,25 @@
-# TEMPORARY: tests are found by pattern until the folders settle.
-find = 'cd "$1"; for f in $2; do [ -f "$f" ] && basename "$f" .c; done; true'
-here = meson.current_source_dir()
+unit_tests = [
+  'containers', 'counts', 'disassembler', 'files', 'format', 'model', 'names', 'options', 'order',
+  'probe_syntax', 'profile', 'queue', 'thinner', 'unwind', 'wait_cause',
+]
+benchmarks = ['replay', 'unwind']
+fuzzers = [
+  'elf', 'event', 'event_file', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
+  'pipeline', 'probe', 'stat_file', 'unwind',
+]
 
 cmocka = dependency('cmocka', required: get_option('tests'))
-if cmocka.found()
-  foreach name : run_command('sh', '-c', find, '-', here, 'unit/test_*.c', check: true).stdout().split()
-    test(name, executable(name, 'unit' / name + '.c', dependencies: [core, cmocka],
-                          build_by_default: false),
-         workdir: here, protocol: 'exitcode')
-  endforeach
-endif
-
-foreach name : run_command('sh', '-c', find, '-', here, 'bench/*.c', check: true).stdout().split()
-  executable(name, 'bench' / name + '.c', dependencies: core, build_by_default: false)
+foreach name : cmocka.found() ? unit_tests : []
+  program = executable(f'test_@name@', f'unit/test_@name@.c', dependencies: [core, cmocka],
+                       build_by_default: false)
+  test(name, program, workdir: meson.current_source_dir(), timeout: 300)
 endforeach
 
-if get_option('fuzzers')
-  foreach name : run_command('sh', '-c', find, '-', here, 'fuzz/fuzz_*.c', check: true).stdout().split()
-    executable(name, 'fuzz' / name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')
-  endforeach
-endif
+foreach name : benchmarks
+  executable(f'bench_@name@', f'bench/bench_@name@.c', dependencies: core, build_by_default: false)
+endforeach
+
+foreach name : get_option('fuzzers') ? fuzzers : []
+  executable(f'fuzz_@name@', f'fuzz/fuzz_@name@.c', dependencies: core,
+             link_args: '-fsanitize=fuzzer')
+endforeach

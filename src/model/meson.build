@@ -1,0 +1,3 @@
+sources += files(
+  'address_space.c', 'call_stack.c', 'machine.c', 'mapped_binary.c', 'threads.c',
+)

@@ -1,3 +1,7 @@
+sources += files(
+  'decoder.c', 'programs.c', 'rings.c', 'tracer.c', 'wait_cause.c',
+)
+
 libbpf = dependency('libbpf', version: '>= 1.0')
 libraries += libbpf
 

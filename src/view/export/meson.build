@@ -1,3 +1,7 @@
+sources += files(
+  'collection.c', 'firefox.c', 'folded.c', 'gzip.c', 'hot_lines.c', 'label_tree.c', 'pprof.c',
+)
+
 libraries += [dependency('zlib'), dependency('libprotobuf-c')]
 
 sources += custom_target('pprof.pb-c',

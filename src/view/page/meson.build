@@ -1,3 +1,7 @@
+sources += files(
+  'description.c', 'labels.c', 'moments.c', 'page.c', 'stacks.c',
+)
+
 sources += custom_target('page template',
   input: ['embed.py', 'page.html'],
   output: 'template.c',
