@@ -9,7 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # Built by the tests or with other options, so the build folder has no command for them.
 UNLISTED = ("tests/fuzz", "tests/programs")
-FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", f"-I{ROOT / 'src'}", f"-I{ROOT / 'tests/workloads'}"]
+FLAGS = ["-std=gnu11", "-D_GNU_SOURCE=", "-Wno-unknown-attributes", f"-I{ROOT / 'src'}",
+         f"-I{ROOT / 'tests/workloads'}"]
 BPF_FLAGS = ["-target", "bpfel", "-ffreestanding", "-D__x86_64__", "-idirafter", "/usr/include"]
 
 

@@ -3,7 +3,8 @@
 //
 //	uint32_t id;
 //	for (struct hash_probe probe = hash_probe_start(&index, hash); hash_probe_next(&probe,
-//&id);) 		if (same(&items[id], key)) 			return id; 	hash_index_add(&index, hash, count);
+//&id);) 		if (same(&items[id], key)) 			return id;
+//hash_index_add(&index, hash, count);
 #pragma once
 
 #include "base/memory.h"

@@ -47,9 +47,9 @@ struct error *debuginfod_fetch(const struct build_id *id, bool wants_debug, stru
 	download_notes = notes;
 	library.debuginfod_set_progressfn(client, announce);
 	SCOPED(fd_release)
-	int result =
-		wants_debug ? library.debuginfod_find_debuginfo(client, id->bytes, id->size, path) :
-			      library.debuginfod_find_executable(client, id->bytes, id->size, path);
+	int result = wants_debug ?
+			     library.debuginfod_find_debuginfo(client, id->bytes, id->size, path) :
+			     library.debuginfod_find_executable(client, id->bytes, id->size, path);
 	library.debuginfod_end(client);
 	if (result >= 0 || result == -ENOENT)
 		return NULL;

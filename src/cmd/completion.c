@@ -100,10 +100,11 @@ void completion_print_bash(FILE *out)
 {
 	SCOPED(vector_release) command_vector all = { 0 };
 	commands_flatten(&all);
-	fputs("# Made by 'dwell help --completion bash'.\n_dwell_describe()\n{\n\tcase $1 in\n", out);
+	fputs("# Made by 'dwell help --completion bash'.\n_dwell_describe()\n{\n\tcase $1 in\n",
+	      out);
 	static const struct option_spec own_options[] = { { 0, "version" }, { 0 } };
-	print_bash_case(out, &(struct command_spec){ "", .options = own_options,
-						     .subcommands = commands });
+	print_bash_case(
+		out, &(struct command_spec){ "", .options = own_options, .subcommands = commands });
 	vector_for_each(command, &all)
 		print_bash_case(out, *command);
 	fprintf(out, "\t*) return 1 ;;\n\tesac\n}\n\n%s", bash_completer);
@@ -124,10 +125,8 @@ static void print_zsh_text(FILE *out, const char *text)
 static void print_zsh_option(FILE *out, const struct option_spec *option, bool by_letter)
 {
 	static const char *const actions[] = {
-		[VALUE_OTHER] = " ",
-		[VALUE_FILE] = "_files",
-		[VALUE_FOLDER] = "_files -/",
-		[VALUE_EVENT] = "_dwell_events",
+		[VALUE_OTHER] = " ",	      [VALUE_FILE] = "_files",
+		[VALUE_FOLDER] = "_files -/", [VALUE_EVENT] = "_dwell_events",
 		[VALUE_PID] = "_pids",
 	};
 	enum value_kind kind = value_kind(option);

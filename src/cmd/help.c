@@ -35,7 +35,8 @@ static struct error *run(struct invocation *call, void *parsed)
 	if (args->shell)
 		return print_completion(args->shell);
 	const struct command_spec *command = NULL;
-	struct error *err = call->operands.count ? command_find(call->operands.words[0], &command) : NULL;
+	struct error *err =
+		call->operands.count ? command_find(call->operands.words[0], &command) : NULL;
 	if (err)
 		return err;
 	if (args->not_built)

@@ -57,8 +57,9 @@ static struct error *check_cpus_recorded(const struct input *input)
 		recorded |= ((*event)->attr.sample_type & PERF_SAMPLE_CPU) != 0;
 	if (recorded)
 		return NULL;
-	return error_hint(error_create(0, "-C: the samples in %s do not name their CPU", input->path),
-			  "record with --sample-cpu");
+	return error_hint(
+		error_create(0, "-C: the samples in %s do not name their CPU", input->path),
+		"record with --sample-cpu");
 }
 
 struct error *input_open(struct input *input, const struct input_args *args, const char *path,

@@ -53,8 +53,8 @@ static struct error *dispatch(struct invocation *call)
 {
 	struct global_args args = { 0 };
 	struct operands *operands = &call->operands;
-	struct error *err =
-		options_parse(global_options, &args, operands->words, operands->count, true, operands);
+	struct error *err = options_parse(global_options, &args, operands->words, operands->count,
+					  true, operands);
 	if (err) {
 		call->status = STATUS_USAGE;
 		return err->hint ? err : error_hint(err, "see 'dwell --help'");

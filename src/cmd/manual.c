@@ -117,7 +117,8 @@ static void print_refused(FILE *out, const struct command_spec *command)
 		if (option->kind != ARG_REFUSED)
 			continue;
 		if (first)
-			fprintf(out, "\n### %s\n\n| Option | Instead |\n|---|---|\n", command->name);
+			fprintf(out, "\n### %s\n\n| Option | Instead |\n|---|---|\n",
+				command->name);
 		first = false;
 		SCOPED(buffer_deinit) struct buffer names = { 0 };
 		vector_for_each(other, &options) {

@@ -14,7 +14,7 @@ struct machine {
 	struct threads threads;
 	struct id_map kernels; // Their address spaces.
 	bool guests_apart;
-uint64_t last_version;
+	uint64_t last_version;
 	struct id_map cgroups; // Ids in `cgroup_paths`.
 	struct string_table cgroup_paths;
 	struct id_map counters; // Their last values.
@@ -26,7 +26,7 @@ struct machine *machine_create(struct binary_set *binaries, bool guests_apart)
 {
 	struct machine *machine = NEW(struct machine);
 	machine->binaries = binaries;
-machine->guests_apart = guests_apart;
+	machine->guests_apart = guests_apart;
 	return machine;
 }
 
@@ -191,7 +191,9 @@ void machine_locate(struct machine *machine, int32_t pid, int32_t tid, uint8_t c
 	*out = (struct whereabouts){ .task = thread_task(thread), .in_exec = process->in_exec };
 	int32_t kernel = HOST;
 	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER)
-		kernel = pid > 0 && (machine->guests_apart || id_map_find(&machine->kernels, pid)) ? pid : DEFAULT_GUEST;
+		kernel = pid > 0 && (machine->guests_apart || id_map_find(&machine->kernels, pid)) ?
+				 pid :
+				 DEFAULT_GUEST;
 	else
 		out->user_space = address_space_hold(process->space);
 	out->kernel_space = address_space_hold(kernel_space(machine, kernel));

@@ -118,9 +118,11 @@ struct mapping mapping_from_ksymbol(struct binary_set *binaries,
 struct mapping mapping_of_unrecorded_kernel(struct binary_set *binaries, bool in_guest, int32_t pid)
 {
 	char own_name[48];
-snprintf(own_name, sizeof own_name, "[guest.kernel.kallsyms.%d]", pid);
-struct binary_desc desc = { .kind = BINARY_KERNEL,
-.path = !in_guest ? HOST_KERNEL : pid > 0 ? own_name : GUEST_KERNEL,
+	snprintf(own_name, sizeof own_name, "[guest.kernel.kallsyms.%d]", pid);
+	struct binary_desc desc = { .kind = BINARY_KERNEL,
+				    .path = !in_guest ? HOST_KERNEL :
+					    pid > 0   ? own_name :
+							GUEST_KERNEL,
 				    .pid = pid,
 				    .size = UINT64_MAX,
 				    .in_guest = in_guest };

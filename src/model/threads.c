@@ -16,7 +16,8 @@ struct process *threads_find_process(const struct threads *threads, int32_t pid)
 static struct process *process_create(struct threads *threads, int32_t pid)
 {
 	struct process *process = NEW(struct process);
-	*process = (struct process){ .pid = pid, .parent_pid = -1, .serial = ++threads->last_serial };
+	*process =
+		(struct process){ .pid = pid, .parent_pid = -1, .serial = ++threads->last_serial };
 	id_map_put(&threads->processes, pid)->pointer = process;
 	return process;
 }

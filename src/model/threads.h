@@ -21,8 +21,8 @@ struct thread {
 	uint64_t death; // Its number among all exits; 0 while it lives.
 };
 
-// Samples follow a thread's exit record by a little, and so do the waits that it ended. The dead are
-// therefore forgotten only after this many others have died, which keeps memory flat.
+// Samples follow a thread's exit record by a little, and so do the waits that it ended. The dead
+// are therefore forgotten only after this many others have died, which keeps memory flat.
 enum { REMEMBERED_DEAD = 8192 };
 
 // A zeroed one is empty.

@@ -3,7 +3,8 @@
 // The path is walked backwards from the thread's end. Where the thread waited for a child, for a
 // pipe from another process or for a thread to end, the walk goes on in the thread that ended the
 // wait. It leaves a joined thread again where the join began, as a helper that is told to stop
-// is not why the program took so long. Any other wait stays on the path: a lock is an answer in itself.
+// is not why the program took so long. Any other wait stays on the path: a lock is an answer in
+// itself.
 #pragma once
 
 #include "profile/timelines.h"

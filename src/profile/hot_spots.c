@@ -42,7 +42,8 @@ static struct hot_spot descend(const struct profile *profile, const struct node 
 	vector_for_each(caller, level) {
 		for (uint32_t id = nodes[*caller].first_callee; id; id = nodes[id].next_callee) {
 			uint32_t function = node_function(profile, id);
-			uint64_t period = id_map_put(&periods, function)->number += nodes[id].period;
+			uint64_t period = id_map_put(&periods, function)->number +=
+				nodes[id].period;
 			if (period > best.period)
 				best = (struct hot_spot){ function, period };
 			vector_push(&callees, id);
@@ -83,7 +84,8 @@ void hot_spots_find(const struct profile *profile, struct hot_spots *out)
 		out->running = NULL;
 	SCOPED(memory_release) uint64_t *functions = memory_alloc(profile->functions.count, 8);
 	SCOPED(memory_release) uint64_t *processes = memory_alloc(profile->processes.count, 8);
-	SCOPED(memory_release) struct node *nodes = memory_alloc(profile->stacks.count, sizeof *nodes);
+	SCOPED(memory_release)
+	struct node *nodes = memory_alloc(profile->stacks.count, sizeof *nodes);
 	vector_for_each(entry, &profile->entries) {
 		if (!out->running || entry->event != out->running->desc->index)
 			continue;

@@ -33,7 +33,8 @@ static void assign_threads(struct timelines *timelines)
 }
 
 // The timeline that a moment belongs on, or NULL.
-static struct timeline *timeline_of(struct timelines *timelines, const struct profile_moment *moment)
+static struct timeline *timeline_of(struct timelines *timelines,
+				    const struct profile_moment *moment)
 {
 	const struct profile_entry *entry = &timelines->profile->entries.items[moment->entry];
 	uint32_t id = timelines->of_thread[entry->thread];
@@ -70,7 +71,8 @@ void timelines_init(struct timelines *timelines, const struct profile *profile)
 		timelines->moments[slot] = moment - profile->moments.items;
 		const struct profile_entry *entry = &profile->entries.items[moment->entry];
 		uint64_t time_ns = timelines_weigh(timelines, entry, moment->period);
-		*(entry->reason == WAIT_NONE ? &timeline->running_ns : &timeline->waiting_ns) += time_ns;
+		*(entry->reason == WAIT_NONE ? &timeline->running_ns : &timeline->waiting_ns) +=
+			time_ns;
 		timeline->unfinished_ns += entry->unfinished ? time_ns : 0;
 	}
 }

@@ -97,7 +97,8 @@ struct pipeline *pipeline_create(struct source *source, const struct pipeline_se
 	pipeline->settings.binaries.live = source->is_live;
 	pipeline->binaries =
 		binary_set_create(&pipeline->settings.binaries, source->recording, notes);
-	pipeline->machine = machine_create(pipeline->binaries, settings->binaries.guest_mount != NULL);
+	pipeline->machine =
+		machine_create(pipeline->binaries, settings->binaries.guest_mount != NULL);
 	pipeline->tally.recording = source->recording;
 	pipeline->workers =
 		workers_create(MIN(thread_cpu_count() - 1, MAX_WORKERS), unwind_batch, pipeline);

@@ -74,6 +74,7 @@ void tally_record(struct tally *tally, const struct side_record *side)
 	default:
 		return;
 	}
-	// perf ends a file with each event's own count of what the rings lost: the same samples again.
+	// perf ends a file with each event's own count of what the rings lost: the same samples
+	// again.
 	health->lost_records = MAX(tally->lost_in_rings, tally->lost_by_events);
 }

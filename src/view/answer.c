@@ -49,7 +49,8 @@ void answer_put_command(struct buffer *out, const struct profile_process *proces
 		buffer_printf(out, "%s ...", program);
 		size_t bare = out->size;
 		for (size_t i = 1; i < words.count; i++)
-			if (names_a_file(words.items[i]) && !introduces_output(words.items[i - 1]) &&
+			if (names_a_file(words.items[i]) &&
+			    !introduces_output(words.items[i - 1]) &&
 			    out->size - start + 1 + strlen(words.items[i]) <= width)
 				buffer_printf(out, " %s", words.items[i]);
 		if (out->size > bare)

@@ -52,7 +52,8 @@ static const struct wording gaps[] = {
 	  "'dwell doctor' says why" },
 	{ "wakers", "the reasons and wakers of waits, whose stacks are a best effort",
 	  "record with sudo" },
-	{ "blocked_threads", "the stacks of threads that stayed blocked", "'dwell doctor' says why" },
+	{ "blocked_threads", "the stacks of threads that stayed blocked",
+	  "'dwell doctor' says why" },
 	{ "mappings", "some mapping records, for which /proc was read again",
 	  "record with a larger -m" },
 };
@@ -97,17 +98,19 @@ void health_put_line(struct buffer *out, const struct recording *recording)
 		buffer_printf(out, ", %s of stacks whole",
 			      format_share(health->stack_ends[STACK_WHOLE], stacks).text);
 	if (health->frames)
-		buffer_printf(out, ", %s of frames named",
-			      format_share(health->frames - health_unnamed_frames(health),
-					   health->frames)
-				      .text);
+		buffer_printf(
+			out, ", %s of frames named",
+			format_share(health->frames - health_unnamed_frames(health), health->frames)
+				.text);
 	if (knows_coverage(health) && health->samples >= FEWEST_TO_JUDGE)
 		buffer_printf(out, ", %.0f%% of CPU time sampled",
 			      percent_of(covered_ns(health), health->capture.cpu_counted_ns));
 	if (health_throttled_ns(health))
-		buffer_printf(out, ", throttled for %s", format_time(health_throttled_ns(health)).text);
+		buffer_printf(out, ", throttled for %s",
+			      format_time(health_throttled_ns(health)).text);
 	if (health->capture.held_ns)
-		buffer_printf(out, ", target held for %s", format_time(health->capture.held_ns).text);
+		buffer_printf(out, ", target held for %s",
+			      format_time(health->capture.held_ns).text);
 }
 
 static void warn_of_loss(const struct recording *recording, string_vector *warnings)
@@ -155,10 +158,10 @@ static void warn_of_cuts(const struct health *health, string_vector *warnings)
 		double share = percent_of(health->stack_ends[end], stacks);
 		// What was never to be had is said once, by the recorder.
 		if (share > MOST_CUT && health->stack_ends[end] > 2 && end != STACK_CUT_UNAVAILABLE)
-			vector_push(warnings, string_printf("%.0f%% of stacks end in " TRUNCATED_NAME
-							    ": %s; %s",
-							    share, stack_ends[end].text,
-							    stack_ends[end].remedy));
+			vector_push(
+				warnings,
+				string_printf("%.0f%% of stacks end in " TRUNCATED_NAME ": %s; %s",
+					      share, stack_ends[end].text, stack_ends[end].remedy));
 	}
 }
 
@@ -202,7 +205,8 @@ static struct unnamed_file *sorted_unnamed(const struct health *health)
 	return files;
 }
 
-// Nearly every stack has a few nameless frames at its root, in libc. That is no cause for a warning.
+// Nearly every stack has a few nameless frames at its root, in libc. That is no cause for a
+// warning.
 static void warn_of_names(const struct health *health, string_vector *warnings)
 {
 	SCOPED(memory_release) struct unnamed_file *files = sorted_unnamed(health);
@@ -250,12 +254,13 @@ static void print_stacks_and_names(FILE *out, const struct health *health)
 			  format_share(health->stack_ends[STACK_WHOLE], stacks).text);
 	for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
 		if (health->stack_ends[end])
-			print_row(out, "  cut", "%s: %s", format_count(health->stack_ends[end]).text,
-				  stack_ends[end].text);
+			print_row(out, "  cut", "%s: %s",
+				  format_count(health->stack_ends[end]).text, stack_ends[end].text);
 	uint64_t named = health->frames - health_unnamed_frames(health);
 	if (health->frames)
 		print_row(out, "Named frames", "%s of %s (%s)", format_count(named).text,
-			  format_count(health->frames).text, format_share(named, health->frames).text);
+			  format_count(health->frames).text,
+			  format_share(named, health->frames).text);
 	SCOPED(memory_release) struct unnamed_file *files = sorted_unnamed(health);
 	for (size_t i = 0; i < MIN(health->unnamed.count, FILES_TO_SHOW); i++)
 		print_row(out, "  unnamed", "%s in %s", format_count(files[i].frames).text,
@@ -277,7 +282,8 @@ void health_print(FILE *out, const struct recording *recording)
 	print_row(out, "Samples", "%s", format_count(health->samples).text);
 	print_row(out, "Lost samples", "%s", format_count(health_lost_samples(health)).text);
 	if (capture->thinned_samples)
-		print_row(out, "Thinned", "%s samples gave their weight to others, to bound the cost",
+		print_row(out, "Thinned",
+			  "%s samples gave their weight to others, to bound the cost",
 			  format_count(capture->thinned_samples).text);
 	print_row(out, "Throttled", "%s", time_or_never(health_throttled_ns(health)).text);
 	if (capture->method) {
@@ -373,13 +379,15 @@ char *health_explain_empty(const struct recording *recording)
 		return string_copy("the recording ends before its first sample");
 	if (capture->paused_ns && capture->paused_ns >= capture->duration_ns / 10 * 9)
 		return string_copy("sampling was paused, by -D or --control, while the target ran");
-	const struct event_desc *event = recording->events.count ? recording->events.items[0] : NULL;
+	const struct event_desc *event =
+		recording->events.count ? recording->events.items[0] : NULL;
 	if (event && event->attr.type == PERF_TYPE_TRACEPOINT)
 		return string_printf("%s never occurred in the target", event->name);
 	if (capture->cpu_counted_ns)
-		return string_printf("the target ran for %s, too little to be sampled; record longer "
-				     "or with a higher -F, or with --off-cpu to see its waits",
-				     format_time(capture->cpu_counted_ns).text);
+		return string_printf(
+			"the target ran for %s, too little to be sampled; record longer "
+			"or with a higher -F, or with --off-cpu to see its waits",
+			format_time(capture->cpu_counted_ns).text);
 	return string_copy("the target was idle or ended too soon to be sampled; record longer or "
 			   "with a higher -F, or with --off-cpu to see its waits");
 }

@@ -17,7 +17,8 @@ static bool hides_python_functions(const struct profile *profile)
 	for (size_t id = 1; id < profile->functions.count; id++) {
 		if (text_starts_with(profile->functions.items[id].name, "py::"))
 			return false;
-		interprets |= text_equal(profile->functions.items[id].name, "_PyEval_EvalFrameDefault");
+		interprets |=
+			text_equal(profile->functions.items[id].name, "_PyEval_EvalFrameDefault");
 	}
 	return interprets;
 }
@@ -76,7 +77,8 @@ struct screen {
 	bool bold;
 };
 
-PRINTF_LIKE(3, 4) static void print_line(const struct screen *screen, bool bold, const char *fmt, ...)
+PRINTF_LIKE(3, 4)
+static void print_line(const struct screen *screen, bool bold, const char *fmt, ...)
 {
 	va_list args;
 	va_start(args, fmt);
@@ -84,7 +86,8 @@ PRINTF_LIKE(3, 4) static void print_line(const struct screen *screen, bool bold,
 	va_end(args);
 	SCOPED(buffer_deinit) struct buffer safe = { 0 };
 	text_put_printable(&safe, text);
-	fprintf(screen->out, bold && screen->bold ? "\033[1m%s\033[0m\n" : "%s\n", buffer_text(&safe));
+	fprintf(screen->out, bold && screen->bold ? "\033[1m%s\033[0m\n" : "%s\n",
+		buffer_text(&safe));
 }
 
 static void print_heading(const struct screen *screen, const char *heading)
@@ -106,7 +109,8 @@ static void print_functions(const struct screen *screen, const struct summary *s
 				      format_time(wall_ns(profile)).text);
 	print_heading(screen, heading);
 	for (size_t i = 0; i < rows; i++) {
-		const struct profile_function *function = &profile->functions.items[hot->items[i].id];
+		const struct profile_function *function =
+			&profile->functions.items[hot->items[i].id];
 		print_line(screen, false, "  %5.1f%%  %-*.*s  %.20s",
 			   percent_of(hot->items[i].period, total_period(summary)), (int)width,
 			   (int)width, function->name, binary_label(function));
@@ -115,25 +119,27 @@ static void print_functions(const struct screen *screen, const struct summary *s
 
 static bool starts_the_program(const char *name)
 {
-return text_starts_with(name, "__libc_start_") || text_equal(name, "start_thread");
+	return text_starts_with(name, "__libc_start_") || text_equal(name, "start_thread");
 }
 
 // The path's names from main on, with each run of recursion once. Returns the weight of the last.
 static uint64_t path_names(const struct summary *summary, string_vector *names)
 {
-uint64_t period = 0;
+	uint64_t period = 0;
 	const hot_spot_vector *path = &summary->spots.path;
 	for (size_t i = 0, calls; i < path->count; i += calls) {
 		const char *name = summary->profile->functions.items[path->items[i].id].name;
-		for (calls = 1; i + calls < path->count && path->items[i + calls].id == path->items[i].id;)
+		for (calls = 1;
+		     i + calls < path->count && path->items[i + calls].id == path->items[i].id;)
 			calls++;
 		period = path->items[i].period;
-if (starts_the_program(name))
-string_vector_deinit(names);
-else
-vector_push(names, string_printf("%.*s%s", NAME_WIDTH, name, calls > 1 ? " (recursive)" : ""));
-}
-return period;
+		if (starts_the_program(name))
+			string_vector_deinit(names);
+		else
+			vector_push(names, string_printf("%.*s%s", NAME_WIDTH, name,
+							 calls > 1 ? " (recursive)" : ""));
+	}
+	return period;
 }
 
 // A long path keeps its root and as much of its end as fits.
@@ -141,12 +147,11 @@ static void print_path(const struct screen *screen, const struct summary *summar
 {
 	SCOPED(string_vector_deinit) string_vector names = { 0 };
 	uint64_t period = path_names(summary, &names);
-if (!names.count)
+	if (!names.count)
 		return;
 	SCOPED(memory_release)
 	char *heading =
-		string_printf("Hottest path (%.0f%%)",
-			      percent_of(period, total_period(summary)));
+		string_printf("Hottest path (%.0f%%)", percent_of(period, total_period(summary)));
 	print_heading(screen, heading);
 	size_t first = names.count, length = strlen(names.items[0]);
 	while (first > 1 &&
@@ -253,7 +258,8 @@ static void put_functions(struct buffer *out, const struct summary *summary, con
 		json_open(out, NULL, '{');
 		json_string(out, "name", function->name);
 		json_string(out, "binary", binary_label(function));
-		json_double(out, "percent", percent_of(spots->items[i].period, total_period(summary)));
+		json_double(out, "percent",
+			    percent_of(spots->items[i].period, total_period(summary)));
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -263,7 +269,8 @@ static void put_processes(struct buffer *out, const struct summary *summary)
 {
 	json_open(out, "processes", '[');
 	vector_for_each(spot, &summary->spots.processes) {
-		const struct profile_process *process = &summary->profile->processes.items[spot->id];
+		const struct profile_process *process =
+			&summary->profile->processes.items[spot->id];
 		json_open(out, NULL, '{');
 		json_i64(out, "pid", process->pid);
 		json_string(out, "name", process->comm);

@@ -26,7 +26,10 @@ static void script_destroy(struct source *source)
 	vector_deinit(&script->records);
 }
 
-#define SCRIPT { .source = { .next = script_next, .destroy = script_destroy }, .chunk.holders = 1 }
+#define SCRIPT                                                                                   \
+	{                                                                                        \
+		.source = { .next = script_next, .destroy = script_destroy }, .chunk.holders = 1 \
+	}
 
 static void add(struct script *script, uint32_t type, uint64_t time_ns, size_t size)
 {
@@ -58,8 +61,9 @@ static void rounds_of_rings_come_out_sorted_and_stable(void **state)
 	for (struct record last = { 0 }, record; (record = next(ordered)).type != RECORD_END;) {
 		if (record.type != PERF_RECORD_SAMPLE)
 			continue;
-		assert_true(record.time_ns > last.time_ns ||
-			    (record.time_ns == last.time_ns && record.file_offset > last.file_offset));
+		assert_true(
+			record.time_ns > last.time_ns ||
+			(record.time_ns == last.time_ns && record.file_offset > last.file_offset));
 		assert_in_range(script.read - count++, 0, 3 * RINGS * EACH);
 		last = record;
 	}
