@@ -1,10 +1,6 @@
 // Finds items in an array that the caller owns: the index holds only hashes and positions. This is
-// the table for interning, where items are never removed. A zeroed index is empty.
-//
-//	uint32_t id;
-//	for (struct hash_probe probe = hash_probe_start(&index, hash); hash_probe_next(&probe,
-//&id);) 		if (same(&items[id], key)) 			return id;
-//hash_index_add(&index, hash, count);
+// the table for interning, where items are never removed; string_table.c shows its use. A zeroed
+// index is empty.
 #pragma once
 
 #include "base/memory.h"
