@@ -55,8 +55,8 @@ static size_t add_piece(struct mapping *pieces, size_t count, struct mapping pie
 {
 	if (!piece.binary || piece.start >= piece.end)
 		return count;
-	struct mapping *last = count ? &pieces[count - 1] : NULL;
-	if (last && last->binary == piece.binary && last->end == piece.start &&
+	struct mapping *last = &pieces[count ? count - 1 : 0];
+	if (count && last->binary == piece.binary && last->end == piece.start &&
 	    mapping_offset(last, piece.start) == piece.offset) {
 		last->end = piece.end;
 		return count;

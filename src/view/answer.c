@@ -96,9 +96,10 @@ static void put_finding(struct buffer *out, const struct profile *profile,
 			const struct bottleneck *bottleneck, const struct finding *finding)
 {
 	bool own = text_equal(finding->comm, bottleneck->subject);
-	buffer_printf(out, "%s: %.0f%% of %s%s time", finding->comm,
+	buffer_printf(out, "%s: %.0f%% of %s%s %s", finding->comm,
 		      percent_of(finding->time_ns, bottleneck->total_ns),
-		      own ? "its" : bottleneck->subject, own ? "" : "'s");
+		      own ? "its" : bottleneck->subject, own ? "" : "'s",
+		      profile_waiting_event(profile) ? "time" : "recorded time");
 	if (finding->reason == WAIT_NONE) {
 		put_function(out, profile, " running, most in ", finding->function);
 		buffer_put_text(out, finding->function ? "" : " running");

@@ -226,13 +226,13 @@ def test_perfs_other_forms(sh, flags):
 @pytest.mark.perf
 @pytest.mark.parametrize("flags", [["-z"], ["-o", "-"], ["-z", "-o", "-"]], ids=" ".join)
 def test_perf_reads_what_dwell_writes(sh, flags):
-    done = sh.dwell("record", "-g", "-e", "cpu-clock,page-faults", *flags, "--", "sh", "-c",
-                    f"{sh.program('split')} 30 >/dev/null", errors=None)
+    done = sh.dwell("record", "-g", "-e", "cpu-clock,page-faults/period=5/", *flags,
+                    "--", "sh", "-c", f"{sh.program('split')} 30 >/dev/null", errors=None)
     if done.stdout:
         (sh / "perf.data").write_bytes(done.stdout)
     ours, theirs = (sh.run(tool, "script", "-G", "-F", "tid,time,period,event").stdout.split()
                     for tool in (sh.tool, "perf"))
-    assert "page-faults:" in ours and ours == theirs
+    assert "page-faults/period=5/:" in ours and ours == theirs
 
 
 @pytest.mark.skipif(not shutil.which("samply"), reason="needs samply")
