@@ -4,7 +4,6 @@ sources += files(
   'jit_names.c', 'kallsyms.c', 'kallsyms_cache.c', 'kernel.c', 'parts.c', 'process.c', 'search.c',
   'search_path.c', 'source_files.c', 'symbol_log.c', 'symbol_table.c',
   'code/disassembler.c', 'code/listing.c', 'code/recent_arm64.c', 'code/recent_x86.c',
-  'code/x86_fields.c',
 )
 
 libraries += [

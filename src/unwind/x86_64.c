@@ -36,8 +36,8 @@ enum opcode {
 	JMP_SHORT = 0xeb,
 	HLT = 0xf4,
 	INDIRECT = 0xff,
-	UD2 = X86_MAP_0F + 0x0b,
-	JCC = X86_MAP_0F + 0x80,
+	UD2 = X86_AFTER_0F + 0x0b,
+	JCC = X86_AFTER_0F + 0x80,
 };
 
 enum { ARITHMETIC_ADD = 0, ARITHMETIC_SUB = 5, ARITHMETIC_CMP = 7 };

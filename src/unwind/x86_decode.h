@@ -1,12 +1,13 @@
-// Splits x86-64 code into instructions, without knowing what most of them do.
+// An x86-64 instruction, as much of it as following the stack pointer needs.
 #pragma once
 
 #include "base/cursor.h"
+#include "unwind/x86_fields.h"
 
-enum { X86_RSP = 4, X86_RBP = 5, X86_RIP = 16, X86_NO_BASE }; // As instructions number them.
+enum { X86_RSP = 4, X86_RBP = 5, X86_NO_BASE = X86_RIP + 1 }; // As instructions number them.
 
 // Added to an opcode's last byte.
-enum { X86_MAP_0F = 0x100, X86_MAP_OTHER = 0x200 };
+enum { X86_AFTER_0F = 0x100, X86_OTHER_MAP = 0x200 };
 
 struct x86_instruction {
 	uint16_t opcode;

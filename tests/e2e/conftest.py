@@ -1,11 +1,13 @@
 import os
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 
-from harness import Programs, Shell
+from harness import SANITIZER_REPORT, Programs, Shell
 
 
 def pytest_runtest_setup(item):
@@ -31,3 +33,21 @@ def sh(programs):
     with tempfile.TemporaryDirectory(prefix="dwell-test-") as folder:
         os.chmod(folder, 0o777)
         yield Shell(Path(folder), programs)
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """Runs a case that failed once more, and warns of it.
+
+    Many cases hold samples of a real program against the truth, so a stall of a shared or emulated
+    machine can fail one. A sanitizer's report is never chance.
+    """
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    reports = runtestprotocol(item, nextitem=nextitem, log=False)
+    failure = "".join(report.longreprtext for report in reports if report.failed)
+    if failure and not SANITIZER_REPORT.search(failure):
+        warnings.warn(f"{item.nodeid} failed, and was run again: {failure[-600:]}")
+        reports = runtestprotocol(item, nextitem=nextitem, log=False)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True

@@ -119,7 +119,8 @@ static void put_operand(struct printer *out, char field, char holds)
 	unsigned number = field == 'r' ? fields->reg : field == 'x' ? fields->extra : fields->rm;
 	unsigned bytes = holds == 'h' ? 16 : fields->vector_bytes;
 	if (field == 'i')
-		buffer_printf(&out->text, "%s0x%x", out->intel ? "" : "$", fields->immediate);
+		buffer_printf(&out->text, "%s0x%x", out->intel ? "" : "$",
+			      (uint8_t)fields->immediate);
 	else if (field == 'm' && fields->in_memory)
 		put_memory(out);
 	else if (holds == 'g')

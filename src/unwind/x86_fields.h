@@ -17,14 +17,14 @@ struct x86_fields {
 	uint8_t map, opcode;
 	bool wide; // The W bit.
 	uint8_t vector_bytes;
-	uint8_t reg, rm, extra; // Register numbers: ModRM's two, and VEX's vvvv.
+	uint8_t reg, rm, extra; // Register numbers: ModRM's two, or the opcode's; and VEX's vvvv.
 	bool in_memory; // In place of `rm`: base + index * scale + displacement.
 	uint8_t base, index, scale;
 	int32_t displacement;
 	bool short_displacement; // EVEX counts such a one in operands, not bytes.
 	uint8_t mask;
 	bool zeroing, broadcast;
-	uint8_t immediate; // Its first byte.
+	int32_t immediate; // With its sign; 0 unless it has 8, 16 or 32 bits.
 };
 
 // False if the bytes cannot be an instruction, or end before it does.

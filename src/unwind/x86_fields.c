@@ -1,4 +1,4 @@
-#include "binary/code/x86_fields.h"
+#include "unwind/x86_fields.h"
 
 #include "base/cursor.h"
 
@@ -138,6 +138,21 @@ static char operand_shape(const struct x86_fields *fields)
 	}
 }
 
+static int32_t read_signed(struct cursor *in, size_t size)
+{
+	switch (size) {
+	case 1:
+		return (cursor_u8(in) ^ 0x80) - 0x80;
+	case 2:
+		return (int16_t)cursor_u16(in);
+	case 4:
+		return (int32_t)cursor_u32(in);
+	default:
+		cursor_take(in, size, 1);
+		return 0;
+	}
+}
+
 static void read_modrm(struct cursor *in, const struct extensions *extend, struct x86_fields *out)
 {
 	uint8_t modrm = cursor_u8(in);
@@ -159,10 +174,7 @@ static void read_modrm(struct cursor *in, const struct extensions *extend, struc
 	bool no_base = mode == 0 && base == 5;
 	out->base = !no_base ? base | extend->base : has_sib ? X86_NO_REGISTER : X86_RIP;
 	out->short_displacement = mode == 1;
-	if (mode == 1)
-		out->displacement = (cursor_u8(in) ^ 0x80) - 0x80;
-	else if (mode == 2 || no_base)
-		out->displacement = (int32_t)cursor_u32(in);
+	out->displacement = read_signed(in, mode == 2 || no_base ? 4 : mode == 1);
 }
 
 static size_t immediate_size(char shape, const struct extensions *extend,
@@ -202,9 +214,9 @@ bool x86_fields_parse(const uint8_t *bytes, size_t size, struct x86_fields *out)
 	char shape = operand_shape(out);
 	if (strchr("mBZt", shape))
 		read_modrm(&in, &extend, out);
-	size_t trailing = immediate_size(shape, &extend, out);
-	const uint8_t *immediate = cursor_take(&in, trailing, 1);
-	out->immediate = immediate && trailing ? *immediate : 0;
+	else
+		out->reg = (out->opcode & 7) | extend.base;
+	out->immediate = read_signed(&in, immediate_size(shape, &extend, out));
 	out->size = (uint8_t)(in.next - bytes);
 	return shape != 'x' && !in.failed;
 }
