@@ -15,6 +15,7 @@ enum {
 	BATCH_ITEMS = 128,
 	BATCH_BYTES = 1 << 20, // Of records, so that deep stacks do not tie up a source's memory.
 	MAX_WORKERS = 15, // Delivery is serial, and cannot keep more of them busy.
+	LIVE_CPUS_PER_WORKER = 4,
 	RECORDS_PER_PROGRESS = 1024,
 };
 
@@ -86,6 +87,14 @@ static void unwind_batch(void *context, unsigned worker, void *job)
 	}
 }
 
+// A file is to be read as soon as can be. A live target is to be disturbed as little as can be, and
+// handing stacks to another CPU's cache costs it more than it saves.
+static unsigned workers_for(const struct source *source)
+{
+	unsigned cpus = thread_cpu_count();
+	return MIN(source->is_live ? cpus / LIVE_CPUS_PER_WORKER : cpus - 1, MAX_WORKERS);
+}
+
 struct pipeline *pipeline_create(struct source *source, const struct pipeline_settings *settings,
 				 struct notes *notes)
 {
@@ -100,8 +109,7 @@ struct pipeline *pipeline_create(struct source *source, const struct pipeline_se
 	pipeline->machine =
 		machine_create(pipeline->binaries, settings->binaries.guest_mount != NULL);
 	pipeline->tally.recording = source->recording;
-	pipeline->workers =
-		workers_create(MIN(thread_cpu_count() - 1, MAX_WORKERS), unwind_batch, pipeline);
+	pipeline->workers = workers_create(workers_for(source), unwind_batch, pipeline);
 	pipeline->filling = NEW(struct batch);
 	return pipeline;
 }
