@@ -1,5 +1,9 @@
 #include "base/memory.h"
 
+#include <sys/mman.h>
+
+enum { PAGE = 4096, LARGE_BLOCK = 8 << 20 };
+
 static void *present(void *block)
 {
 	if (!block) {
@@ -9,14 +13,24 @@ static void *present(void *block)
 	return block;
 }
 
+// Large tables are read at random, so that with small pages nearly every access misses the TLB.
+static void *on_huge_pages(void *block, size_t size)
+{
+	size_t into_page = (uintptr_t)block % PAGE;
+	if (size >= LARGE_BLOCK)
+		madvise((char *)block - into_page, size + into_page, MADV_HUGEPAGE);
+	return block;
+}
+
 void *memory_alloc(size_t count, size_t size)
 {
-	return present(calloc(MAX(count, 1), MAX(size, 1)));
+	return on_huge_pages(present(calloc(MAX(count, 1), MAX(size, 1))), count * size);
 }
 
 void *memory_resize(void *block, size_t count, size_t size)
 {
-	return present(reallocarray(block, MAX(count, 1), MAX(size, 1)));
+	return on_huge_pages(present(reallocarray(block, MAX(count, 1), MAX(size, 1))),
+			     count * size);
 }
 
 void *memory_copy(const void *bytes, size_t size)

@@ -31,8 +31,9 @@ static struct error *begin_part(struct file_sink *sink, const struct capture_hea
 	if (err)
 		return err;
 	struct part_settings part = {
-		.writer = { settings->path, text_equal(settings->path, "-"),
-			    settings->compression_level },
+		.writer = { .path = settings->path,
+			    .pipe = text_equal(settings->path, "-"),
+			    .compression_level = settings->compression_level },
 		.no_arguments = settings->no_arguments,
 		.before = *before,
 	};

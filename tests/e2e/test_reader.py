@@ -233,6 +233,9 @@ def test_perf_reads_what_dwell_writes(sh, flags):
     ours, theirs = (sh.run(tool, "script", "-G", "-F", "tid,time,period,event").stdout.split()
                     for tool in (sh.tool, "perf"))
     assert "page-faults/period=5/:" in ours and ours == theirs
+    assert ("COMPRESSED" in sh.dwell("report", "--stats").stdout) == ("-z" in flags)
+    header_size = int.from_bytes((sh / "perf.data").read_bytes()[8:16], "little")
+    assert (header_size == 16) == ("-" in flags)
 
 
 @pytest.mark.skipif(not shutil.which("samply"), reason="needs samply")
