@@ -126,7 +126,7 @@ def test_killed_recorder_never_leaves_the_target_stopped(sh):
 
 
 def test_holding_loses_no_signal(sh):
-    done = sh.dwell("record", *CLOCK, "-g", "-F", 2000, "--lossless", "--queue-size", "64K",
+    done = sh.dwell("record", *CLOCK, "-g", "-F", 10000, "--lossless", "--queue-size", "64K",
                     sh.program("signalled"), 50000)
     assert truth(done.stdout)["handled"] == 50000 and health(sh)["held_ns"] > 0
 

@@ -239,6 +239,12 @@ static void oversample(struct planned_event *planned, bool copies_stacks)
 		attr->sample_period = host_cycles_per_second() / attr->sample_freq;
 		attr->freq = false;
 	}
+	// And a child that inherits a long period may never reach it. Small samples are cheap
+	// enough to take one at every event.
+	if (attr->type == PERF_TYPE_SOFTWARE && !copies_stacks) {
+		attr->sample_period = 1;
+		attr->freq = false;
+	}
 }
 
 void attributes_tune(struct planned_event *planned, const struct plan *plan, struct notes *notes)
