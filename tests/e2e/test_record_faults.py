@@ -126,9 +126,9 @@ def test_killed_recorder_never_leaves_the_target_stopped(sh):
 
 
 def test_holding_loses_no_signal(sh):
-    done = sh.dwell("record", *CLOCK, "-g", "-F", 10000, "--lossless", "--queue-size", "64K",
-                    sh.program("signalled"), 50000)
-    assert truth(done.stdout)["handled"] == 50000 and health(sh)["held_ns"] > 0
+    done = sh.run("sh", "-c", f"{sh.tool} record -e cpu-clock -g -F 10000 --lossless --queue-size "
+                  f"64K -o - {sh.program('signalled')} 300000 | (sleep 1; cat >perf.data)")
+    assert truth(done.stderr)["handled"] == 300000 and health(sh)["held_ns"] > 0
 
 
 def test_lossless_refuses_a_target_under_a_debugger(sh):
