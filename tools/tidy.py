@@ -1,12 +1,14 @@
 """Runs clang-tidy on every C file of the project that a build folder compiles, on all CPUs."""
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+TIDY = shutil.which("clang-tidy-14") or "clang-tidy"
 # Built by the tests or with other options, so the build folder has no command for them.
 UNLISTED = ("tests/fuzz", "tests/programs")
 FLAGS = ["-std=gnu11", "-D_GNU_SOURCE=", "-Wno-unknown-attributes", f"-I{ROOT / 'src'}",
@@ -24,7 +26,7 @@ def commands(build: Path) -> list[list[str]]:
 
 
 def check(arguments: list[str]) -> bool:
-    done = subprocess.run(["clang-tidy-14", "--quiet", *arguments], capture_output=True, text=True)
+    done = subprocess.run([TIDY, "--quiet", *arguments], capture_output=True, text=True)
     if done.returncode:
         print(done.stdout or done.stderr, flush=True)
     return done.returncode == 0

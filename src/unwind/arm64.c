@@ -52,6 +52,14 @@ static bool is_signal_return(const struct unwind_bytes *code, uint64_t address)
 	       instruction_at(code, address + INSTRUCTION) == 0xd4000001;
 }
 
+static bool follows_clone(const struct unwind_bytes *code, uint64_t address)
+{
+	// mov x8, #SYS_clone (or #SYS_clone3); svc #0
+	uint32_t number = instruction_at(code, address - 2 * INSTRUCTION);
+	return (number == 0xd2801b88 || number == 0xd2803668) &&
+	       instruction_at(code, address - INSTRUCTION) == 0xd4000001;
+}
+
 static struct term get(const struct path *path, uint32_t reg)
 {
 	if (reg == SP)
@@ -186,5 +194,6 @@ const struct architecture arm64_architecture = {
 	.follows_call = follows_call,
 	.follows_jump = follows_jump,
 	.is_signal_return = is_signal_return,
+	.follows_clone = follows_clone,
 	.execute = execute,
 };

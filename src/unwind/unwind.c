@@ -313,6 +313,26 @@ static bool start_walk(struct walk *walk, const struct raw_stack *stack)
 	       registers_have(&state->registers, arch->sp);
 }
 
+// A new thread returns from clone at the same address as its parent, but with a result of 0 and an
+// empty stack. No rule by address can tell the two apart.
+static bool is_new_thread(const struct architecture *arch, const struct code_map *map,
+			  const struct raw_stack *stack)
+{
+	enum { RESULT = 0 }; // DWARF's number for rax, and for x0.
+	struct walk walk = { .arch = arch };
+	const struct registers *registers = &walk.state.registers;
+	struct code_region region;
+	if (!start_walk(&walk, stack) || !registers_have(registers, RESULT) ||
+	    registers->values[RESULT] || !map->find(map, registers->values[arch->pc], &region) ||
+	    !region.table)
+		return false;
+	uint64_t file_offset = registers->values[arch->pc] - region.start + region.file_offset;
+	const struct code_segment *segment = unwind_table_segment(region.table, file_offset);
+	return segment &&
+	       arch->follows_clone(&segment->code,
+				   segment->code.elf_vaddr + file_offset - segment->file_offset);
+}
+
 enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const struct code_map *map,
 			     const struct raw_stack *stack, uint64_t *addresses, size_t capacity,
 			     size_t *count)
@@ -336,6 +356,10 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const st
 			return STACK_CUT_NO_RULE;
 		}
 		enum stack_end end = run_walk(&walk, addresses, capacity, count);
+		if (end != STACK_WHOLE && *count && is_new_thread(architecture, map, stack)) {
+			*count = 1;
+			return STACK_WHOLE;
+		}
 		if (again || end != STACK_CUT_BAD_RULE || !walk.state.lacks_register)
 			return end;
 	}

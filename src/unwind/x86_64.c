@@ -88,6 +88,13 @@ static bool is_signal_return(const struct unwind_bytes *code, uint64_t address)
 	       starts_with(code, address, "\xb8\x0f\0\0\0\x0f\x05", 7);
 }
 
+static bool follows_clone(const struct unwind_bytes *code, uint64_t address)
+{
+	// mov $SYS_clone (or $SYS_clone3), %eax; syscall
+	return starts_with(code, address - 7, "\xb8\x38\0\0\0\x0f\x05", 7) ||
+	       starts_with(code, address - 7, "\xb8\xb3\x01\0\0\x0f\x05", 7);
+}
+
 static struct term get(const struct path *path, uint8_t reg)
 {
 	if (reg == X86_RSP)
@@ -269,5 +276,6 @@ const struct architecture x86_64_architecture = {
 	.follows_call = follows_call,
 	.follows_jump = follows_jump,
 	.is_signal_return = is_signal_return,
+	.follows_clone = follows_clone,
 	.execute = execute,
 };

@@ -191,3 +191,10 @@ def test_a_hostile_name_stays_text(sh):
     (sh / sh.program("split")).rename(sh / name)
     said = sh.dwell("run", f"./{name}", 40).stderr
     assert "\x1b" not in said and "\\x1b[2J\\x0ax" in said
+
+
+@pytest.mark.root
+def test_a_thread_that_waits_before_it_first_runs_has_a_whole_stack(sh):
+    sh.dwell("run", "--off-cpu-threshold", "1us", sh.program("overcommit"), 64, 2)
+    newborn = [s.frames for s in sh.samples() if "ret_from_fork" in s.frames]
+    assert newborn and not any("[truncated]" in frames for frames in newborn)
