@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -47,8 +49,15 @@ struct error *output_file_check(const char *path)
 	if (err)
 		return err;
 	SCOPED(memory_release) char *copy = string_copy(path);
-	int failed = stream ? eaccess(path, W_OK) : eaccess(dirname(copy), W_OK | X_OK);
-	return failed ? refuse(errno, path) : NULL;
+	const char *folder = dirname(copy);
+	if (stream ? eaccess(path, W_OK) : eaccess(folder, W_OK | X_OK))
+		return refuse(errno, path);
+	// Root has the right to write to the kernel's own folders, where no file can be made.
+	struct statfs kind;
+	if (!stream && statfs(folder, &kind) == 0 &&
+	    (kind.f_type == PROC_SUPER_MAGIC || kind.f_type == SYSFS_MAGIC))
+		return refuse(EROFS, path);
+	return NULL;
 }
 
 // Moves the present file out of the way. An empty one must not displace the last good copy.

@@ -61,7 +61,8 @@ static uint64_t total_period(const struct summary *summary)
 
 static uint64_t wall_ns(const struct profile *profile)
 {
-	return profile->end_ns - profile->start_ns;
+	return MAX(profile->end_ns - profile->start_ns,
+		   profile->recording->health.capture.duration_ns);
 }
 
 static const char *binary_label(const struct profile_function *function)

@@ -86,6 +86,7 @@ def test_bad_input_leaves_earlier_files_alone(sh):
     assert "./absent" in sh.refused("run", "./absent")
     assert "4194303" in sh.refused("run", "-p", "4194303")
     assert "-o" in sh.refused("run", "-o", "perf.data/below", "true")
+    assert "/proc/perf.data" in sh.refused("run", "-o", "/proc", "true")
     assert "10x" in sh.refused("run", "--duration", "10x", "true")
     assert before == {path.name: path.read_bytes()
                       for path in sh.folder.iterdir() if path.is_file()}
