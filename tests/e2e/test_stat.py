@@ -64,7 +64,8 @@ def test_everyday_lines(sh, words, events):
 @pytest.mark.perf
 @pytest.mark.parametrize("words", ["", "-x,", "-j", "-I 5000"])
 def test_layout_is_perfs(sh, words):
-    command = ["stat", *words.split(), "-e", "task-clock,faults,software/config=99/", "true"]
+    command = ["stat", *words.split(), "-e", "task-clock,faults,software/config=99/",
+               "sleep", "0.1"]  # With -I, perf prints nothing if its command ends at once.
     ours, theirs = sh.dwell(*command).stderr, sh.run("perf", *command).stderr
     if words in ("-x,", "-j"):
         ours, theirs = (re.sub(r"[\d.]+|[KM](?=/sec)", "", text) for text in (ours, theirs))
