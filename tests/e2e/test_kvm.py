@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import perf_data as pd
+from counting import broadwell_server
 from harness import RECORDINGS
 
 BOTH = RECORDINGS / "x86-kvm-both-cpu-clock.perf.data"
@@ -173,3 +174,11 @@ def test_top_of_a_running_machine(sh):
           sh.start(sh.tool, "kvm", "--guestkallsyms=kallsyms", "top", "--stdio", "-d", "0.5", "-F",
                    "99") as top):
         assert any("[g] guest_hot" in line for line in itertools.islice(top.stdout, 500))
+
+
+@pytest.mark.skipif(not ON_X86, reason="libpfm4 knows one ISA")
+def test_stat_counts_a_vendors_event_for_a_process(sh):
+    with sh.start(sh.program("split"), 100000) as target:
+        said = sh.dwell("kvm", "stat", "-e", "sq_misc.split_lock", "-p", target.pid, "-a", "-I",
+                        100, "--interval-count", 2, env=broadwell_server(sh)).stderr
+    assert len(re.findall(r"^ +\d+\.\d+ .*sq_misc\.split_lock", said, re.M)) == 2
