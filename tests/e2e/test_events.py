@@ -189,6 +189,7 @@ def listed(sh, *words, env=None):
 
 
 @pytest.mark.root
+@pytest.mark.alone  # The probes of other tests would come and go in the list.
 def test_list_by_category_glob_and_substring(sh):
     everything = listed(sh)
     for words, kinds in [("hw hardware", {"Hardware event"}),
