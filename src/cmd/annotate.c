@@ -1,11 +1,11 @@
 #include "base/text.h"
 #include "cmd/code_options.h"
 #include "cmd/input.h"
-#include "view/annotation_report.h"
+#include "view/annotation/report.h"
 #include "view/browser/browser.h"
 #include "view/health_text.h"
-#include "view/records.h"
-#include "view/terminal.h"
+#include "view/records/records.h"
+#include "view/text/terminal.h"
 
 struct annotate_args {
 	struct input_args input;

@@ -1,7 +1,7 @@
 #include "cmd/code_options.h"
 
 #include "base/text.h"
-#include "view/code_rows.h"
+#include "view/annotation/code_rows.h"
 
 static struct error *parse_syntax(void *field, const char *value)
 {

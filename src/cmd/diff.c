@@ -8,7 +8,7 @@
 #include "view/health_text.h"
 #include "view/page/page.h"
 #include "view/report/diff_text.h"
-#include "view/terminal.h"
+#include "view/text/terminal.h"
 
 enum { STATUS_GREW = 1, STATUS_ERROR = 2 };
 

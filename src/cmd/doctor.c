@@ -2,7 +2,7 @@
 
 #include "capture/checkup.h"
 #include "cmd/command.h"
-#include "view/json.h"
+#include "view/text/json.h"
 
 struct doctor_args {
 	bool json;

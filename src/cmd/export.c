@@ -9,7 +9,7 @@
 #include "view/export/gzip.h"
 #include "view/export/pprof.h"
 #include "view/page/page.h"
-#include "view/summary.h"
+#include "view/summary/summary.h"
 
 enum format { FORMAT_FOLDED, FORMAT_PPROF, FORMAT_FIREFOX, FORMAT_HTML, FORMAT_COUNT };
 

@@ -4,7 +4,7 @@
 #include "cmd/command.h"
 #include "profile/profile.h"
 #include "stream/pipeline.h"
-#include "view/progress_bar.h"
+#include "view/text/progress_bar.h"
 
 struct input_args {
 	const char *path; // NULL: standard input if that is a pipe, else perf.data.

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cmd/command.h"
-#include "view/event_text.h"
-#include "view/json.h"
-#include "view/terminal.h"
+#include "view/event_list.h"
+#include "view/text/json.h"
+#include "view/text/terminal.h"
 
 struct list_args {
 	struct listing_style style;

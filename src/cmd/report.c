@@ -8,8 +8,8 @@
 #include "format/reader.h"
 #include "view/browser/browser.h"
 #include "view/health_text.h"
-#include "view/records.h"
-#include "view/terminal.h"
+#include "view/records/records.h"
+#include "view/text/terminal.h"
 
 enum choice { CHOICE_AUTO, CHOICE_YES, CHOICE_NO };
 

@@ -5,10 +5,10 @@
 #include "base/units.h"
 #include "cmd/input.h"
 #include "cmd/recorder.h"
-#include "view/json.h"
 #include "view/page/page.h"
-#include "view/status_line.h"
-#include "view/summary.h"
+#include "view/summary/summary.h"
+#include "view/text/json.h"
+#include "view/text/status_line.h"
 
 struct run_args {
 	struct recorder_args recorder;

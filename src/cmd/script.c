@@ -2,8 +2,8 @@
 
 #include "cmd/input.h"
 #include "cmd/kvm.h"
-#include "view/records.h"
-#include "view/terminal.h"
+#include "view/records/records.h"
+#include "view/text/terminal.h"
 
 struct script_args {
 	struct input_args input;

@@ -10,8 +10,8 @@
 #include "cmd/usage.h"
 #include "format/reader.h"
 #include "format/stat_file.h"
-#include "view/count_report.h"
-#include "view/event_text.h"
+#include "view/event_list.h"
+#include "view/stat/count_report.h"
 
 // Where rounds go: to the report, and for `stat record` to a file.
 struct stat_output {

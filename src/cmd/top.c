@@ -5,8 +5,8 @@
 #include "cmd/table_options.h"
 #include "view/browser/browser.h"
 #include "view/health_text.h"
-#include "view/terminal.h"
-#include "view/top_text.h"
+#include "view/report/top_text.h"
+#include "view/text/terminal.h"
 
 struct top_args {
 	struct recorder_args recorder;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "view/json.h"
+#include "view/text/json.h"
 
 // A figure is bad beyond these percentages.
 static const double MOST_THROTTLED = 1, MOST_CUT = 1, LEAST_SAMPLED = 85;

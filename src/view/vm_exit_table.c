@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "view/padded.h"
+#include "view/text/padded.h"
 
 enum { MIN_NAME_WIDTH = 20 };
 

@@ -3,8 +3,8 @@
 
 #include "format/reader.h"
 #include "format/tracepoint.h"
-#include "view/records.h"
 #include "view/records/event_text.h"
+#include "view/records/records.h"
 #include "view/records/side_text.h"
 
 // What is decoded can be encoded, and is then decoded again.

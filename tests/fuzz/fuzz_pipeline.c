@@ -4,7 +4,7 @@
 #include "format/reader.h"
 #include "profile/vm_exits.h"
 #include "stream/inject.h"
-#include "view/records.h"
+#include "view/records/records.h"
 #include "view/script/script.h"
 
 typedef struct error *pipeline_user(FILE *out, struct pipeline *pipeline);

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "format/reader.h"
 #include "format/stat_file.h"
-#include "view/count_report.h"
+#include "view/stat/count_report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

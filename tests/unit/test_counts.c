@@ -1,7 +1,7 @@
 // The arithmetic of `stat` on hardware counts, which few test machines can produce.
 #include "unit.h"
 
-#include "view/count_lines.h"
+#include "view/stat/count_lines.h"
 
 static struct counter *add(struct count_table *table, uint32_t type, uint64_t config,
 			   uint64_t value)

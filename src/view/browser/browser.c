@@ -2,7 +2,7 @@
 
 #include "view/browser/dialog.h"
 #include "view/health_text.h"
-#include "view/records.h"
+#include "view/records/records.h"
 
 static void show_help(struct page *page);
 

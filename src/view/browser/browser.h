@@ -3,7 +3,7 @@
 
 #include "base/notes.h"
 #include "profile/live.h"
-#include "view/code_rows.h"
+#include "view/annotation/code_rows.h"
 
 #define NO_LIVE_SAMPLES "No samples lately: the target is idle, or the event does not occur."
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "view/annotation_text.h"
+#include "view/annotation/text.h"
 #include "view/browser/dialog.h"
 
 static const struct code_row *selected_row(const struct code_page *self)

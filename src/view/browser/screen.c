@@ -13,7 +13,7 @@
 
 #include "base/file.h"
 #include "view/browser/pen.h"
-#include "view/terminal.h"
+#include "view/text/terminal.h"
 
 enum { ESCAPE_DELAY_MS = 40, BACKGROUND_CHECK_MS = 200 };
 enum { CONTROL_L = 12, ESCAPE = 27, DELETE = 127 };

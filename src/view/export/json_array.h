@@ -1,7 +1,7 @@
 // For tables that are written as an object of columns.
 #pragma once
 
-#include "view/json.h"
+#include "view/text/json.h"
 
 // Writes an array by running the statement `put` for each `row` of a vector.
 #define JSON_ARRAY(out, key, row, rows, put) \

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "view/export/gzip.h"
-#include "view/json.h"
 #include "view/page/description.h"
 #include "view/page/moments.h"
 #include "view/page/template.h"
+#include "view/text/json.h"
 
 #define SIGNATURE "<meta name=\"generator\" content=\"dwell\">"
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "view/records.h"
+#include "view/records/records.h"
 
 struct event_counts {
 	uint64_t samples, lost_samples;

@@ -3,11 +3,11 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
-#include "view/padded.h"
-#include "view/records.h"
 #include "view/records/counts.h"
+#include "view/records/records.h"
 #include "view/records/side_text.h"
 #include "view/script/hardware_text.h"
+#include "view/text/padded.h"
 
 enum { BYTES_PER_LINE = 16 };
 

@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/features.h"
-#include "view/records.h"
 #include "view/records/clock_text.h"
 #include "view/records/event_text.h"
+#include "view/records/records.h"
 
 static void put_labelled(struct buffer *out, const char *label, const char *value)
 {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "view/report/grid.h"
-#include "view/terminal.h"
+#include "view/text/terminal.h"
 
 enum { NUMBER_WIDTH = 14, FORMULA_WIDTH = 70 };
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "view/report/grid.h"
-#include "view/terminal.h"
+#include "view/text/terminal.h"
 
 static const struct {
 	const char *name, *heading;

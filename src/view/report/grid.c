@@ -1,7 +1,7 @@
 #include "view/report/grid.h"
 
 #include "base/text.h"
-#include "view/terminal.h"
+#include "view/text/terminal.h"
 
 enum { FLUSH_SIZE = 64 * 1024, TIME_WIDTH = 12 };
 

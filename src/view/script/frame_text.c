@@ -1,8 +1,8 @@
 #include "view/script/frame_text.h"
 
 #include "base/text.h"
-#include "view/padded.h"
 #include "view/script/fields.h"
+#include "view/text/padded.h"
 
 #define UNKNOWN_NAME "[unknown]"
 

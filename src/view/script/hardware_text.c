@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "view/padded.h"
 #include "view/script/fields.h"
 #include "view/script/frame_text.h"
+#include "view/text/padded.h"
 
 static const char *name_at(const char *const *names, size_t count, size_t index,
 			   const char *otherwise)

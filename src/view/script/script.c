@@ -5,12 +5,12 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "view/padded.h"
 #include "view/records/clock_text.h"
 #include "view/records/side_text.h"
 #include "view/script/frame_text.h"
 #include "view/script/hardware_text.h"
 #include "view/script/trace_text.h"
+#include "view/text/padded.h"
 
 enum { FLUSH_SIZE = 60 << 10, COMM_WIDTH = 16, ID_WIDTH = 5, WORD_WIDTH = 16 };
 

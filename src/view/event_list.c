@@ -1,9 +1,9 @@
-#include "view/event_text.h"
+#include "view/event_list.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "view/json.h"
+#include "view/text/json.h"
 
 enum { NAME_WIDTH = 50, WRAP_COLUMN = 79, INDENT = 7 };
 

@@ -1,4 +1,4 @@
-#include "view/padded.h"
+#include "view/text/padded.h"
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 // An annotated function as text, in the layouts of perf's --stdio and --stdio2.
 #pragma once
 
-#include "view/code_rows.h"
+#include "view/annotation/code_rows.h"
 
 struct annotation_text {
 	const struct listing *listing;

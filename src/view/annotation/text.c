@@ -1,9 +1,9 @@
-#include "view/annotation_text.h"
+#include "view/annotation/text.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "view/terminal.h"
+#include "view/text/terminal.h"
 
 static const double HOT_PERCENT = 0.5;
 

@@ -1,4 +1,4 @@
-#include "view/status_line.h"
+#include "view/text/status_line.h"
 
 #include "base/units.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/notes.h"
-#include "view/annotation_text.h"
+#include "view/annotation/text.h"
 
 struct annotation_report {
 	struct annotation_text text; // Gives the style; the rest is filled in for each function.

@@ -1,4 +1,4 @@
-#include "view/terminal.h"
+#include "view/text/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,12 +1,12 @@
-#include "view/summary.h"
+#include "view/summary/summary.h"
 
 #include <sys/ioctl.h>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "view/answer.h"
 #include "view/health_text.h"
-#include "view/json.h"
+#include "view/summary/answer.h"
+#include "view/text/json.h"
 
 enum { ROWS = 5, JSON_ROWS = 20, NAME_WIDTH = 44, PATH_LINES = 2, USUAL_WIDTH = 100 };
 

@@ -1,4 +1,4 @@
-#include "view/count_report.h"
+#include "view/stat/count_report.h"
 
 #include <errno.h>
 #include <inttypes.h>

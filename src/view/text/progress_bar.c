@@ -1,4 +1,4 @@
-#include "view/progress_bar.h"
+#include "view/text/progress_bar.h"
 
 #include "base/units.h"
 

@@ -1,9 +1,9 @@
-#include "view/count_lines.h"
+#include "view/stat/count_lines.h"
 
 #include <math.h>
 
 #include "base/text.h"
-#include "view/json.h"
+#include "view/text/json.h"
 
 enum { VALUE_WIDTH = 18, NAME_WIDTH = 32, METRIC_WIDTH = 35, STAMP_WIDTH = 16 };
 

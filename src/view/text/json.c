@@ -1,4 +1,4 @@
-#include "view/json.h"
+#include "view/text/json.h"
 
 #include <math.h>
 

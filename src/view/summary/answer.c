@@ -1,4 +1,4 @@
-#include "view/answer.h"
+#include "view/summary/answer.h"
 
 #include "base/text.h"
 #include "base/units.h"

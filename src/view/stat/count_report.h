@@ -1,7 +1,7 @@
 // What `stat` prints: lines for each interval, or a report at the end of its runs.
 #pragma once
 
-#include "view/count_lines.h"
+#include "view/stat/count_lines.h"
 
 // Set the first group, and zero the rest.
 struct count_report {

@@ -1,4 +1,4 @@
-#include "view/code_rows.h"
+#include "view/annotation/code_rows.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "view/top_text.h"
+#include "view/report/top_text.h"
 
 #include <errno.h>
 #include <inttypes.h>

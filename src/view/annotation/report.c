@@ -1,4 +1,4 @@
-#include "view/annotation_report.h"
+#include "view/annotation/report.h"
 
 #include "base/units.h"
 
