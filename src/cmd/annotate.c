@@ -42,11 +42,9 @@ static const struct option_spec options[] = {
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_file_options },
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_name_options },
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_filter_options },
-	{ 'v', "verbose", ARG_IGNORED, 0, "what goes wrong is always said" },
-	{ 'm', "modules", ARG_IGNORED, 0, "the symbols of modules are always loaded" },
-	{ 0, "skip-missing", ARG_IGNORED, 0, "a function without code is always stepped over" },
-	{ 0, "demangle-kernel", ARG_IGNORED, 0, "kernel names are demangled like all others" },
-	{ 0, "ignore-vmlinux", ARG_REFUSED, 0, "an image serves only if its build id matches" },
+	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
+	{ 'm', "modules", ARG_IGNORED, 0, "The symbols of modules are always loaded" },
+	{ 0, "skip-missing", ARG_IGNORED, 0, "A function without code is always stepped over" },
 	{ 0, "itrace", ARG_REFUSED, 0, "decode hardware traces with 'perf inject --itrace' first" },
 	{ 0, "gtk", ARG_REFUSED, 0,
 	  "'dwell export --format html' writes a page with source lines" },
@@ -139,7 +137,7 @@ static struct error *run_annotate(struct invocation *call, void *untyped_args)
 		return explain_no_function(&input, symbol);
 	if (browsing)
 		return browse(args, &input, &functions, call->notes);
-	input_warn(&input, call->notes);
+	warn_of_health(input.recording, call->notes);
 	return print(args, &input, &functions, call->notes);
 }
 

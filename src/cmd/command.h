@@ -19,8 +19,7 @@ struct invocation {
 	struct notes *notes; // They go to standard error, unless `quiet`.
 	bool quiet;
 	const struct guest_args *guest; // NULL outside `kvm`.
-	int status; // The exit status. An error with a status of 0 exits with the command's
-		    // default.
+	int status; // To exit with. If it is still 0 after an error, the command's default is used.
 };
 
 struct command_spec {
@@ -36,12 +35,36 @@ struct command_spec {
 	int failure_status; // For every error, if not the usual ones.
 	struct error *(*run)(struct invocation *call, void *args);
 	void (*deinit)(void *args); // Frees what ARG_CUSTOM options allocated; may be NULL.
-	// For help and completions; ends in NULL. `run` picks one and passes it to command_run.
+	// The commands that its first operand may name; ends in NULL. `run` picks one.
 	const struct command_spec *const *subcommands;
 };
 
+// Whether it exists only under another command, as "stat record" does.
+static inline bool command_is_nested(const struct command_spec *command)
+{
+	return strchr(command->name, ' ');
+}
+
 // Parses `call->operands` as the command's options and runs it, or prints its help.
 struct error *command_run(const struct command_spec *command, struct invocation *call);
+// The same on top of arguments that the caller owns, and may have parsed into before.
+struct error *command_run_with(const struct command_spec *command, struct invocation *call,
+			       void *args);
+
+// The first operand, or "" if there is none.
+static inline const char *operands_first(const struct operands *operands)
+{
+	return operands->count ? operands->words[0] : "";
+}
+
+static inline void operands_drop_first(struct operands *operands)
+{
+	operands->words++;
+	operands->count--;
+}
+
+// Whether a word names a subcommand. As in perf, three letters are enough.
+bool word_abbreviates(const char *word, const char *name);
 
 // Marks an error as a mistake in the command line, and points to --help unless it has a hint.
 struct error *command_usage_error(const struct command_spec *command, struct invocation *call,

@@ -52,15 +52,13 @@ struct error *command_find(const char *name, const struct command_spec **out)
 			       error_hint(err, "see 'dwell --help'");
 }
 
-static void flatten(const struct command_spec *const *list, command_vector *out)
-{
-	for (; list && *list; list++) {
-		vector_push(out, *list);
-		flatten((*list)->subcommands, out);
-	}
-}
-
 void commands_flatten(command_vector *out)
 {
-	flatten(commands, out);
+	for (const struct command_spec *const *command = commands; *command; command++) {
+		vector_push(out, *command);
+		for (const struct command_spec *const *sub = (*command)->subcommands; sub && *sub;
+		     sub++)
+			if (command_is_nested(*sub))
+				vector_push(out, *sub);
+	}
 }

@@ -14,6 +14,6 @@ extern const struct missing_command missing_commands[]; // Ends in a zeroed row.
 
 struct error *command_find(const char *name, const struct command_spec **out);
 
-// Every command, each followed by its subcommands.
+// Every command, each followed by those nested in it.
 typedef VECTOR(const struct command_spec *) command_vector;
 void commands_flatten(command_vector *out);

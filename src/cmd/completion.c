@@ -1,6 +1,7 @@
 #include "cmd/completion.h"
 
 #include "base/text.h"
+#include "cmd/usage.h"
 
 // Lists event names: the first word of each indented line.
 #define LIST_EVENTS "dwell list 2>/dev/null | awk '/^  [^ ]/ { print $1 }'"
@@ -24,7 +25,7 @@ static void built_options(const struct command_spec *command, option_vector *out
 	SCOPED(vector_release) option_vector all = { 0 };
 	options_flatten(command->options, &all);
 	vector_for_each(option, &all)
-		if (option->kind != ARG_IGNORED && option->kind != ARG_REFUSED)
+		if (option_is_built(option))
 			vector_push(out, *option);
 }
 

@@ -246,7 +246,7 @@ static struct error *check_usage(struct diff_args *args, const struct sides *sid
 static struct error *run_diff(struct invocation *call, void *parsed)
 {
 	struct diff_args *args = parsed;
-	call->quiet |= args->quiet;
+	call->quiet = args->quiet;
 	SCOPED(sides_deinit) struct sides sides = { 0 };
 	choose_paths(&sides, call);
 	struct error *err = check_usage(args, &sides);

@@ -143,7 +143,7 @@ static struct error *add_recording(struct export_job *job, const char *path)
 	struct error *err = input_open(&input, &args->input, path, job->call);
 	if (err || (err = input_read_profile(&input, &settings, &naming)))
 		return err;
-	input_warn(&input, job->call->notes);
+	warn_of_health(input.recording, job->call->notes);
 	collection_add(job->collection, input.profile, path);
 	date_collection(job->collection, &input);
 	vector_for_each(event, &input.recording->events)

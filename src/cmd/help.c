@@ -57,4 +57,5 @@ const struct command_spec help_command = {
 	.options = options,
 	.args_size = sizeof(struct help_args),
 	.run = run,
+	.subcommands = commands,
 };

@@ -12,7 +12,6 @@ struct inject_args {
 };
 
 #define ARG(field) offsetof(struct inject_args, field)
-#define NO_TRACES "hardware traces are not decoded; perf reads the same file"
 
 static const struct option_spec inject_options[] = {
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_file_options },

@@ -2,9 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "base/text.h"
+#include "cmd/kvm.h"
 #include "format/reader.h"
 #include "view/health_text.h"
+#include "view/records.h"
 
 #define ARG(field) offsetof(struct input_args, field)
 
@@ -16,14 +17,22 @@ const struct option_spec input_file_options[] = {
 	{ 0 },
 };
 
+#define BINARIES(field) offsetof(struct binary_settings, field)
+
+const struct option_spec symbol_options[] = {
+	{ 0, "kallsyms", ARG_PATH, BINARIES(kallsyms), "Read this in place of /proc/kallsyms" },
+	{ 'k', "vmlinux", ARG_PATH, BINARIES(vmlinux), "The profiled kernel's image" },
+	{ 0, "no-demangle", ARG_FLAG, BINARIES(no_demangle),
+	  "Show C++ and Rust names as the linker has them" },
+	{ 0, "demangle-kernel", ARG_IGNORED, 0, "The kernel's names are demangled like any other" },
+	{ 0, "ignore-vmlinux", ARG_IGNORED, 0, "An image is used only if it is of the same build" },
+	{ 0 },
+};
+
 const struct option_spec input_name_options[] = {
 	{ 0, "symfs", ARG_PATH, ARG(pipeline.binaries.symfs), "Look for binaries under this folder",
 	  "DIR" },
-	{ 0, "kallsyms", ARG_PATH, ARG(pipeline.binaries.kallsyms),
-	  "A copy of the recorded machine's /proc/kallsyms" },
-	{ 'k', "vmlinux", ARG_PATH, ARG(pipeline.binaries.vmlinux), "The recorded kernel's image" },
-	{ 0, "no-demangle", ARG_FLAG, ARG(pipeline.binaries.no_demangle),
-	  "Show C++ and Rust names as the linker has them" },
+	{ .kind = ARG_TABLE, .offset = ARG(pipeline.binaries), .table = symbol_options },
 	{ 0 },
 };
 
@@ -39,14 +48,36 @@ const struct option_spec input_filter_options[] = {
 	{ 0 },
 };
 
+#define HEADER(field) offsetof(struct header_args, field)
+
+const struct option_spec header_options[] = {
+	{ 0, "header", ARG_FLAG, HEADER(shown),
+	  "Begin with the description of the machine and the events" },
+	{ 0, "header-only", ARG_FLAG, HEADER(alone), "Print only that description" },
+	{ 'I', "show-info", ARG_FLAG, HEADER(extended),
+	  "Add the machine's topology to that description" },
+	{ 0 },
+};
+
+void input_print_header(const struct input *input, const struct header_args *args)
+{
+	if (args->shown || args->alone)
+		header_print(stdout, input->recording, args->extended);
+}
+
+const char *default_recording(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+}
+
 const char *input_path(const struct input_args *args, const struct invocation *call)
 {
 	if (args->path)
 		return args->path;
 	if (call->guest && call->guest->file)
 		return call->guest->file;
-	struct stat status;
-	return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+	return default_recording(STDIN_FILENO);
 }
 
 // Without this, every sample would fail the filter and the report be empty for no visible reason.
@@ -69,12 +100,8 @@ struct error *input_open(struct input *input, const struct input_args *args, con
 	struct pipeline_settings settings = args->pipeline;
 	settings.progress = progress_bar_update;
 	settings.progress_context = &input->progress;
-	if (call->guest) {
-		settings.binaries.guest_kallsyms = call->guest->kallsyms;
-		settings.binaries.guest_modules = call->guest->modules;
-		settings.binaries.guest_vmlinux = call->guest->vmlinux;
-		settings.binaries.guest_mount = call->guest->mount;
-	}
+	if (call->guest)
+		guest_name_files(call->guest, &settings.binaries);
 	struct source *source = NULL;
 	struct error *err = reader_open(input->path, settings.binaries.force, call->notes, &source);
 	if (err)
@@ -119,10 +146,10 @@ struct error *input_read_profile(struct input *input, const struct profile_setti
 	return err;
 }
 
-void input_warn(const struct input *input, struct notes *notes)
+void warn_of_health(const struct recording *recording, struct notes *notes)
 {
 	SCOPED(string_vector_deinit) string_vector warnings = { 0 };
-	health_warnings(input->recording, &warnings);
+	health_warnings(recording, &warnings);
 	vector_for_each(warning, &warnings)
 		notes_add(notes, "%s", *warning);
 }

@@ -6,6 +6,9 @@
 #include "stream/pipeline.h"
 #include "view/text/progress_bar.h"
 
+// Why the options for Intel PT and its like are refused.
+#define NO_TRACES "hardware traces are not decoded; perf reads the same file"
+
 struct input_args {
 	const char *path; // NULL: standard input if that is a pipe, else perf.data.
 	struct pipeline_settings pipeline;
@@ -16,6 +19,13 @@ struct input_args {
 extern const struct option_spec input_file_options[]; // -i, -f
 extern const struct option_spec input_name_options[]; // --symfs, --kallsyms, --vmlinux, ...
 extern const struct option_spec input_filter_options[]; // --comms, --dsos, --pid, --time, ...
+// The part of input_name_options that suits a live capture, at the offset of its binary_settings.
+extern const struct option_spec symbol_options[];
+
+struct header_args {
+	bool shown, alone, extended;
+};
+extern const struct option_spec header_options[]; // At the offset of a struct header_args.
 
 // An open recording. A zeroed one is closed; an open one must not be moved.
 struct input {
@@ -37,7 +47,11 @@ struct error *input_read(struct input *input, struct sink *sink);
 // Reads everything into input->profile, through the filter, and names its frames.
 struct error *input_read_profile(struct input *input, const struct profile_settings *settings,
 				 const struct naming *naming);
-// Adds a note for each bad figure in the recording's health.
-void input_warn(const struct input *input, struct notes *notes);
+void input_print_header(const struct input *input, const struct header_args *args); // If asked to.
+
+// Adds a note for each bad figure in a recording's health.
+void warn_of_health(const struct recording *recording, struct notes *notes);
 // The path that input_open would use.
 const char *input_path(const struct input_args *args, const struct invocation *call);
+// "-" if the descriptor is a pipe, else "perf.data".
+const char *default_recording(int fd);

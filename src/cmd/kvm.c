@@ -1,7 +1,5 @@
 #include "cmd/kvm.h"
 
-#include "base/text.h"
-
 #define GUEST(field) offsetof(struct guest_args, field)
 
 const struct option_spec guest_symbol_options[] = {
@@ -12,6 +10,14 @@ const struct option_spec guest_symbol_options[] = {
 	  "A folder with each guest's root under the pid of its virtual machine", "DIR" },
 	{ 0 },
 };
+
+void guest_name_files(const struct guest_args *guest, struct binary_settings *binaries)
+{
+	binaries->guest_kallsyms = guest->kallsyms;
+	binaries->guest_modules = guest->modules;
+	binaries->guest_vmlinux = guest->vmlinux;
+	binaries->guest_mount = guest->mount;
+}
 
 static const struct option_spec kvm_options[] = {
 	{ 0, "host", ARG_FLAG, GUEST(host), "Look at the host too" },
@@ -34,30 +40,36 @@ static const char *default_file(const struct guest_args *sides)
 
 static struct error *run_kvm(struct invocation *call, void *parsed)
 {
-	const struct command_spec *const wrapped[] = { &record_command, &report_command,
-						       &diff_command, &top_command,
-						       &buildid_list_command };
 	struct guest_args *args = parsed;
 	args->guest |= !args->host;
 	if (!args->file)
 		args->file = default_file(args);
 	call->guest = args;
-	const char *word = "";
-	if (call->operands.count) {
-		word = *call->operands.words++;
-		call->operands.count--;
+	const char *word = operands_first(&call->operands);
+	for (const struct command_spec *const *sub = kvm_command.subcommands; *sub; sub++) {
+		if (!word_abbreviates(word, (*sub)->name) || command_is_nested(*sub))
+			continue;
+		operands_drop_first(&call->operands);
+		return *sub == &stat_command ? kvm_run_stat(call) : command_run(*sub, call);
 	}
-	if (text_equal(word, "stat"))
-		return kvm_run_stat(call);
-	for (size_t i = 0; i < ARRAY_SIZE(wrapped); i++)
-		if (text_equal(word, wrapped[i]->name))
-			return command_run(wrapped[i], call);
 	struct error *err = *word ? error_create(0, "kvm has no command '%s'", word) :
 				    error_create(0, "kvm needs a command");
 	return command_usage_error(
 		&kvm_command, call,
 		error_hint(err, "use record, report, diff, top, buildid-list or stat"));
 }
+
+static const struct command_spec *const subcommands[] = {
+	&record_command,
+	&report_command,
+	&diff_command,
+	&top_command,
+	&buildid_list_command,
+	&stat_command,
+	&kvm_stat_record_command,
+	&kvm_stat_report_command,
+	NULL,
+};
 
 const struct command_spec kvm_command = {
 	.name = "kvm",
@@ -75,6 +87,5 @@ const struct command_spec kvm_command = {
 	.defaults = &(struct guest_args){ .guest = true },
 	.runs_command = true,
 	.run = run_kvm,
-	.subcommands = (const struct command_spec *const[]){ &kvm_stat_record_command,
-							     &kvm_stat_report_command, NULL },
+	.subcommands = subcommands,
 };

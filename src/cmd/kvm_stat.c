@@ -86,7 +86,7 @@ static struct error *run_report(struct invocation *call, void *parsed)
 	if (!exits->rows.count)
 		notes_add(call->notes,
 			  "no virtual CPU that was asked for did that during the recording");
-	input_warn(&input, call->notes);
+	warn_of_health(input.recording, call->notes);
 	return NULL;
 }
 
@@ -114,18 +114,18 @@ const struct command_spec kvm_stat_record_command = {
 		"Runs 'record' on KVM's tracepoints for entries, exits, memory-mapped I/O and "
 		"ports. Name the virtual machine as for 'record': with -p, -a or a command.",
 	.options = (const struct option_spec[]){ { 0 } },
+	.runs_command = true,
 };
 
 struct error *kvm_run_stat(struct invocation *call)
 {
-	const char *word = call->operands.count ? call->operands.words[0] : "";
+	const char *word = operands_first(&call->operands);
 	if (text_equal(word, "live"))
 		return error_hint(error_create(0, "'kvm stat live' is not built"),
 				  "use 'kvm stat record -a sleep 5', then 'kvm stat report'");
-	bool records = text_equal(word, "record");
-	if (!records && !text_equal(word, "report"))
+	bool records = word_abbreviates(word, "record");
+	if (!records && !word_abbreviates(word, "report"))
 		return command_run(&stat_command, call);
-	call->operands.words++;
-	call->operands.count--;
+	operands_drop_first(&call->operands);
 	return records ? run_record(call) : command_run(&kvm_stat_report_command, call);
 }

@@ -59,7 +59,7 @@ static struct error *dispatch(struct invocation *call)
 		call->status = STATUS_USAGE;
 		return err->hint ? err : error_hint(err, "see 'dwell --help'");
 	}
-	if (args.version || (operands->count && text_equal(operands->words[0], "version"))) {
+	if (args.version || text_equal(operands_first(operands), "version")) {
 		print_version(call->command_line[0]);
 		return NULL;
 	}
@@ -77,8 +77,7 @@ static struct error *dispatch(struct invocation *call)
 	const struct command_spec *command = NULL;
 	if ((err = command_find(operands->words[0], &command)))
 		return err;
-	operands->words++;
-	operands->count--;
+	operands_drop_first(operands);
 	return command_run(command, call);
 }
 

@@ -31,17 +31,12 @@ static void print_item(FILE *out, const char *term, const char *text)
 	print_roff(out, text);
 }
 
-static bool is_built(enum arg_kind kind)
-{
-	return kind != ARG_IGNORED && kind != ARG_REFUSED;
-}
-
 // ARG_FLAG stands for all the kinds that are built.
 static void print_options(FILE *out, const option_vector *options, enum arg_kind kind,
 			  const char *heading)
 {
 	vector_for_each(option, options) {
-		if (is_built(kind) ? !is_built(option->kind) : option->kind != kind)
+		if (kind == ARG_FLAG ? !option_is_built(option) : option->kind != kind)
 			continue;
 		if (heading)
 			fprintf(out, ".SS %s\n", TAKE(heading));
@@ -55,7 +50,7 @@ static void print_command(FILE *out, const struct command_spec *command)
 {
 	fprintf(out, ".B dwell %s\n", command->name);
 	print_roff(out, command->usage);
-	fputs(strchr(command->name, ' ') ? ".PP\n" : ".SH DESCRIPTION\n", out);
+	fputs(command_is_nested(command) ? ".PP\n" : ".SH DESCRIPTION\n", out);
 	print_roff(out, command->description ? command->description : command->summary);
 	SCOPED(vector_release) option_vector options = { 0 };
 	options_flatten(command->options, &options);
@@ -63,7 +58,7 @@ static void print_command(FILE *out, const struct command_spec *command)
 	print_options(out, &options, ARG_IGNORED, "Accepted from perf, and not needed");
 	print_options(out, &options, ARG_REFUSED, "Options of perf that are not built");
 	for (const struct command_spec *const *sub = command->subcommands; sub && *sub; sub++) {
-		if (!strchr((*sub)->name, ' '))
+		if (!command_is_nested(*sub))
 			continue; // It has a page of its own.
 		fprintf(out, ".SH dwell %s\n", (*sub)->name);
 		print_command(out, *sub);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "capture/host.h"
 #include "capture/part_hook.h"
+#include "cmd/input.h"
 #include "cmd/recorder.h"
 #include "format/registers.h"
 #include "kernel/event_terms.h"
@@ -194,7 +195,7 @@ static const struct option_spec output_options[] = {
 #define ALWAYS_SO "It is always so"
 #define BUILD_IDS "Each mapping carries its build id, and the file the names of its functions"
 #define READERS "Readers are set up to suit the machine"
-#define NO_TRACES "hardware traces are not built; use perf for those"
+#define NO_TRACING "hardware traces are not built; use perf for those"
 #define NO_SCRIPTLETS "dwell compiles no BPF; use bpftrace for that"
 
 static const struct option_spec perf_options[] = {
@@ -227,8 +228,8 @@ static const struct option_spec perf_options[] = {
 	{ 0, "kcore", ARG_REFUSED, .help = "give annotate the kernel's image with --vmlinux" },
 	{ 0, "setup-filter", ARG_REFUSED, .help = "--filter works on tracepoints alone" },
 	{ 0, "latency", ARG_REFUSED, .help = "use --off-cpu, and then 'dwell report --wall'" },
-	{ 'S', "snapshot", ARG_REFUSED, .help = NO_TRACES },
-	{ 0, "aux-sample", ARG_REFUSED, .help = NO_TRACES },
+	{ 'S', "snapshot", ARG_REFUSED, .help = NO_TRACING },
+	{ 0, "aux-sample", ARG_REFUSED, .help = NO_TRACING },
 	{ 0, "clang-path", ARG_REFUSED, .help = NO_SCRIPTLETS },
 	{ 0, "clang-opt", ARG_REFUSED, .help = NO_SCRIPTLETS },
 	{ 0 },
@@ -302,14 +303,10 @@ static void print_summary(const struct record_args *args, const struct recorder 
 		      (uintmax_t)recording->health.samples);
 	health_put_line(&text, recording);
 	fprintf(stderr, "%s ]\n", buffer_text(&text));
-	if (args->verbosity) {
+	if (args->verbosity)
 		health_print(stderr, recording);
-		return;
-	}
-	SCOPED(string_vector_deinit) string_vector warnings = { 0 };
-	health_warnings(recording, &warnings);
-	vector_for_each(warning, &warnings)
-		notes_add(recorder->call->notes, "%s", *warning);
+	else
+		warn_of_health(recording, recorder->call->notes);
 }
 
 static struct error *record(struct record_args *args, struct invocation *call,
@@ -339,7 +336,7 @@ static struct error *record(struct record_args *args, struct invocation *call,
 static struct error *run_record(struct invocation *call, void *parsed)
 {
 	struct record_args *args = parsed;
-	call->quiet |= args->quiet;
+	call->quiet = args->quiet;
 	struct error *err = choose_output(args, call);
 	if (err)
 		return err;

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "capture/capture.h"
+#include "cmd/kvm.h"
 #include "model/mapped_binary.h"
 
 // How long a command gets to answer Ctrl-C in its own way, and then to answer SIGTERM.
@@ -36,11 +37,7 @@ static void apply_guest(struct recorder_args *args, const struct guest_args *gue
 	args->capture.with_guest = guest->guest;
 	args->capture.only_guest = guest->guest && !guest->host;
 	args->capture.only_host = guest->host && !guest->guest;
-	struct binary_settings *binaries = &args->pipeline.binaries;
-	binaries->guest_kallsyms = guest->kallsyms;
-	binaries->guest_modules = guest->modules;
-	binaries->guest_vmlinux = guest->vmlinux;
-	binaries->guest_mount = guest->mount;
+	guest_name_files(guest, &args->pipeline.binaries);
 }
 
 static struct error *prepare(struct recorder *recorder, struct recorder_args *args)

@@ -18,13 +18,14 @@ struct report_args {
 	struct table_args table;
 	struct report_settings report;
 	struct code_style code;
+	struct header_args header;
 	const char *fields;
 	enum choice group, branches, inlines;
 	enum colour_mode colours;
 	uint64_t max_stack;
 	bool skip_empty, show_counts, show_periods, show_modes, inverted;
 	bool stdio, quiet;
-	bool stats, health, json, header, header_only, extended_header, dump, thread_counts;
+	bool stats, health, json, dump, thread_counts;
 };
 
 static struct error *choose_yes(void *field, const char *value)
@@ -71,7 +72,6 @@ static struct error *parse_widths(void *field, const char *value)
 }
 
 #define ARG(field) offsetof(struct report_args, field)
-#define NO_TRACES "hardware traces are not decoded; perf reads the same file"
 
 static const struct option_spec report_options[] = {
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_file_options },
@@ -134,11 +134,7 @@ static const struct option_spec report_options[] = {
 	{ 0, "health", ARG_FLAG, ARG(health), "Tell how far the recording can be trusted" },
 	{ 0, "json", ARG_FLAG, ARG(json), "With --health, print JSON" },
 	{ 0, "stats", ARG_FLAG, ARG(stats), "Count the records of each type" },
-	{ 0, "header", ARG_FLAG, ARG(header),
-	  "Begin with the description of the machine and the events" },
-	{ 0, "header-only", ARG_FLAG, ARG(header_only), "Print only that description" },
-	{ 'I', "show-info", ARG_FLAG, ARG(extended_header),
-	  "Add the machine's topology to that description" },
+	{ .kind = ARG_TABLE, .offset = ARG(header), .table = header_options },
 	{ 'T', "threads", ARG_FLAG, ARG(thread_counts),
 	  "End with each thread's counts, from 'record -s'" },
 	{ 'D', "dump-raw-trace", ARG_FLAG, ARG(dump), "Print every record, as bytes and decoded" },
@@ -149,10 +145,7 @@ static const struct option_spec report_options[] = {
 	{ 0, "tui", ARG_IGNORED, 0, "The browser opens by itself on a terminal" },
 	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
 	{ 'm', "modules", ARG_IGNORED, 0, "Kernel modules are always named" },
-	{ 0, "demangle-kernel", ARG_IGNORED, 0, "The kernel's names are demangled like any other" },
-	{ 0, "ignore-vmlinux", ARG_IGNORED, 0, "An image is used only if it is of the same build" },
 	{ 0, "no-itrace", ARG_IGNORED, 0, "Hardware traces are always stepped over" },
-	{ 0, "addr2line", ARG_IGNORED, 0, "dwell reads debug information itself", "FILE" },
 	{ 0, "itrace", ARG_REFUSED, 0, NO_TRACES, "OPTIONS", "" },
 	{ 0, "gtk", ARG_REFUSED, 0, "'dwell export --format html' makes a page for a browser" },
 	{ 0, "tasks", ARG_REFUSED, 0, "'dwell script --show-task-events' lists them" },
@@ -383,8 +376,8 @@ static struct error *browse(const struct input *input, const struct report_args 
 static bool wants_browser(const struct report_args *args)
 {
 	const struct row_style *style = &args->report.style;
-	bool needs_text = args->stdio || args->header || args->thread_counts || args->fields ||
-			  style->hierarchy || style->separator ||
+	bool needs_text = args->stdio || args->header.shown || args->thread_counts ||
+			  args->fields || style->hierarchy || style->separator ||
 			  style->graph.style == GRAPH_FLAT || style->graph.style == GRAPH_FOLDED;
 	return !needs_text && browser_is_possible();
 }
@@ -399,21 +392,20 @@ static struct error *show_tables(struct input *input, struct report_args *args,
 	bool empty = explain_if_empty(input, call->notes);
 	if (browsing) {
 		if (!empty && !(err = browse(input, args, call->notes)))
-			input_warn(input, call->notes);
+			warn_of_health(input->recording, call->notes);
 		return err;
 	}
 	struct report_settings *report = &args->report;
 	report->filter = &args->input.filter;
 	report->show_empty = !args->skip_empty;
-	report->after_header = args->header;
+	report->after_header = args->header.shown;
 	report->style.no_heading = args->quiet;
 	report->style.colours = colour_wanted(args->colours, STDOUT_FILENO);
 	SCOPED(pager_stop) struct pager pager = { 0 };
 	pager_start(&pager);
 	if (!empty)
-		input_warn(input, call->notes);
-	if (args->header)
-		header_print(stdout, input->recording, args->extended_header);
+		warn_of_health(input->recording, call->notes);
+	input_print_header(input, &args->header);
 	report_print(stdout, input->profile, report);
 	return args->thread_counts ? print_counts(args, call, thread_counts_print) : NULL;
 }
@@ -456,7 +448,7 @@ static struct error *run_report(struct invocation *call, void *parsed)
 		return command_usage_error(&report_command, call, err);
 	if (call->operands.count)
 		args->report.table.search = call->operands.words[0];
-	call->quiet |= args->quiet;
+	call->quiet = args->quiet;
 	args->input.pipeline.max_frames = args->max_stack;
 	if (args->stats)
 		return print_counts(args, call, record_counts_print);
@@ -466,13 +458,12 @@ static struct error *run_report(struct invocation *call, void *parsed)
 		return err;
 	if (args->health)
 		return show_health(&input, args->json);
-	if (!args->header_only && !args->dump)
+	if (!args->header.alone && !args->dump)
 		return show_tables(&input, args, call);
 	SCOPED(pager_stop) struct pager pager = { 0 };
 	pager_start(&pager);
-	if (args->header || args->header_only)
-		header_print(stdout, input.recording, args->extended_header);
-	return args->header_only ? NULL : record_dump_print(stdout, input.pipeline);
+	input_print_header(&input, &args->header);
+	return args->header.alone ? NULL : record_dump_print(stdout, input.pipeline);
 }
 
 static void deinit_report(void *parsed)

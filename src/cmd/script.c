@@ -9,14 +9,14 @@ struct script_args {
 	struct input_args input;
 	struct script_settings script;
 	struct guest_args guest;
+	struct header_args header;
 	uint64_t max_stack;
-	bool header, header_only, extended_header, dump, dump_unsorted, no_itrace;
+	bool dump, dump_unsorted, no_itrace;
 };
 
 #define ARG(field) offsetof(struct script_args, field)
 #define NO_SCRIPTS \
 	"dwell embeds no interpreter; pipe 'dwell script -F comm,pid,tid,time,period,event,trace,ip,sym,dso' into your program"
-#define NO_TRACES "hardware traces are not decoded; perf reads the same file"
 
 static const struct option_spec script_options[] = {
 	{ 'F', "fields", ARG_CUSTOM, ARG(script.fields),
@@ -62,11 +62,7 @@ static const struct option_spec script_options[] = {
 	  "Print BPF programs as they come and go" },
 	{ 0, "show-text-poke-events", ARG_FLAG, ARG(script.show.text_pokes),
 	  "Print changes to the kernel's code" },
-	{ 0, "header", ARG_FLAG, ARG(header),
-	  "Begin with the description of the machine and the events" },
-	{ 0, "header-only", ARG_FLAG, ARG(header_only), "Print only that description" },
-	{ 'I', "show-info", ARG_FLAG, ARG(extended_header),
-	  "Add the machine's topology to that description" },
+	{ .kind = ARG_TABLE, .offset = ARG(header), .table = header_options },
 	{ 'D', "dump-raw-trace", ARG_FLAG, ARG(dump), "Print every record, as bytes and decoded" },
 	{ 0, "dump-unsorted-raw-trace", ARG_FLAG, ARG(dump_unsorted),
 	  "The same, in the order of the file" },
@@ -75,7 +71,6 @@ static const struct option_spec script_options[] = {
 	{ .kind = ARG_TABLE, .offset = ARG(guest), .table = guest_symbol_options },
 	{ 'a', "all-cpus", ARG_IGNORED, 0, "All CPUs are printed unless -C says otherwise" },
 	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
-	{ 0, "demangle-kernel", ARG_IGNORED, 0, "The kernel's names are demangled like any other" },
 	{ 's', "script", ARG_REFUSED, 0, NO_SCRIPTS, "FILE" },
 	{ 'g', "gen-script", ARG_REFUSED, 0, NO_SCRIPTS, "LANGUAGE" },
 	{ 'l', "list", ARG_REFUSED, 0, NO_SCRIPTS },
@@ -118,7 +113,7 @@ static struct error *print_samples(struct input *input, const struct script_args
 	err = input_read(input, script_as_sink(script));
 	err = error_first(err, script_flush(script));
 	if (!err && !script_as_sink(script)->done)
-		input_warn(input, notes);
+		warn_of_health(input->recording, notes);
 	return err;
 }
 
@@ -143,9 +138,8 @@ static struct error *run_script(struct invocation *call, void *parsed)
 		return err;
 	SCOPED(pager_stop) struct pager pager = { 0 };
 	pager_start(&pager);
-	if (args->header || args->header_only)
-		header_print(stdout, input.recording, args->extended_header);
-	if (args->header_only)
+	input_print_header(&input, &args->header);
+	if (args->header.alone)
 		return NULL;
 	if (args->dump || args->dump_unsorted)
 		return record_dump_print(stdout, input.pipeline);

@@ -1,13 +1,12 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #include "base/output_file.h"
 #include "base/text.h"
 #include "capture/host.h"
+#include "cmd/input.h"
 #include "cmd/stat_args.h"
-#include "cmd/usage.h"
 #include "format/reader.h"
 #include "format/stat_file.h"
 #include "view/event_list.h"
@@ -217,19 +216,10 @@ static struct error *count(struct invocation *call, struct stat_args *args)
 	return repeat_runs(call, args, &output.sink);
 }
 
-// Without a name, a pipe on that descriptor takes the place of perf.data.
-static const char *file_or_pipe(const char *file, int fd)
-{
-	struct stat status;
-	if (file)
-		return file;
-	return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
-}
-
 static struct error *run_record(struct invocation *call, void *untyped)
 {
 	struct stat_args *args = untyped;
-	args->file = file_or_pipe(args->file, STDOUT_FILENO);
+	args->file = args->file ?: default_recording(STDOUT_FILENO);
 	args->quiet |= text_equal(args->file, "-");
 	return count(call, args);
 }
@@ -260,7 +250,7 @@ static struct error *take_saved_round(struct count_sink *sink, const struct coun
 static struct error *run_report(struct invocation *call, void *untyped)
 {
 	const struct stat_args *args = untyped;
-	const char *path = file_or_pipe(args->file, STDIN_FILENO);
+	const char *path = args->file ?: default_recording(STDIN_FILENO);
 	SCOPED(source_release) struct source *source = NULL;
 	struct error *err = reader_open(path, args->force, call->notes, &source);
 	if (err)
@@ -312,31 +302,15 @@ static const struct command_spec *const subcommands[] = { &record_subcommand, &r
 							  NULL };
 
 // Options may stand on both sides of a subcommand, so it goes on with the same arguments.
-static struct error *run_subcommand(const struct command_spec *command, struct invocation *call,
-				    void *args)
-{
-	struct operands *rest = &call->operands;
-	struct error *err = options_parse(command->options, args, rest->words + 1, rest->count - 1,
-					  command->runs_command, rest);
-	if (err)
-		return command_usage_error(command, call, err);
-	if (rest->wants_help) {
-		usage_print(stdout, command);
-		return NULL;
-	}
-	if (command->no_operands && rest->count)
-		return command_usage_error(command, call,
-					   error_create(0, "unexpected '%s'", rest->words[0]));
-	return command->run(call, args);
-}
-
 static struct error *run_stat(struct invocation *call, void *args)
 {
-	const char *word = call->operands.count ? call->operands.words[0] : "";
-	for (const struct command_spec *const *command = subcommands; *command; command++)
-		if (strlen(word) >= strlen("rec") &&
-		    text_starts_with((*command)->name + strlen("stat "), word))
-			return run_subcommand(*command, call, args);
+	const char *word = operands_first(&call->operands);
+	for (const struct command_spec *const *command = subcommands; *command; command++) {
+		if (word_abbreviates(word, (*command)->name + strlen("stat "))) {
+			operands_drop_first(&call->operands);
+			return command_run_with(*command, call, args);
+		}
+	}
 	return count(call, args);
 }
 

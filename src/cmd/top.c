@@ -20,7 +20,6 @@ struct top_args {
 };
 
 #define ARG(field) offsetof(struct top_args, field)
-#define BINARIES(field) ARG(recorder.pipeline.binaries.field)
 
 static const struct option_spec options[] = {
 	{ 'd', "delay", ARG_SECONDS, ARG(live.interval_ns),
@@ -50,21 +49,17 @@ static const struct option_spec options[] = {
 	{ 0, "comms", ARG_NAMES, ARG(filter.comms), "Only threads with these names" },
 	{ 0, "dsos", ARG_NAMES, ARG(filter.dsos), "Only samples in these binaries" },
 	{ 0, "symbols", ARG_NAMES, ARG(filter.symbols), "Only samples in these functions" },
-	{ 'k', "vmlinux", ARG_PATH, BINARIES(vmlinux), "The kernel's image, for annotating it" },
-	{ 0, "kallsyms", ARG_PATH, BINARIES(kallsyms), "Read this in place of /proc/kallsyms" },
-	{ 0, "force", ARG_FLAG, BINARIES(force), "Read perf maps that belong to another user" },
-	{ 0, "no-demangle", ARG_FLAG, BINARIES(no_demangle),
-	  "Show C++ and Rust names as the linker has them" },
+	{ 0, "force", ARG_FLAG, ARG(recorder.pipeline.binaries.force),
+	  "Read perf maps that belong to another user" },
 	{ 0, "max-stack", ARG_U64, ARG(recorder.pipeline.max_frames),
 	  "Leave out callers beyond this depth" },
-	{ 'v', "verbose", ARG_IGNORED, 0, "what goes wrong is always said" },
-	{ 'w', "column-widths", ARG_IGNORED, 0, "columns fit themselves to the screen", "WIDTHS" },
-	{ 0, "overwrite", ARG_IGNORED, 0, "the rings are drained all the time" },
-	{ 0, "demangle-kernel", ARG_IGNORED, 0, "kernel names are demangled like all others" },
+	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
+	{ 'w', "column-widths", ARG_IGNORED, 0, "Columns fit themselves to the screen", "WIDTHS" },
+	{ 0, "overwrite", ARG_IGNORED, 0, "The rings are drained all the time" },
 	{ 0, "all-cgroups", ARG_IGNORED, 0, "--sort cgroup is enough" },
-	{ 0, "namespaces", ARG_IGNORED, 0, "each process's namespaces are always followed" },
-	{ 0, "no-bpf-event", ARG_IGNORED, 0, "naming BPF programs costs nothing" },
-	{ 'r', "realtime", ARG_IGNORED, 0, "the rings are read at raised priority", "PRIORITY" },
+	{ 0, "namespaces", ARG_IGNORED, 0, "Each process's namespaces are always followed" },
+	{ 0, "no-bpf-event", ARG_IGNORED, 0, "Naming BPF programs costs nothing" },
+	{ 'r', "realtime", ARG_IGNORED, 0, "The rings are read at raised priority", "PRIORITY" },
 	{ 0, "num-thread-synthesize", ARG_IGNORED, 0, "/proc is read as needed", "N" },
 	{ 0, "proc-map-timeout", ARG_IGNORED, 0, "/proc is read as needed", "MS" },
 	{ 'b', "branch-any", ARG_REFUSED, 0, "give it to 'dwell record', and then report" },
@@ -73,7 +68,6 @@ static const struct option_spec options[] = {
 	{ 'D', "dump-symtab", ARG_REFUSED, 0, "use nm" },
 	{ 0, "sym-annotate", ARG_REFUSED, 0, "press a in the browser" },
 	{ 0, "group-sort-idx", ARG_REFUSED, 0, "press Tab in the browser to switch events" },
-	{ 0, "ignore-vmlinux", ARG_REFUSED, 0, "an image serves only if its build id matches" },
 	{ 0, "raw-trace", ARG_REFUSED, 0, "record, and read the fields with 'dwell script'" },
 	{ 0, "stitch-lbr", ARG_REFUSED, 0, "-g gives whole stacks" },
 	{ 0, "switch-on", ARG_REFUSED, 0, "record, and choose a range with 'dwell report --time'" },
@@ -83,6 +77,7 @@ static const struct option_spec options[] = {
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_target_options },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_sampling_options },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_stack_options },
+	{ .kind = ARG_TABLE, .offset = ARG(recorder.pipeline.binaries), .table = symbol_options },
 	{ .kind = ARG_TABLE, .offset = ARG(table), .table = table_options },
 	{ .kind = ARG_TABLE, .offset = ARG(view.code), .table = code_options },
 	{ 0 },

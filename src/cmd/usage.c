@@ -87,7 +87,7 @@ void usage_print(FILE *out, const struct command_spec *command)
 	if (options.count)
 		fputs("\nOptions:\n", out);
 	vector_for_each(option, &options)
-		if (option->kind != ARG_IGNORED && option->kind != ARG_REFUSED)
+		if (option_is_built(option))
 			print_option(out, option);
 	print_names(out, &options, ARG_IGNORED, "Accepted from perf, and not needed");
 	print_names(out, &options, ARG_REFUSED, "perf's options that are not built");

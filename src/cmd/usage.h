@@ -4,6 +4,11 @@
 #include "base/buffer.h"
 #include "cmd/commands.h"
 
+static inline bool option_is_built(const struct option_spec *option)
+{
+	return option->kind != ARG_IGNORED && option->kind != ARG_REFUSED;
+}
+
 void usage_print(FILE *out, const struct command_spec *command);
 void usage_print_overview(FILE *out);
 // Appends "-F, --freq N".

@@ -114,6 +114,12 @@ def test_default_file_names(sh, sides, name):
     assert "[kernel.kallsyms]" in sh.dwell("kvm", *sides, "buildid-list").stdout
 
 
+def test_three_letters_name_a_command_as_in_perf(sh):
+    assert guest_shares(sh.dwell("kvm", "rep", "-f", "-i", BOTH).stdout)
+    assert "npf" in sh.dwell("kvm", "stat", "rep", "-f", "-i",
+                             RECORDINGS / "x86-kvm-stat.perf.data").stdout
+
+
 def test_diff_names_guest_functions(sh):
     assert "guest_hot" in sh.dwell("kvm", "--guestkallsyms", RECORDINGS / "guest.kallsyms",
                                    "diff", "-f", BOTH, BOTH).stdout
