@@ -5,7 +5,7 @@
 #include "cmd/kvm.h"
 #include "format/reader.h"
 #include "view/health_text.h"
-#include "view/records.h"
+#include "view/records/records.h"
 
 #define ARG(field) offsetof(struct input_args, field)
 

@@ -29,7 +29,7 @@ static struct error *run_record(struct invocation *call)
 	return err;
 }
 
-struct report_args {
+struct exit_report_args {
 	struct input_args input;
 	struct vm_exit_settings exits;
 	bool by_time;
@@ -56,9 +56,9 @@ static struct error *parse_key(void *by_time, const char *value)
 	return error_hint(error_create(0, "cannot sort by '%s'", value), "use sample or time");
 }
 
-#define ARG(field) offsetof(struct report_args, field)
+#define ARG(field) offsetof(struct exit_report_args, field)
 
-static const struct option_spec report_options[] = {
+static const struct option_spec exit_report_options[] = {
 	{ 0, "event", ARG_CUSTOM, ARG(exits.view),
 	  "What a row is: vmexit (default), mmio or ioport", "KIND", .parse = parse_view },
 	{ 'k', "key", ARG_CUSTOM, ARG(by_time),
@@ -72,7 +72,7 @@ static const struct option_spec report_options[] = {
 
 static struct error *run_report(struct invocation *call, void *parsed)
 {
-	const struct report_args *args = parsed;
+	const struct exit_report_args *args = parsed;
 	SCOPED(input_close) struct input input = { 0 };
 	SCOPED(vm_exits_release) struct vm_exits *exits = NULL;
 	struct error *err = input_open(&input, &args->input, NULL, call);
@@ -98,9 +98,9 @@ const struct command_spec kvm_stat_report_command = {
 		"Counts and times the exits in a recording from 'kvm stat record': by reason, by "
 		"memory-mapped address or by port. An exit lasts until its virtual CPU enters the "
 		"guest again; one that never does is counted, but not timed.",
-	.options = report_options,
-	.args_size = sizeof(struct report_args),
-	.defaults = &(struct report_args){ .exits.vcpu = -1 },
+	.options = exit_report_options,
+	.args_size = sizeof(struct exit_report_args),
+	.defaults = &(struct exit_report_args){ .exits.vcpu = -1 },
 	.no_operands = true,
 	.run = run_report,
 };

@@ -145,49 +145,34 @@ struct error *recorder_run(struct recorder *recorder, struct sink *sink)
 	return mention_command(recorder, run_pipeline(recorder, sink));
 }
 
-// Passes everything to the file, and then to the observer.
+// Passes everything to the file, and the rounds to an observer too.
 struct tee {
 	struct sink sink;
-	struct recorder *recorder;
-	struct file_sink *file;
-	struct sink *outputs[2];
+	struct sink *file, *observer;
 };
-
-static struct error *check_outputs(struct tee *tee, struct error *err)
-{
-	tee->recorder->bytes_written = file_sink_size(tee->file);
-	tee->sink.done = tee->outputs[0]->done || tee->outputs[1]->done;
-	return err;
-}
 
 static struct error *tee_sample(struct sink *sink, const struct sample *sample)
 {
-	struct tee *tee = CONTAINER_OF(sink, struct tee, sink);
-	struct error *err = NULL;
-	for (size_t i = 0; !err && i < ARRAY_SIZE(tee->outputs); i++)
-		if (tee->outputs[i]->sample)
-			err = tee->outputs[i]->sample(tee->outputs[i], sample);
-	return check_outputs(tee, err);
+	struct sink *file = CONTAINER_OF(sink, struct tee, sink)->file;
+	struct error *err = file->sample(file, sample);
+	sink->done = file->done;
+	return err;
 }
 
 static struct error *tee_happening(struct sink *sink, const struct happening *happening)
 {
-	struct tee *tee = CONTAINER_OF(sink, struct tee, sink);
-	struct error *err = NULL;
-	for (size_t i = 0; !err && i < ARRAY_SIZE(tee->outputs); i++)
-		if (tee->outputs[i]->happening)
-			err = tee->outputs[i]->happening(tee->outputs[i], happening);
-	return check_outputs(tee, err);
+	struct sink *file = CONTAINER_OF(sink, struct tee, sink)->file;
+	struct error *err = file->happening(file, happening);
+	sink->done = file->done;
+	return err;
 }
 
 static struct error *tee_round(struct sink *sink, const struct machine *machine, uint64_t time_ns)
 {
-	struct tee *tee = CONTAINER_OF(sink, struct tee, sink);
-	struct error *err = NULL;
-	for (size_t i = 0; !err && i < ARRAY_SIZE(tee->outputs); i++)
-		if (tee->outputs[i]->round)
-			err = tee->outputs[i]->round(tee->outputs[i], machine, time_ns);
-	return check_outputs(tee, err);
+	const struct tee *tee = CONTAINER_OF(sink, struct tee, sink);
+	struct error *err = tee->file->round(tee->file, machine, time_ns);
+	sink->done = tee->file->done;
+	return err ?: tee->observer->round(tee->observer, machine, time_ns);
 }
 
 static uint64_t sweep_for_part(void *capture)
@@ -207,14 +192,15 @@ struct error *recorder_write(struct recorder *recorder, const struct file_sink_s
 		capture_stop(recorder->capture);
 		return mention_command(recorder, err);
 	}
-	struct tee tee = { { .wants_stacks = true,
-			     .sample = tee_sample,
-			     .happening = tee_happening,
-			     .round = tee_round },
-			   recorder,
-			   file,
-			   { file_sink_as_sink(file), observer } };
-	err = run_pipeline(recorder, observer ? &tee.sink : file_sink_as_sink(file));
+	struct tee tee = {
+		.sink = { .wants_stacks = true,
+			  .sample = tee_sample,
+			  .happening = tee_happening,
+			  .round = tee_round },
+		.file = file_sink_as_sink(file),
+		.observer = observer,
+	};
+	err = run_pipeline(recorder, observer ? &tee.sink : tee.file);
 	err = error_first(err, file_sink_finish(file));
 	recorder->bytes_written = file_sink_size(file);
 	return mention_command(recorder, err);

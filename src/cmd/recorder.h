@@ -37,7 +37,7 @@ struct recorder {
 	event_vector events;
 	struct signals signals;
 	struct notes *notes; // The capture's, on their way to the call's.
-	uint64_t bytes_written; // By recorder_write, so far.
+	uint64_t bytes_written; // Set when recorder_write returns.
 };
 
 // Opens the events, and starts the command in call->operands if there is one. From here on SIGINT,
@@ -49,7 +49,7 @@ void recorder_close(struct recorder *recorder); // Usable as a guard.
 
 // Both run until the target exits, a signal or the duration ends the capture, or the sink is done.
 struct error *recorder_run(struct recorder *recorder, struct sink *sink);
-// `observer` may be NULL; it gets all that the file does, as for a status line.
+// `observer` may be NULL; it gets the rounds alone, as for a status line.
 struct error *recorder_write(struct recorder *recorder, const struct file_sink_settings *file,
 			     struct sink *observer);
 

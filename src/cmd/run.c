@@ -113,12 +113,13 @@ static struct error *record(struct invocation *call, struct run_args *args,
 	if (err)
 		return err;
 	SCOPED(status_line_deinit) struct status_line status = { 0 };
-	if (!has_command && !args->json && isatty(STDERR_FILENO))
+	bool shows_status = !has_command && !args->json && isatty(STDERR_FILENO);
+	if (shows_status)
 		status_line_init(&status, recorder.recording);
 	struct file_sink_settings file = { .path = results->data,
 					   .owner = results->owner,
 					   .no_arguments = args->no_arguments };
-	if ((err = recorder_write(&recorder, &file, &status.sink)))
+	if ((err = recorder_write(&recorder, &file, shows_status ? &status.sink : NULL)))
 		return err;
 	recorder_settle_command(&recorder);
 	return NULL;
