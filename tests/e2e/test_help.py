@@ -1,9 +1,8 @@
 """Help, man pages and completions, all made from the option tables."""
 import re
 
-import pytest
-
 from harness import ROOT
+from tmux import open_terminal
 
 
 def commands(sh):
@@ -46,20 +45,25 @@ def test_the_manual_lists_what_is_not_built(sh):
     assert sh.dwell("help", "--not-built").stdout in (ROOT / "docs/coming-from-perf.md").read_text()
 
 
-@pytest.mark.parametrize("line, offered", [
-    ("dwell rep", "report"),
-    ("dwell record --off-cpu-thresho", "--off-cpu-threshold"),
-    ("dwell report -i a", "a.data"),
-    ("dwell stat -e task-c", "task-clock"),
-    ("dwell stat rep", "report"),
-    ("dwell run -- gzi", "gzip"),
-])
-def test_bash_completes(sh, line, offered):
-    (sh / "a.data").touch()
-    script = sh.dwell("help", "--completion", "bash").stdout
-    ask = (f"COMP_WORDS=({line}); COMP_CWORD={len(line.split()) - 1}; PATH={sh.tool.parent}:$PATH\n"
-           '_dwell; printf "%s\\n" "${COMPREPLY[@]}"')
-    assert offered in sh.run("bash", "-c", script + ask).stdout.splitlines()
+def test_bash_completes(sh):
+    (sh / "a file.data").touch()
+    (sh / "folder").mkdir()
+    (sh / "rc").write_text(sh.dwell("help", "--completion", "bash").stdout + "PS1='$ '")
+    lines = [("rep", "ort"), ("help buil", "did-list"), ("record --off-cpu-thresho", "ld"),
+             ("report -i a", r"\ file.data"), ("report --input=a", r"\ file.data"),
+             ("report --symfs f", "older/"), ("stat -e task-c", "lock"),
+             ("stat -e cs,task-c", "lock"), ("stat -e cs:u repor", "t"), ("kvm buildi", "d-list"),
+             ("kvm stat report --vc", "pu"), ("run -- sha256s", "um"),
+             ("record -F 99 gzip -9 a", r"\ file.data")]
+    if "sched:sched_switch" in sh.dwell("list", "sched:*", status=None).stdout:
+        lines.append(("record -e sched:sched_swi", "tch"))
+    with open_terminal(sh) as terminal:
+        terminal.enter("clear; bash --rcfile rc")
+        for typed, added in lines:
+            terminal.expect(r"^\$$")
+            terminal.type(f"dwell {typed}\t")
+            terminal.expect(re.escape(f"dwell {typed}{added}") + "$")
+            terminal.press("C-u")
 
 
 def test_zsh_completes(sh):
