@@ -13,8 +13,10 @@ if meson.can_run_host_binaries()
   endforeach
   custom_target(output: 'dwell', command: [dwell, 'help', '--completion', 'bash'], capture: true,
                 install: true, install_dir: get_option('datadir') / 'bash-completion/completions')
+  # Debian's zsh looks in a different folder under /usr than under /usr/local.
+  zsh_folder = get_option('prefix') == '/usr' ? 'zsh/vendor-completions' : 'zsh/site-functions'
   custom_target(output: '_dwell', command: [dwell, 'help', '--completion', 'zsh'], capture: true,
-                install: true, install_dir: get_option('datadir') / 'zsh/vendor-completions')
+                install: true, install_dir: get_option('datadir') / zsh_folder)
 endif
 
 install_data('../README.md', install_dir: get_option('datadir') / 'doc/dwell')

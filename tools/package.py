@@ -1,6 +1,7 @@
 """Makes a .deb from a build folder that was set up with --prefix=/usr, and prints its path."""
 import gzip
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -48,7 +49,7 @@ def make_package(build: Path, scratch: Path) -> Path:
         page.unlink()
     version = json.loads(output("meson", "introspect", "--projectinfo", build))["version"]
     architecture = output("dpkg", "--print-architecture")
-    (tree / "DEBIAN").mkdir(mode=0o755)
+    (tree / "DEBIAN").mkdir()
     (tree / "DEBIAN/control").write_text(CONTROL.format(
         version=version, architecture=architecture,
         depends=dependencies(tree / "usr/bin/dwell", scratch)))
@@ -58,5 +59,6 @@ def make_package(build: Path, scratch: Path) -> Path:
 
 
 if __name__ == "__main__":
+    os.umask(0o022)  # The modes in the package are not the builder's to choose.
     with tempfile.TemporaryDirectory() as folder:
         print(make_package(Path(sys.argv[1]).resolve(), Path(folder)))

@@ -72,7 +72,7 @@ static void print_overview(FILE *out)
 	      out);
 	print_roff(out, "dwell is a profiler with perf's commands and file format. To begin, run "
 			"'dwell run -- PROGRAM'.\n\nEach command has a page of its own, such as "
-			"dwell-run(1). The manual is in /usr/share/doc/dwell.");
+			"dwell-run(1). The manual is installed in share/doc/dwell.");
 	fputs(".SH COMMANDS\n", out);
 	for (const struct command_spec *const *command = commands; *command; command++)
 		print_item(out, (*command)->name, (*command)->summary);

@@ -1,6 +1,8 @@
 """./dev, the package, and the check of the folder order."""
+import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -27,6 +29,13 @@ def test_without_root_dev_prints_the_line_to_run(sh):
     assert said.endswith("sudo apt-get install -y dwell-absent\n")
 
 
+def test_under_usr_local_the_completions_go_where_zsh_looks(sh):
+    sh.run("meson", "setup", "--prefix=/usr/local", "build", ROOT, timeout=300)
+    installed = json.loads(sh.run("meson", "introspect", "--installed", "build").stdout)
+    [script] = (Path(path) for path in installed.values() if path.endswith("/_dwell"))
+    assert str(script.parent) in sh.run("zsh", "-fc", "print -l $fpath").stdout.splitlines()
+
+
 @pytest.mark.slow
 def test_dev_run_profiles_the_demo_or_a_command(sh):
     assert "served" in sh.run(ROOT / "dev", "run", "-o", "demo").stdout
@@ -41,7 +50,8 @@ def test_the_package_of_a_clone_works_with_the_clone_gone(sh):
     # Unoptimised, as only the way from a clone to an installed program is in question.
     sh.run("meson", "setup", "--prefix=/usr", "-Doptimization=0", "-Ddebug=false",
            "clone/build-package", "clone", timeout=300)
-    package = sh.run("clone/dev", "package", timeout=900).stdout.strip()
+    package = sh.run("clone/dev", "package", timeout=900, umask=0o077).stdout.strip()
+    assert "------" not in sh.run("dpkg-deb", "--contents", package).stdout
     assert "libcapstone" in sh.run("dpkg-deb", "--field", package, "Depends").stdout
     sh.run("dpkg-deb", "--extract", package, "root")
     shutil.rmtree(sh / "clone")
