@@ -228,6 +228,18 @@ def test_a_page_takes_no_text_from_what_is_not_source(sh):
     assert "inlining.c" in page_text(sh)
 
 
+def test_a_link_under_symfs_cannot_lead_to_what_is_not_source(sh):
+    record_inlining(sh)
+    copy = sh / "root" / sh.folder.relative_to("/")
+    copy.mkdir(parents=True)
+    shutil.copy(sh / "inlining", copy)
+    (sh / "inlining.c").rename(copy / "inlining.c")
+    assert "hot line" in page_text(sh, "--symfs", "root")
+    (copy / "inlining.c").rename(sh / "root/id_rsa")
+    (copy / "inlining.c").symlink_to("/id_rsa")
+    assert "hot line" not in page_text(sh, "--symfs", "root")
+
+
 @pytest.mark.root
 def test_another_users_binary_cannot_name_a_private_file(sh):
     record_inlining(sh)

@@ -1,5 +1,8 @@
 #include "view/export/hot_lines.h"
 
+#include <fcntl.h>
+
+#include "base/file.h"
 #include "base/text.h"
 #include "view/export/rank.h"
 
@@ -32,14 +35,25 @@ static bool is_named_like_source(const char *path)
 	return false;
 }
 
-static bool may_show(const char *path, struct id_map *verdicts)
+// A link called "main.c" may lead anywhere.
+static bool leads_astray(int root_fd, const char *path)
+{
+	SCOPED(fd_release) int fd = -1;
+	error_destroy(file_open_regular(root_fd, path, &fd));
+	if (fd < 0)
+		return false;
+	SCOPED(memory_release) char *link = string_printf("/proc/self/fd/%d", fd);
+	SCOPED(memory_release) char *target = realpath(link, NULL);
+	return !target || !is_named_like_source(target);
+}
+
+static bool may_show(const char *path, int symfs_fd, struct id_map *verdicts)
 {
 	struct id_entry *verdict = id_map_find(verdicts, (uintptr_t)path);
 	if (!verdict) {
-		// A link called "main.c" may lead anywhere.
-		SCOPED(memory_release) char *target = realpath(path, NULL);
 		verdict = id_map_put(verdicts, (uintptr_t)path);
-		verdict->number = is_named_like_source(target ? target : path);
+		verdict->number =
+			!leads_astray(-1, path) && (symfs_fd < 0 || !leads_astray(symfs_fd, path));
 	}
 	return verdict->number;
 }
@@ -129,12 +143,16 @@ void hot_lines_add(struct hot_lines *hot, const struct profile *profile,
 	double least = MAX(nth_largest(heat, profile->functions.count, MAX_FUNCTIONS), MIN_SHARE);
 	SCOPED(source_files_release)
 	struct source_files *files = source ? source_files_create(source) : NULL;
+	SCOPED(fd_release)
+	int symfs_fd =
+		source && source->symfs ? open(source->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC) :
+					  -1;
 	SCOPED(id_map_deinit) struct id_map verdicts = { 0 };
 	vector_for_each(site, &profile->sites) {
 		const struct binary *binary = profile->functions.items[site->function].binary;
 		if (!binary || !site->file || !site->line || heat[site->function] < least)
 			continue;
-		bool read = files && may_show(site->file, &verdicts);
+		bool read = files && may_show(site->file, symfs_fd, &verdicts);
 		add_site(hot, site, read ? source_files_get(files, binary, site->file) : NULL);
 	}
 }
