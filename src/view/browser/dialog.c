@@ -73,7 +73,9 @@ static int show_box(struct session *session, struct box *box)
 int dialog_choose(struct session *session, const char *title, const string_vector *items,
 		  size_t preselected)
 {
-	struct box box = { title, items, true, { .cursor = preselected } };
+	struct box box = {
+		.title = title, .lines = items, .is_menu = true, .scroller.cursor = preselected
+	};
 	while (items->count) {
 		int key = show_box(session, &box);
 		if (key == PRESS_ENTER)

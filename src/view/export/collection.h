@@ -12,8 +12,7 @@
 // Strings may be NULL, and must outlive the collection.
 struct collection_settings {
 	const char *event; // Take only this one. Its modifiers (":u") may be left out.
-	bool events_apart; // Never merge the events of two recordings, so that they can be
-			   // compared.
+	bool events_apart; // Never merge the events of two recordings, so as to compare them.
 	bool for_page; // Find the hot lines and the idle threads.
 	bool no_source; // Keep the numbers of hot lines, but not their text.
 	const char *symfs; // Where to look for source files first.

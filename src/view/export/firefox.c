@@ -112,13 +112,18 @@ static void add_wait(struct thread_tables *t, const struct profile_moment *momen
 	if (!moment->summed) {
 		uint64_t previous_ns = t->samples.count ? vector_last(&t->samples)->time_ns : 0;
 		first_half = moment->period / 2;
-		vector_push(&t->samples, (struct firefox_sample){ MAX(start_ns, previous_ns),
-								  first_half, 0, leaf });
-		vector_push(&t->waits,
-			    (struct firefox_wait){ start_ns, moment->time_ns, entry, node });
+		vector_push(&t->samples,
+			    (struct firefox_sample){ .time_ns = MAX(start_ns, previous_ns),
+						     .weight = first_half,
+						     .node = leaf });
+		vector_push(&t->waits, (struct firefox_wait){ .start_ns = start_ns,
+							      .end_ns = moment->time_ns,
+							      .entry = entry,
+							      .node = node });
 	}
-	vector_push(&t->samples, (struct firefox_sample){ moment->time_ns,
-							  moment->period - first_half, 0, leaf });
+	vector_push(&t->samples, (struct firefox_sample){ .time_ns = moment->time_ns,
+							  .weight = moment->period - first_half,
+							  .node = leaf });
 }
 
 static void add_moment(struct thread_tables *t, const struct profile_moment *moment, bool in_time)
@@ -132,9 +137,12 @@ static void add_moment(struct thread_tables *t, const struct profile_moment *mom
 	if (event->role == EVENT_WAITING)
 		add_wait(t, moment, entry, node);
 	else
-		vector_push(&t->samples, (struct firefox_sample){ moment->time_ns,
-								  in_time ? cpu_ns : moment->period,
-								  cpu_ns, node });
+		vector_push(&t->samples, (struct firefox_sample){
+						 .time_ns = moment->time_ns,
+						 .weight = in_time ? cpu_ns : moment->period,
+						 .cpu_ns = cpu_ns,
+						 .node = node,
+					 });
 }
 
 static void put_samples(struct buffer *out, const struct thread_tables *t, bool in_time)

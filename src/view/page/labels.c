@@ -11,7 +11,8 @@ static uint32_t add_label(struct page_labels *labels, struct page_function funct
 
 static uint32_t add_pseudo_label(struct page_labels *labels, const char *name, enum code_kind kind)
 {
-	return add_label(labels, (struct page_function){ name, NULL, kind, true },
+	return add_label(labels,
+			 (struct page_function){ .name = name, .kind = kind, .plumbing = true },
 			 (struct page_label){ 0 });
 }
 
@@ -39,15 +40,19 @@ static void label_sites(struct page_labels *labels, const struct collection *col
 		// apart.
 		const char *place =
 			function->binary && binary->kind == BINARY_JIT ? "[JIT]" : binary->name;
-		labels->of_site[id] = add_label(
-			labels,
-			(struct page_function){ function->name, place, kind_of(function, binary),
-						function->plumbing },
-			(struct page_label){
-				.line = hot_lines_find(&collection->hot_lines, site->file,
-						       site->line),
-				.inlined = site->inlined_into != 0,
-			});
+		labels->of_site[id] =
+			add_label(labels,
+				  (struct page_function){
+					  .name = function->name,
+					  .binary = place,
+					  .kind = kind_of(function, binary),
+					  .plumbing = function->plumbing,
+				  },
+				  (struct page_label){
+					  .line = hot_lines_find(&collection->hot_lines, site->file,
+								 site->line),
+					  .inlined = site->inlined_into != 0,
+				  });
 	}
 }
 

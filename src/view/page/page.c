@@ -80,7 +80,7 @@ static void encode_tables(struct page *page)
 	set_block(&page->moments_block, "moments", &columns, false);
 }
 
-// Halves the detail of the larger table until both fit.
+// Cuts the detail of the larger table until both fit.
 static void fit_tables(struct page *page, size_t most_bytes)
 {
 	size_t most_nodes = MIN(page->stacks.tree.nodes.count, MAX_NODES);

@@ -178,8 +178,14 @@ static void list_entries(const struct page_stacks *stacks, const uint32_t *numbe
 			.waker_track = collection->threads.items[entry->waker_thread].track,
 			.waker_node = numbers[stacks->nodes[i].waker],
 		};
-		vector_push(rows, (struct entry_row){ key, i, entry->count, entry->period,
-						      entry->runqueue_ns, entry->period_squares });
+		vector_push(rows, (struct entry_row){
+					  .key = key,
+					  .source = i,
+					  .count = entry->count,
+					  .period = entry->period,
+					  .runqueue_ns = entry->runqueue_ns,
+					  .period_squares = entry->period_squares,
+				  });
 	}
 	vector_sort(rows, compare_rows);
 }

@@ -31,7 +31,7 @@ export function weighComparison(profile, state, view) {
   main.self = before.self.map((period, node) =>
     (period / (before.total[0] || 1) + after.self[node] / (after.total[0] || 1)) / 2);
   addUpLayer(profile, main);
-  return { entries: new Float64Array(entries.node.length), main, parts, whole: main.total[0] };
+  return { main, parts, whole: main.total[0] };
 }
 
 /**

@@ -10,7 +10,6 @@ import { rangeOf } from './state.js';
  * @typedef {{self: Float64Array, total: Float64Array}} Layer A weight for each node.
  *
  * @typedef {object} Weights
- * @property {Float64Array} entries A weight for each entry.
  * @property {Layer} main
  * @property {(Layer | undefined)[]} parts The same apart by reason; in a comparison, see diff.js.
  * @property {number} whole
@@ -104,7 +103,7 @@ export function weigh(profile, state, view, periods) {
     }
   }
   for (const layer of new Set([main, ...Object.values(parts)])) addUpLayer(profile, layer);
-  return { entries, main, parts, whole: main.total[0] };
+  return { main, parts, whole: main.total[0] };
 }
 
 /**
