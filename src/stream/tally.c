@@ -2,13 +2,9 @@
 
 #include "base/units.h"
 
-// The kernel lifts a throttle at the next tick that the event is running for. A longer gap means
-// that its task was switched out.
-#define LONGEST_TICK_NS (10 * NS_PER_MS)
-
 void tally_deinit(struct tally *tally)
 {
-	id_map_deinit(&tally->throttled_since);
+	throttles_deinit(&tally->throttles);
 }
 
 // The CPU time that a sample stands for; 0 if its event does not tell.
@@ -58,19 +54,11 @@ void tally_record(struct tally *tally, const struct side_record *side)
 		tally->lost_by_events += side->lost.count;
 		break;
 	case PERF_RECORD_THROTTLE:
-		health->throttles++;
-		id_map_put(&tally->throttled_since, side->throttle.stream_id)->number =
-			side->throttle.time_ns;
-		break;
-	case PERF_RECORD_UNTHROTTLE: {
-		const struct id_entry *since =
-			id_map_find(&tally->throttled_since, side->throttle.stream_id);
-		if (since && since->number < side->throttle.time_ns)
-			health->throttled_ns +=
-				MIN(side->throttle.time_ns - since->number, LONGEST_TICK_NS);
-		id_map_remove(&tally->throttled_since, side->throttle.stream_id);
-		break;
-	}
+	case PERF_RECORD_UNTHROTTLE:
+		throttles_add(&tally->throttles, side);
+		health->throttles += side->type == PERF_RECORD_THROTTLE;
+		health->throttled_ns = tally->throttles.total_ns;
+		return;
 	default:
 		return;
 	}

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "model/sample.h"
+#include "stream/throttles.h"
 
 // Zero it, and set `recording`.
 struct tally {
 	struct recording *recording;
 	const struct event_desc *timing_event; // The one whose samples are added up as CPU time.
 	uint64_t lost_in_rings, lost_by_events;
-	struct id_map throttled_since; // By stream id.
+	struct throttles throttles;
 };
 
 void tally_deinit(struct tally *tally);

@@ -1,8 +1,9 @@
 #include "capture/live/feed.h"
 
 #include "stream/order.h"
+#include "stream/throttles.h"
 
-// Forgetting is harmless in both maps, and keeps them from growing with the threads that have been.
+// Forgetting is harmless here, and keeps the map from growing with the threads that have been.
 enum { MAX_REMEMBERED = 1 << 17 };
 
 struct feed {
@@ -13,7 +14,7 @@ struct feed {
 	bool in_batch;
 	uint64_t watermark_ns;
 	struct feed_totals totals;
-	struct id_map throttled_since; // By stream id.
+	struct throttles throttles;
 	bool drop_overlap;
 	struct id_map sampling_ids; // By thread, CPU and event.
 	struct traced traced;
@@ -65,7 +66,7 @@ static struct error *next_unordered(struct source *source, struct record *out)
 static void destroy_unordered(struct source *source)
 {
 	struct feed *feed = CONTAINER_OF(source, struct feed, unordered);
-	id_map_deinit(&feed->throttled_since);
+	throttles_deinit(&feed->throttles);
 	id_map_deinit(&feed->sampling_ids);
 	free(feed);
 }
@@ -146,21 +147,9 @@ static void count_side_record(struct feed *feed, const struct item *item)
 		bool of_side_ring = entry_of(&item->record)->origin == FROM_SIDE_RING;
 		*(of_side_ring ? &totals->lost_side_records : &totals->lost_samples) +=
 			side->lost.count;
-	} else if (side->type == PERF_RECORD_THROTTLE) {
-		if (feed->throttled_since.count > MAX_REMEMBERED)
-			id_map_deinit(&feed->throttled_since);
-		id_map_put(&feed->throttled_since, side->throttle.stream_id)->number =
-			side->throttle.time_ns;
-	} else if (side->type == PERF_RECORD_UNTHROTTLE) {
-		// Throttling ends at the next tick; any longer gap is time that the task was away.
-		const uint64_t longest_tick_ns = 10000000;
-		const struct id_entry *since =
-			id_map_find(&feed->throttled_since, side->throttle.stream_id);
-		if (since)
-			totals->throttled_ns +=
-				MIN(side->throttle.time_ns - since->number, longest_tick_ns);
-		id_map_remove(&feed->throttled_since, side->throttle.stream_id);
 	}
+	throttles_add(&feed->throttles, side);
+	totals->throttled_ns = feed->throttles.total_ns;
 }
 
 struct error *feed_next(struct feed *feed, struct item *out)
