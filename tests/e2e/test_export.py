@@ -2,9 +2,11 @@
 import gzip
 import json
 import os
+import random
 import re
 import shutil
 import time
+from collections import Counter
 
 import pytest
 
@@ -59,6 +61,18 @@ def test_folded_has_a_line_for_each_stack_heaviest_first(sh):
     make_up(sh)
     assert sh.dwell("export", "--format", "folded").stdout == (
         f"app;main;left {2 * PERIOD_NS}\napp;main;right {PERIOD_NS}\n")
+
+
+def test_stacks_that_threads_share_are_added_up_for_each(sh):
+    dice, names = random.Random(1), ["a", "b", "c"]
+    samples = [(dice.randrange(2), dice.choices(range(3), k=dice.randint(1, 7)))
+               for _ in range(3000)]
+    threads = [(7, 7, "one"), (7, 8, "two")]
+    write_recording(sh / "perf.data", names, threads, samples)
+    due = Counter((threads[thread][2], *(names[i] for i in stack)) for thread, stack in samples)
+    lines = sh.dwell("export", "--format", "folded").stdout.splitlines()
+    assert sorted(lines) == sorted(f"{';'.join(stack)} {count * PERIOD_NS}"
+                                   for stack, count in due.items())
 
 
 def test_reports_filters_apply(sh):

@@ -210,7 +210,7 @@ static void merge_stacks(struct merger *m)
 			.frame = merge_frame(m, from->stacks.items[id].frame),
 			.caller = m->stacks[from->stacks.items[id].caller],
 		};
-		m->stacks[id] = intern(&m->to->stacks, stack);
+		m->stacks[id] = intern_child(&m->to->stacks, stack, caller);
 	}
 }
 

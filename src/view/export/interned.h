@@ -29,6 +29,19 @@ static inline uint32_t intern_last(struct hash_index *index, const void *rows, s
 	return *count - 1;
 }
 
+// In a tree that is added path by path, most rows come right after their parent. They are found
+// there, so they stay out of the index, where each would cost a cache miss.
+static inline uint32_t intern_last_child(struct hash_index *index, const void *rows, size_t *count,
+					 size_t row_size, uint32_t parent)
+{
+	const uint8_t *bytes = rows;
+	size_t next = (size_t)parent + 1, last = *count - 1;
+	if (memcmp(bytes + next * row_size, bytes + last * row_size, row_size) != 0)
+		return intern_last(index, rows, count, row_size, row_size);
+	*count -= next != last;
+	return next;
+}
+
 // The position of the row that equals `row` in the members before `first_value`; added if new.
 #define intern_by_key(table, row, first_value)                                      \
 	(vector_push(table, row),                                                   \
@@ -39,5 +52,11 @@ static inline uint32_t intern_last(struct hash_index *index, const void *rows, s
 #define intern(table, row)        \
 	(vector_push(table, row), \
 	 intern_last(&(table)->index, (table)->items, &(table)->count, sizeof(row), sizeof(row)))
+
+// The same for a table that is a tree, where `row` holds the position of its `parent`. All rows
+// but the root must be added this way.
+#define intern_child(table, row, parent)                                             \
+	(vector_push(table, row), intern_last_child(&(table)->index, (table)->items, \
+						    &(table)->count, sizeof(row), (row).parent))
 
 #define interned_deinit(table) (hash_index_deinit(&(table)->index), vector_deinit(table))

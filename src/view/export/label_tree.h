@@ -9,11 +9,17 @@ struct label_node {
 	uint32_t parent, label;
 };
 
+struct hung_stack {
+	uint32_t root, stack, node;
+};
+
 struct label_tree {
 	const struct collection *collection;
 	const uint32_t *site_labels; // NULL: a site's id is its label.
 	INTERNED(struct label_node) nodes;
-	struct id_map known; // By root and stack.
+	// A cache by stack, to spare the walk to the root. Its count is a power of two.
+	struct hung_stack *recent;
+	size_t recent_count;
 	u32_vector stacks, sites; // Scratch.
 };
 

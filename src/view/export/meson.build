@@ -1,5 +1,6 @@
 sources += files(
   'collection.c', 'firefox.c', 'folded.c', 'gzip.c', 'hot_lines.c', 'label_tree.c', 'pprof.c',
+  'rank.c',
 )
 
 libraries += [dependency('zlib'), dependency('libprotobuf-c')]
