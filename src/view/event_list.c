@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "view/text/json.h"
+#include "view/text/put.h"
 
 enum { NAME_WIDTH = 50, WRAP_COLUMN = 79, INDENT = 7 };
 
@@ -46,7 +47,7 @@ static void put_tracepoint_fields(struct buffer *out, const struct tracefs *trac
 		SCOPED(memory_release)
 		char *declaration = string_copy_n(field, strcspn(field, ";"));
 		if (!strstr(declaration, " common_"))
-			buffer_printf(out, "%*s%s\n", INDENT, "", declaration);
+			put_printable_line(out, "%*s%s", INDENT, "", declaration);
 	}
 }
 
@@ -61,11 +62,8 @@ void listed_event_put(struct buffer *out, const struct event_catalog *catalog,
 		      kind_names[event->kind]);
 	if (style.descriptions && event->description)
 		put_description(out, event->description);
-	if (style.details && event->encoding) {
-		buffer_printf(out, "%*s", INDENT, "");
-		text_put_printable(out, event->encoding);
-		buffer_put_u8(out, '\n');
-	}
+	if (style.details && event->encoding)
+		put_printable_line(out, "%*s%s", INDENT, "", event->encoding);
 	if (style.details && event->kind == KIND_TRACEPOINT)
 		put_tracepoint_fields(out, &catalog->tracefs, event->name);
 }
@@ -113,9 +111,7 @@ void event_attr_put(struct buffer *out, const struct event *event)
 		{ "{ bp_addr, config1 }", attr->config1, true },
 		{ "{ bp_len, config2 }", attr->config2, true },
 	};
-	buffer_put_text(out, "perf_event_attr: ");
-	text_put_printable(out, event->name);
-	buffer_put_u8(out, '\n');
+	put_printable_line(out, "perf_event_attr: %s", event->name);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		if (fields[i].value)
 			buffer_printf(out,

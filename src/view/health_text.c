@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "view/text/json.h"
+#include "view/text/put.h"
 
 // A figure is bad beyond these percentages.
 static const double MOST_THROTTLED = 1, MOST_CUT = 1, LEAST_SAMPLED = 85;
@@ -233,38 +234,30 @@ void health_warnings(const struct recording *recording, string_vector *warnings)
 	warn_of_names(&recording->health, warnings);
 }
 
-PRINTF_LIKE(3, 4) static void print_row(FILE *out, const char *label, const char *fmt, ...)
-{
-	va_list args;
-	va_start(args, fmt);
-	SCOPED(memory_release) char *text = string_vprintf(fmt, args);
-	va_end(args);
-	SCOPED(buffer_deinit) struct buffer safe = { 0 };
-	text_put_printable(&safe, text);
-	fprintf(out, "%-18s%s\n", label, buffer_text(&safe));
-}
+#define ROW "%-18s" // Starts the format of a row, and takes its label.
 
-static void print_stacks_and_names(FILE *out, const struct health *health)
+static void put_stacks_and_names(struct buffer *out, const struct health *health)
 {
 	uint64_t stacks = health_stacks(health);
 	if (stacks)
-		print_row(out, "Whole stacks", "%s of %s (%s)",
-			  format_count(health->stack_ends[STACK_WHOLE]).text,
-			  format_count(stacks).text,
-			  format_share(health->stack_ends[STACK_WHOLE], stacks).text);
+		put_printable_line(out, ROW "%s of %s (%s)", "Whole stacks",
+				   format_count(health->stack_ends[STACK_WHOLE]).text,
+				   format_count(stacks).text,
+				   format_share(health->stack_ends[STACK_WHOLE], stacks).text);
 	for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
 		if (health->stack_ends[end])
-			print_row(out, "  cut", "%s: %s",
-				  format_count(health->stack_ends[end]).text, stack_ends[end].text);
+			put_printable_line(out, ROW "%s: %s", "  cut",
+					   format_count(health->stack_ends[end]).text,
+					   stack_ends[end].text);
 	uint64_t named = health->frames - health_unnamed_frames(health);
 	if (health->frames)
-		print_row(out, "Named frames", "%s of %s (%s)", format_count(named).text,
-			  format_count(health->frames).text,
-			  format_share(named, health->frames).text);
+		put_printable_line(out, ROW "%s of %s (%s)", "Named frames",
+				   format_count(named).text, format_count(health->frames).text,
+				   format_share(named, health->frames).text);
 	SCOPED(memory_release) struct unnamed_file *files = sorted_unnamed(health);
 	for (size_t i = 0; i < MIN(health->unnamed.count, FILES_TO_SHOW); i++)
-		print_row(out, "  unnamed", "%s in %s", format_count(files[i].frames).text,
-			  files[i].path);
+		put_printable_line(out, ROW "%s in %s", "  unnamed",
+				   format_count(files[i].frames).text, files[i].path);
 }
 
 static struct short_text time_or_never(uint64_t time_ns)
@@ -272,40 +265,52 @@ static struct short_text time_or_never(uint64_t time_ns)
 	return time_ns ? format_time(time_ns) : (struct short_text){ "never" };
 }
 
-void health_print(FILE *out, const struct recording *recording)
+static void put_rows(struct buffer *out, const struct recording *recording)
 {
 	const struct health *health = &recording->health;
 	const struct capture_health *capture = &health->capture;
-	print_row(out, "Method", "%s", method_wording(health)->text);
+	put_printable_line(out, ROW "%s", "Method", method_wording(health)->text);
 	if (capture->duration_ns)
-		print_row(out, "Duration", "%s", format_time(capture->duration_ns).text);
-	print_row(out, "Samples", "%s", format_count(health->samples).text);
-	print_row(out, "Lost samples", "%s", format_count(health_lost_samples(health)).text);
+		put_printable_line(out, ROW "%s", "Duration",
+				   format_time(capture->duration_ns).text);
+	put_printable_line(out, ROW "%s", "Samples", format_count(health->samples).text);
+	put_printable_line(out, ROW "%s", "Lost samples",
+			   format_count(health_lost_samples(health)).text);
 	if (capture->thinned_samples)
-		print_row(out, "Thinned",
-			  "%s samples gave their weight to others, to bound the cost",
-			  format_count(capture->thinned_samples).text);
-	print_row(out, "Throttled", "%s", time_or_never(health_throttled_ns(health)).text);
+		put_printable_line(out,
+				   ROW "%s samples gave their weight to others, to bound the cost",
+				   "Thinned", format_count(capture->thinned_samples).text);
+	put_printable_line(out, ROW "%s", "Throttled",
+			   time_or_never(health_throttled_ns(health)).text);
 	if (capture->method) {
-		print_row(out, "Target held", "%s", time_or_never(capture->held_ns).text);
-		print_row(out, "Paused", "%s", time_or_never(capture->paused_ns).text);
+		put_printable_line(out, ROW "%s", "Target held",
+				   time_or_never(capture->held_ns).text);
+		put_printable_line(out, ROW "%s", "Paused", time_or_never(capture->paused_ns).text);
 	}
 	if (knows_coverage(health))
-		print_row(out, "CPU time", "%s sampled of %s counted (%.0f%%)",
-			  format_time(health->cpu_sampled_ns).text,
-			  format_time(capture->cpu_counted_ns).text,
-			  percent_of(health->cpu_sampled_ns, capture->cpu_counted_ns));
-	print_stacks_and_names(out, health);
+		put_printable_line(out, ROW "%s sampled of %s counted (%.0f%%)", "CPU time",
+				   format_time(health->cpu_sampled_ns).text,
+				   format_time(capture->cpu_counted_ns).text,
+				   percent_of(health->cpu_sampled_ns, capture->cpu_counted_ns));
+	put_stacks_and_names(out, health);
 	for (size_t bit = 0; bit < ARRAY_SIZE(gaps); bit++)
 		if (capture->gaps >> bit & 1)
-			print_row(out, "Missing", "%s; %s", gaps[bit].text, gaps[bit].remedy);
+			put_printable_line(out, ROW "%s; %s", "Missing", gaps[bit].text,
+					   gaps[bit].remedy);
 	if (health->cut_short)
-		print_row(out, "Missing", "the end of the file");
+		put_printable_line(out, ROW "the end of the file", "Missing");
 
 	SCOPED(string_vector_deinit) string_vector warnings = { 0 };
 	health_warnings(recording, &warnings);
 	vector_for_each(warning, &warnings)
-		print_row(out, "Warning", "%s", *warning);
+		put_printable_line(out, ROW "%s", "Warning", *warning);
+}
+
+void health_print(FILE *out, const struct recording *recording)
+{
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
+	put_rows(&text, recording);
+	fputs(buffer_text(&text), out);
 }
 
 static void put_json_lists(struct buffer *out, const struct recording *recording)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/notes.h"
 #include "format/recording.h"
 
 // Appends one line, without its newline: "4,120 samples, none lost, 100% of stacks whole, ...".

@@ -13,7 +13,7 @@ sources += files(
   'script/trace_text.c',
   'stat/count_lines.c', 'stat/count_report.c',
   'summary/answer.c', 'summary/summary.c',
-  'text/json.c', 'text/padded.c', 'text/progress_bar.c', 'text/status_line.c', 'text/terminal.c',
+  'text/json.c', 'text/progress_bar.c', 'text/put.c', 'text/status_line.c', 'text/terminal.c',
 )
 
 libraries += [dependency('ncursesw')]

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "view/text/padded.h"
+#include "view/text/put.h"
 
 enum { MIN_NAME_WIDTH = 20 };
 

@@ -28,9 +28,16 @@ static bool same_function(const struct source_place *a, const struct source_plac
 	return a->inlined == b->inlined && same_text(a->function, b->function);
 }
 
-static void add_row(const struct layout *layout, struct code_row row)
+static void add_gap(const struct layout *layout)
 {
-	vector_push(&layout->out->rows, row);
+	vector_push(&layout->out->rows, (struct code_row){ ROW_GAP, NO_INSTRUCTION });
+}
+
+static struct code_row *add_row(const struct layout *layout, enum code_row_kind kind,
+				uint32_t instruction, const struct source_place *place)
+{
+	vector_push(&layout->out->rows, (struct code_row){ kind, instruction, *place });
+	return vector_last(&layout->out->rows);
 }
 
 static const char *find_text(const struct layout *layout, const struct source_place *place)
@@ -50,10 +57,9 @@ static void introduce(const struct layout *layout, uint32_t index, struct source
 		return;
 	bool moved = !same_function(place, last);
 	if (moved && place->function)
-		add_row(layout, (struct code_row){ ROW_FUNCTION, index, *place });
+		add_row(layout, ROW_FUNCTION, index, place);
 	if (moved || place->line != last->line || !same_text(place->file, last->file))
-		add_row(layout,
-			(struct code_row){ ROW_SOURCE, index, *place, find_text(layout, place) });
+		add_row(layout, ROW_SOURCE, index, place)->text = find_text(layout, place);
 	*last = *place;
 }
 
@@ -69,7 +75,7 @@ void code_rows_interleave(struct code_rows *out, const struct listing *listing,
 			row.place = instruction->places[0];
 		if (files)
 			introduce(&layout, i, &last);
-		add_row(&layout, row);
+		vector_push(&out->rows, row);
 	}
 }
 
@@ -80,12 +86,11 @@ static void add_context(const struct layout *layout, uint32_t last, struct sourc
 	if (!last || end - last > LONGEST_GAP)
 		first = end > CONTEXT_LINES ? end - CONTEXT_LINES : 1;
 	if (last && first != last + 1)
-		add_row(layout, (struct code_row){ ROW_GAP, NO_INSTRUCTION });
+		add_gap(layout);
 	for (next.line = first; next.line < end; next.line++) {
 		const char *text = find_text(layout, &next);
 		if (text)
-			add_row(layout,
-				(struct code_row){ ROW_SOURCE, NO_INSTRUCTION, next, text });
+			add_row(layout, ROW_SOURCE, NO_INSTRUCTION, &next)->text = text;
 	}
 }
 
@@ -106,12 +111,13 @@ static int heaviest_after_own(const void *a, const void *b)
 static void add_section(const struct layout *layout, const struct section *section)
 {
 	if (layout->out->rows.count)
-		add_row(layout, (struct code_row){ ROW_GAP, NO_INSTRUCTION });
-	add_row(layout, (struct code_row){ ROW_FUNCTION, NO_INSTRUCTION, section->first->place });
+		add_gap(layout);
+	add_row(layout, ROW_FUNCTION, NO_INSTRUCTION, &section->first->place);
 	for (const struct line_cost *line = section->first; line < section->end; line++) {
 		add_context(layout, line == section->first ? 0 : line[-1].place.line, line->place);
-		add_row(layout, (struct code_row){ ROW_SOURCE, line->hottest, line->place,
-						   find_text(layout, &line->place), &line->cost });
+		struct code_row *row = add_row(layout, ROW_SOURCE, line->hottest, &line->place);
+		row->text = find_text(layout, &line->place);
+		row->cost = &line->cost;
 	}
 }
 

@@ -100,7 +100,9 @@ struct error *annotation_report_print(FILE *out, const struct annotation_report 
 {
 	SCOPED(source_files_release)
 	struct source_files *files = source_files_create(&report->text.style->sources);
-	struct printing printing = { out, report, profile, files, notes };
+	struct printing printing = {
+		.out = out, .report = report, .profile = profile, .files = files, .notes = notes
+	};
 	vector_for_each(event, &profile->events)
 		print_event(&printing, event, functions);
 	id_map_deinit(&printing.failed_binaries);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "view/text/put.h"
 #include "view/text/terminal.h"
 
 static const double HOT_PERCENT = 0.5;
@@ -33,15 +34,14 @@ static void put_figure(struct buffer *out, const struct annotation_text *text,
 	enum code_figure figure = text->style->figure;
 	double percent = percent_in(text, column, part);
 	const char *colour = text->colour ? colour_of_percent(percent) : NULL;
-	buffer_put_text(out, colour ?: "");
+	int width = figures[figure].width;
 	if (text->brief && !part->count)
-		buffer_printf(out, "%*s", figures[figure].width, "");
+		put_repeated(out, ' ', width);
 	else if (figure == FIGURE_PERCENT)
-		buffer_printf(out, "%*.2f", figures[figure].width, percent);
+		put_coloured(out, colour, "%*.2f", width, percent);
 	else
-		buffer_printf(out, "%*" PRIu64, figures[figure].width,
-			      figure == FIGURE_COUNT ? part->count : part->period);
-	buffer_put_text(out, colour ? COLOUR_RESET : "");
+		put_coloured(out, colour, "%*" PRIu64, width,
+			     figure == FIGURE_COUNT ? part->count : part->period);
 }
 
 struct hot_line {
@@ -64,9 +64,10 @@ static void put_hot_lines(struct buffer *out, const struct annotation_text *text
 			vector_push(&hot, (struct hot_line){ &line->place, percent });
 	}
 	vector_sort(&hot, hottest_first);
-	buffer_put_text(out, "\nSorted summary for file ");
-	text_put_printable(out, binary_desc(text->listing->binary)->path);
-	buffer_put_text(out, "\n----------------------------------------------\n\n");
+	buffer_put_u8(out, '\n');
+	put_printable_line(out, "Sorted summary for file %s",
+			   binary_desc(text->listing->binary)->path);
+	buffer_put_text(out, "----------------------------------------------\n\n");
 	if (!hot.count)
 		buffer_printf(out, " No known line has more than %.1f%%\n", HOT_PERCENT);
 	vector_for_each(line, &hot) {
@@ -86,21 +87,18 @@ static void put_heading(struct buffer *out, const struct annotation_text *text)
 	const struct listing *listing = text->listing;
 	const struct code_style *style = text->style;
 	size_t start = out->size;
-	buffer_printf(out, " %-*s|\tSource code & Disassembly of ", figures_width(text),
-		      figures[style->figure].heading);
-	text_put_printable(out, style->full_paths ? binary_desc(listing->binary)->path :
-						    binary_name(listing->binary));
-	buffer_put_text(out, " for ");
-	text_put_printable(out, text->event_name);
-	buffer_printf(out, " (%" PRIu64 " samples, percent: %s %s)\n",
-		      text->columns->function.self.count, style->global ? "global" : "local",
-		      style->by_hits ? "hits" : "period");
-	size_t rule = out->size - start + 4; // The tab takes more than its one byte.
-	memset(buffer_extend(out, rule), '-', rule);
-	buffer_printf(out, "\n%*s :\n%*s :      %016" PRIx64 " <", figures_width(text), "",
-		      figures_width(text), "", listing->instructions.items[0].address);
-	text_put_printable(out, listing->name);
-	buffer_put_text(out, ">:\n");
+	int width = figures_width(text);
+	buffer_printf(out, " %-*s|\t", width, figures[style->figure].heading);
+	put_printable_line(
+		out, "Source code & Disassembly of %s for %s (%" PRIu64 " samples, percent: %s %s)",
+		style->full_paths ? binary_desc(listing->binary)->path :
+				    binary_name(listing->binary),
+		text->event_name, text->columns->function.self.count,
+		style->global ? "global" : "local", style->by_hits ? "hits" : "period");
+	put_repeated(out, '-', out->size - start + 4); // The tab takes more than its one byte.
+	buffer_printf(out, "\n%*s :\n", width, "");
+	put_printable_line(out, "%*s :      %016" PRIx64 " <%s>:", width, "",
+			   listing->instructions.items[0].address, listing->name);
 }
 
 static void put_instruction(struct buffer *out, const struct annotation_text *text,

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "view/records/records.h"
+#include "view/text/put.h"
 
 struct event_counts {
 	uint64_t samples, lost_samples;
@@ -60,8 +60,7 @@ void record_counts_put(struct buffer *out, const struct record_counts *counts,
 		const struct event_counts *event = &counts->by_event.items[i];
 		if (!event->samples && !event->lost_samples)
 			continue;
-		text_put_printable(out, recording->events.items[i]->name);
-		buffer_put_text(out, " stats:\n");
+		put_printable_line(out, "%s stats:", recording->events.items[i]->name);
 		put_count(out, "SAMPLE", event->samples, 0);
 		put_count(out, "LOST_SAMPLES", event->lost_samples, 0);
 	}

@@ -7,7 +7,7 @@
 #include "view/records/records.h"
 #include "view/records/side_text.h"
 #include "view/script/hardware_text.h"
-#include "view/text/padded.h"
+#include "view/text/put.h"
 
 enum { BYTES_PER_LINE = 16 };
 
@@ -30,7 +30,7 @@ static void put_byte_line(struct buffer *out, size_t offset, const uint8_t *byte
 	}
 	for (size_t i = 0; i < count; i++)
 		buffer_put_u8(out, bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '.');
-	put_name(out, "", (int)(BYTES_PER_LINE - count));
+	put_repeated(out, ' ', BYTES_PER_LINE - count);
 	buffer_put_u8(out, '\n');
 }
 
@@ -165,12 +165,10 @@ static struct error *dump_sample(struct sink *sink, const struct sample *sample)
 		      fields->addr);
 	put_optional_fields(out, dump->recording->host.arch,
 			    sample->record->event->attr.sample_type, fields);
-	buffer_put_text(out, " ... thread: ");
-	put_name(out, sample->task.comm, 0);
-	buffer_printf(out, ":%d\n ...... dso: ", sample->task.tid);
-	put_name(out, sample->leaf.binary ? binary_desc(sample->leaf.binary)->path : "<not found>",
-		 0);
-	buffer_put_u8(out, '\n');
+	const struct binary *binary = sample->leaf.binary;
+	put_printable_line(out, " ... thread: %s:%d", sample->task.comm, sample->task.tid);
+	put_printable_line(out, " ...... dso: %s",
+			   binary ? binary_desc(binary)->path : "<not found>");
 	return flush(dump);
 }
 

@@ -6,14 +6,12 @@
 #include "view/records/clock_text.h"
 #include "view/records/event_text.h"
 #include "view/records/records.h"
+#include "view/text/put.h"
 
 static void put_labelled(struct buffer *out, const char *label, const char *value)
 {
-	if (!value)
-		return;
-	buffer_printf(out, "# %s : ", label);
-	text_put_printable(out, value);
-	buffer_put_u8(out, '\n');
+	if (value)
+		put_printable_line(out, "# %s : %s", label, value);
 }
 
 static void put_layout(struct buffer *out, const struct file_layout *layout)
@@ -101,8 +99,8 @@ static void put_numa_topology(struct buffer *out, struct cursor section)
 		buffer_printf(out,
 			      "# node%u meminfo  : total = %" PRIu64 " kB, free = %" PRIu64 " kB\n",
 			      node, total_kb, cursor_u64(&section));
-		SCOPED(memory_release) char *label = string_printf("node%u cpu list", node);
-		put_labelled(out, label, feature_take_string(&section));
+		put_printable_line(out, "# node%u cpu list : %s", node,
+				   feature_take_string(&section));
 	}
 }
 
@@ -115,11 +113,8 @@ static void put_caches(struct buffer *out, struct cursor section)
 		cursor_take(&section, 3, sizeof(uint32_t)); // Line size, sets and ways.
 		const char *kind = feature_take_string(&section);
 		const char *size = feature_take_string(&section);
-		SCOPED(memory_release)
-		char *line = string_printf("#  L%u %-15s %8s [%s]", level, kind, size,
-					   feature_take_string(&section));
-		text_put_printable(out, line);
-		buffer_put_u8(out, '\n');
+		put_printable_line(out, "#  L%u %-15s %8s [%s]", level, kind, size,
+				   feature_take_string(&section));
 	}
 }
 
@@ -127,11 +122,8 @@ static void put_hybrid_topology(struct buffer *out, struct cursor section)
 {
 	buffer_put_text(out, "# hybrid cpu system:\n");
 	for (uint32_t left = cursor_u32(&section); left && !section.failed; left--) {
-		buffer_put_text(out, "# ");
-		text_put_printable(out, feature_take_string(&section));
-		buffer_put_text(out, " cpu list : ");
-		text_put_printable(out, feature_take_string(&section));
-		buffer_put_u8(out, '\n');
+		const char *pmu = feature_take_string(&section);
+		put_printable_line(out, "# %s cpu list : %s", pmu, feature_take_string(&section));
 	}
 }
 

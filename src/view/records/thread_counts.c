@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "view/records/records.h"
-#include "view/text/padded.h"
+#include "view/text/put.h"
 
 struct thread_counts {
 	u64_vector threads; // Each a pid above a tid, in order of appearance.

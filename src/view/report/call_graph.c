@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "view/report/grid.h"
 #include "view/text/terminal.h"
 
 #define MARGIN "            "
@@ -91,7 +90,7 @@ struct graph {
 	struct buffer prefix;
 };
 
-static void put_name(const struct graph *graph, struct buffer *out, uint32_t id)
+static void put_site(const struct graph *graph, struct buffer *out, uint32_t id)
 {
 	const struct profile_site *site = &graph->profile->sites.items[id];
 	const struct profile_function *function = profile_site_function(graph->profile, id);
@@ -126,9 +125,9 @@ static void put_prefix(const struct graph *graph)
 	buffer_put(graph->text, graph->prefix.bytes, graph->prefix.size);
 }
 
-static void put_name_line(const struct graph *graph, uint32_t site)
+static void put_site_line(const struct graph *graph, uint32_t site)
 {
-	put_name(graph, graph->text, site);
+	put_site(graph, graph->text, site);
 	buffer_put_u8(graph->text, '\n');
 }
 
@@ -148,7 +147,7 @@ static struct call_node *put_straight_run(const struct graph *graph, struct call
 			continue;
 		most--;
 		put_prefix(graph);
-		put_name_line(graph, next->site);
+		put_site_line(graph, next->site);
 		flush_text(graph->text, graph->out, false);
 	}
 	return node;
@@ -203,7 +202,7 @@ static void put_next_branch(struct graph *graph, struct fork *fork)
 	put_prefix(graph);
 	buffer_put_text(graph->text, "|" LEVEL_GAP "\n");
 	put_branch_start(graph, bar, &child->total, fork->whole);
-	put_name_line(graph, child->site);
+	put_site_line(graph, child->site);
 	if (fork->next == graph->settings->limit)
 		fork->end = fork->next;
 	buffer_put_text(&graph->prefix, bar);
@@ -224,7 +223,7 @@ static struct call_node *put_trunk(struct graph *graph, struct call_node *root)
 		node = node->children;
 	}
 	buffer_put_text(graph->text, MARGIN "|\n" MARGIN "---");
-	put_name_line(graph, node->site);
+	put_site_line(graph, node->site);
 	buffer_put_text(&graph->prefix, "   ");
 	uint64_t limit = graph->settings->limit;
 	return put_straight_run(graph, node, limit ? limit - 1 : UINT64_MAX);
@@ -234,7 +233,8 @@ static void put_tree(struct graph *graph, struct call_node *root)
 {
 	buffer_put_text(&graph->prefix, MARGIN);
 	open_fork(graph, put_trunk(graph, root), root->total);
-	if (!graph->forks.count && graph->prefix.size == strlen(MARGIN))
+	bool has_trunk = graph->prefix.size > strlen(MARGIN);
+	if (!graph->forks.count && !has_trunk)
 		return;
 	while (graph->forks.count && flush_text(graph->text, graph->out, false)) {
 		struct fork *fork = vector_last(&graph->forks);
@@ -275,7 +275,7 @@ static void list_stacks(struct graph *graph, struct call_node *root, listed_stac
 		path->size = fork->mark;
 		buffer_put_text(path, !is_folded ? "\n" MARGIN "    " : path->size ? ";" : " ");
 		size_t name = path->size;
-		put_name(graph, path, node->site);
+		put_site(graph, path, node->site);
 		for (; is_folded && name < path->size; name++)
 			path->bytes[name] = path->bytes[name] == ';' ? ':' : path->bytes[name];
 		call_tree_expand(graph->tree, node);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "view/report/grid.h"
+#include "view/text/put.h"
 #include "view/text/terminal.h"
 
 enum { NUMBER_WIDTH = 14, FORMULA_WIDTH = 70 };
@@ -99,9 +100,9 @@ static double rank_line(const struct diff_style *style, const struct line *line)
 	if (!style->order)
 		return line->baseline ? (double)period_of(line->baseline) : -INFINITY;
 	double value = change_value(&style->formula, line->changes[style->order - 1]);
-	return isnan(value)			       ? -INFINITY :
-	       style->formula.method == DIFF_DELTA_ABS ? fabs(value) :
-							 value;
+	if (isnan(value))
+		return -INFINITY;
+	return style->formula.method == DIFF_DELTA_ABS ? fabs(value) : value;
 }
 
 static int compare_lines(const void *left, const void *right, void *context)
@@ -185,11 +186,10 @@ static void put_figure(struct comparison *comparison, const char *colour, const 
 	SCOPED(memory_release) char *text = string_vprintf(fmt, args);
 	va_end(args);
 	struct grid *grid = &comparison->grid;
-	bool coloured = colour && comparison->style->colours;
+	int width = grid->separator ? 0 : (int)grid->columns.items[grid->next].width;
 	comparison->figure.size = 0;
-	buffer_printf(&comparison->figure, "%s%*s%s", coloured ? colour : "",
-		      grid->separator ? 0 : (int)grid->columns.items[grid->next].width, text,
-		      coloured ? COLOUR_RESET : "");
+	put_coloured(&comparison->figure, comparison->style->colours ? colour : NULL, "%*s", width,
+		     text);
 	grid_put_figure(grid, &comparison->text, buffer_text(&comparison->figure));
 }
 
@@ -277,16 +277,14 @@ static void put_line(struct comparison *comparison, const struct line *line)
 static void put_heading(struct comparison *comparison, const char *const *paths)
 {
 	struct buffer *out = &comparison->text;
-	buffer_put_text(out, "# Event '");
-	text_put_printable(out, comparison->diffs[0]->before->columns.items->event->desc->name);
-	buffer_put_text(out, "'\n#\n");
+	put_printable_line(out, "# Event '%s'",
+			   comparison->diffs[0]->before->columns.items->event->desc->name);
+	buffer_put_text(out, "#\n");
 	if (comparison->count > 1) {
 		buffer_put_text(out, "# Data files:\n");
-		for (size_t i = 0; i <= comparison->count; i++) {
-			buffer_printf(out, "#  [%zu] ", i);
-			text_put_printable(out, paths[i]);
-			buffer_put_text(out, i ? " \n" : " (Baseline)\n");
-		}
+		for (size_t i = 0; i <= comparison->count; i++)
+			put_printable_line(out, "#  [%zu] %s %s", i, paths[i],
+					   i ? "" : "(Baseline)");
 		buffer_put_text(out, "#\n");
 	}
 	grid_put_heading(&comparison->grid, out);
@@ -295,7 +293,10 @@ static void put_heading(struct comparison *comparison, const char *const *paths)
 void diff_print(FILE *out, struct diff *const *diffs, size_t count, const char *const *paths,
 		const struct diff_style *style)
 {
-	struct comparison comparison = { diffs, count, style, &diffs[0]->before->settings.keys };
+	struct comparison comparison = { .diffs = diffs,
+					 .count = count,
+					 .style = style,
+					 .keys = &diffs[0]->before->settings.keys };
 	collect_lines(&comparison);
 	lay_out(&comparison);
 	if (!style->no_heading)

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "view/report/grid.h"
 #include "view/text/terminal.h"
 
 static const struct {
@@ -102,10 +101,11 @@ void field_list_hide_key(struct field_list *fields, enum sort_key key)
 
 enum table_order field_order(struct field field)
 {
-	return field.is_key		    ? ORDER_BY_KEYS :
-	       field.id == MEASURE_SAMPLES  ? ORDER_BY_COUNT :
-	       field.id == MEASURE_CHILDREN ? ORDER_BY_CHILDREN :
-					      ORDER_BY_SELF;
+	if (field.is_key)
+		return ORDER_BY_KEYS;
+	if (field.id == MEASURE_SAMPLES)
+		return ORDER_BY_COUNT;
+	return field.id == MEASURE_CHILDREN ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
 }
 
 const char *measure_heading(enum measure measure, const struct table *table)
@@ -131,6 +131,15 @@ static double milliseconds(enum measure measure, const struct table *table, size
 	return time_ns / NS_PER_MS;
 }
 
+static uint64_t shared_period(enum measure measure, const struct row_sums *sums)
+{
+	if (measure == MEASURE_OVERHEAD)
+		return sums->self.period;
+	if (measure == MEASURE_CHILDREN)
+		return sums->children.period;
+	return sums->self_by_cpumode[measures[measure].cpumode];
+}
+
 void measure_put(struct buffer *out, enum measure measure, const struct table *table,
 		 const struct table_row *row, size_t width, bool colours)
 {
@@ -145,12 +154,8 @@ void measure_put(struct buffer *out, enum measure measure, const struct table *t
 				      measure == MEASURE_SAMPLES ? sums->self.count :
 								   sums->self.period);
 		} else {
-			uint64_t period = measure == MEASURE_OVERHEAD ?
-						  sums->self.period :
-					  measure == MEASURE_CHILDREN ?
-						  sums->children.period :
-						  sums->self_by_cpumode[measures[measure].cpumode];
-			double percent = percent_of(period, table->columns.items[i].total.period);
+			double percent = percent_of(shared_period(measure, sums),
+						    table->columns.items[i].total.period);
 			put_coloured(out, colours ? colour_of_percent(percent) : NULL, " %*.2f%%",
 				     MAX(room - 1, 0), percent);
 		}

@@ -1,40 +1,14 @@
 #include "view/report/grid.h"
 
 #include "base/text.h"
-#include "view/text/terminal.h"
+#include "view/text/put.h"
 
-enum { FLUSH_SIZE = 64 * 1024, TIME_WIDTH = 12 };
+enum { TIME_WIDTH = 12 };
 
 void grid_deinit(struct grid *grid)
 {
 	vector_deinit(&grid->columns);
 	buffer_deinit(&grid->scratch);
-}
-
-void put_repeated(struct buffer *out, char letter, size_t count)
-{
-	memset(buffer_extend(out, count), letter, count);
-}
-
-void put_coloured(struct buffer *out, const char *colour, const char *fmt, ...)
-{
-	char text[64];
-	va_list args;
-	va_start(args, fmt);
-	vsnprintf(text, sizeof text, fmt, args);
-	va_end(args);
-	buffer_put_text(out, colour ? colour : "");
-	buffer_put_text(out, text);
-	buffer_put_text(out, colour ? COLOUR_RESET : "");
-}
-
-bool flush_text(struct buffer *text, FILE *out, bool last)
-{
-	if (text->size >= FLUSH_SIZE || (last && text->size)) {
-		fwrite(text->bytes, 1, text->size, out);
-		text->size = 0;
-	}
-	return !ferror_unlocked(out);
 }
 
 static bool continues_character(char byte)
@@ -78,17 +52,17 @@ void grid_add_key(struct grid *grid, enum sort_key key)
 			 key == KEY_TRACE || key == KEY_TIME || key == KEY_WAKER;
 }
 
-static char *printable(struct grid *grid, const struct cell *cell)
+static char *printable(struct grid *grid, const struct cell *cell, size_t width)
 {
 	grid->scratch.size = 0;
-	text_put_printable(&grid->scratch, cell->text);
+	put_name(&grid->scratch, cell->text, (int)width);
 	return buffer_text(&grid->scratch);
 }
 
 void grid_fit(struct grid *grid, size_t position, enum sort_key key, const struct cell *cell)
 {
 	struct grid_column *column = &grid->columns.items[position];
-	size_t width = shown_width(printable(grid, cell));
+	size_t width = shown_width(printable(grid, cell, 0));
 	// perf leaves no room for the mark of an inlined function.
 	if (column == vector_last(&grid->columns) && text_ends_with(cell->text, INLINED_MARK))
 		width -= strlen(INLINED_MARK);
@@ -131,11 +105,7 @@ void grid_put_figure(struct grid *grid, struct buffer *out, const char *text)
 void grid_put_key(struct grid *grid, struct buffer *out, enum sort_key key, const struct cell *cell)
 {
 	const struct grid_column *column = &grid->columns.items[grid->next];
-	char *text = printable(grid, cell), number[32];
-	if (key == KEY_SYMBOL_SIZE) {
-		snprintf(number, sizeof number, "%*s", (int)column->width, text);
-		text = number;
-	}
+	char *text = printable(grid, cell, key == KEY_SYMBOL_SIZE ? column->width : 0);
 	if (column->fixed)
 		cut_to_width(text, column->width);
 	// So that a line can be split at the separator.

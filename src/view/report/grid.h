@@ -31,10 +31,3 @@ void grid_put_heading(const struct grid *grid, struct buffer *out);
 void grid_put_figure(struct grid *grid, struct buffer *out, const char *text);
 void grid_put_key(struct grid *grid, struct buffer *out, enum sort_key key,
 		  const struct cell *cell);
-
-void put_repeated(struct buffer *out, char letter, size_t count);
-// `colour` may be NULL.
-void put_coloured(struct buffer *out, const char *colour, const char *fmt, ...) PRINTF_LIKE(3, 4);
-// Writes the text out and empties it, once it is large or if it is the `last`. Returns false if
-// nobody is reading any more.
-bool flush_text(struct buffer *text, FILE *out, bool last);

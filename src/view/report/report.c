@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "view/health_text.h"
-#include "view/report/grid.h"
+#include "view/text/put.h"
+#include "view/text/terminal.h"
 
 bool event_has_stacks(const struct event_desc *event)
 {
@@ -22,9 +23,7 @@ static void lift_filter(struct buffer *out, struct field_list *fields, const str
 	if (names->count != 1)
 		return;
 	field_list_hide_key(fields, key);
-	buffer_printf(out, "# %s: ", sort_key_name(key));
-	text_put_printable(out, names->items[0]);
-	buffer_put_u8(out, '\n');
+	put_printable_line(out, "# %s: %s", sort_key_name(key), names->items[0]);
 }
 
 static void put_preamble(struct buffer *out, const struct recording *recording,

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "view/report/grid.h"
+#include "view/text/put.h"
+#include "view/text/terminal.h"
 
 enum { INDENT = 3 }; // For each level of a hierarchy.
 enum { ADDRESS_WIDTH = 16 };
@@ -180,8 +182,9 @@ static const struct table_row *level_next(struct level *level, const struct tabl
 	if (level->next == level->rows.count)
 		return NULL;
 	const struct table_row *row = level_row(level, level->next++);
-	return !outer || !table_compare_keys(&level->outer_keys, row->cells, outer->cells) ? row :
-											     NULL;
+	if (outer && table_compare_keys(&level->outer_keys, row->cells, outer->cells) != 0)
+		return NULL;
+	return row;
 }
 
 static void put_hierarchy_heading(struct buffer *out, const struct level *levels, size_t count)

@@ -7,12 +7,12 @@
 #include <sys/ioctl.h>
 
 #include "base/output_file.h"
-#include "base/text.h"
 #include "view/browser/browser.h"
+#include "view/text/put.h"
+#include "view/text/terminal.h"
 
 enum { DEFAULT_ROWS = 20, HEADER_LINES = 5, RULE_WIDTH = 79 };
 
-#define CLEAR_SCREEN "\033[H\033[2J"
 #define CLIP_LINES "\033[?7l"
 #define WRAP_LINES "\033[?7h"
 
@@ -61,9 +61,7 @@ static void put_event(struct buffer *out, const struct top_text *text,
 	for (style.max_rows = 0; style.max_rows < most_rows; style.max_rows++)
 		if (table->rows.items[style.max_rows].sums->children.count < text->least_count)
 			break;
-	buffer_put_text(out, "# ");
-	text_put_printable(out, event->name);
-	buffer_put_u8(out, '\n');
+	put_printable_line(out, "# %s", event->name);
 	if (style.max_rows)
 		put_rows(out, table, &style, lines);
 }
@@ -71,12 +69,11 @@ static void put_event(struct buffer *out, const struct top_text *text,
 static void put_snapshot(struct buffer *out, const struct top_text *text, struct snapshot *snapshot)
 {
 	const struct profile *profile = snapshot->profile;
-	buffer_put_text(out, "\n   dwell ");
-	text_put_printable(out, text->title);
-	buffer_printf(out, ": %" PRIu64 " samples/s, %.1f%% in the kernel\n   %s\n",
-		      snapshot->samples_per_s, snapshot->kernel_percent,
-		      buffer_text(&snapshot->health));
-	memset(buffer_extend(out, RULE_WIDTH), '-', RULE_WIDTH);
+	buffer_put_u8(out, '\n');
+	put_printable_line(out, "   dwell %s: %" PRIu64 " samples/s, %.1f%% in the kernel",
+			   text->title, snapshot->samples_per_s, snapshot->kernel_percent);
+	put_printable_line(out, "   %s", buffer_text(&snapshot->health));
+	put_repeated(out, '-', RULE_WIDTH);
 	buffer_put_u8(out, '\n');
 	if (!profile->entries.count)
 		buffer_put_text(out, NO_LIVE_SAMPLES "\n");

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "view/script/fields.h"
-#include "view/text/padded.h"
+#include "view/text/put.h"
 
 #define UNKNOWN_NAME "[unknown]"
 
@@ -145,7 +145,9 @@ void frame_put_line(struct frame_printer *printer, struct buffer *out, const str
 		put_lines(printer, out, frame, fields);
 		return;
 	}
-	struct printed_frame key = { frame->offset, binary_id(frame->binary), fields,
+	struct printed_frame key = { .offset = frame->offset,
+				     .binary_id = binary_id(frame->binary),
+				     .fields = fields,
 				     .is_return = frame->is_return };
 	uint64_t hash = hash_mix(key.offset, key.binary_id);
 	struct hash_probe probe = hash_probe_start(&printer->index, hash);

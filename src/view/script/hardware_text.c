@@ -1,11 +1,11 @@
 #include "view/script/hardware_text.h"
-#include "format/registers.h"
 
 #include <inttypes.h>
 
+#include "format/registers.h"
 #include "view/script/fields.h"
 #include "view/script/frame_text.h"
-#include "view/text/padded.h"
+#include "view/text/put.h"
 
 static const char *name_at(const char *const *names, size_t count, size_t index,
 			   const char *otherwise)

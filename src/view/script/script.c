@@ -10,7 +10,7 @@
 #include "view/script/frame_text.h"
 #include "view/script/hardware_text.h"
 #include "view/script/trace_text.h"
-#include "view/text/padded.h"
+#include "view/text/put.h"
 
 enum { FLUSH_SIZE = 60 << 10, COMM_WIDTH = 16, ID_WIDTH = 5, WORD_WIDTH = 16 };
 
@@ -78,8 +78,8 @@ struct error *script_flush(struct script *script)
 		      fflush(script->stream) == 0))
 		return NULL;
 	script->sink.done = true;
-	return errno == EPIPE ? NULL :
-				output_write_error(errno, "-"); // A reader may have seen enough.
+	// A reader may have seen enough.
+	return errno == EPIPE ? NULL : output_write_error(errno, "-");
 }
 
 static struct error *end_line(struct script *script)
@@ -206,7 +206,7 @@ static void put_memory_access(struct script *script, const struct sample *sample
 		size_t start = out->size;
 		data_source_put(out, sample->fields->data_src);
 		script->data_source_width = MAX(script->data_source_width, out->size - start);
-		put_name(out, "", (int)(script->data_source_width - (out->size - start)));
+		put_repeated(out, ' ', script->data_source_width - (out->size - start));
 	}
 	bool in_parts = attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT;
 	if (fields & FIELD_WEIGHT)
@@ -291,8 +291,10 @@ static struct error *print_sample(struct sink *sink, const struct sample *sample
 	if (!filter_in_range(script->filter, sample) || !filter_matches(script->filter, sample) ||
 	    !passes_switch(script, sample->event) || !fields)
 		return NULL;
-	struct sample_id id = { sample->fields->pid, sample->fields->tid, sample->fields->cpu,
-				sample->fields->time_ns };
+	struct sample_id id = { .pid = sample->fields->pid,
+				.tid = sample->fields->tid,
+				.cpu = sample->fields->cpu,
+				.time_ns = sample->fields->time_ns };
 	put_start(script, layout, sample->task.comm, &id, sample->record);
 	if (fields & FIELD_PERIOD) {
 		put_decimal(out, sample->period, 10);

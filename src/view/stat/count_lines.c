@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "view/text/json.h"
+#include "view/text/put.h"
 
 enum { VALUE_WIDTH = 18, NAME_WIDTH = 32, METRIC_WIDTH = 35, STAMP_WIDTH = 16 };
+enum { MISSING_NAME_WIDTH = 25 }; // In a row without a count.
 
 static const struct split_layout {
 	const char *json_key;
@@ -47,15 +49,7 @@ void count_heading_put(struct buffer *out, const struct count_layout *layout)
 
 static void pad_to(struct buffer *out, size_t end)
 {
-	while (out->size < end)
-		buffer_put_u8(out, ' ');
-}
-
-static void put_padded(struct buffer *out, const char *text, int width)
-{
-	size_t start = out->size;
-	text_put_printable(out, text ? text : "");
-	pad_to(out, start + width);
+	put_repeated(out, ' ', end - MIN(out->size, end));
 }
 
 static char *place_name(const struct count_layout *layout, const struct count_row *row)
@@ -117,7 +111,7 @@ static void put_lead(const struct line *line, const char *stamp)
 	if (layout->split == SPLIT_NONE)
 		return;
 	SCOPED(memory_release) char *name = place_name(layout, line->row);
-	put_padded(line->out, name, layout->separator ? 0 : split->width);
+	put_name(line->out, name, layout->separator ? 0 : -split->width);
 	buffer_put_text(line->out, separator);
 	if (split->has_cpus)
 		buffer_printf(line->out, "%*u%s", layout->separator ? 0 : 4, line->row->cpus,
@@ -142,9 +136,9 @@ static void put_columns(const struct line *line, const char *stamp)
 	size_t start = out->size;
 	put_value(line, VALUE_WIDTH, line->layout->group_digits);
 	buffer_put_u8(out, ' ');
-	put_padded(out, line->counter->unit, line->layout->unit_width);
+	put_name(out, line->counter->unit ?: "", -line->layout->unit_width);
 	buffer_put_u8(out, ' ');
-	put_padded(out, line->counter->name, missing_text(row) ? NAME_WIDTH - 7 : NAME_WIDTH);
+	put_name(out, line->counter->name, missing_text(row) ? -MISSING_NAME_WIDTH : -NAME_WIDTH);
 	if (line->counter->cgroup) {
 		buffer_put_u8(out, ' ');
 		text_put_printable(out, line->counter->cgroup);
@@ -154,7 +148,7 @@ static void put_columns(const struct line *line, const char *stamp)
 	if (row->metrics[1].unit) {
 		buffer_put_u8(out, '\n');
 		put_lead(line, stamp);
-		pad_to(out, out->size + metric_column);
+		put_repeated(out, ' ', metric_column);
 		put_metric_column(out, &row->metrics[1]);
 	}
 	if (line->layout->with_noise && average_error(&row->value) > 0)
@@ -176,7 +170,7 @@ static void put_metric_fields(const struct line *line, const struct count_metric
 static void put_field(const struct line *line, const char *text)
 {
 	buffer_put_text(line->out, line->layout->separator);
-	put_padded(line->out, text, 0);
+	put_name(line->out, text ?: "", 0);
 }
 
 static void put_separated(const struct line *line, const char *stamp)
@@ -257,7 +251,7 @@ static void put_json(const struct line *line, const char *stamp)
 void count_line_put(struct buffer *out, const struct count_layout *layout, const char *stamp,
 		    const struct counter *counter, const struct count_row *row)
 {
-	struct line line = { out, layout, counter, row };
+	struct line line = { .out = out, .layout = layout, .counter = counter, .row = row };
 	if (layout->json)
 		put_json(&line, stamp);
 	else if (layout->separator)

@@ -8,6 +8,8 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "view/text/put.h"
+#include "view/text/terminal.h"
 
 enum { INTERVALS_PER_HEADING = 25, MIN_UNIT_WIDTH = 4 };
 
@@ -32,7 +34,7 @@ static void put_interval(struct buffer *out, struct count_report *report,
 			 const struct count_table *table, uint64_t time_ns)
 {
 	if (report->clear_screen)
-		buffer_put_text(out, "\033[H\033[2J");
+		buffer_put_text(out, CLEAR_SCREEN);
 	if (count_layout_is_columns(&report->layout) &&
 	    (report->clear_screen || report->intervals % INTERVALS_PER_HEADING == 0))
 		count_heading_put(out, &report->layout);
@@ -56,9 +58,7 @@ static void put_run_table(struct buffer *out, const struct count_report *report,
 		double time_s = (double)*time_ns / NS_PER_S;
 		buffer_printf(out, " %17.*f (%+.*f) ", decimals, time_s, decimals, time_s - mean_s);
 		// A mark for every 5% that it is off.
-		for (int marks = 1 + (int)MIN(20 * fabs(time_s - mean_s) / time_s, 40); marks;
-		     marks--)
-			buffer_put_u8(out, '#');
+		put_repeated(out, '#', 1 + (size_t)MIN(20 * fabs(time_s - mean_s) / time_s, 40));
 		buffer_put_u8(out, '\n');
 	}
 	buffer_printf(out, "\n%*s# Final result:\n", indent, "");

@@ -2,11 +2,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "view/text/put.h"
 
 enum { MOST_FINDINGS = 3, MOST_STUCK = 8, COMMAND_WIDTH = 48, NAME_WIDTH = 60 };
 static const double LEAST_PERCENT = 8;
 
-size_t answer_count(const struct bottleneck *bottleneck)
+// How many of the findings are worth telling.
+static size_t count_told(const struct bottleneck *bottleneck)
 {
 	const struct finding *findings = bottleneck->findings.items;
 	if (bottleneck->all_blocked)
@@ -44,21 +46,20 @@ void answer_put_command(struct buffer *out, const struct profile_process *proces
 	}
 	const char *program = text_basename(words.items[0]);
 	line += strspn(line, " ") + (program - words.items[0]);
-	size_t start = out->size;
-	if (strlen(line) > width) {
-		buffer_printf(out, "%s ...", program);
-		size_t bare = out->size;
-		for (size_t i = 1; i < words.count; i++)
-			if (names_a_file(words.items[i]) &&
-			    !introduces_output(words.items[i - 1]) &&
-			    out->size - start + 1 + strlen(words.items[i]) <= width)
-				buffer_printf(out, " %s", words.items[i]);
-		if (out->size > bare)
-			return;
-		out->size = start;
-		buffer_printf(out, "%.*s...", (int)(width - 3), line);
-	} else {
+	if (strlen(line) <= width) {
 		buffer_put_text(out, line);
+		return;
+	}
+	size_t start = out->size;
+	buffer_printf(out, "%s ...", program);
+	size_t bare = out->size;
+	for (size_t i = 1; i < words.count; i++)
+		if (names_a_file(words.items[i]) && !introduces_output(words.items[i - 1]) &&
+		    out->size - start + 1 + strlen(words.items[i]) <= width)
+			buffer_printf(out, " %s", words.items[i]);
+	if (out->size == bare) {
+		out->size = start;
+		buffer_printf(out, "%.*s...", whole_characters(line, width - strlen("...")), line);
 	}
 }
 
@@ -67,7 +68,7 @@ static void put_function(struct buffer *out, const struct profile *profile, cons
 {
 	const char *name = profile->functions.items[function].name;
 	if (function)
-		buffer_printf(out, "%s%.*s%s", before, NAME_WIDTH, name,
+		buffer_printf(out, "%s%.*s%s", before, whole_characters(name, NAME_WIDTH), name,
 			      strlen(name) > NAME_WIDTH ? "..." : "");
 }
 
@@ -139,7 +140,7 @@ void answer_sentences(const struct profile *profile, const struct bottleneck *bo
 {
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
 	const struct finding *findings = bottleneck->findings.items;
-	size_t count = answer_count(bottleneck);
+	size_t count = count_told(bottleneck);
 	if (count && !bottleneck->all_blocked && findings[0].processes > 1 &&
 	    !text_equal(findings[0].comm, bottleneck->subject)) {
 		put_slowest(&text, profile, &findings[0]);

@@ -8,8 +8,5 @@
 void answer_sentences(const struct profile *profile, const struct bottleneck *bottleneck,
 		      string_vector *sentences);
 
-// How many of the findings are worth telling.
-size_t answer_count(const struct bottleneck *bottleneck);
-
 // Appends a process's command line; if that is longer than `width`, the program and its files.
 void answer_put_command(struct buffer *out, const struct profile_process *process, size_t width);

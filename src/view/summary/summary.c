@@ -7,8 +7,11 @@
 #include "view/health_text.h"
 #include "view/summary/answer.h"
 #include "view/text/json.h"
+#include "view/text/put.h"
+#include "view/text/terminal.h"
 
-enum { ROWS = 5, JSON_ROWS = 20, NAME_WIDTH = 44, PATH_LINES = 2, USUAL_WIDTH = 100 };
+enum { ROWS = 5, JSON_ROWS = 20, PATH_LINES = 2 };
+enum { NAME_WIDTH = 44, BINARY_WIDTH = 20, LEAST_WIDTH = 60, USUAL_WIDTH = 100 };
 
 // CPython interprets every function in one C function, unless it is told to tell them apart.
 static bool hides_python_functions(const struct profile *profile)
@@ -72,49 +75,25 @@ static const char *binary_label(const struct profile_function *function)
 	return function->binary ? binary_name(function->binary) : "[unknown]";
 }
 
-struct screen {
-	FILE *out;
-	size_t width;
-	bool bold;
-};
-
-PRINTF_LIKE(3, 4)
-static void print_line(const struct screen *screen, bool bold, const char *fmt, ...)
-{
-	va_list args;
-	va_start(args, fmt);
-	SCOPED(memory_release) char *text = string_vprintf(fmt, args);
-	va_end(args);
-	SCOPED(buffer_deinit) struct buffer safe = { 0 };
-	text_put_printable(&safe, text);
-	fprintf(screen->out, bold && screen->bold ? "\033[1m%s\033[0m\n" : "%s\n",
-		buffer_text(&safe));
-}
-
-static void print_heading(const struct screen *screen, const char *heading)
-{
-	fprintf(screen->out, "\n%s\n", heading);
-}
-
-static void print_functions(const struct screen *screen, const struct summary *summary)
+static void put_hot_functions(struct buffer *out, const struct summary *summary, size_t columns)
 {
 	const struct profile *profile = summary->profile;
 	const hot_spot_vector *hot = &summary->spots.functions;
 	size_t rows = MIN(hot->count, ROWS), width = 0;
 	for (size_t i = 0; i < rows; i++)
 		width = MAX(width, strlen(profile->functions.items[hot->items[i].id].name));
-	width = MIN(width, MAX(screen->width, NAME_WIDTH + 32) - 32);
-	SCOPED(memory_release)
-	char *heading = string_printf("Hottest functions (%s of CPU time in %s)",
-				      format_time(cpu_ns(summary, total_period(summary))).text,
-				      format_time(wall_ns(profile)).text);
-	print_heading(screen, heading);
+	width = MIN(width, MAX(columns, NAME_WIDTH + 32) - 32);
+	buffer_printf(out, "\nHottest functions (%s of CPU time in %s)\n",
+		      format_time(cpu_ns(summary, total_period(summary))).text,
+		      format_time(wall_ns(profile)).text);
 	for (size_t i = 0; i < rows; i++) {
 		const struct profile_function *function =
 			&profile->functions.items[hot->items[i].id];
-		print_line(screen, false, "  %5.1f%%  %-*.*s  %.20s",
-			   percent_of(hot->items[i].period, total_period(summary)), (int)width,
-			   (int)width, function->name, binary_label(function));
+		const char *binary = binary_label(function);
+		put_printable_line(out, "  %5.1f%%  %-*.*s  %.*s",
+				   percent_of(hot->items[i].period, total_period(summary)),
+				   (int)width, whole_characters(function->name, width),
+				   function->name, whole_characters(binary, BINARY_WIDTH), binary);
 	}
 }
 
@@ -137,88 +116,91 @@ static uint64_t path_names(const struct summary *summary, string_vector *names)
 		if (starts_the_program(name))
 			string_vector_deinit(names);
 		else
-			vector_push(names, string_printf("%.*s%s", NAME_WIDTH, name,
-							 calls > 1 ? " (recursive)" : ""));
+			vector_push(names,
+				    string_printf("%.*s%s", whole_characters(name, NAME_WIDTH),
+						  name, calls > 1 ? " (recursive)" : ""));
 	}
 	return period;
 }
 
 // A long path keeps its root and as much of its end as fits.
-static void print_path(const struct screen *screen, const struct summary *summary)
+static void put_hot_path(struct buffer *out, const struct summary *summary, size_t columns)
 {
 	SCOPED(string_vector_deinit) string_vector names = { 0 };
 	uint64_t period = path_names(summary, &names);
 	if (!names.count)
 		return;
-	SCOPED(memory_release)
-	char *heading =
-		string_printf("Hottest path (%.0f%%)", percent_of(period, total_period(summary)));
-	print_heading(screen, heading);
+	buffer_printf(out, "\nHottest path (%.0f%%)\n", percent_of(period, total_period(summary)));
 	size_t first = names.count, length = strlen(names.items[0]);
 	while (first > 1 &&
-	       (length += strlen(names.items[first - 1]) + 3) < PATH_LINES * (screen->width - 16))
+	       (length += strlen(names.items[first - 1]) + 3) < PATH_LINES * (columns - 16))
 		first--;
 	SCOPED(buffer_deinit) struct buffer line = { 0 };
 	buffer_printf(&line, "  %s%s", names.items[0], first > 1 ? " > ..." : "");
 	for (size_t i = first; i < names.count; i++) {
-		if (line.size + strlen(names.items[i]) + 3 > screen->width) {
-			print_line(screen, false, "%s", buffer_text(&line));
+		if (line.size + strlen(names.items[i]) + 3 > columns) {
+			put_printable_line(out, "%s", buffer_text(&line));
 			line.size = 0;
 			buffer_put_text(&line, "   ");
 		}
 		buffer_printf(&line, " > %s", names.items[i]);
 	}
-	print_line(screen, false, "%s", buffer_text(&line));
+	put_printable_line(out, "%s", buffer_text(&line));
 }
 
-static void print_processes(const struct screen *screen, const struct summary *summary)
+static void put_busy_processes(struct buffer *out, const struct summary *summary, size_t columns)
 {
 	const hot_spot_vector *hot = &summary->spots.processes;
-	SCOPED(memory_release)
-	char *heading = string_printf("%9s %9s  %s processes%s", "Wall", "CPU",
-				      format_count(hot->count).text,
-				      hot->count > ROWS ? "; the busiest:" : "");
-	print_heading(screen, heading);
+	buffer_printf(out, "\n%9s %9s  %s processes%s\n", "Wall", "CPU",
+		      format_count(hot->count).text, hot->count > ROWS ? "; the busiest:" : "");
 	for (size_t i = 0; i < MIN(hot->count, ROWS); i++) {
 		const struct profile_process *process =
 			&summary->profile->processes.items[hot->items[i].id];
 		SCOPED(buffer_deinit) struct buffer command = { 0 };
-		answer_put_command(&command, process, screen->width - 22);
+		answer_put_command(&command, process, columns - 22);
 		uint64_t used_ns = cpu_ns(summary, hot->items[i].period);
-		print_line(screen, false, "%9s %9s  %s",
-			   format_time(process->end_ns - process->start_ns).text,
-			   used_ns ? format_time(used_ns).text : "-", buffer_text(&command));
+		put_printable_line(
+			out, "%9s %9s  %s", format_time(process->end_ns - process->start_ns).text,
+			used_ns ? format_time(used_ns).text : "-", buffer_text(&command));
 	}
+}
+
+static void put_answer(struct buffer *out, const struct summary *summary, bool colours)
+{
+	vector_for_each(sentence, &summary->answer) {
+		bool bold = colours && sentence == summary->answer.items;
+		buffer_put_text(out, bold ? COLOUR_BOLD : "");
+		text_put_printable(out, *sentence);
+		buffer_put_text(out, bold ? COLOUR_RESET "\n" : "\n");
+	}
+	size_t idle = summary->bottleneck.idle_threads;
+	if (idle)
+		buffer_printf(out, "(%s idle thread%s left out)\n", format_count(idle).text,
+			      idle == 1 ? " is" : "s are");
 }
 
 void summary_print(FILE *out, const struct summary *summary)
 {
-	struct screen screen = { out, USUAL_WIDTH };
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
+	size_t columns = USUAL_WIDTH;
 	struct winsize size;
 	if (ioctl(fileno(out), TIOCGWINSZ, &size) == 0) {
-		const char *no_color = getenv("NO_COLOR");
-		screen.width = size.ws_col ? MAX(size.ws_col, 60) : USUAL_WIDTH;
-		screen.bold = !no_color || !*no_color;
-		fputc('\n', out); // The target may have left its last line open.
+		columns = size.ws_col ? MAX(size.ws_col, LEAST_WIDTH) : USUAL_WIDTH;
+		buffer_put_u8(&text, '\n'); // The target may have left its last line open.
 	}
-	vector_for_each(sentence, &summary->answer)
-		print_line(&screen, sentence == summary->answer.items, "%s", *sentence);
-	size_t idle = summary->bottleneck.idle_threads;
-	if (idle)
-		print_line(&screen, false, "(%s idle thread%s left out)", format_count(idle).text,
-			   idle == 1 ? " is" : "s are");
+	put_answer(&text, summary, colour_wanted(COLOUR_AUTO, fileno(out)));
 	if (summary->spots.running) {
-		print_functions(&screen, summary);
-		print_path(&screen, summary);
+		put_hot_functions(&text, summary, columns);
+		put_hot_path(&text, summary, columns);
 	}
 	if (summary->spots.processes.count > 1)
-		print_processes(&screen, summary);
-
-	SCOPED(buffer_deinit) struct buffer health = { 0 };
-	health_put_line(&health, summary->profile->recording);
-	fprintf(out, "\nHealth: %s\n", buffer_text(&health));
+		put_busy_processes(&text, summary, columns);
+	buffer_put_text(&text, "\nHealth: ");
+	health_put_line(&text, summary->profile->recording);
+	buffer_put_u8(&text, '\n');
 	vector_for_each(advice, &summary->advice)
-		print_line(&screen, false, "Note: %s", *advice);
+		put_printable_line(&text, "Note: %s", *advice);
+	fputs(buffer_text(&text), out);
 }
 
 static const char *function_name(const struct profile *profile, uint32_t id)
@@ -228,8 +210,12 @@ static const char *function_name(const struct profile *profile, uint32_t id)
 
 static void put_findings(struct buffer *out, const struct summary *summary)
 {
-	static const char *const wakers[WAKER_KIND_COUNT] = { NULL, "thread", "outside", "timer",
-							      "interrupt" };
+	static const char *const wakers[WAKER_KIND_COUNT] = {
+		[WAKER_THREAD] = "thread",
+		[WAKER_OUTSIDE] = "outside",
+		[WAKER_TIMER] = "timer",
+		[WAKER_INTERRUPT] = "interrupt",
+	};
 	const struct bottleneck *bottleneck = &summary->bottleneck;
 	json_open(out, "findings", '[');
 	for (size_t i = 0; i < MIN(bottleneck->findings.count, JSON_ROWS); i++) {

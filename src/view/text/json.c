@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "view/text/put.h"
 
 static void put_quoted(struct buffer *out, const char *text)
 {
@@ -53,27 +54,16 @@ void json_string(struct buffer *out, const char *key, const char *value)
 		buffer_put_text(out, "null");
 }
 
-static void put_digits(struct buffer *out, uint64_t value)
-{
-	char digits[20], *first = digits + sizeof digits;
-	do
-		*--first = (char)('0' + value % 10);
-	while (value /= 10);
-	buffer_put(out, first, digits + sizeof digits - first);
-}
-
 void json_u64(struct buffer *out, const char *key, uint64_t value)
 {
 	json_key(out, key);
-	put_digits(out, value);
+	put_decimal(out, value, 0);
 }
 
 void json_i64(struct buffer *out, const char *key, int64_t value)
 {
 	json_key(out, key);
-	if (value < 0)
-		buffer_put_u8(out, '-');
-	put_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+	put_signed(out, value, 0);
 }
 
 void json_double(struct buffer *out, const char *key, double value)

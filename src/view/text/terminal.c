@@ -9,6 +9,8 @@
 
 #include "base/text.h"
 
+enum { FLUSH_SIZE = 64 * 1024 };
+
 // The shell command that pages, or NULL for none.
 static const char *pager_command(void)
 {
@@ -88,6 +90,15 @@ void pager_stop(struct pager *pager)
 	pager->pid = 0;
 }
 
+bool flush_text(struct buffer *text, FILE *out, bool last)
+{
+	if (text->size >= FLUSH_SIZE || (last && text->size)) {
+		fwrite(text->bytes, 1, text->size, out);
+		text->size = 0;
+	}
+	return !ferror_unlocked(out);
+}
+
 struct error *colour_mode_parse(void *field, const char *value)
 {
 	static const char *const names[] = {
@@ -116,4 +127,15 @@ bool colour_wanted(enum colour_mode mode, int fd)
 const char *colour_of_percent(double percent)
 {
 	return fabs(percent) >= 5 ? COLOUR_RED : fabs(percent) > 0.5 ? COLOUR_GREEN : NULL;
+}
+
+void put_coloured(struct buffer *out, const char *colour, const char *fmt, ...)
+{
+	va_list args;
+	va_start(args, fmt);
+	SCOPED(memory_release) char *text = string_vprintf(fmt, args);
+	va_end(args);
+	buffer_put_text(out, colour ? colour : "");
+	buffer_put_text(out, text);
+	buffer_put_text(out, colour ? COLOUR_RESET : "");
 }

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 // A zeroed one is not running.
@@ -18,6 +19,12 @@ struct pager {
 void pager_start(struct pager *pager);
 // Flushes, and waits for the user to leave the pager. Usable as a guard.
 void pager_stop(struct pager *pager);
+
+// Writes the text out and empties it, once it is large or if it is the `last`. Returns false if
+// nobody is reading any more.
+bool flush_text(struct buffer *text, FILE *out, bool last);
+
+#define CLEAR_SCREEN "\033[H\033[2J"
 
 enum colour_mode { COLOUR_AUTO, COLOUR_NEVER, COLOUR_ALWAYS };
 
@@ -36,3 +43,5 @@ bool colour_wanted(enum colour_mode mode, int fd);
 
 // perf's scale: red from 5%, green from 0.5%, and below that NULL.
 const char *colour_of_percent(double percent);
+// As buffer_printf, in a colour unless that is NULL.
+void put_coloured(struct buffer *out, const char *colour, const char *fmt, ...) PRINTF_LIKE(3, 4);

@@ -1,4 +1,4 @@
-#include "view/text/padded.h"
+#include "view/text/put.h"
 
 #include "base/text.h"
 
@@ -61,4 +61,31 @@ void put_name(struct buffer *out, const char *name, int width)
 	SCOPED(buffer_deinit) struct buffer printable = { 0 };
 	text_put_printable(&printable, name);
 	put_padded(out, buffer_text(&printable), printable.size, width, ' ');
+}
+
+void put_repeated(struct buffer *out, char letter, size_t count)
+{
+	memset(buffer_extend(out, count), letter, count);
+}
+
+void put_printable_line(struct buffer *out, const char *fmt, ...)
+{
+	va_list args;
+	va_start(args, fmt);
+	SCOPED(memory_release) char *line = string_vprintf(fmt, args);
+	va_end(args);
+	text_put_printable(out, line);
+	buffer_put_u8(out, '\n');
+}
+
+int whole_characters(const char *text, size_t most)
+{
+	size_t kept = 0;
+	while (text[kept]) {
+		size_t next = kept + (utf8_length(text + kept) ?: 1);
+		if (next > most)
+			break;
+		kept = next;
+	}
+	return (int)kept;
 }
