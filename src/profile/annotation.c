@@ -1,15 +1,9 @@
 #include "profile/annotation.h"
 
-static void add_weight(struct weight *sum, const struct weight *more)
-{
-	sum->count += more->count;
-	sum->period += more->period;
-}
-
 static void add_cost(struct cost *sum, const struct cost *more)
 {
-	add_weight(&sum->self, &more->self);
-	add_weight(&sum->children, &more->children);
+	weight_add(&sum->self, &more->self);
+	weight_add(&sum->children, &more->children);
 }
 
 // False if the settings leave the entry out.
@@ -50,13 +44,9 @@ static uint32_t *find_innermost(const struct listing *listing, const struct prof
 static uint32_t own_frame(const struct profile *profile, const struct table_settings *settings,
 			  const struct profile_entry *entry)
 {
-	uint32_t stack = entry->reason && settings->waits_end_in_user ? entry->stack : 0;
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		uint32_t frame = profile->stacks.items[stack].frame;
-		if (profile->frames.items[frame].cpumode == PERF_RECORD_MISC_USER)
-			return frame;
-	}
-	return entry->leaf;
+	bool ends_in_user = entry->reason && settings->waits_end_in_user;
+	uint32_t stack = ends_in_user ? profile_user_stack(profile, entry->stack) : 0;
+	return stack ? profile->stacks.items[stack].frame : entry->leaf;
 }
 
 static void count_instructions(struct annotation *annotation, const struct listing *listing,
@@ -71,15 +61,15 @@ static void count_instructions(struct annotation *annotation, const struct listi
 		struct weight weight;
 		if (!weigh(profile, settings, entry, &weight))
 			continue;
-		add_weight(&annotation->total, &weight);
+		weight_add(&annotation->total, &weight);
 		uint32_t index =
 			instruction_at(listing, profile, own_frame(profile, settings, entry));
 		if (index != NO_INSTRUCTION)
-			add_weight(&annotation->instructions[index].self, &weight);
+			weight_add(&annotation->instructions[index].self, &weight);
 		else if (innermost)
 			index = innermost[entry->stack];
 		if (index != NO_INSTRUCTION)
-			add_weight(&annotation->instructions[index].children, &weight);
+			weight_add(&annotation->instructions[index].children, &weight);
 	}
 	for (size_t i = 0; i < listing->instructions.count; i++)
 		add_cost(&annotation->function, &annotation->instructions[i]);
@@ -116,7 +106,7 @@ static void merge_line(struct annotation *annotation, struct line_cost *sum,
 	    (more->cost.children.period == best && more->hottest < sum->hottest))
 		sum->hottest = more->hottest;
 	add_cost(&sum->cost, &more->cost);
-	add_weight(&sum->innermost, &more->innermost);
+	weight_add(&sum->innermost, &more->innermost);
 }
 
 static void count_lines(struct annotation *annotation, const struct listing *listing)

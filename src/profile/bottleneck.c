@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/critical_path.h"
-#include "profile/own_function.h"
 
+// A thread that runs for less of its time than the first is idle. A part of the path that is
+// smaller than the second says nothing.
 static const double IDLE_PERCENT = 0.5, BUSY_PERCENT = 5;
 
 // Adds up time by key, and remembers the entry under which the largest sum was reached.
@@ -17,7 +18,8 @@ struct grouping {
 	const struct profile *profile;
 	struct bottleneck *out;
 	struct id_map findings; // Their positions plus one.
-	struct id_map sums, threads;
+	struct id_map sums; // Of time, by finding and rival in its contest.
+	struct id_map threads; // The pairs of finding and thread that were seen.
 	VECTOR(struct contest) contests; // By finding: the hottest function, or the usual waker.
 };
 
@@ -126,9 +128,9 @@ static uint64_t span_ns(const struct timeline *timeline)
 	return timeline->running_ns + timeline->waiting_ns;
 }
 
-static bool runs_less_than(const struct timeline *timeline, double percent)
+static bool hardly_runs(const struct timeline *timeline)
 {
-	return percent_of(timeline->running_ns, span_ns(timeline)) < percent;
+	return percent_of(timeline->running_ns, span_ns(timeline)) < IDLE_PERCENT;
 }
 
 static uint32_t busiest_timeline(const struct timelines *timelines)
@@ -221,7 +223,7 @@ static void mark_idle(const struct timelines *timelines, const uint64_t *entry_n
 		const struct timeline *timeline = &timelines->all.items[id];
 		const struct profile_thread *thread = &profile->threads.items[timeline->thread];
 		matters[id] |= out->all_blocked || !timeline->count || thread->tid == thread->pid ||
-			       !runs_less_than(timeline, IDLE_PERCENT);
+			       !hardly_runs(timeline);
 		out->idle_threads += !matters[id];
 	}
 	for (size_t id = 0; id < profile->threads.count; id++)

@@ -5,11 +5,8 @@
 
 // One frame of the stack that was added last.
 struct recent_frame {
-	struct binary *binary;
-	uint64_t offset;
-	uint32_t stack;
-	uint8_t cpumode;
-	bool is_return;
+	struct frame frame;
+	uint32_t stack; // That ends in it.
 };
 
 struct process_life {

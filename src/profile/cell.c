@@ -11,7 +11,10 @@ struct cell_place cell_place_of_frame(const struct profile *profile, uint32_t fr
 	const struct profile_frame *found = &profile->frames.items[frame];
 	const struct profile_site *inner = &profile->sites.items[found->first_site];
 	const struct profile_site *outer = &inner[found->site_count - 1];
-	return (struct cell_place){ outer->function, inner->line, inner->file, found->offset };
+	return (struct cell_place){ .function = outer->function,
+				    .line = inner->line,
+				    .file = inner->file,
+				    .offset = found->offset };
 }
 
 const char *cell_binary_name(const struct profile_function *function)
@@ -19,7 +22,7 @@ const char *cell_binary_name(const struct profile_function *function)
 	if (function->binary)
 		return binary_name(function->binary);
 	return function->name && text_equal(function->name, TRUNCATED_NAME) ? TRUNCATED_NAME :
-									      "[unknown]";
+									      UNKNOWN_NAME;
 }
 
 static void put_level(struct buffer *out, const struct profile_function *function)

@@ -77,10 +77,11 @@ static uint32_t delegate(const struct walker *walker, const struct profile_momen
 	if (!can_go_on_in(walker, waker))
 		return 0;
 	switch (entry->reason) {
-	case WAIT_LOCK:
-		return waker != main_thread && ended_by_then(walker, waker, moment->time_ns) ?
-			       waker :
-			       0;
+	case WAIT_LOCK: {
+		bool is_join =
+			waker != main_thread && ended_by_then(walker, waker, moment->time_ns);
+		return is_join ? waker : 0;
+	}
 	case WAIT_DISK:
 	case WAIT_PAGE_FAULT:
 	case WAIT_CPU:
@@ -155,7 +156,10 @@ static void take_moment(struct walker *walker, const struct profile_moment *mome
 
 void critical_path_walk(const struct timelines *timelines, uint32_t start, uint64_t *entry_ns)
 {
-	struct walker walker = { timelines, timelines->profile, .start = start, .at = start,
+	struct walker walker = { .timelines = timelines,
+				 .profile = timelines->profile,
+				 .start = start,
+				 .at = start,
 				 .now_ns = UINT64_MAX };
 	for (;;) {
 		const struct profile_moment *moment = latest(&walker, walker.at);

@@ -52,10 +52,9 @@ struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_
 	// One over the number of equal samples that would be as precise.
 	double first_grain = before_whole.squares / before_whole.period / before_whole.period;
 	double second_grain = after_whole.squares / after_whole.period / after_whole.period;
-	// A profile that happened to miss the part's heavy samples would seem more precise than it
-	// is.
-	struct texture one = texture_of(before, before_whole),
-		       other = texture_of(after, after_whole);
+	// A profile that happened to miss the part's heavy samples would seem too precise.
+	struct texture one = texture_of(before, before_whole);
+	struct texture other = texture_of(after, after_whole);
 	struct texture texture = { MAX(one.inside, other.inside), MAX(one.outside, other.outside) };
 	// If nothing changed, both estimate one share; each counts by how precise it is.
 	double grains = first_grain + second_grain;
@@ -67,8 +66,7 @@ struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_
 		spread(texture, first) * first_grain + spread(texture, second) * second_grain;
 	double step = grains / 2 * ((1 - common) * texture.inside + common * texture.outside);
 	double drift = DIFF_DRIFT * common * (1 - common);
-	// Bonferroni's bound holds however the parts depend on each other, as callers and callees
-	// do.
+	// Bonferroni's bound holds also for parts that depend on each other, such as callers.
 	double factor =
 		standard_errors(DIFF_FALSE_ALARMS * (first + second) / 2 / MAX(all_shares, 1));
 	verdict.margin = MIN(100 * (factor * sqrt(MAX(pooled, apart) + drift * drift) + step), 100);

@@ -103,7 +103,9 @@ struct profile *profile_create_faded(const struct profile *from, double keep)
 	SCOPED(memory_release) uint32_t *stacks = memory_alloc(from->stacks.count, sizeof *stacks);
 	SCOPED(memory_release)
 	uint32_t *processes = memory_alloc(from->processes.count, sizeof *processes);
-	struct move move = { from, to, keep, stacks, processes };
+	struct move move = {
+		.from = from, .to = to, .keep = keep, .stacks = stacks, .processes = processes
+	};
 	move_stacks(&move);
 	move_processes(&move);
 	vector_for_each(entry, &from->entries)

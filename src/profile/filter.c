@@ -130,12 +130,24 @@ static bool allows_number(const u32_vector *allowed, int32_t number)
 	return !allowed->count;
 }
 
-static bool has_name(const string_vector *names, const char *name)
+// `name` may be NULL.
+static bool allows_name(const string_vector *allowed, const char *name)
 {
-	vector_for_each(each, names)
-		if (text_equal(*each, name))
+	vector_for_each(each, allowed)
+		if (name && text_equal(*each, name))
 			return true;
-	return false;
+	return !allowed->count;
+}
+
+bool filter_allows_code(const struct filter_settings *settings, const struct binary *binary,
+			const char *function)
+{
+	if (!allows_name(&settings->symbols, function))
+		return false;
+	if (!binary)
+		return allows_name(&settings->dsos, UNKNOWN_NAME);
+	return allows_name(&settings->dsos, binary_name(binary)) ||
+	       allows_name(&settings->dsos, binary_desc(binary)->path);
 }
 
 bool filter_in_range(const struct filter *filter, const struct sample *sample)
@@ -152,17 +164,14 @@ bool filter_in_range(const struct filter *filter, const struct sample *sample)
 bool filter_matches(const struct filter *filter, const struct sample *sample)
 {
 	const struct filter_settings *settings = filter->settings;
-	struct binary *binary = sample->leaf.binary;
 	if (!allows_number(&settings->pids, sample->task.pid) ||
 	    !allows_number(&settings->tids, sample->task.tid) ||
-	    (settings->comms.count && !has_name(&settings->comms, sample->task.comm)))
+	    !allows_name(&settings->comms, sample->task.comm))
 		return false;
-	if (settings->dsos.count &&
-	    !(binary && (has_name(&settings->dsos, binary_name(binary)) ||
-			 has_name(&settings->dsos, binary_desc(binary)->path))))
-		return false;
-	if (!settings->symbols.count)
+	if (!settings->dsos.count && !settings->symbols.count)
 		return true;
-	const struct symbol *symbol = frame_symbol(&sample->leaf);
-	return symbol && has_name(&settings->symbols, binary_symbol_name(binary, symbol));
+	struct binary *binary = sample->leaf.binary;
+	const struct symbol *symbol = settings->symbols.count ? frame_symbol(&sample->leaf) : NULL;
+	return filter_allows_code(settings, binary,
+				  symbol ? binary_symbol_name(binary, symbol) : NULL);
 }

@@ -12,6 +12,13 @@ struct filter_settings {
 	const char *time;
 };
 
+// Stands for the binary where nothing was mapped, in filters as in views.
+#define UNKNOWN_NAME "[unknown]"
+
+// By `dsos` and `symbols` alone. The binary and the function's name may be NULL.
+bool filter_allows_code(const struct filter_settings *settings, const struct binary *binary,
+			const char *function);
+
 struct filter;
 
 // `settings` must outlive the filter.

@@ -27,11 +27,6 @@ struct node {
 	uint32_t first_callee, next_callee;
 };
 
-static uint32_t node_function(const struct profile *profile, uint32_t stack)
-{
-	return profile_frame_function(profile, profile->stacks.items[stack].frame);
-}
-
 // Replaces the nodes in `level` with those of their hottest callee.
 static struct hot_spot descend(const struct profile *profile, const struct node *nodes,
 			       u32_vector *level)
@@ -41,7 +36,7 @@ static struct hot_spot descend(const struct profile *profile, const struct node 
 	struct hot_spot best = { 0 };
 	vector_for_each(caller, level) {
 		for (uint32_t id = nodes[*caller].first_callee; id; id = nodes[id].next_callee) {
-			uint32_t function = node_function(profile, id);
+			uint32_t function = profile_stack_function(profile, id);
 			uint64_t period = id_map_put(&periods, function)->number +=
 				nodes[id].period;
 			if (period > best.period)
@@ -51,7 +46,7 @@ static struct hot_spot descend(const struct profile *profile, const struct node 
 	}
 	level->count = 0;
 	vector_for_each(callee, &callees)
-		if (node_function(profile, *callee) == best.id)
+		if (profile_stack_function(profile, *callee) == best.id)
 			vector_push(level, *callee);
 	return best;
 }
@@ -82,8 +77,10 @@ void hot_spots_find(const struct profile *profile, struct hot_spots *out)
 	*out = (struct hot_spots){ .running = profile_running_event(profile) };
 	if (out->running && !out->running->count)
 		out->running = NULL;
-	SCOPED(memory_release) uint64_t *functions = memory_alloc(profile->functions.count, 8);
-	SCOPED(memory_release) uint64_t *processes = memory_alloc(profile->processes.count, 8);
+	SCOPED(memory_release)
+	uint64_t *functions = memory_alloc(profile->functions.count, sizeof *functions);
+	SCOPED(memory_release)
+	uint64_t *processes = memory_alloc(profile->processes.count, sizeof *processes);
 	SCOPED(memory_release)
 	struct node *nodes = memory_alloc(profile->stacks.count, sizeof *nodes);
 	vector_for_each(entry, &profile->entries) {

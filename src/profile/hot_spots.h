@@ -19,9 +19,3 @@ struct hot_spots {
 
 void hot_spots_find(const struct profile *profile, struct hot_spots *out);
 void hot_spots_deinit(struct hot_spots *spots); // Usable as a guard.
-
-// The function that holds a frame's address, whatever was inlined there.
-static inline uint32_t profile_frame_function(const struct profile *profile, uint32_t frame)
-{
-	return profile->sites.items[profile_outer_site(profile, frame)].function;
-}

@@ -102,7 +102,7 @@ static void count_if_unnamed(const struct profile *profile, struct unnamed_count
 			     uint32_t frame, uint64_t frames, uint64_t leaves)
 {
 	const struct profile_function *function =
-		profile_site_function(profile, profile_outer_site(profile, frame));
+		&profile->functions.items[profile_frame_function(profile, frame)];
 	if (function->named)
 		return;
 	struct id_entry *position = id_map_put(&counts->positions, (uintptr_t)function->binary);
@@ -137,7 +137,7 @@ static void count_unnamed_frames(const struct profile *profile)
 	}
 	vector_for_each(item, &counts.binaries)
 		health_count_unnamed(health,
-				     item->binary ? binary_desc(item->binary)->path : "[unknown]",
+				     item->binary ? binary_desc(item->binary)->path : UNKNOWN_NAME,
 				     item->frames, item->leaves);
 	vector_deinit(&counts.binaries);
 	id_map_deinit(&counts.positions);

@@ -26,10 +26,7 @@ uint32_t profile_own_function(const struct profile *profile, uint32_t stack)
 {
 	uint32_t innermost = 0;
 	for (; stack; stack = profile->stacks.items[stack].caller) {
-		uint32_t id = profile->sites
-				      .items[profile_outer_site(profile,
-								profile->stacks.items[stack].frame)]
-				      .function;
+		uint32_t id = profile_stack_function(profile, stack);
 		const struct profile_function *function = &profile->functions.items[id];
 		if (!function_is_plumbing(function))
 			return id;

@@ -3,8 +3,6 @@
 #include "base/units.h"
 #include "profile/builder.h"
 
-#define ENTRY_KEY_SIZE offsetof(struct profile_entry, count)
-
 static void init_tables(struct profile *profile)
 {
 	vector_add(&profile->processes);
@@ -109,12 +107,12 @@ uint32_t profile_intern_thread(struct profile *profile, const struct profile_thr
 uint32_t profile_add_entry(struct profile *profile, const struct profile_entry *entry)
 {
 	struct hash_index *index = &profile->builder->entries;
-	uint64_t hash = hash_bytes(entry, ENTRY_KEY_SIZE);
+	uint64_t hash = hash_bytes(entry, PROFILE_ENTRY_KEY_SIZE);
 	uint32_t id;
 	for (struct hash_probe probe = hash_probe_start(index, hash);
 	     hash_probe_next(&probe, &id);) {
 		struct profile_entry *known = &profile->entries.items[id];
-		if (memcmp(known, entry, ENTRY_KEY_SIZE) == 0) {
+		if (memcmp(known, entry, PROFILE_ENTRY_KEY_SIZE) == 0) {
 			known->count += entry->count;
 			known->period += entry->period;
 			known->runqueue_ns += entry->runqueue_ns;
@@ -146,10 +144,10 @@ static uint32_t stack_root(struct profile *profile, bool is_cut)
 	return profile_intern_stack(profile, frame, 0);
 }
 
-static bool is_recent(const struct recent_frame *recent, const struct frame *frame)
+static bool same_frame(const struct frame *a, const struct frame *b)
 {
-	return recent->offset == frame->offset && recent->binary == frame->binary &&
-	       recent->cpumode == frame->cpumode && recent->is_return == frame->is_return;
+	return a->offset == b->offset && a->binary == b->binary && a->cpumode == b->cpumode &&
+	       a->is_return == b->is_return;
 }
 
 static uint32_t add_stack(struct profile *profile, const struct stack *stack)
@@ -159,8 +157,8 @@ static uint32_t add_stack(struct profile *profile, const struct stack *stack)
 	size_t most =
 		is_cut == builder->recent_is_cut ? MIN(stack->depth, builder->recent.count) : 0;
 	size_t shared = 0;
-	while (shared < most &&
-	       is_recent(&builder->recent.items[shared], &stack->frames[stack->depth - 1 - shared]))
+	while (shared < most && same_frame(&builder->recent.items[shared].frame,
+					   &stack->frames[stack->depth - 1 - shared]))
 		shared++;
 	builder->recent.count = shared;
 	builder->recent_is_cut = is_cut;
@@ -169,17 +167,19 @@ static uint32_t add_stack(struct profile *profile, const struct stack *stack)
 	for (size_t i = stack->depth - shared; i--;) {
 		const struct frame *frame = &stack->frames[i];
 		id = profile_intern_stack(profile, add_frame(profile, frame), id);
-		vector_push(&builder->recent,
-			    (struct recent_frame){ frame->binary, frame->offset, id, frame->cpumode,
-						   frame->is_return });
+		vector_push(&builder->recent, (struct recent_frame){ *frame, id });
 	}
 	return id;
 }
 
 static uint32_t add_thread(struct profile *profile, const struct task *task)
 {
-	struct profile_thread thread = { task->pid, task->tid, profile_task_process(profile, task),
-					 task->comm };
+	struct profile_thread thread = {
+		.pid = task->pid,
+		.tid = task->tid,
+		.process = profile_task_process(profile, task),
+		.comm = task->comm,
+	};
 	return profile_intern_thread(profile, &thread);
 }
 
@@ -263,9 +263,12 @@ static void add_whole_sample(struct profile *profile, const struct sample *sampl
 	entry->period_squares = (double)sample->period * (double)sample->period;
 	uint32_t id = profile_add_entry(profile, entry);
 	if (profile->settings.timeline)
-		vector_push(&profile->moments,
-			    (struct profile_moment){ sample->fields->time_ns, sample->period, id,
-						     sample->fields->wait.summed });
+		vector_push(&profile->moments, (struct profile_moment){
+						       .time_ns = sample->fields->time_ns,
+						       .period = sample->period,
+						       .entry = id,
+						       .summed = sample->fields->wait.summed,
+					       });
 }
 
 static void extend_span(struct profile *profile, const struct sample *sample)
@@ -408,6 +411,17 @@ const struct profile_event *profile_waiting_event(const struct profile *profile)
 		if (event_is_wait(event->desc))
 			return event;
 	return NULL;
+}
+
+uint32_t profile_user_stack(const struct profile *profile, uint32_t stack)
+{
+	for (; stack; stack = profile->stacks.items[stack].caller) {
+		const struct profile_frame *frame =
+			&profile->frames.items[profile->stacks.items[stack].frame];
+		if (frame->cpumode != PERF_RECORD_MISC_KERNEL && !frame->is_cut)
+			break;
+	}
+	return stack;
 }
 
 void profile_stack_sites(const struct profile *profile, uint32_t stack, u32_vector *sites)

@@ -95,6 +95,9 @@ struct profile_entry {
 	double period_squares; // Tells the sampling error.
 };
 
+// The bytes of an entry that tell it from others: all but the sums.
+#define PROFILE_ENTRY_KEY_SIZE offsetof(struct profile_entry, count)
+
 // One sample. They are in time order; a wait is at its end.
 struct profile_moment {
 	uint64_t time_ns, period;
@@ -160,6 +163,21 @@ static inline const struct profile_function *profile_site_function(const struct 
 {
 	return &profile->functions.items[profile->sites.items[site].function];
 }
+
+// The function that holds a frame's code, whatever was inlined there.
+static inline uint32_t profile_frame_function(const struct profile *profile, uint32_t frame)
+{
+	return profile->sites.items[profile_outer_site(profile, frame)].function;
+}
+
+// The same for a stack's leaf.
+static inline uint32_t profile_stack_function(const struct profile *profile, uint32_t stack)
+{
+	return profile_frame_function(profile, profile->stacks.items[stack].frame);
+}
+
+// A stack without the kernel's frames at its leaf; 0 if it has no others.
+uint32_t profile_user_stack(const struct profile *profile, uint32_t stack);
 
 // Replaces the contents of `sites` with the ids of a stack's sites, leaf first.
 void profile_stack_sites(const struct profile *profile, uint32_t stack, u32_vector *sites);

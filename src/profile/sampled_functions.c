@@ -5,7 +5,10 @@
 // A C++ function goes by its name with or without its parameters.
 static bool name_matches(const char *name, const char *wanted)
 {
-	return name && text_starts_with(name, wanted) && strchr("(", name[strlen(wanted)]);
+	if (!name || !text_starts_with(name, wanted))
+		return false;
+	char next = name[strlen(wanted)];
+	return !next || next == '(';
 }
 
 static bool is_called(const struct sampled_function *function, const struct profile *profile,
@@ -45,7 +48,7 @@ void sampled_functions_find(const struct profile *profile, const char *name,
 			    sampled_function_vector *out)
 {
 	SCOPED(sampled_functions_deinit) sampled_function_vector all = { 0 };
-	SCOPED(id_map_deinit) struct id_map counts_by_symbol = { 0 };
+	SCOPED(id_map_deinit) struct id_map positions = { 0 }; // By symbol, from 1.
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
 		const struct profile_frame *leaf =
 			&profile->frames.items[profile->entries.items[id].leaf];
@@ -53,10 +56,11 @@ void sampled_functions_find(const struct profile *profile, const char *name,
 			leaf->binary ? binary_find_symbol(leaf->binary, leaf->offset) : NULL;
 		if (!symbol)
 			continue;
-		struct id_entry *known = id_map_put(&counts_by_symbol, (uintptr_t)symbol);
-		known->number = known->number ?: all.count + 1;
-		if (known->number > all.count)
+		struct id_entry *known = id_map_put(&positions, (uintptr_t)symbol);
+		if (!known->number) {
 			vector_push(&all, (struct sampled_function){ leaf->binary, symbol });
+			known->number = all.count;
+		}
 		vector_push(&all.items[known->number - 1].entries, id);
 	}
 	pick(&all, profile, name, is_called, out);
@@ -67,8 +71,8 @@ void sampled_functions_find(const struct profile *profile, const char *name,
 static int heaviest_first(const void *a, const void *b)
 {
 	const struct sampled_function *left = a, *right = b;
-	return COMPARE(right->period, left->period) ?:
-						      strcmp(left->symbol->name, right->symbol->name);
+	int order = COMPARE(right->period, left->period);
+	return order ? order : strcmp(left->symbol->name, right->symbol->name);
 }
 
 void sampled_functions_sort(sampled_function_vector *functions, const struct profile *profile,

@@ -68,7 +68,7 @@ static uint32_t find_row(struct table *table, uint32_t context, uint32_t place, 
 		};
 		vector_push(&table->rows, row);
 		vector_push(&index->rows,
-			    (struct row_state){ context, place, .height = UINT32_MAX });
+			    (struct row_state){ .place = place, .height = UINT32_MAX });
 		known->number = table->rows.count;
 	}
 	return known->number - 1;
@@ -145,7 +145,7 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 	uint32_t cut = table_cut_callees(table, entry);
 	uint32_t leaf = cut ? profile->stacks.items[cut].frame : entry->leaf;
 	if (settings->hide_unresolved &&
-	    !profile_site_function(profile, profile_outer_site(profile, leaf))->named)
+	    !profile->functions.items[profile_frame_function(profile, leaf)].named)
 		return;
 	double factor = period_factor(table, &profile->events.items[entry->event]);
 	struct trail trail = {
@@ -153,9 +153,10 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 		.own_place = table_own_place(table, leaf),
 		.column = column,
 		.entry = id,
-		.weight = { entry->count, scale(entry->period, factor),
-			    entry->reason ? entry->period - entry->runqueue_ns : 0,
-			    entry->runqueue_ns },
+		.weight = { .count = entry->count,
+			    .period = scale(entry->period, factor),
+			    .blocked_ns = entry->reason ? entry->period - entry->runqueue_ns : 0,
+			    .runqueue_ns = entry->runqueue_ns },
 		.squares = entry->period_squares * factor * factor,
 	};
 	bool has_own_row = trail.context != HIDDEN && trail.own_place != HIDDEN;

@@ -14,6 +14,14 @@ struct weight {
 	uint64_t blocked_ns, runqueue_ns; // The parts of a period that were spent waiting.
 };
 
+static inline void weight_add(struct weight *sum, const struct weight *more)
+{
+	sum->count += more->count;
+	sum->period += more->period;
+	sum->blocked_ns += more->blocked_ns;
+	sum->runqueue_ns += more->runqueue_ns;
+}
+
 enum table_order { ORDER_BY_CHILDREN, ORDER_BY_SELF, ORDER_BY_COUNT, ORDER_BY_KEYS };
 
 struct table_settings {
@@ -29,8 +37,7 @@ struct table_settings {
 	const regex_t *parent; // For KEY_PARENT: the innermost caller that matches.
 	bool only_with_parent;
 	const regex_t *ignore_callees; // Stacks end at the outermost function that matches.
-	// A wait's stack ends at its innermost user frame: the kernel's part is much the same in
-	// all.
+	// A wait's stack ends at its innermost user frame: the kernel's part is alike in all.
 	bool waits_end_in_user;
 	bool merge_namesakes; // Functions of one name share a row, wherever they are.
 	// Zooming. Zero leaves everything in.

@@ -10,6 +10,7 @@
 
 #define HIDDEN UINT32_MAX // The place or context of what a zoom leaves out.
 
+// What a table makes of a site.
 struct site_class {
 	uint32_t place;
 	uint32_t same_place; // The first site with this function and line, and so this place.
@@ -32,8 +33,8 @@ struct passage {
 };
 
 struct row_state {
-	uint32_t context, place;
-	uint32_t last_trail; // Plus one.
+	uint32_t place;
+	uint32_t last_trail; // That passed it, plus one.
 	uint32_t height; // Its least distance from a stack's root.
 	VECTOR(struct passage) passages;
 };
@@ -43,7 +44,7 @@ struct table_index {
 	struct string_table texts;
 	struct buffer text;
 	struct tuple_table places, contexts; // Of cells, as the keys; zero for the other kind.
-	struct tuple_table circumstances;
+	struct tuple_table circumstances; // Entries without their stacks and sums.
 	u32_vector circumstance_contexts;
 	struct site_class *sites;
 	uint32_t *frame_places; // For a sample's own address. Plus two, or 0 if not yet known.
@@ -54,22 +55,15 @@ struct table_index {
 	u32_vector steps; // The sites of each trail, leaf first, with a 0 before and after.
 	VECTOR(struct trail) trails;
 	struct hash_index trails_by_steps;
-	uint32_t *entry_trails; // Plus one.
+	uint32_t *entry_trails; // By entry: its trail plus one, or 0.
 };
 
 // table_keys.c
 void table_keys_init(struct table *table);
 void table_keys_deinit(struct table_index *index);
 uint32_t table_context(struct table *table, const struct profile_entry *entry);
+// The place of a sample's own address: the function that holds it, with the innermost line.
 uint32_t table_own_place(struct table *table, uint32_t frame);
 // What is left of an entry's stack without the callees that are to be ignored; 0 if there are none.
 uint32_t table_cut_callees(struct table *table, const struct profile_entry *entry);
 struct cell *table_make_cells(struct table *table, uint32_t context, uint32_t place);
-
-static inline void weight_add(struct weight *sum, const struct weight *more)
-{
-	sum->count += more->count;
-	sum->period += more->period;
-	sum->blocked_ns += more->blocked_ns;
-	sum->runqueue_ns += more->runqueue_ns;
-}

@@ -20,29 +20,13 @@ static struct cell make_cell(struct table *table, enum sort_key key, int64_t num
 	return cell;
 }
 
-static bool is_listed(const string_vector *names, const char *name)
-{
-	vector_for_each(each, names)
-		if (text_equal(*each, name))
-			return true;
-	return !names->count;
-}
-
-static bool is_in_places(const struct filter_settings *places,
-			 const struct profile_function *function)
-{
-	return is_listed(&places->symbols, function->name) &&
-	       (is_listed(&places->dsos, cell_binary_name(function)) ||
-		(function->binary &&
-		 is_listed(&places->dsos, binary_desc(function->binary)->path)));
-}
-
 static bool is_zoomed_out(const struct table_settings *settings,
 			  const struct profile_function *function)
 {
 	return (settings->dso && !text_equal(settings->dso, cell_binary_name(function))) ||
 	       (settings->search && !strstr(function->name, settings->search)) ||
-	       (settings->places && !is_in_places(settings->places, function)) ||
+	       (settings->places &&
+		!filter_allows_code(settings->places, function->binary, function->name)) ||
 	       (settings->hidden_cpumodes >> (function->cpumode & PERF_RECORD_MISC_CPUMODE_MASK) &
 		1) ||
 	       (settings->hide_unresolved && !function->named);
@@ -92,7 +76,7 @@ static void classify_sites(struct table *table)
 		for (uint32_t id = frame->first_site; id < frame->first_site + frame->site_count;
 		     id++) {
 			const struct profile_site *site = &profile->sites.items[id];
-			struct cell_place place = { site->function, site->line, site->file, 0 };
+			struct cell_place place = { site->function, site->line, site->file };
 			struct site_class *class = &classes[id];
 			if (!functions[site->function])
 				functions[site->function] = id;
@@ -115,7 +99,7 @@ void table_keys_init(struct table *table)
 	struct table_index *index = table->index;
 	index->places.size = MAX(table->settings.keys.count, 1) * sizeof(struct cell);
 	index->contexts.size = index->places.size;
-	index->circumstances.size = offsetof(struct profile_entry, count);
+	index->circumstances.size = PROFILE_ENTRY_KEY_SIZE;
 	index->sites = memory_alloc(profile->sites.count, sizeof *index->sites);
 	index->frame_places = memory_alloc(profile->frames.count, sizeof *index->frame_places);
 	index->parent_matches = memory_alloc(profile->functions.count, 1);
@@ -152,12 +136,6 @@ uint32_t table_own_place(struct table *table, uint32_t frame)
 	return *known - 2;
 }
 
-static uint32_t stack_function(const struct profile *profile, uint32_t stack)
-{
-	uint32_t site = profile_outer_site(profile, profile->stacks.items[stack].frame);
-	return profile->sites.items[site].function;
-}
-
 static bool matches(const struct profile *profile, const regex_t *pattern, uint8_t *known,
 		    uint32_t function)
 {
@@ -173,23 +151,12 @@ static uint32_t find_parent(const struct table *table, uint32_t stack)
 {
 	const struct profile *profile = table->profile;
 	for (; table->settings.parent && stack; stack = profile->stacks.items[stack].caller) {
-		uint32_t function = stack_function(profile, stack);
+		uint32_t function = profile_stack_function(profile, stack);
 		if (matches(profile, table->settings.parent, table->index->parent_matches,
 			    function))
 			return function;
 	}
 	return 0;
-}
-
-static uint32_t innermost_user_call(const struct profile *profile, uint32_t stack)
-{
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		const struct profile_frame *frame =
-			&profile->frames.items[profile->stacks.items[stack].frame];
-		if (frame->cpumode != PERF_RECORD_MISC_KERNEL && !frame->is_cut)
-			break;
-	}
-	return stack;
 }
 
 uint32_t table_cut_callees(struct table *table, const struct profile_entry *entry)
@@ -200,10 +167,10 @@ uint32_t table_cut_callees(struct table *table, const struct profile_entry *entr
 	for (uint32_t stack = entry->stack; pattern && stack;
 	     stack = profile->stacks.items[stack].caller)
 		if (matches(profile, pattern, table->index->callee_matches,
-			    stack_function(profile, stack)))
+			    profile_stack_function(profile, stack)))
 			cut = stack;
 	if (!cut && entry->reason && table->settings.waits_end_in_user)
-		return innermost_user_call(profile, entry->stack);
+		return profile_user_stack(profile, entry->stack);
 	return cut;
 }
 

@@ -15,8 +15,8 @@ struct timelines {
 	const struct profile *profile;
 	const struct profile_event *running; // Or NULL.
 	VECTOR(struct timeline) all; // The first is empty, and stands for "none".
-	uint32_t *of_thread,
-		*of_process; // Timelines by profile id; a process has its main thread's.
+	// Timelines by profile id; a process has its main thread's.
+	uint32_t *of_thread, *of_process;
 	uint32_t *moments;
 };
 

@@ -39,10 +39,12 @@ static struct kvm_event describe_event(const struct event_desc *event)
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		if (!event_is_tracepoint(event, "kvm", known[i].name))
 			continue;
-		struct kvm_event described = { known[i].role,
-					       tracepoint_find_field(event, "vcpu_id"),
-					       tracepoint_find_field(event, known[i].kind),
-					       tracepoint_find_field(event, known[i].value) };
+		struct kvm_event described = {
+			.role = known[i].role,
+			.vcpu = tracepoint_find_field(event, "vcpu_id"),
+			.kind = tracepoint_find_field(event, known[i].kind),
+			.value = tracepoint_find_field(event, known[i].value),
+		};
 		if (described.value.size)
 			return described;
 	}

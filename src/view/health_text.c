@@ -206,8 +206,7 @@ static struct unnamed_file *sorted_unnamed(const struct health *health)
 	return files;
 }
 
-// Nearly every stack has a few nameless frames at its root, in libc. That is no cause for a
-// warning.
+// Nearly every stack has a few nameless frames at its root, in libc. Those need no warning.
 static void warn_of_names(const struct health *health, string_vector *warnings)
 {
 	SCOPED(memory_release) struct unnamed_file *files = sorted_unnamed(health);

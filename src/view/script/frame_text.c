@@ -1,10 +1,9 @@
 #include "view/script/frame_text.h"
 
 #include "base/text.h"
+#include "profile/filter.h"
 #include "view/script/fields.h"
 #include "view/text/put.h"
-
-#define UNKNOWN_NAME "[unknown]"
 
 enum { MAX_KEPT_TEXT = 32 << 20, ADDRESS_WIDTH = 16 };
 

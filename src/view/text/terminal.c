@@ -81,8 +81,7 @@ void pager_stop(struct pager *pager)
 	clearerr(stdout); // Leaving the pager early is no failure.
 	restore(STDOUT_FILENO, pager->saved_stdout);
 	restore(STDERR_FILENO, pager->saved_stderr);
-	// Ctrl-C is the pager's now: ending first would leave it fighting the shell for the
-	// terminal.
+	// Ctrl-C is the pager's now, or it would be left fighting the shell for the terminal.
 	sighandler_t before = signal(SIGINT, SIG_IGN);
 	while (waitpid(pager->pid, NULL, 0) < 0 && errno == EINTR)
 		continue;
