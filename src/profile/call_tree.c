@@ -1,58 +1,68 @@
-// Each node owns a run of cursors, one for each trail through it. Expanding it moves them one step
-// on and groups them by where they arrive, so the work is in proportion to what is shown.
+// Each node owns a run of cursors, one for each trail through it. Expanding it groups them by their
+// next site, so the work is in proportion to what is shown.
+//
+// The trails through a row lie scattered over a table that may be far larger than the cache. So a
+// cursor carries its trail's weight and the next few sites, and most levels read only the cursors.
 #include "profile/call_tree.h"
 
 #include "profile/table_index.h"
 
-enum { LOOK_AHEAD = 16 };
+enum { WINDOW = 3, LOOK_AHEAD = 16 };
 
 struct trail_cursor {
-	uint32_t trail;
-	uint32_t position; // In the table's steps.
+	struct call_weight weight;
+	uint32_t sites[WINDOW]; // By depth, modulo WINDOW. 0 from the end of the stack on.
+	uint32_t position; // In the table's steps, of what follows those sites.
 };
 
 struct call_tree {
-	const struct table *table;
+	const struct table_index *index;
 	struct call_tree_settings settings;
 	struct call_node root;
 	struct arena nodes;
 	VECTOR(struct trail_cursor) cursors;
-	// For grouping: the nodes so far, each cursor's among them, and a copy of the cursors.
+	// For grouping: the nodes so far, and a copy of the cursors.
 	VECTOR(struct call_node) groups;
 	struct id_map groups_by_site;
-	u32_vector arrivals;
 	VECTOR(struct trail_cursor) moved;
+	u32_vector arrivals; // The group of each.
 };
 
-// The position just before the first step that the tree shows of a trail.
+// The first step that the tree shows of a trail, or the 0 beside it if there is none.
 static uint32_t start_position(const struct call_tree *tree, const struct row_state *row,
 			       const struct passage *passage)
 {
-	const struct trail *trail = &tree->table->index->trails.items[passage->trail];
+	const struct trail *trail = &tree->index->trails.items[passage->trail];
 	bool is_whole = tree->settings.whole_stacks && trail->own_place == row->place;
 	if (tree->settings.callers)
-		return (is_whole || !passage->innermost ? trail->first : passage->innermost) - 1;
+		return is_whole || !passage->innermost ? trail->first : passage->innermost;
 	if (is_whole)
-		return trail->first + trail->depth;
-	return passage->outermost ? passage->outermost + 1 : trail->first;
+		return trail->first + trail->depth - 1;
+	return passage->outermost ? passage->outermost : trail->first - 1;
 }
 
 struct call_tree *call_tree_create(const struct table *table, const struct table_row *row,
 				   const struct call_tree_settings *settings)
 {
 	struct call_tree *tree = NEW(struct call_tree);
-	tree->table = table;
+	tree->index = table->index;
 	tree->settings = *settings;
 	const struct row_state *state = &table->index->rows.items[row->id];
-	vector_reserve(&tree->cursors, state->passages.count);
-	vector_for_each(passage, &state->passages) {
-		if (table->index->trails.items[passage->trail].column != 0)
-			continue;
-		struct trail_cursor cursor = { passage->trail,
-					       start_position(tree, state, passage) };
-		vector_push(&tree->cursors, cursor);
+	const struct trail *trails = table->index->trails.items;
+	const struct passage *passages = state->passages.items;
+	size_t count = state->passages.count;
+	vector_reserve(&tree->cursors, count);
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(&trails[passages[MIN(i + LOOK_AHEAD, count - 1)].trail]);
+		const struct trail *trail = &trails[passages[i].trail];
+		if (trail->column == 0)
+			tree->cursors.items[tree->cursors.count++] = (struct trail_cursor){
+				.weight = { trail->weight.count, trail->weight.period },
+				.position = start_position(tree, state, &passages[i]),
+			};
 	}
-	tree->root.total = row->sums[0].children;
+	tree->root.total =
+		(struct call_weight){ row->sums->children.count, row->sums->children.period };
 	tree->root.cursor_count = tree->cursors.count;
 	return tree;
 }
@@ -65,8 +75,8 @@ void call_tree_destroy(struct call_tree *tree)
 	vector_deinit(&tree->cursors);
 	vector_deinit(&tree->groups);
 	id_map_deinit(&tree->groups_by_site);
-	vector_deinit(&tree->arrivals);
 	vector_deinit(&tree->moved);
+	vector_deinit(&tree->arrivals);
 	free(tree);
 }
 
@@ -76,25 +86,30 @@ struct call_node *call_tree_root(struct call_tree *tree)
 	return &tree->root;
 }
 
-// The site that stands for where a cursor is, or 0 past the end of its stack.
-static uint32_t site_at(const struct call_tree *tree, const struct trail_cursor *cursor)
+static void read_next_sites(const struct call_tree *tree, struct trail_cursor *cursors,
+			    uint32_t count)
 {
-	const struct table_index *index = tree->table->index;
-	const struct site_class *site = &index->sites[index->steps.items[cursor->position]];
-	return tree->settings.lines ? site->same_line : site->same_function;
+	const uint32_t *steps = tree->index->steps.items;
+	uint32_t direction = tree->settings.callers ? 1 : UINT32_MAX;
+	for (uint32_t i = 0; i < count; i++) {
+		__builtin_prefetch(&steps[cursors[MIN(i + LOOK_AHEAD, count - 1)].position]);
+		uint32_t position = cursors[i].position;
+		for (size_t slot = 0; slot < WINDOW; slot++) {
+			const struct site_class *site = &tree->index->sites[steps[position]];
+			cursors[i].sites[slot] =
+				tree->settings.lines ? site->same_line : site->same_function;
+			position += steps[position] ? direction : 0;
+		}
+		cursors[i].position = position;
+	}
 }
 
-// Moves a node's cursors on. Returns how many of them, from the first, are at the same site.
-static uint32_t advance(struct call_tree *tree, const struct call_node *node)
+static bool stay_together(const struct trail_cursor *cursors, uint32_t count, size_t slot)
 {
-	struct trail_cursor *cursors = &tree->cursors.items[node->first_cursor];
-	uint32_t step = tree->settings.callers ? 1 : UINT32_MAX;
-	for (uint32_t i = 0; i < node->cursor_count; i++)
-		cursors[i].position += step;
-	uint32_t site = site_at(tree, cursors), alike = 1;
-	while (alike < node->cursor_count && site_at(tree, &cursors[alike]) == site)
-		alike++;
-	return alike;
+	for (uint32_t i = 1; i < count; i++)
+		if (cursors[i].sites[slot] != cursors->sites[slot])
+			return false;
+	return true;
 }
 
 static uint32_t find_group(struct call_tree *tree, uint32_t site)
@@ -109,26 +124,18 @@ static uint32_t find_group(struct call_tree *tree, uint32_t site)
 }
 
 // Fills `groups`, and sorts the node's cursors by group.
-static void group_cursors(struct call_tree *tree, const struct call_node *node)
+static void group_cursors(struct call_tree *tree, const struct call_node *node, size_t slot)
 {
-	const struct trail *trails = tree->table->index->trails.items;
-	struct trail_cursor *cursors = &tree->cursors.items[node->first_cursor];
+	const struct trail_cursor *cursors = &tree->cursors.items[node->first_cursor];
 	vector_reserve(&tree->arrivals, node->cursor_count);
 	vector_reserve(&tree->moved, node->cursor_count);
-	for (uint32_t i = 0, group = 0; i < node->cursor_count; i++) {
-		// In a large profile both loads miss the cache, and the branches below hide the
-		// next.
-		const struct trail_cursor *ahead =
-			&cursors[MIN(i + LOOK_AHEAD, node->cursor_count - 1)];
-		__builtin_prefetch(&tree->table->index->steps.items[ahead->position]);
-		__builtin_prefetch(&trails[ahead->trail].weight);
-		uint32_t site = site_at(tree, &cursors[i]);
-		if (!i || tree->groups.items[group].site != site)
-			group = find_group(tree, site);
-		tree->groups.items[group].cursor_count++;
-		weight_add(&tree->groups.items[group].total, &trails[cursors[i].trail].weight);
-		tree->arrivals.items[i] = group;
+	for (uint32_t i = 0; i < node->cursor_count; i++) {
+		tree->arrivals.items[i] = find_group(tree, cursors[i].sites[slot]);
 		tree->moved.items[i] = cursors[i];
+		struct call_node *group = &tree->groups.items[tree->arrivals.items[i]];
+		group->cursor_count++;
+		group->total.count += cursors[i].weight.count;
+		group->total.period += cursors[i].weight.period;
 	}
 	uint32_t next = node->first_cursor;
 	vector_for_each(group, &tree->groups) {
@@ -155,21 +162,26 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
 	if (node->expanded || !node->cursor_count)
 		return;
 	node->expanded = true;
+	struct trail_cursor *cursors = &tree->cursors.items[node->first_cursor];
+	size_t slot = node->depth % WINDOW;
+	if (slot == 0)
+		read_next_sites(tree, cursors, node->cursor_count);
 	tree->groups.count = 0;
-	if (advance(tree, node) == node->cursor_count) {
+	if (stay_together(cursors, node->cursor_count, slot)) {
 		struct call_node only = {
-			.site = site_at(tree, &tree->cursors.items[node->first_cursor]),
+			.site = cursors->sites[slot],
 			.total = node->total,
 			.first_cursor = node->first_cursor,
 			.cursor_count = node->cursor_count,
 		};
 		vector_push(&tree->groups, only);
 	} else {
-		group_cursors(tree, node);
+		group_cursors(tree, node, slot);
 		vector_sort(&tree->groups, compare_nodes);
 	}
 	node->children = arena_alloc(&tree->nodes, tree->groups.count * sizeof *node->children);
 	vector_for_each(group, &tree->groups) {
+		group->depth = node->depth + 1;
 		if (group->site)
 			node->children[node->child_count++] = *group;
 		else

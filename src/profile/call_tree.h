@@ -12,15 +12,19 @@ struct call_tree_settings {
 	bool lines; // Tell apart the lines of a function.
 };
 
+struct call_weight {
+	uint64_t count, period;
+};
+
 struct call_node {
 	uint32_t site; // The first that fell in the node; 0 in the root.
-	struct weight total;
+	struct call_weight total;
 	// Set by call_tree_expand.
-	struct weight own; // Of the stacks that end here.
+	struct call_weight own; // Of the stacks that end here.
 	struct call_node *children; // Heaviest first. They never move.
 	uint32_t child_count;
 	bool expanded;
-	uint32_t first_cursor, cursor_count; // Private.
+	uint32_t depth, first_cursor, cursor_count; // Private.
 };
 
 struct call_tree;

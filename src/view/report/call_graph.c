@@ -74,7 +74,7 @@ struct fork {
 	struct call_node *node;
 	uint32_t next, end; // Of its children.
 	uint64_t whole; // What their shares refer to.
-	struct weight rest; // What a fractal graph has yet to show of that.
+	struct call_weight rest; // What a fractal graph has yet to show of that.
 	size_t mark; // The length of the prefix, or of the path, before this fork.
 };
 
@@ -108,7 +108,7 @@ static void put_site(const struct graph *graph, struct buffer *out, uint32_t id)
 		buffer_put_text(out, INLINED_MARK);
 }
 
-static void put_value(const struct graph *graph, const struct weight *weight, uint64_t whole)
+static void put_value(const struct graph *graph, const struct call_weight *weight, uint64_t whole)
 {
 	double percent = percent_of(weight->period, whole);
 	if (graph->settings->value == GRAPH_PERCENT)
@@ -166,26 +166,26 @@ static uint32_t count_shown(const struct graph *graph, const struct call_node *n
 	return count;
 }
 
-static void open_fork(struct graph *graph, struct call_node *node, struct weight rest)
+static void open_fork(struct graph *graph, struct call_node *node, struct call_weight rest)
 {
 	bool is_fractal = graph->settings->style == GRAPH_FRACTAL;
 	struct fork fork = { .node = node,
 			     .end = count_shown(graph, node),
 			     .whole = is_fractal ? rest.period : graph->total,
-			     .rest = is_fractal ? rest : (struct weight){ 0 },
+			     .rest = is_fractal ? rest : (struct call_weight){ 0 },
 			     .mark = graph->prefix.size };
 	if (fork.end)
 		vector_push(&graph->forks, fork);
 }
 
-static struct weight weight_less(struct weight whole, const struct weight *part)
+static struct call_weight weight_less(struct call_weight whole, const struct call_weight *part)
 {
-	return (struct weight){ whole.count - MIN(part->count, whole.count),
-				whole.period - MIN(part->period, whole.period) };
+	return (struct call_weight){ whole.count - MIN(part->count, whole.count),
+				     whole.period - MIN(part->period, whole.period) };
 }
 
 static void put_branch_start(const struct graph *graph, const char *bar,
-			     const struct weight *weight, uint64_t whole)
+			     const struct call_weight *weight, uint64_t whole)
 {
 	put_prefix(graph);
 	buffer_put_text(graph->text, bar);
@@ -254,7 +254,7 @@ static void put_tree(struct graph *graph, struct call_node *root)
 
 // A whole stack, as its text in a pool.
 struct listed_stack {
-	struct weight weight;
+	struct call_weight weight;
 	size_t start, size;
 };
 typedef VECTOR(struct listed_stack) listed_stack_vector;
