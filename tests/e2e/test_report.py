@@ -222,6 +222,21 @@ def test_hostile_names_stay_text(sh, flags):
         assert r"100.00% main;é\x1b[2J:\x0ax" in text
 
 
+def test_wide_columns_keep_their_figures(sh):
+    made_up(sh, "1 main")
+    text = sh.dwell("report", "-q", "-g", "none", "-F", "overhead,symbol_size", "-w", "90,90").stdout
+    assert text.split() == ["100.00%", "256"]
+
+
+def test_code_in_no_binary_can_be_chosen(sh):
+    made = perf_data.Builder()
+    made.event()
+    (sh / "perf.data").write_bytes(made.file(
+        made.mmap(10, 0x1000, 0x1000, b"/none/app"), made.sample(1, ip=0x1010),
+        made.sample(2, ip=0x9000)))
+    assert rows(sh, "--dsos", "[unknown]", "-s", "sym") == [["50.00%", "[.] 0x0000000000009000"]]
+
+
 def test_branches(sh):
     def branch(source, target, mispredicted, cycles):
         return made.pack("QQ", source, target) + made.bit_fields(
@@ -261,7 +276,7 @@ def test_kvm_shows_the_sides_that_it_is_asked_for(sh):
 @pytest.mark.root
 def test_waits_by_wall_time_reason_and_waker(sh):
     real = truth(sh.dwell("record", "-g", "--off-cpu", sh.program("waits")).stdout)
-    if json.loads(sh.dwell("report", "--health", "--json").stdout).get("gaps"):
+    if json.loads(sh.dwell("report", "--health", "--json").stdout)["missing"]:
         pytest.skip("needs the BPF hooks for waits")
     flags = ("-g", "none", "--comms", "waiter")
     times = {row[-1]: [float(cell) for cell in row[2:5]]

@@ -187,6 +187,12 @@ def test_says_how_to_get_missing_names(sh):
     assert "-X perf" in sh.dwell("run", "/usr/bin/python3", "-c", "sum(range(3000000))").stderr
 
 
+@pytest.mark.parametrize("start", ["", "x"])
+def test_a_long_command_is_cut_between_characters(sh, start):
+    said = sh.dwell("run", "sh", "-c", "/bin/true; true", start + "é" * 99).stderr
+    assert "éé..." in said
+
+
 def test_a_hostile_name_stays_text(sh):
     name = "\x1b[2J\nx"
     (sh / sh.program("split")).rename(sh / name)
