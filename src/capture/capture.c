@@ -255,9 +255,13 @@ static struct error *start_readers(struct capture *capture)
 	unsigned lane_count = readers_needed(plan->rings.count) + 1;
 	struct error *err = queue_create(plan->queue_bytes, lane_count, plan->settings->lossless,
 					 &capture->queue);
-	struct reader_settings readers = { plan, capture->queue, capture->source.recording,
-					   plan->waits_from_switches ? WATCHFUL_DRAIN_INTERVAL_MS :
-								       DRAIN_INTERVAL_MS };
+	struct reader_settings readers = {
+		.plan = plan,
+		.queue = capture->queue,
+		.recording = capture->source.recording,
+		.interval_ms =
+			plan->waits_from_switches ? WATCHFUL_DRAIN_INTERVAL_MS : DRAIN_INTERVAL_MS,
+	};
 	return err ? err : readers_start(&readers, &capture->readers);
 }
 

@@ -221,17 +221,26 @@ static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
 {
 	const struct sample_fields *fields = &item->fields;
 	bool lbr = sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
-	struct stack_sources sources = { fields->time_ns,	 &fields->stack,
-					 &item->own.where,	 item->own.walk,
-					 batch->addresses.items, lbr ? &fields->branches : NULL };
+	struct stack_sources sources = {
+		.time_ns = fields->time_ns,
+		.raw = &fields->stack,
+		.where = &item->own.where,
+		.walk = item->own.walk,
+		.addresses = batch->addresses.items,
+		.lbr_calls = lbr ? &fields->branches : NULL,
+	};
 	sample->stack = call_stack_place(&sources, &pipeline->frames);
 	if (!sample->stack.depth && sample->stack.end != STACK_WHOLE)
 		sample->stack = (struct stack){ &sample->leaf, 1, sample->stack.end };
 	if (fields->wait.waker_kind == WAKER_NONE)
 		return;
-	sources = (struct stack_sources){ fields->time_ns, &fields->wait.waker_stack,
-					  &item->waker.where, item->waker.walk,
-					  batch->addresses.items };
+	sources = (struct stack_sources){
+		.time_ns = fields->time_ns,
+		.raw = &fields->wait.waker_stack,
+		.where = &item->waker.where,
+		.walk = item->waker.walk,
+		.addresses = batch->addresses.items,
+	};
 	sample->waker_stack = call_stack_place(&sources, &pipeline->waker_frames);
 }
 

@@ -10,8 +10,7 @@
 struct pipeline_settings {
 	struct binary_settings binaries; // `live` is taken from the source.
 	bool file_order; // Leave the records as they come, as `report -D` shows them.
-	size_t max_frames; // Callers beyond this depth are left out, as by --max-stack. 0: no
-			   // limit.
+	size_t max_frames; // As by --max-stack: callers beyond it are left out, unless it is 0.
 	// Called now and then with the source's progress. May be NULL.
 	void (*progress)(void *context, double fraction);
 	void *progress_context;

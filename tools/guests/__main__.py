@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,8 @@ from .debian import Archive
 from .shell import Failure
 
 # Of the guest's Python: no plug-ins to load, and nothing to write.
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -B -m pytest -v --color=no --durations=5 -rfEs"
+PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -B -m pytest -v --color=no --tb=short -rfEs"
+LINES_OF_A_FAILURE = 80
 
 
 @dataclass
@@ -41,15 +43,19 @@ def prepare(architecture: Architecture, guests: list[Guest], scratch: Path) -> P
                  job.build_programs(architecture, system / "tree"))
 
 
-def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: Path) -> bool:
+def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: Path) -> list[str]:
+    """Returns the last lines of a guest that failed, and none of one that passed."""
     folder = scratch / guest.name / "job"
     shutil.copytree(project, folder / "project")
     shutil.copytree(parts.programs, folder / "programs")
     shutil.copy(parts.dwell, folder / "dwell")
     (folder / "command").write_text(command + "\n")
 
+    lines: deque[str] = deque(maxlen=LINES_OF_A_FAILURE)
+
     def show(line: str) -> None:
-        print(f"{guest.name}: {line}\n", end="", flush=True)  # One write, as guests run at once.
+        lines.append(f"{guest.name}: {line}\n")
+        print(lines[-1], end="", flush=True)  # One write, as guests run at once.
 
     began = time.monotonic()
     try:
@@ -58,7 +64,7 @@ def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: 
         show(str(failure))
         passed = False
     show(f"{'passed' if passed else 'FAILED'} in {time.monotonic() - began:.0f} s")
-    return passed
+    return [] if passed else list(lines)
 
 
 def choose_commands(guests: list[Guest], pytest_words: list[str],
@@ -71,8 +77,8 @@ def choose_commands(guests: list[Guest], pytest_words: list[str],
     return commands
 
 
-def run_all(commands: dict[Guest, str], project: Path, scratch: Path) -> list[str]:
-    """Returns the names of the guests that failed."""
+def run_all(commands: dict[Guest, str], project: Path, scratch: Path) -> dict[str, list[str]]:
+    """Returns the last lines of each guest that failed, by its name."""
     guests = list(commands)
     # A guest has two CPUs, but mostly uses one.
     with (ThreadPoolExecutor() as builders,
@@ -80,12 +86,12 @@ def run_all(commands: dict[Guest, str], project: Path, scratch: Path) -> list[st
         parts = {architecture: builders.submit(prepare, architecture, guests, scratch)
                  for architecture in {guest.architecture for guest in guests}}
 
-        def passes(guest: Guest) -> bool:
+        def run_when_ready(guest: Guest) -> list[str]:
             ready = parts[guest.architecture].result()
             return run_guest(guest, ready, commands[guest], project, scratch)
 
-        return [guest.name for guest, passed in zip(guests, runners.map(passes, guests))
-                if not passed]
+        return {guest.name: lines
+                for guest, lines in zip(guests, runners.map(run_when_ready, guests)) if lines}
 
 
 def main() -> int:
@@ -112,6 +118,9 @@ def main() -> int:
         except Failure as failure:
             print(f"guests: {failure}", file=sys.stderr)
             return 1
+    # Once more, so that the cause is not buried under the guests that ran on.
+    for lines in failed.values():
+        print("", "".join(lines), sep="\n", end="")
     print(f"Failed: {', '.join(failed)}" if failed else f"Passed: {len(commands)} guests")
     return 1 if failed else 0
 

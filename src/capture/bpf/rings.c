@@ -118,24 +118,22 @@ void rings_deinit(struct rings *rings)
 		munmap(rings->states, states_size(rings));
 }
 
-// Returns false if the entry is to stay in the ring.
-static bool hand_over(const struct entry *entry, tracer_room_fn *room, void *context)
+static void hand_over(const struct entry *entry, tracer_room_fn *room, void *context)
 {
 	size_t size = entry->size;
 	bool has_stack = entry->copy == COPY_WHOLE || entry->copy == COPY_CAPPED;
 	size_t cut_size = has_stack ? sizeof *entry + sizeof(uint64_t) * entry->kernel_room : size;
 	struct entry *copy = room(context, &size, cut_size);
 	if (!copy)
-		return size == 0;
+		return;
 	memcpy(copy, entry, size);
-	if (size && size < entry->size) {
+	if (size < entry->size) {
 		copy->size = size;
 		copy->copy = COPY_DROPPED;
 	}
-	return true;
 }
 
-static bool drain_ring(const struct rings *rings, struct ring *ring, tracer_room_fn *room,
+static void drain_ring(const struct rings *rings, struct ring *ring, tracer_room_fn *room,
 		       void *context)
 {
 	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
@@ -145,24 +143,20 @@ static bool drain_ring(const struct rings *rings, struct ring *ring, tracer_room
 		if (__atomic_load_n(&entry->seal, __ATOMIC_ACQUIRE) !=
 		    (tail ^ rings->layout.secret))
 			break; // It is still being written.
-		if (entry->kind != ENTRY_PADDING && !hand_over(entry, room, context))
-			return false;
+		if (entry->kind != ENTRY_PADDING)
+			hand_over(entry, room, context);
 		tail += entry->size;
 		__atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
 	}
-	return true;
 }
 
-bool rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context)
+void rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context)
 {
-	if (!drain_ring(rings, &rings->states[cpu], room, context))
-		return false;
+	drain_ring(rings, &rings->states[cpu], room, context);
 	if (atomic_flag_test_and_set(&rings->shared_is_taken))
-		return true;
-	bool drained =
-		drain_ring(rings, &rings->states[rings->layout.possible_cpus], room, context);
+		return;
+	drain_ring(rings, &rings->states[rings->layout.possible_cpus], room, context);
 	atomic_flag_clear(&rings->shared_is_taken);
-	return drained;
 }
 
 uint64_t rings_thinned(const struct rings *rings)

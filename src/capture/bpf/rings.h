@@ -37,6 +37,6 @@ struct error *rings_open(struct rings *rings, const struct tracer_settings *sett
 void rings_deinit(struct rings *rings);
 
 // As tracer.h describes it.
-bool rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context);
+void rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context);
 
 uint64_t rings_thinned(const struct rings *rings);

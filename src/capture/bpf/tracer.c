@@ -175,9 +175,9 @@ int tracer_poll_fd(const struct tracer *tracer, int cpu)
 	return tracer->rings.doorbells[cpu].fd;
 }
 
-bool tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context)
+void tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context)
 {
-	return rings_drain(&tracer->rings, cpu, room, context);
+	rings_drain(&tracer->rings, cpu, room, context);
 }
 
 void tracer_decode(struct tracer *tracer, const struct record *record, struct traced *out)

@@ -84,12 +84,11 @@ enum { TRACER_MAX_ENTRY = 8 << 20 };
 
 // Finds room, aligned to 8, for one entry of *size bytes. To keep the entry without its user stack,
 // it sets *size to `cut_size`, which is under 2 KB unless the entry has no stack to cut. To drop
-// the entry, it sets *size to 0. To leave it in the ring and stop, it only returns NULL.
+// the entry, it returns NULL.
 typedef void *tracer_room_fn(void *context, size_t *size, size_t cut_size);
 // Copies the CPU's entries, and those of the ring that all CPUs share for very deep stacks and for
-// sweeps. An entry shows up within a few milliseconds of its time. Returns false if `room` stopped
-// it.
-bool tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context);
+// sweeps. An entry shows up within a few milliseconds of its time.
+void tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context);
 
 // For the thread that drives the pipeline.
 

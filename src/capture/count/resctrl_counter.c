@@ -87,8 +87,8 @@ struct resctrl_counter *resctrl_counter_create(const struct resctrl_monitor *mon
 	vector_for_each(id, ids)
 		if (!has_cache(self, *id) && (!kept || table->cpus.count == online.count))
 			vector_push(&self->caches, (struct cache_reading){ *id, 0 });
-	sample(self); // On AMD's CPUs the first read gives nothing, but assigns the group a
-		      // counter.
+	// On AMD's CPUs the first read gives nothing, but assigns the group a counter.
+	sample(self);
 	return self;
 }
 

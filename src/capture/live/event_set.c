@@ -161,8 +161,10 @@ static bool belongs_at(const struct event_set *set, const struct opening *openin
 static struct error *open_on_cpu(struct event_set *set, const struct site *site,
 				 const struct cpu_rings *rings)
 {
-	struct event_place place = { site->thread.tid, (int)rings->cpu, -1,
-				     site->cgroup ? site->cgroup->fd : -1 };
+	struct event_place place = { .tid = site->thread.tid,
+				     .cpu = (int)rings->cpu,
+				     .group_fd = -1,
+				     .cgroup_fd = site->cgroup ? site->cgroup->fd : -1 };
 	for (uint32_t i = 0; i < set->openings.count; i++) {
 		struct opening *opening = &set->openings.items[i];
 		struct event *event = &opening->event;
@@ -170,7 +172,9 @@ static struct error *open_on_cpu(struct event_set *set, const struct site *site,
 			place.group_fd = -1;
 		if (!belongs_at(set, opening, site, rings->cpu))
 			continue;
-		struct descriptor descriptor = { -1, i, site->thread, place.cpu };
+		struct descriptor descriptor = {
+			.fd = -1, .opening = i, .thread = site->thread, .cpu = place.cpu
+		};
 		struct error *err = event_open(event, place, set->notes, &descriptor.fd);
 		if (err && place.group_fd >= 0 &&
 		    set->openings.items[event->leader].event.weak_group) {

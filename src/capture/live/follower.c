@@ -89,8 +89,10 @@ struct follower *follower_create(const struct plan *plan, struct outbox *outbox,
 				 struct holder *holder)
 {
 	struct follower *follower = NEW(struct follower);
-	*follower = (struct follower){ plan, outbox, holder,
-				       target_is_cpu_wide(&plan->settings->target) };
+	*follower = (struct follower){ .plan = plan,
+				       .outbox = outbox,
+				       .holder = holder,
+				       .takes_all = target_is_cpu_wide(&plan->settings->target) };
 	describe_target(follower);
 	return follower;
 }

@@ -51,7 +51,6 @@ static void *room_for_tracer(void *context, size_t *size, size_t cut_size)
 	enum queue_room room = queue_room(reader->settings->queue, *size);
 	if (room < ROOM_FOR_CUT_SAMPLES) {
 		reader->dropped_samples++;
-		*size = 0;
 		return NULL;
 	}
 	if (room == ROOM_FOR_CUT_SAMPLES)

@@ -332,9 +332,11 @@ struct supervisor_totals supervisor_totals(struct supervisor *supervisor)
 {
 	pthread_mutex_lock(&supervisor->lock);
 	struct supervisor_totals totals = {
-		stopwatch_read(&supervisor->lasted), stopwatch_read(&supervisor->paused),
-		stopwatch_read(&supervisor->held),   supervisor->event_totals,
-		supervisor->tracer_counts,
+		.duration_ns = stopwatch_read(&supervisor->lasted),
+		.paused_ns = stopwatch_read(&supervisor->paused),
+		.held_ns = stopwatch_read(&supervisor->held),
+		.events = supervisor->event_totals,
+		.tracer = supervisor->tracer_counts,
 	};
 	pthread_mutex_unlock(&supervisor->lock);
 	return totals;

@@ -194,9 +194,14 @@ static void take_glimpses(struct switch_waits *waits)
 
 static void account(struct switch_waits *waits, struct thread *thread, int32_t cpu, bool unfinished)
 {
-	struct ended_wait wait = { thread->id,		cpu,
-				   waits->now_ns,	waits->counted_ns - thread->counted_from,
-				   thread->is_runnable, .unfinished = unfinished };
+	struct ended_wait wait = {
+		.thread = thread->id,
+		.cpu = cpu,
+		.time_ns = waits->now_ns,
+		.length_ns = waits->counted_ns - thread->counted_from,
+		.was_runnable = thread->is_runnable,
+		.unfinished = unfinished,
+	};
 	thread->counted_from = waits->counted_ns;
 	if (wait.length_ns < waits->threshold_ns) {
 		thread->summed_ns += wait.length_ns;

@@ -9,8 +9,8 @@ enum {
 	// that holds goroutines, only so much is copied.
 	LONE_STACK = 2 << 20,
 	UNKNOWN_STACK = 64 << 10,
-	ROOT_FRAME =
-		32, // What a thread's first function may pop from above its first stack pointer.
+	// What a thread's first function may pop from above its first stack pointer.
+	ROOT_FRAME = 32,
 	EXTENT_LIFE_NS = 100 * 1000 * 1000,
 	MAX_SIGNAL_FRAME = 32 << 10,
 };
