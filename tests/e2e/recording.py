@@ -37,9 +37,10 @@ def script(sh, *words, file="perf.data"):
 
 def thread_states(pid):
     states = []
-    for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
-        with contextlib.suppress(OSError):
-            states.append(stat.read_text().rpartition(")")[2].split()[0])
+    with contextlib.suppress(OSError):  # The process may go at any moment, and so may each thread.
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                states.append((task / "stat").read_text().rpartition(")")[2].split()[0])
     return states
 
 

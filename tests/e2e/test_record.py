@@ -88,7 +88,7 @@ def test_children_that_live_under_a_millisecond_get_their_share(sh):
 @every_method
 def test_no_inherit_leaves_children_out(sh, method):
     record(sh, *CLOCK, "-i", "sh", "-c", f"{sh.program('split')} 10; true", **method)
-    assert "split" not in script(sh, "--show-task-events", "--show-mmap-events")
+    assert not re.search(r"\bsplit\b", script(sh, "--show-task-events", "--show-mmap-events"))
 
 
 def test_clock_is_thinned_to_the_asked_rate(sh):

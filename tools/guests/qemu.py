@@ -9,7 +9,11 @@ from .catalogue import Guest
 from .shell import Failure, make_disk, run
 
 STATUS = "guest status: "  # What `init` prints last.
-TIME_LIMIT_S = 900
+LONGEST_SILENCE_S = 300
+# While one emulated x86 CPU patches the kernel's code, as it does for any tracepoint, QEMU 7.2 may
+# let the other run a breakpoint that is long gone. The kernel then dies of "Oops: int3". Switching
+# tracepoints on and off from a shell is enough to see it.
+MOST_BOOTS = 3
 
 
 def _make_initrd(kernel: Path, system: Path, scratch: Path) -> Path:
@@ -31,6 +35,30 @@ def _disk(image: Path) -> list[str]:
             "snapshot=on", "-device", f"virtio-blk-pci,drive={name}"]
 
 
+def _watch(command: list[str], show: Callable[[str], None]) -> str | None:
+    """The job's status; None if the guest crashed or fell silent.
+
+    QEMU exits with 0 whatever happened inside, also after a kernel panic.
+    """
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, errors="replace") as qemu:
+        try:
+            while qemu.stdout:
+                deadline = threading.Timer(LONGEST_SILENCE_S, qemu.kill)
+                deadline.daemon = True
+                deadline.start()
+                line = qemu.stdout.readline()
+                deadline.cancel()
+                if not line:
+                    break
+                if STATUS in line:
+                    return line.partition(STATUS)[2].strip()
+                show(line.rstrip())
+        finally:
+            qemu.kill()
+    return None
+
+
 def boot(guest: Guest, kernel: Path, system: Path, job: Path, show: Callable[[str], None]) -> bool:
     """Runs the file `command` of the folder `job`, and tells whether it succeeded.
 
@@ -44,21 +72,9 @@ def boot(guest: Guest, kernel: Path, system: Path, job: Path, show: Callable[[st
                "-kernel", str(kernel / "vmlinuz"), "-append", options,
                "-initrd", str(_make_initrd(kernel, system, job.parent)),
                *_disk(system / "root.img"), *_disk(job.with_suffix(".img"))]
-    status = None
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT, errors="replace") as qemu:
-        deadline = threading.Timer(TIME_LIMIT_S, qemu.kill)
-        deadline.start()
-        try:
-            for line in qemu.stdout or []:
-                if STATUS in line:
-                    status = line.partition(STATUS)[2].strip()
-                elif status is None:
-                    show(line.rstrip())
-        finally:
-            deadline.cancel()
-            qemu.kill()
-    # QEMU exits with 0 whatever happened inside, also after a kernel panic.
-    if status is None:
-        raise Failure(f"it crashed, or did not finish in {TIME_LIMIT_S} s")
-    return status == "0"
+    for attempt in range(MOST_BOOTS):
+        if attempt:
+            show("warning: it crashed or fell silent, and is booted again")
+        if (status := _watch(command, show)) is not None:
+            return status == "0"
+    raise Failure(f"it crashed, or was silent for {LONGEST_SILENCE_S} s, in {MOST_BOOTS} boots")
