@@ -8,8 +8,10 @@ enum {
 	COPY_PAGE = 4096,
 	MAX_ENTRY = 8 << 20,
 	ENTRY_ALIGNMENT = 64,
+	// Stacks up to this size are always copied, and if possible with one read.
+	SMALL_STACK = 32 << 10,
 	// The verifier must see that any one access, from any offset, stays inside the arena.
-	ARENA_SLACK = COPY_PAGE,
+	ARENA_SLACK = SMALL_STACK,
 	MAX_KERNEL_FRAMES = 127,
 	ENTRY_SEGMENTS = 2,
 	TASK_NAME_SIZE = 16,
@@ -32,7 +34,7 @@ struct program_settings {
 	uint32_t shared_ring; // Its index. Those before it are the CPUs'.
 	bool everyone; // All tasks are followed, not only marked ones.
 	bool by_cgroup; // And of those, the ones in the chosen cgroups are the target.
-	bool inherit, kernel_stacks, command_lines, never_thin;
+	bool inherit, kernel_stacks, command_lines, cgroup_ids, never_thin;
 };
 
 enum visit { VISIT_ALL, VISIT_THREAD, VISIT_PROCESS, VISIT_FROM_EXEC, VISIT_SETTLE };

@@ -95,6 +95,7 @@ static void configure_maps(const struct programs *programs, const struct tracer_
 		.inherit = settings->inherit,
 		.kernel_stacks = settings->kernel_stacks,
 		.command_lines = settings->command_lines,
+		.cgroup_ids = settings->tells_cgroups,
 		.never_thin = settings->never_thin,
 	};
 	bpf_map__set_initial_value(find_map(programs, ".rodata.settings"), &fixed, sizeof fixed);

@@ -30,6 +30,7 @@ struct tracer_settings {
 	bool stacks;
 	bool kernel_stacks;
 	bool command_lines;
+	bool tells_cgroups; // Else the cgroup of every sample is 0.
 	bool never_thin; // Every stack is copied, whatever that costs.
 	uint64_t wait_threshold_ns; // 0 for no waits. They always come with stacks.
 };

@@ -179,6 +179,7 @@ static struct error *create_tracer(struct plan *plan)
 		.stacks = has_route(plan, ROUTE_TRACER),
 		.kernel_stacks = !settings->only_user_stacks,
 		.command_lines = true,
+		.tells_cgroups = settings->extras.cgroup,
 		.never_thin = settings->lossless,
 		.wait_threshold_ns = settings->waits && !plan->waits_from_switches ?
 					     plan_wait_threshold_ns(plan) :

@@ -12,7 +12,19 @@ struct page_copy {
 	uint64_t bitmap, bytes; // Offsets in the arena.
 };
 
-// One page that is not in memory fails a whole read, so each is read alone.
+// One page that is not in memory fails the whole read.
+INLINE bool copy_at_once(const struct page_copy *copy, struct subject subject)
+{
+	uint64_t size = copy->segment.size;
+	void *out = arena_at(copy->bytes);
+	uint64_t *holes = arena_at(copy->bitmap);
+	barrier_var(size);
+	if (!out || !holes || size > SMALL_STACK)
+		return false;
+	*holes = 0;
+	return read_user(subject, out, size, copy->segment.address) == 0;
+}
+
 INLINE long copy_page(uint64_t page, const struct page_copy *copy, bool is_current)
 {
 	uint64_t start = copy->segment.address, end = start + copy->segment.size;
@@ -88,7 +100,7 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 	entry->copy = draft->plan.copy;
 	entry->time_ns = draft->time_ns;
 	entry->cpu = bpf_get_smp_processor_id();
-	entry->cgroup = cgroup_id(perf_cgroup(subject.task));
+	entry->cgroup = settings.cgroup_ids ? cgroup_id(perf_cgroup(subject.task)) : 0;
 	entry->kernel_room = draft->kernel_room;
 	entry->kernel_frames = 0;
 	put_registers(entry, subject.task);
@@ -99,7 +111,7 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 		struct page_copy copy = { subject.task, *segment, offset,
 					  offset + segment_bitmap_size(segment) };
 		entry->segments[i] = *segment;
-		if (segment->size)
+		if (segment->size && !copy_at_once(&copy, subject))
 			bpf_loop(segment_pages(segment),
 				 subject.is_current ? copy_own_page : copy_other_page, &copy, 0);
 		offset += segment_room(segment);

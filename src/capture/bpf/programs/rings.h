@@ -33,9 +33,8 @@ enum {
 	RESERVE_ATTEMPTS = 8,
 	LARGE_ENTRY_PART = 8, // An entry over this part of a CPU's ring goes to the shared one.
 	WAKE_PART = 3, // Each waking of the reader costs the target a switch.
-	// Stacks up to this size are always copied. Larger ones draw on a budget, which is 250 MB a
-	// second for each CPU, and of which a little can be saved up.
-	SMALL_STACK = 32 << 10,
+	// Stacks that are not small draw on a budget, which is 250 MB a second for each CPU, and of
+	// which a little can be saved up.
 	BUDGET_NS_PER_BYTE = 4,
 	BUDGET_BURST_NS = 16 * 1000 * 1000,
 };
