@@ -124,11 +124,13 @@ static struct error *on_round(struct sink *base, const struct machine *machine, 
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
 	const struct rotation *rotation = &sink->settings.rotation;
 	pipeline_collect_generated(sink->pipeline, part_forget, sink->part);
+	if (!sink->part_began_ns)
+		sink->part_began_ns = time_ns;
 	if (!sink->part_ends_ns && part_is_due(sink, time_ns)) {
 		if (rotation->requested)
 			*rotation->requested = 0;
-		sink->part_began_ns =
-			time_ns; // Of the next, so that sweeping does not slow the pace.
+		// Of the next, so that sweeping does not slow the pace.
+		sink->part_began_ns = time_ns;
 		sink->part_ends_ns = rotation->sweep ? rotation->sweep(rotation->sweep_context) : 0;
 		sink->part_ends_ns = MAX(sink->part_ends_ns, time_ns);
 	}
@@ -152,7 +154,6 @@ struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink
 	sink->settings = *settings;
 	sink->pipeline = pipeline;
 	sink->recording = pipeline_recording(pipeline);
-	sink->part_began_ns = monotonic_ns();
 	struct error *err = begin_part(sink, &(struct capture_health){ 0 });
 	if (!err)
 		*out = TAKE(sink);

@@ -1,17 +1,13 @@
 """Stacks that BPF copies: only their live part, however deep, and only the target's."""
-import json
 import os
 
 import pytest
 
 from harness import seconds_in, share, truth
+from recording import NO_BPF, health
 
 pytestmark = pytest.mark.root
 RECORD = ("record", "-e", "cpu-clock", "-g", "-F", "499")
-
-
-def health(sh):
-    return json.loads(sh.dwell("report", "--health", "--json").stdout)
 
 
 def inside(samples, name):
@@ -76,6 +72,16 @@ def test_recorder_in_a_pid_namespace_writes_that_namespaces_ids(sh):
     assert {sample.tid for sample in busy} == {int(done.stdout.split()[0])}
     assert share(busy, lambda s: "main" in s.frames) >= 95
     assert health(sh)["method"] == "per-cpu"
+
+
+@pytest.mark.parametrize("env", [{}, NO_BPF], ids=["bpf", "no-bpf"])
+@pytest.mark.parametrize("shift_s", [100000, -5])
+def test_recorder_in_a_time_namespace_sees_waits(sh, env, shift_s):
+    if not os.path.exists("/proc/self/timens_offsets"):
+        pytest.skip("this kernel has no time namespaces")
+    sh.run("unshare", "--time", f"--monotonic={shift_s}", "--fork", sh.tool, *RECORD, "--off-cpu",
+           "sleep", 0.5, env=env)
+    assert 0.45 < seconds_in([s for s in sh.samples() if s.event.startswith("offcpu-time")]) < 4
 
 
 def test_target_in_a_pid_namespace_gets_the_recorders_ids(sh):

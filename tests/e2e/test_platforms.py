@@ -1,6 +1,5 @@
 """Recording under each privilege and each lack of a kernel feature. These change the machine."""
 import contextlib
-import json
 import os
 import platform
 import signal
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import NOBODY, share, truth, wait_until
+from recording import health
 
 pytestmark = pytest.mark.guest_only
 RECORD = ("record", "-e", "cpu-clock", "-g", "-F", "499")
@@ -32,10 +32,6 @@ def setting(path, value):
 
 def paranoid(level):
     return setting("/proc/sys/kernel/perf_event_paranoid", level)
-
-
-def health(sh):
-    return json.loads(sh.dwell("report", "-f", "--health", "--json").stdout)
 
 
 def assert_true_profile(sh, done):

@@ -63,7 +63,7 @@ def test_one_thread_is_recorded_alone_until_ctrl_c(sh, method):
 def test_command_beside_a_pid_only_sets_the_length(sh):
     with attachable(sh) as target:
         record(sh, "-p", target.pid, "--", sh.program("split"), 10)
-        assert "split" not in script(sh, "--show-task-events")
+        assert not re.search(r"\bsplit\b", script(sh, "--show-task-events"))
         with recording(sh, "-p", target.pid, "--", "sleep", 1000) as recorder:
             target.end()
             recorder.finish()

@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <time.h>
 
 #include "capture/bpf/decoder.h"
 #include "capture/bpf/programs.h"
@@ -129,16 +128,16 @@ static void settle_cpu_time(struct tracer *tracer)
 		error_destroy(visit_tasks(tracer, VISIT_SETTLE, 0));
 }
 
-void tracer_enable(struct tracer *tracer, bool enabled)
+void tracer_resume(struct tracer *tracer, uint64_t now_ns)
 {
-	uint64_t *enabled_ns = &tracer->programs.control->enabled_ns;
-	if (enabled == (*enabled_ns != 0))
-		return;
 	settle_cpu_time(tracer);
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	__atomic_store_n(enabled_ns, enabled ? now.tv_sec * 1000000000ULL + now.tv_nsec : 0,
-			 __ATOMIC_RELEASE);
+	__atomic_store_n(&tracer->programs.control->enabled_ns, now_ns, __ATOMIC_RELEASE);
+}
+
+void tracer_pause(struct tracer *tracer)
+{
+	settle_cpu_time(tracer);
+	__atomic_store_n(&tracer->programs.control->enabled_ns, 0, __ATOMIC_RELEASE);
 }
 
 bool tracer_sweep(struct tracer *tracer)

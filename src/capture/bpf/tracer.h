@@ -56,8 +56,9 @@ enum tracer_mark {
 // Fails with ESRCH if there is no such task. Other scopes than TRACE_MARKED need no marks.
 struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t id);
 
-// Waits count from the moment of enabling. Sweep before pausing, or open waits are lost.
-void tracer_enable(struct tracer *tracer, bool enabled);
+// Starts a tracer that is paused. Waits count from `now_ns`.
+void tracer_resume(struct tracer *tracer, uint64_t now_ns);
+void tracer_pause(struct tracer *tracer); // Sweep first, or open waits are lost.
 
 // Reports the waits that are still open, up to now. Returns false if it stopped for lack of room:
 // call it again once any CPU has been drained.

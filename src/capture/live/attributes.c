@@ -188,7 +188,7 @@ struct error *attributes_apply(struct planned_event *planned, const struct plan 
 			error_create(0, "the overwrite term of '%s' is not built", event->name),
 			"--switch-output with --switch-max-files keeps only the latest data");
 	attr->disabled = attr->sample_id_all = attr->use_clockid = true;
-	attr->clockid = plan->clock;
+	attr->clockid = plan->clock.id;
 	if (!(event->chosen & CHOSE_INHERIT))
 		attr->inherit = !settings->no_inherit && !leader->sample_read;
 	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;

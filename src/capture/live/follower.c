@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "capture/live/clock.h"
 #include "capture/live/describe.h"
 #include "capture/procfs.h"
 
@@ -36,7 +35,7 @@ static struct process *add_process(struct follower *follower, int32_t pid, uint6
 	*process = (struct process){ .generation = follower->generation };
 	if (follower->holder)
 		holder_add_process(follower->holder, pid,
-				   clock_ns(follower->plan->clock) - time_ns);
+				   stamp_now_ns(follower->plan->clock) - time_ns);
 	return process;
 }
 
@@ -65,7 +64,7 @@ static void describe_target(struct follower *follower)
 	SCOPED(vector_release) u32_vector pids = { 0 };
 	if (plan->command_pid) {
 		describe_command(follower->outbox, plan->command_pid);
-		add_process(follower, plan->command_pid, clock_ns(plan->clock));
+		add_process(follower, plan->command_pid, stamp_now_ns(plan->clock));
 	} else if (plan->cgroups.count) {
 		vector_for_each(cgroup, &plan->cgroups)
 			cgroup_list_processes(cgroup->fd, &pids);
@@ -82,7 +81,7 @@ static void describe_target(struct follower *follower)
 	}
 	vector_for_each(pid, &pids)
 		if ((int32_t)*pid > 0 && !id_map_get(&follower->processes, *pid))
-			describe(follower, (int32_t)*pid, clock_ns(plan->clock));
+			describe(follower, (int32_t)*pid, stamp_now_ns(plan->clock));
 }
 
 struct follower *follower_create(const struct plan *plan, struct outbox *outbox,
@@ -126,7 +125,7 @@ static void purge(struct follower *follower, uint64_t time_ns)
 			vector_push(&forgotten, entry->key);
 		else if (process->may_have_exited && !process->gone_ns &&
 			 kill((pid_t)entry->key, 0) != 0 && errno == ESRCH)
-			process->gone_ns = clock_ns(follower->plan->clock);
+			process->gone_ns = stamp_now_ns(follower->plan->clock);
 	}
 	vector_for_each(pid, &forgotten)
 		forget(follower, (int32_t)*pid);

@@ -157,7 +157,7 @@ static struct error *create_tracer(struct plan *plan)
 	const char *off = secure_getenv("DWELL_NO_BPF");
 	if (off && *off)
 		return error_create(0, "DWELL_NO_BPF is set");
-	if (plan->clock != CLOCK_MONOTONIC)
+	if (plan->clock.id != CLOCK_MONOTONIC)
 		return error_hint(error_create(0, "its clock is CLOCK_MONOTONIC"), "leave out -k");
 	SCOPED(vector_release) u64_vector cgroup_ids = { 0 };
 	vector_for_each(cgroup, &plan->cgroups)
@@ -249,7 +249,7 @@ static struct error *make_rings(struct plan *plan, struct notes *notes)
 		.side_bytes = SIDE_RING_BYTES,
 		.wake_bytes = MAX(plan->queue_bytes / 8 / cpu_count, (size_t)4096),
 		.exact = settings->ring_bytes,
-		.clock = plan->clock,
+		.clock = plan->clock.id,
 		.event_name = plan->events.items[0].event->name,
 	};
 	return cpu_rings_init(&plan->rings, &plan->cpus, rings, notes);
@@ -276,7 +276,8 @@ struct error *plan_init(struct plan *plan, const struct capture_settings *settin
 	*plan = (struct plan){
 		.settings = settings,
 		.command_pid = command_pid,
-		.clock = settings->clock.chosen ? settings->clock.id : CLOCK_MONOTONIC,
+		.clock = stamp_clock_make(settings->clock.chosen ? settings->clock.id :
+								   CLOCK_MONOTONIC),
 	};
 	vector_for_each(event, events)
 		vector_add(&plan->events)->event = event;

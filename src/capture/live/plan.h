@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/bpf/tracer.h"
+#include "capture/live/clock.h"
 #include "capture/live/rings.h"
 #include "capture/live/thinner.h"
 #include "capture/settings.h"
@@ -33,7 +34,7 @@ struct planned_cgroup {
 struct plan {
 	const struct capture_settings *settings;
 	int32_t command_pid; // If the target is a command that has yet to exec; else 0.
-	clockid_t clock;
+	struct stamp_clock clock;
 	u32_vector cpus; // All that are online.
 	VECTOR(struct planned_cgroup) cgroups; // Each once.
 	VECTOR(struct planned_event) events;

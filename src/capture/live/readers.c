@@ -6,7 +6,6 @@
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
-#include "capture/live/clock.h"
 #include "capture/live/priority.h"
 
 enum {
@@ -130,7 +129,7 @@ static bool has_tracer_ring(const struct reader_settings *settings, uint32_t cpu
 static void drain(struct reader *reader)
 {
 	const struct reader_settings *settings = reader->settings;
-	uint64_t began_ns = clock_ns(settings->plan->clock);
+	uint64_t began_ns = stamp_now_ns(settings->plan->clock);
 	for (size_t i = 0; i < reader->ring_count; i++) {
 		struct cpu_rings *rings = &reader->rings[i];
 		reader->cpu = rings->cpu;

@@ -5,7 +5,6 @@
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
-#include "capture/live/clock.h"
 #include "capture/live/feed.h"
 #include "capture/live/priority.h"
 
@@ -55,7 +54,7 @@ static void stopwatch_run(struct stopwatch *watch, bool running)
 static uint64_t announce(struct supervisor *supervisor, uint32_t type)
 {
 	const struct supervised *parts = &supervisor->parts;
-	struct supervisor_entry message = { clock_ns(parts->plan->clock), type };
+	struct supervisor_entry message = { stamp_now_ns(parts->plan->clock), type };
 	struct queue_entry entry = { .size = sizeof message, .origin = FROM_SUPERVISOR };
 	if (parts->plan->waits_from_switches || parts->plan->settings->switch_records) {
 		memcpy(queue_add(parts->queue, parts->lane, entry), &message, sizeof message);
@@ -120,8 +119,10 @@ static void enable(struct supervisor *supervisor, bool enabled)
 	struct tracer *tracer = supervisor->parts.plan->tracer;
 	if (!enabled)
 		sweep(supervisor);
-	if (tracer)
-		tracer_enable(tracer, enabled);
+	if (tracer && enabled)
+		tracer_resume(tracer, stamp_now_ns(supervisor->parts.plan->clock));
+	else if (tracer)
+		tracer_pause(tracer);
 	event_set_enable(supervisor->parts.events, enabled);
 	stopwatch_run(&supervisor->paused, !enabled);
 	announce_time(supervisor);
@@ -214,12 +215,12 @@ static void end_capture(struct supervisor *supervisor)
 	sweep(supervisor);
 	read_totals(supervisor);
 	if (parts->plan->tracer)
-		tracer_enable(parts->plan->tracer, false);
+		tracer_pause(parts->plan->tracer);
 	hold(supervisor, false);
 	stopwatch_run(&supervisor->lasted, false);
 	stopwatch_run(&supervisor->paused, false);
 	readers_stop(parts->readers);
-	queue_close(parts->queue, clock_ns(parts->plan->clock));
+	queue_close(parts->queue, stamp_now_ns(parts->plan->clock));
 }
 
 // The main thread may be stuck in a write, and must not be beyond the reach of Ctrl-C.

@@ -1,6 +1,5 @@
 #include "capture/live/switch_waits.h"
 
-#include "capture/live/clock.h"
 #include "capture/live/glimpse.h"
 #include "capture/procfs.h"
 
@@ -37,7 +36,7 @@ struct ended_wait {
 
 struct switch_waits {
 	const struct event_desc *event;
-	clockid_t clock;
+	struct stamp_clock clock;
 	uint64_t threshold_ns;
 	bool sees_all_children; // Each thread that a FORK record tells of will have switch records.
 	struct id_map threads;
@@ -165,9 +164,9 @@ static void take_glimpse(struct switch_waits *waits, struct thread *thread)
 	if (thread->glimpse_count == PENDING_GLIMPSES)
 		return;
 	struct timed_glimpse *timed = &thread->glimpses[thread->glimpse_count];
-	timed->began_ns = clock_ns(waits->clock);
+	timed->began_ns = stamp_now_ns(waits->clock);
 	thread->glimpse_count += glimpse_take(thread->id, &timed->glimpse);
-	timed->ended_ns = clock_ns(waits->clock);
+	timed->ended_ns = stamp_now_ns(waits->clock);
 	waits->glimpse_credit_ns -= (int64_t)(timed->ended_ns - timed->began_ns);
 }
 
