@@ -3,8 +3,9 @@
 
 #include "profile/profile.h"
 
-// The innermost function that is the program's own, and not the kernel's or a runtime's; failing
-// that, the innermost in user space, or 0.
+// The innermost function that is the program's own, and not the kernel's or a runtime's. Inlined
+// ones count only if there is no other, as where all of a thread's code was inlined into the
+// runtime's wrapper. Failing that, the innermost in user space, or 0.
 uint32_t profile_own_function(const struct profile *profile, uint32_t stack);
 
 // Code that every wait passes through, and that says nothing about who is waiting: the kernel, libc

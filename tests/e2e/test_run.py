@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import select
+import shutil
 import signal
 
 import pytest
@@ -179,6 +180,16 @@ def test_a_deadlock_shows_where_each_thread_is_stuck(sh):
     assert {"left: blocked throughout in take_both (lock)",
             "right: blocked throughout in take_both (lock)"} <= set(answer)
     assert sum("pool (40 threads)" in sentence for sentence in answer) == 1
+
+
+@pytest.mark.root
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
+def test_names_a_function_that_was_inlined_into_the_wrapper_of_its_thread(sh):
+    (sh / "nap.cc").write_text("#include <thread>\n#include <unistd.h>\n"
+                               "static void nap() { usleep(300000); usleep(1); }\n"
+                               "int main() { std::thread([] { nap(); }).join(); }\n")
+    sh.run("c++", "-O2", "-g", "-pthread", "-o", "app", "nap.cc")
+    assert "nap" in [finding["function"] for finding in summary(sh, "./app")["findings"]]
 
 
 def test_says_how_to_get_missing_names(sh):
