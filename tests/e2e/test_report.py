@@ -30,7 +30,7 @@ SAME_AS_PERF = {
         "-F +period", "--show-cpu-utilization --show-total-period", "-t , -n", "-w 10,4,5,6", "-q",
         "--comms second", "--comms calls,second", "--dsos calls", "--symbols shared,direct",
         "-S shared --percentage relative", "--time 50%/2", "--percent-limit 12", "-U", "recur",
-        "--hierarchy", "--hierarchy -n -s comm,sym",
+        "--hierarchy", "--hierarchy -n -s comm,sym", "--dsos calls -s sym",
     ],
     "fp": [
         "", "--no-children", "-g none", "-g callee", "-G --no-children", "-g graph,10",
@@ -224,8 +224,8 @@ def test_hostile_names_stay_text(sh, flags):
 
 def test_wide_columns_keep_their_figures(sh):
     made_up(sh, "1 main")
-    text = sh.dwell("report", "-q", "-g", "none", "-F", "overhead,symbol_size", "-w", "90,90").stdout
-    assert text.split() == ["100.00%", "256"]
+    done = sh.dwell("report", "-q", "-g", "none", "-F", "overhead,symbol_size", "-w", "90,90")
+    assert done.stdout.split() == ["100.00%", "256"]
 
 
 def test_code_in_no_binary_can_be_chosen(sh):
@@ -330,6 +330,7 @@ def test_periods_that_overflow_are_refused(sh):
     ("--percentage half", "relative or absolute"),
     ("-t .", "cannot separate"),
     ("--json", "--health"),
+    ("-S main,file://names", "paste -sd, names"),
     ("--mem-mode", "dwell script"),
     ("one two", "unexpected 'two'"),
 ])

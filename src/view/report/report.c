@@ -17,25 +17,25 @@ bool event_has_stacks(const struct event_desc *event)
 }
 
 // A filter with one name makes a column the same in every row. The name moves to the heading.
-static void lift_filter(struct buffer *out, struct field_list *fields, const string_vector *names,
-			enum sort_key key)
+static void lift_filter(struct buffer *out, struct report_settings *settings,
+			const string_vector *names, enum sort_key key)
 {
-	if (names->count != 1)
+	if (names->count != 1 || !key_list_has(&settings->table.keys, key))
 		return;
-	field_list_hide_key(fields, key);
+	field_list_hide_key(&settings->style.fields, key);
 	put_printable_line(out, "# %s: %s", sort_key_name(key), names->items[0]);
 }
 
 static void put_preamble(struct buffer *out, const struct recording *recording,
-			 const struct report_settings *settings, struct field_list *fields)
+			 struct report_settings *settings)
 {
 	if (!settings->after_header)
 		buffer_put_text(
 			out,
 			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
-	lift_filter(out, fields, &settings->filter->comms, KEY_COMM);
-	lift_filter(out, fields, &settings->filter->dsos, KEY_DSO);
-	lift_filter(out, fields, &settings->filter->symbols, KEY_SYMBOL);
+	lift_filter(out, settings, &settings->filter->comms, KEY_COMM);
+	lift_filter(out, settings, &settings->filter->dsos, KEY_DSO);
+	lift_filter(out, settings, &settings->filter->symbols, KEY_SYMBOL);
 	buffer_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n# Health: ",
 		      health_lost_samples(&recording->health));
 	health_put_line(out, recording);
@@ -127,7 +127,7 @@ void report_print(FILE *out, const struct profile *profile, const struct report_
 {
 	struct report_settings shown = *settings;
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
-	put_preamble(&text, profile->recording, settings, &shown.style.fields);
+	put_preamble(&text, profile->recording, &shown);
 	if (!settings->style.no_heading)
 		flush_text(&text, out, true);
 	vector_for_each(event, &profile->events) {
