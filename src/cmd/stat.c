@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/output_file.h"
@@ -34,6 +35,10 @@ static void stat_output_deinit(struct stat_output *output)
 
 static struct error *open_for_append(const char *path, FILE **out)
 {
+	// Links, pipes and devices, such as /dev/stderr, get the same care as without --append.
+	struct stat status;
+	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return output_stream_create(path, NULL, out);
 	int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	*out = fd < 0 ? NULL : fdopen(fd, "a");
 	return *out ? NULL : error_create(errno, "cannot append to %s", path);

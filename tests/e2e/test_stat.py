@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from counting import SOFTWARE, broadwell_server, columns, counts, machine, pmu, rows, writes
-from harness import wait_until
+from harness import NOBODY, wait_until
 
 pytestmark = pytest.mark.root
 WRITE = "syscalls:sys_enter_write"
@@ -194,6 +194,14 @@ def test_output_to_a_file(sh):
         assert not sh.dwell("stat", "-x", ";", "-o", "out", *words, "-e", WRITE, *writes(2)).stderr
     assert (sh / "out").read_text().count(f"\n2;;{WRITE};") == 2
     assert "No space" in sh.refused("stat", "-o", "/dev/full", "true")
+
+
+def test_appending_to_what_is_not_a_plain_file(sh):
+    append = ["stat", "-x;", "-e", "cs", "--append", "-o"]
+    assert ";cs;" in sh.dwell(*append, "/dev/stdout", "true").stdout
+    os.mkfifo(sh / "planted")
+    os.chown(sh / "planted", NOBODY, NOBODY)
+    assert "another user" in sh.refused(*append, "planted", "true", timeout=30)
 
 
 def test_only_columns_follow_the_locale(sh):
