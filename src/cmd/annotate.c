@@ -13,7 +13,7 @@ struct annotate_args {
 	struct annotation_report report;
 	const char *symbol;
 	enum colour_mode colour;
-	bool stdio, tui, show_counts, show_periods, quiet, dump;
+	bool stdio, show_counts, show_periods, quiet, dump;
 };
 
 #define ARG(field) offsetof(struct annotate_args, field)
@@ -25,7 +25,6 @@ static const struct option_spec options[] = {
 	{ 0, "stdio", ARG_FLAG, ARG(stdio), "Print text, also on a terminal" },
 	{ 0, "stdio2", ARG_FLAG, ARG(report.text.brief),
 	  "Print text as the browser has it: jumps by offset, and no zeroes" },
-	{ 0, "tui", ARG_FLAG, ARG(tui), "Open the browser, or fail (default on a terminal)" },
 	{ 0, "stdio-color", ARG_CUSTOM, ARG(colour), "Colour the text: always, never or auto",
 	  "WHEN", "always", true, colour_mode_parse },
 	{ 'l', "print-line", ARG_FLAG, ARG(report.text.hot_lines),
@@ -114,8 +113,6 @@ static struct error *run_annotate(struct invocation *call, void *untyped_args)
 					   error_create(0, "name one function at most"));
 	const char *symbol = args->symbol ?: call->operands.words[0];
 	bool browsing = !args->stdio && !args->report.text.brief && browser_is_possible();
-	if (args->tui && !browsing)
-		return error_hint(error_create(0, "the browser needs a terminal"), "use --stdio");
 	call->quiet = args->quiet;
 	args->code.sources.symfs = args->input.pipeline.binaries.symfs;
 	args->code.figure = args->show_periods ? FIGURE_PERIOD :

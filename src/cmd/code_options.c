@@ -46,6 +46,7 @@ const struct option_spec code_options[] = {
 	  "DIR" },
 	{ 0, "prefix-strip", ARG_INT, ARG(sources.prefix_strip),
 	  "With --prefix, first take this many folders off the paths of source files" },
+	{ 0, "tui", ARG_IGNORED, 0, "The browser opens by itself on a terminal" },
 	{ 0, "objdump", ARG_IGNORED, 0, "dwell disassembles by itself", "PATH" },
 	{ 0, "addr2line", ARG_IGNORED, 0, "dwell reads debug information by itself", "PATH" },
 	{ 0 },

@@ -16,7 +16,7 @@ struct top_args {
 	struct top_text text;
 	struct table_args table;
 	const char *fields;
-	bool stdio, tui;
+	bool stdio;
 };
 
 #define ARG(field) offsetof(struct top_args, field)
@@ -27,7 +27,6 @@ static const struct option_spec options[] = {
 	{ 'z', "zero", ARG_FLAG, ARG(live.zeroing),
 	  "Start from zero at each refresh, rather than let samples fade" },
 	{ 0, "stdio", ARG_FLAG, ARG(stdio), "Print text at each refresh, also on a terminal" },
-	{ 0, "tui", ARG_FLAG, ARG(tui), "Open the browser, or fail (default on a terminal)" },
 	{ 0, "duration", ARG_SECONDS, ARG(recorder.capture.duration_ns), "Stop after this long" },
 	{ 0, "children", ARG_FLAG, ARG(view.table.children),
 	  "With stacks, count callees in their callers too (default)" },
@@ -237,8 +236,6 @@ static struct error *run_top(struct invocation *call, void *untyped_args)
 		return command_usage_error(&top_command, call, err);
 	bool browsing = !args->stdio && !args->fields && !args->text.style.hierarchy &&
 			browser_is_possible();
-	if (args->tui && !browsing)
-		return error_hint(error_create(0, "the browser needs a terminal"), "use --stdio");
 	struct capture_thread thread = { 0 };
 	err = recorder_open(&thread.recorder, &args->recorder, call);
 	if (!err)

@@ -188,7 +188,6 @@ def test_bad_input_gets_one_line(split):
     assert "did you mean 'heavy'" in split.refused("annotate", "-s", "haevy")
     assert "filters" in split.refused("annotate", "-d", "nothing.so")
     assert "att or intel" in split.refused("annotate", "-M", "arm")
-    assert "--stdio" in split.refused("annotate", "--tui")
     assert "one function" in split.refused("annotate", "heavy", "light")
     assert "--symbol" in split.dwell("annotate", "--help").stdout
     (split / "split").unlink()

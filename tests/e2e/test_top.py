@@ -75,6 +75,11 @@ def test_waits_that_have_not_ended(sh):
         first_refresh(top, r"offcpu-time\n(.*\n)*.*100.00% +100.00% .*nanosleep.* sleep")
 
 
+def test_without_a_terminal_tui_gives_text_as_in_perf(sh, target):
+    with sh.start(sh.tool, "top", "--tui", "-p", target.pid, "-d", 0.1) as top:
+        first_refresh(top, "heavy")
+
+
 def test_a_closed_pipe_or_a_signal_ends_it(sh, target):
     for end in (lambda top: top.stdout.close(), lambda top: top.terminate()):
         with sh.start(sh.tool, "top", "-p", target.pid, "-d", 0.1) as top:
@@ -131,5 +136,4 @@ def test_bad_input_gets_one_line(sh, target):
     assert "nonsense" in sh.refused(*watch, "--sort", "nonsense")
     assert "nonsense" in sh.refused(*watch, "-e", "nonsense")
     assert "-p PID" in sh.refused(*watch, "true")
-    assert "--stdio" in sh.refused(*watch, "--tui")
     assert "4194305" in sh.refused("top", "-p", 4194305)
