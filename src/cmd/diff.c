@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "base/output_file.h"
@@ -63,7 +64,6 @@ static const struct option_spec diff_options[] = {
 	{ 'f', "force", ARG_FLAG, ARG(input.pipeline.binaries.force),
 	  "Read recordings and perf maps that belong to another user" },
 	{ 'C', "comms", ARG_NAMES, ARG(input.filter.comms), "Only threads with these names" },
-	{ 'd', "dsos", ARG_NAMES, ARG(input.filter.dsos), "Only samples in these binaries" },
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_filter_options },
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_name_options },
 	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
@@ -107,6 +107,8 @@ static struct error *read_side(struct input *input, const char *path, struct dif
 	struct profile_settings settings = { .stacks = args->table.children || args->html };
 	struct naming naming = { .inlines = args->html };
 	struct error *err = input_open(input, &args->input, path, call);
+	if (err && err->errnum == ENOENT) // The usual hint speaks of -i.
+		return error_hint(err, "name both recordings, as in 'dwell diff OLD NEW'");
 	if (err || (err = table_args_read(&args->rows, input, &args->input.filter, &args->table,
 					  settings, naming)))
 		return err;

@@ -38,7 +38,7 @@ const struct option_spec input_name_options[] = {
 
 const struct option_spec input_filter_options[] = {
 	{ 'c', "comms", ARG_NAMES, ARG(filter.comms), "Only threads with these names" },
-	{ 0, "dsos", ARG_NAMES, ARG(filter.dsos), "Only samples in these binaries" },
+	{ 'd', "dsos", ARG_NAMES, ARG(filter.dsos), "Only samples in these binaries" },
 	{ 'S', "symbols", ARG_NAMES, ARG(filter.symbols), "Only samples in these functions" },
 	{ 0, "pid", ARG_NUMBERS, ARG(filter.pids), "Only these processes" },
 	{ 0, "tid", ARG_NUMBERS, ARG(filter.tids), "Only these threads" },

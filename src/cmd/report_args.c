@@ -90,7 +90,6 @@ const struct option_spec report_options[] = {
 	  .parse = choose_yes },
 	{ 0, "no-branch-stack", ARG_CUSTOM, ARG(branches), "Count samples even so",
 	  .parse = choose_no },
-	{ 'd', "dsos", ARG_NAMES, ARG(input.filter.dsos), "Only samples in these binaries" },
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_filter_options },
 	{ 0, "symbol-filter", ARG_STRING, ARG(report.table.search),
 	  "Only rows whose function has this in its name", "TEXT" },

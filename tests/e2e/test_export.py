@@ -78,6 +78,7 @@ def test_stacks_that_threads_share_are_added_up_for_each(sh):
 def test_reports_filters_apply(sh):
     make_up(sh)
     assert folded(sh, "--symbols", "right") == {("app", "main", "right"): PERIOD_NS}
+    assert not folded(sh, "-d", "no-such-binary")
 
 
 def test_recordings_merge_by_name(sh):

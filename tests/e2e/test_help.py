@@ -15,6 +15,7 @@ def test_version_and_mistakes(sh):
     assert "did you mean 'report'?" in sh.refused("reprot")
     assert "--off-cpu" in sh.refused("sched", "record")
     assert "--stdio" in sh.refused("report", "--stdoi")
+    assert "dwell diff OLD NEW" in sh.refused("diff")
     assert sh.dwell("report", "--nonsense", status=None).returncode == 129
 
 
