@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -64,8 +65,16 @@ static bool find_sudo_user(struct file_owner *user)
 	return !err && user->uid != 0;
 }
 
+// With those above it, as far as they are missing.
 static struct error *make_folder(const char *folder, const struct file_owner *owner)
 {
+	SCOPED(memory_release) char *copy = string_copy(folder);
+	const char *parent = dirname(copy);
+	bool lacks_parent =
+		access(parent, F_OK) != 0 && errno == ENOENT && !text_equal(parent, folder);
+	struct error *err = lacks_parent ? make_folder(parent, owner) : NULL;
+	if (err)
+		return err;
 	if (mkdir(folder, 0777) != 0)
 		return errno == EEXIST ?
 			       NULL :

@@ -38,8 +38,8 @@ def test_under_usr_local_the_completions_go_where_zsh_looks(sh):
 
 @pytest.mark.slow
 def test_dev_run_profiles_the_demo_or_a_command(sh):
-    assert "served" in sh.run(ROOT / "dev", "run", "-o", "demo").stdout
-    assert "rank_items" in {frame for s in sh.samples("demo/perf.data") for frame in s.frames}
+    assert "served" in sh.run(ROOT / "dev", "run", "-o", "new/demo").stdout
+    assert "rank_items" in {frame for s in sh.samples("new/demo/perf.data") for frame in s.frames}
     assert sh.run(ROOT / "dev", "run", "--", "cat", input="through").stdout == "through"
 
 
