@@ -1,6 +1,7 @@
 """./dev, the package, and the check of the folder order."""
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -52,7 +53,10 @@ def test_the_package_of_a_clone_works_with_the_clone_gone(sh):
            "clone/build-package", "clone", timeout=300)
     package = sh.run("clone/dev", "package", timeout=900, umask=0o077).stdout.strip()
     assert "------" not in sh.run("dpkg-deb", "--contents", package).stdout
-    assert "libcapstone" in sh.run("dpkg-deb", "--field", package, "Depends").stdout
+    depends = sh.run("dpkg-deb", "--field", package, "Depends").stdout
+    sources = "".join(path.read_text() for path in (sh / "clone/src").rglob("*.c"))
+    loaded = re.findall(r'library_load\("[^"]+", "([^"]+)"', sources)
+    assert loaded and [name for name in [*loaded, "libcapstone"] if name not in depends] == []
     sh.run("dpkg-deb", "--extract", package, "root")
     shutil.rmtree(sh / "clone")
 
