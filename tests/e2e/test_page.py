@@ -259,6 +259,13 @@ def test_hostile_names_stay_text(page, sh):
     assert not page.driver.find_elements("css selector", "img, main b")
 
 
+def test_namesakes_are_told_apart_by_their_binaries(page, sh):
+    shutil.copy(sh / sh.program("split"), sh / "twin")
+    record(sh, "sh", "-c", "./split 10; ./twin 10")
+    page.export("--no-inline")
+    assert {"heavy (split)", "heavy (twin)"} <= {name for name, _ in page.rows("#details .ranked")}
+
+
 def test_an_empty_page_says_why(page, sh):
     write_recording(sh / "perf.data", FUNCTIONS, [(7, 7, "app")], [(0, [0])])
     page.export("--pid", 8)

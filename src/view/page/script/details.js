@@ -25,9 +25,13 @@ function ranking(scene, title, items, count) {
   const { profile, weights, view, isComparison } = scene;
   const format = view.hasWaits ? view.format : (/** @type {number} */ weight) => formatShare(weight / weights.whole);
   items.sort((a, b) => b.weight - a.weight);
+  const { name, binary } = profile.functions;
+  /** @type {Map<string, number>} Namesakes are told apart by their binaries. */
+  const uses = new Map();
+  for (const { func } of items) uses.set(name[func], (uses.get(name[func]) ?? 0) + 1);
   return section(title, firstFew(items, count, ({ func, weight, measure, parts }) =>
     asRankedRow(functionButton(scene, func), {
-      name: profile.functions.name[func],
+      name: name[func] + (uses.get(name[func]) === 1 ? '' : ` (${binary[func]})`),
       figure: isComparison ? formatChange(judge(scene, func, parts(), measure).change) : format(weight),
       share: weight / items[0].weight,
       color: colorOf(scene, func, parts(), measure),
