@@ -110,7 +110,11 @@ static void group_findings(const struct profile *profile, const uint64_t *entry_
 		if (finding->reason == WAIT_NONE)
 			finding->function = profile_own_function(profile, best->stack);
 		finding->waker_kind = best->waker_kind;
-		finding->waker_comm = profile->threads.items[best->waker_thread].comm;
+		const struct profile_thread *waker = &profile->threads.items[best->waker_thread];
+		finding->waker_comm = waker->comm;
+		finding->waker_is_sibling =
+			waker->process &&
+			waker->process == profile->threads.items[best->thread].process;
 		finding->waker_function = profile_own_function(profile, best->waker_stack);
 	}
 	vector_sort(&out->findings, compare_findings);

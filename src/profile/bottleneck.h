@@ -15,6 +15,7 @@ struct finding {
 	enum waker_kind waker_kind;
 	const char *waker_comm; // Or NULL.
 	uint32_t waker_function; // Or 0.
+	bool waker_is_sibling; // A thread of the same process.
 	// Where several processes have this name, as in a build: how many, and the longest lived.
 	size_t processes;
 	uint32_t slowest_process;

@@ -150,6 +150,14 @@ def test_names_a_lock_and_who_held_it(sh):
 
 @pytest.mark.root
 @pytest.mark.alone
+def test_a_waker_of_the_same_name_may_be_another_process(sh):
+    script = "flock lock sh -c '>held; sleep 1' & until [ -e held ]; do :; done; flock lock true"
+    answer = summary(sh, "sh", "-c", script)["answer"]
+    assert any("ended by flock" in sentence for sentence in answer), answer
+
+
+@pytest.mark.root
+@pytest.mark.alone
 def test_follows_a_pipeline_to_the_process_that_runs(sh):
     found = summary(sh, "sh", "-c", "seq 999999 | gzip -9 | wc")
     assert found["answer"][0].startswith("gzip: ")

@@ -80,8 +80,8 @@ static void put_waker(struct buffer *out, const struct profile *profile,
 	} else if (finding->waker_kind == WAKER_TIMER) {
 		buffer_put_text(out, ", ended by a timeout");
 	} else if (finding->waker_comm && finding->reason != WAIT_DISK) {
-		bool twin = finding->waker_kind == WAKER_THREAD &&
-			    text_equal(finding->waker_comm, finding->comm);
+		bool twin =
+			finding->waker_is_sibling && text_equal(finding->waker_comm, finding->comm);
 		buffer_printf(out, ", ended by %s", twin ? "another thread" : finding->waker_comm);
 		put_function(out, profile, " in ", finding->waker_function);
 		if (finding->waker_kind == WAKER_OUTSIDE)
