@@ -3,44 +3,6 @@
 #include "base/units.h"
 #include "profile/builder.h"
 
-static void init_tables(struct profile *profile)
-{
-	vector_add(&profile->processes);
-	vector_add(&profile->threads);
-	vector_add(&profile->frames);
-	vector_add(&profile->stacks);
-	vector_add(&profile->sites);
-	vector_add(&profile->functions);
-	vector_add(&profile->builder->lives);
-	profile->builder->named_frames = 1;
-}
-
-static void deinit_tables(struct profile *profile)
-{
-	struct profile_builder *builder = profile->builder;
-	vector_deinit(&profile->events);
-	vector_deinit(&builder->tallies);
-	vector_deinit(&profile->processes);
-	vector_deinit(&profile->threads);
-	vector_deinit(&profile->frames);
-	vector_deinit(&profile->stacks);
-	vector_deinit(&profile->entries);
-	vector_deinit(&profile->moments);
-	vector_deinit(&profile->sites);
-	vector_deinit(&profile->functions);
-	hash_index_deinit(&builder->frames);
-	hash_index_deinit(&builder->stacks);
-	hash_index_deinit(&builder->threads);
-	hash_index_deinit(&builder->entries);
-	hash_index_deinit(&builder->functions);
-	string_table_deinit(&builder->strings);
-	id_map_deinit(&builder->processes_by_serial);
-	id_map_deinit(&builder->processes_by_pid);
-	vector_deinit(&builder->lives);
-	vector_deinit(&builder->recent);
-	buffer_deinit(&builder->text);
-}
-
 const char *profile_intern_string(struct profile *profile, const char *string)
 {
 	return string ? string_table_intern(&profile->builder->strings, string) : NULL;
@@ -345,7 +307,15 @@ struct profile *profile_create(struct recording *recording, const struct profile
 		.sample = take_sample,
 		.happening = take_happening,
 	};
-	init_tables(profile);
+	// Row 0 of each table stands for "none".
+	vector_add(&profile->processes);
+	vector_add(&profile->threads);
+	vector_add(&profile->frames);
+	vector_add(&profile->stacks);
+	vector_add(&profile->sites);
+	vector_add(&profile->functions);
+	vector_add(&profile->builder->lives);
+	profile->builder->named_frames = 1;
 	catch_up_with_events(profile);
 	return profile;
 }
@@ -354,8 +324,29 @@ void profile_destroy(struct profile *profile)
 {
 	if (!profile)
 		return;
-	deinit_tables(profile);
-	free(profile->builder);
+	struct profile_builder *builder = profile->builder;
+	vector_deinit(&profile->events);
+	vector_deinit(&builder->tallies);
+	vector_deinit(&profile->processes);
+	vector_deinit(&profile->threads);
+	vector_deinit(&profile->frames);
+	vector_deinit(&profile->stacks);
+	vector_deinit(&profile->entries);
+	vector_deinit(&profile->moments);
+	vector_deinit(&profile->sites);
+	vector_deinit(&profile->functions);
+	hash_index_deinit(&builder->frames);
+	hash_index_deinit(&builder->stacks);
+	hash_index_deinit(&builder->threads);
+	hash_index_deinit(&builder->entries);
+	hash_index_deinit(&builder->functions);
+	string_table_deinit(&builder->strings);
+	id_map_deinit(&builder->processes_by_serial);
+	id_map_deinit(&builder->processes_by_pid);
+	vector_deinit(&builder->lives);
+	vector_deinit(&builder->recent);
+	buffer_deinit(&builder->text);
+	free(builder);
 	free(profile);
 }
 

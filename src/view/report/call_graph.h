@@ -25,10 +25,9 @@ struct graph_settings {
 	bool omit_first; // The row above has just named the function.
 };
 
-#define GRAPH_DEFAULTS           \
-	{                        \
-		.threshold = 0.5 \
-	}
+// clang-format off
+#define GRAPH_DEFAULTS { .threshold = 0.5 }
+// clang-format on
 
 // For an ARG_CUSTOM option on graph_settings: perf's "graph,0.5,caller,function,percent", with the
 // words in any order.
