@@ -57,10 +57,10 @@ void sampled_functions_find(const struct profile *profile, const char *name,
 		if (!symbol)
 			continue;
 		struct id_entry *known = id_map_put(&positions, (uintptr_t)symbol);
-		if (!known->number) {
+		if (!known->number)
+			known->number = all.count + 1;
+		if (known->number > all.count)
 			vector_push(&all, (struct sampled_function){ leaf->binary, symbol });
-			known->number = all.count;
-		}
 		vector_push(&all.items[known->number - 1].entries, id);
 	}
 	pick(&all, profile, name, is_called, out);
