@@ -1,12 +1,14 @@
 #include "binary/debug_info.h"
 
 #include <dwarf.h>
-#include <sys/stat.h>
 
 #include "base/string_table.h"
 #include "base/text.h"
+#include "binary/search.h"
 
-enum { SPARE_EXTENTS = 1 << 23 }; // For those in .dwo files.
+// DIEs and range lists can be made to overlap, so a small file could ask for any amount of work.
+// Real ones take several bytes for each step, and none is visited more than three times.
+enum { STEPS_PER_BYTE = 2 };
 
 // A piece of the code of a unit, a function or an inlined call.
 struct extent {
@@ -25,19 +27,28 @@ struct scope {
 struct unit {
 	Dwarf_Die die; // Has the lines and the ranges.
 	Dwarf_Die tree; // Has the functions: the same, or its other half in a .dwo file.
+	struct dwarf_view split; // Holds that half.
 	bool has_local_functions; // `functions` includes those inside types and other functions.
 	extent_vector functions;
 };
 
 struct debug_info {
+	struct search_path *search;
+	const struct binary_desc *desc;
 	const struct elf_file *file;
+	struct elf_file *shared_file; // dwz's, or NULL.
 	struct dwarf_view own, shared;
 	VECTOR(struct unit) units;
 	extent_vector unit_extents;
 	VECTOR(struct scope) scopes;
-	size_t extents_left; // Lists can be shared, so a small file could ask for any number.
+	size_t steps_left;
 	struct string_table strings;
 };
+
+static bool take_step(struct debug_info *info)
+{
+	return info->steps_left && info->steps_left--;
+}
 
 // The linker leaves the code that it dropped at address 0.
 static size_t add_extents(struct debug_info *info, Dwarf_Die *die, uint32_t owner,
@@ -46,8 +57,7 @@ static size_t add_extents(struct debug_info *info, Dwarf_Die *die, uint32_t owne
 	size_t before = extents->count;
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t next = 0;
-	     info->extents_left && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;
-	     info->extents_left--)
+	     (next = dwarf_ranges(die, next, &base, &start, &end)) > 0 && take_step(info);)
 		if (start > 1 && start < end)
 			vector_push(extents, (struct extent){ start, end, owner });
 	return extents->count - before;
@@ -79,19 +89,22 @@ static void index_units(struct debug_info *info)
 	vector_sort(&info->unit_extents, compare_extents);
 }
 
-struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
-				bool with_variables, struct debug_info **out)
+struct error *debug_info_create(struct search_path *search, const struct binary_desc *desc,
+				const struct elf_file *file, struct debug_info **out)
 {
 	struct debug_info *info = NEW(struct debug_info);
-	info->file = file;
+	*info = (struct debug_info){ .search = search, .desc = desc, .file = file };
+	info->shared_file = search_shared_debug_file(search, desc, file);
+	bool with_variables = search->settings.with_variables;
 	struct error *err = dwarf_view_init(&info->own, file, with_variables);
-	if (!err && shared && !(err = dwarf_view_init(&info->shared, shared, with_variables)))
+	if (!err && info->shared_file &&
+	    !(err = dwarf_view_init(&info->shared, info->shared_file, with_variables)))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	if (err) {
 		debug_info_destroy(info);
 		return err;
 	}
-	info->extents_left = info->own.size + SPARE_EXTENTS;
+	info->steps_left = STEPS_PER_BYTE * info->own.size;
 	index_units(info);
 	*out = info;
 	return NULL;
@@ -103,14 +116,17 @@ void debug_info_destroy(struct debug_info *info)
 		return;
 	vector_for_each(scope, &info->scopes)
 		vector_deinit(&scope->calls);
-	vector_for_each(unit, &info->units)
+	vector_for_each(unit, &info->units) {
 		vector_deinit(&unit->functions);
+		dwarf_view_deinit(&unit->split);
+	}
 	vector_deinit(&info->scopes);
 	vector_deinit(&info->units);
 	vector_deinit(&info->unit_extents);
 	string_table_deinit(&info->strings);
 	dwarf_view_deinit(&info->own);
 	dwarf_view_deinit(&info->shared);
+	search_close(info->search, info->shared_file);
 	free(info);
 }
 
@@ -144,7 +160,7 @@ static void find_functions(struct debug_info *info, Dwarf_Die *parent, bool has_
 		if (tag == DW_TAG_namespace || tag == DW_TAG_module ||
 		    (is_local && has_local_functions))
 			find_functions(info, &die, has_local_functions, depth + 1, out);
-	} while (dwarf_siblingof(&die, &die) == 0);
+	} while (take_step(info) && dwarf_siblingof(&die, &die) == 0);
 }
 
 static void find_calls(struct debug_info *info, Dwarf_Die *parent, size_t depth, extent_vector *out)
@@ -157,46 +173,46 @@ static void find_calls(struct debug_info *info, Dwarf_Die *parent, size_t depth,
 		if (tag == DW_TAG_inlined_subroutine ? add_scope(info, &die, out) :
 						       tag == DW_TAG_lexical_block)
 			find_calls(info, &die, depth + 1, out);
-	} while (dwarf_siblingof(&die, &die) == 0);
+	} while (take_step(info) && dwarf_siblingof(&die, &die) == 0);
 }
 // NOLINTEND(misc-no-recursion)
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
+static bool try_split_file(struct debug_info *info, struct unit *unit, const char *path)
 {
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	struct elf_file *dwo = search_split_debug_file(info->search, info->desc, path);
+	Dwarf_Die half;
+	bool found = dwo && dwarf_view_init_split(&unit->split, info->file, &unit->die, dwo, &half);
+	search_close(info->search, dwo);
+	if (!found) {
+		dwarf_view_deinit(&unit->split);
+		return false;
+	}
+	unit->tree = half;
+	info->steps_left += STEPS_PER_BYTE * unit->split.size;
+	return true;
 }
 
-static bool is_special_file(const char *folder, const char *subfolder, const char *name)
-{
-	SCOPED(memory_release)
-	char *path =
-		string_printf("%s/%s/%s", folder ? folder : "", subfolder ? subfolder : "", name);
-	struct stat status;
-	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-}
-
-// libdw opens a .dwo file by itself, and would block on a FIFO in any place where it looks.
+// A .dwo file is where the compiler wrote it, or has moved along with the program.
 static void find_split_tree(struct debug_info *info, struct unit *unit)
 {
-	const char *name = string_attribute(&unit->die, DW_AT_dwo_name);
-	if (!name && !(name = string_attribute(&unit->die, DW_AT_GNU_dwo_name)))
+	const char *name = die_string(&unit->die, DW_AT_dwo_name);
+	if (!name && !(name = die_string(&unit->die, DW_AT_GNU_dwo_name)))
 		return;
-	const char *built_in = string_attribute(&unit->die, DW_AT_comp_dir);
-	SCOPED(memory_release) char *folder = realpath(info->file->path, NULL);
-	if (folder)
-		*strrchr(folder, '/') = '\0';
-	for (size_t i = 0; i < 4; i++)
-		if (is_special_file(i & 1 ? folder : NULL, i & 2 ? built_in : NULL, name))
-			return;
-	Dwarf_Die split = { 0 };
-	if (dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
-	    split.addr)
-		unit->tree = split;
-	else
-		notes_add(info->file->notes,
-			  "%s: inlined functions are left out where a .dwo file is missing",
-			  info->file->path);
+	const char *built_in = *name == '/' ? NULL : die_string(&unit->die, DW_AT_comp_dir);
+	SCOPED(memory_release)
+	char *as_built = built_in ? string_printf("%s/%s", built_in, name) : string_copy(name);
+	const char *places[] = { as_built, name, text_basename(name) };
+	const char *neighbours[] = { info->file->path, info->desc->path };
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(neighbours); j++) {
+			SCOPED(memory_release) char *path = path_from(neighbours[j], places[i]);
+			if (try_split_file(info, unit, path))
+				return;
+		}
+	}
+	notes_add(info->file->notes,
+		  "%s: inlined functions are left out where a .dwo file is missing",
+		  info->file->path);
 }
 
 static const struct extent *find_function(struct debug_info *info, struct unit *unit,
@@ -246,11 +262,11 @@ static const char *scope_name(struct debug_info *info, struct scope *scope)
 {
 	if (scope->name)
 		return scope->name;
-	const char *name = string_attribute(&scope->die, DW_AT_linkage_name);
+	const char *name = die_string(&scope->die, DW_AT_linkage_name);
 	if (!name)
-		name = string_attribute(&scope->die, DW_AT_MIPS_linkage_name);
+		name = die_string(&scope->die, DW_AT_MIPS_linkage_name);
 	if (!name)
-		name = string_attribute(&scope->die, DW_AT_name);
+		name = die_string(&scope->die, DW_AT_name);
 	scope->name = name ? string_table_intern(&info->strings, name) : NULL;
 	return scope->name;
 }
@@ -259,12 +275,8 @@ static const char *full_path(struct debug_info *info, struct unit *unit, const c
 {
 	if (!path)
 		return NULL;
-	const char *folder = *path == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
-	// In DWARF 5, a relative folder has been put in front already.
-	if (!folder || (*folder != '/' && text_starts_with(path, folder)))
-		return string_table_intern(&info->strings, path);
-	SCOPED(memory_release) char *joined = string_printf("%s/%s", folder, path);
-	return string_table_intern(&info->strings, joined);
+	SCOPED(memory_release) char *whole = unit_source_path(&unit->die, path);
+	return string_table_intern(&info->strings, whole);
 }
 
 static void set_own_line(struct debug_info *info, struct unit *unit, uint64_t address,
@@ -284,8 +296,7 @@ static void set_call_line(struct debug_info *info, struct unit *unit, Dwarf_Die 
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
 	Dwarf_Files *files;
-	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number) == 0)
-		place->line = number;
+	place->line = die_number(call, DW_AT_call_line);
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) == 0 &&
 	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
 		place->file = full_path(info, unit, dwarf_filesrc(files, number, NULL, NULL));

@@ -3,14 +3,16 @@
 
 #include "binary/binary.h"
 #include "binary/dwarf_view.h"
+#include "binary/search_path.h"
 
 enum { MAX_INLINE_DEPTH = 256 };
 
 struct debug_info;
 
-// `shared` is dwz's file, or NULL; both must outlive the result.
-struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
-				bool with_variables, struct debug_info **out);
+// `file` has the DWARF of the binary that `desc` describes. The files that it refers to, dwz's and
+// .dwo files, are looked for through `search`. All three must outlive the result.
+struct error *debug_info_create(struct search_path *search, const struct binary_desc *desc,
+				const struct elf_file *file, struct debug_info **out);
 void debug_info_destroy(struct debug_info *info);
 
 Dwarf *debug_info_dwarf(const struct debug_info *info);

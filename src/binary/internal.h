@@ -14,7 +14,7 @@
 struct binary_parts {
 	pthread_mutex_t lock;
 	atomic_bool has_image, has_debug_file, has_table, has_symbols, has_debug_info;
-	struct elf_file *image, *debug_file, *shared_debug_file;
+	struct elf_file *image, *debug_file;
 	uint64_t slide; // From a vmlinux's addresses to the recorded boot's.
 	struct unwind_table *table;
 	struct symbol_table symbols;

@@ -81,7 +81,9 @@ static int open_path(const struct jit *jit, const char *path)
 		return root < 0 ? -1 : open_if_regular(root, path);
 	}
 	int fd = search_open(jit->search, path);
-	return fd < 0 && jit->search->settings.symfs ? open_if_regular(-1, path) : fd;
+	// A map's path is dwell's own making, so it may be read outside --symfs, as perf does.
+	bool may_leave = jit->search->settings.symfs && path == jit->map.path;
+	return fd < 0 && may_leave ? open_if_regular(-1, path) : fd;
 }
 
 static void refuse(struct jit *jit, struct followed_file *file, struct error *err)

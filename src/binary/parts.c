@@ -27,7 +27,6 @@ void binary_parts_deinit(struct binary_parts *parts, struct search_path *search)
 	imports_deinit(&parts->imports);
 	symbol_table_deinit(&parts->symbols);
 	unwind_table_destroy(parts->table);
-	search_close(search, parts->shared_debug_file);
 	search_close(search, parts->debug_file);
 	search_close(search, parts->image);
 	pthread_mutex_destroy(&parts->lock);
@@ -222,14 +221,9 @@ struct debug_info *binary_debug_info(struct binary *binary)
 	HOLD_LOCK(binary);
 	const struct elf_file *file =
 		parts->has_debug_info ? NULL : need_file_with_dwarf(binary, ".debug_info");
-	if (file && file->header.e_type != ET_REL) { // A module's would have to be relocated.
-		parts->shared_debug_file =
-			search_shared_debug_file(binary->search, &binary->desc, file);
+	if (file && file->header.e_type != ET_REL) // A module's would have to be relocated.
 		notes_add_error(binary->search->notes,
-				debug_info_create(file, parts->shared_debug_file,
-						  binary->search->settings.with_variables,
-						  &parts->debug_info));
-	}
+				debug_info_create(binary->search, &binary->desc, file, &parts->debug_info));
 	parts->has_debug_info = true;
 	return parts->debug_info;
 }

@@ -53,6 +53,13 @@ static bool is_other_inode(const struct hunt *hunt, const struct stat *status)
 	       (!recorded_on || (uname(&here) == 0 && text_equal(here.nodename, recorded_on)));
 }
 
+static bool has_debug_sections(const struct elf_file *file)
+{
+	return elf_file_section_of_type(file, SHT_SYMTAB) || elf_file_section(file, ".debug_info") ||
+	       elf_file_section(file, ".debug_info.dwo") || elf_file_section(file, ".debug_str") ||
+	       elf_file_section(file, ".debug_frame");
+}
+
 static void offer(struct hunt *hunt, struct elf_file *candidate)
 {
 	SCOPED(elf_file_release) struct elf_file *file = candidate;
@@ -66,9 +73,7 @@ static void offer(struct hunt *hunt, struct elf_file *candidate)
 		   crc32_z(0, file->bytes, file->size) != hunt->checksum) {
 		complain(hunt, error_create(0, "%s is not used: it is for another build of %s",
 					    file->path, hunt->desc->path));
-	} else if (!hunt->wants_debug || elf_file_section_of_type(file, SHT_SYMTAB) ||
-		   elf_file_section(file, ".debug_info") || elf_file_section(file, ".debug_str") ||
-		   elf_file_section(file, ".debug_frame")) {
+	} else if (!hunt->wants_debug || has_debug_sections(file)) {
 		file->notes = hunt->search->notes;
 		hunt->search->open_files++;
 		hunt->search->copied_bytes += file->copy.size;
@@ -155,7 +160,7 @@ static void try_server(struct hunt *hunt)
 static struct hunt hunt_start(struct search_path *search, const struct binary_desc *desc)
 {
 	bool running = search->settings.live && desc->kind == BINARY_ELF && !desc->in_guest;
-	return (struct hunt){ search, desc, desc->build_id,
+	return (struct hunt){ .search = search, .desc = desc, .id = desc->build_id,
 			      .process_root = running ? process_open_root(desc->pid) : -1 };
 }
 
@@ -260,8 +265,8 @@ struct elf_file *search_running_image(struct search_path *search, const struct b
 {
 	struct hunt hunt = hunt_start(search, desc);
 	try_own_path(&hunt);
-	error_destroy(
-		TAKE(hunt.complaint)); // It matters only if the binary turns out to be sampled.
+	// It matters only if the binary turns out to be sampled.
+	error_destroy(TAKE(hunt.complaint));
 	return hunt_end(&hunt);
 }
 
@@ -339,16 +344,24 @@ struct elf_file *search_shared_debug_file(struct search_path *search,
 	hunt.wants_debug = true;
 	hunt.id = (struct build_id){ .size = MIN(c.left, BUILD_ID_MAX) };
 	cursor_read(&c, hunt.id.bytes, hunt.id.size);
-	if (*name == '/')
-		try_path(&hunt, "%s", name);
-	else
-		try_path(&hunt, "%.*s/%s", folder_length(file->path), file->path, name);
+	SCOPED(memory_release) char *path = path_from(file->path, name);
+	try_path(&hunt, "%s", path);
 	try_build_id_folder(&hunt, ".debug");
 	// A relative name counts from where the file lies, not from the link by which it was found.
 	const char *in_debug_folder = strstr(name, "/.dwz/");
 	if (in_debug_folder)
 		try_path(&hunt, DEBUG_FOLDER "%s", in_debug_folder);
 	try_server(&hunt);
+	return hunt_end(&hunt);
+}
+
+struct elf_file *search_split_debug_file(struct search_path *search, const struct binary_desc *desc,
+					 const char *path)
+{
+	struct hunt hunt = hunt_start(search, desc);
+	hunt.wants_debug = true;
+	hunt.id = (struct build_id){ 0 };
+	try_path(&hunt, "%s", path);
 	return hunt_end(&hunt);
 }
 

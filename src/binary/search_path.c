@@ -10,16 +10,17 @@
 void search_path_init(struct search_path *search, const struct binary_settings *settings,
 		      const struct recording *recording, struct notes *notes)
 {
-	*search = (struct search_path){ *settings, recording, notes, .symfs_fd = -1 };
+	*search = (struct search_path){ .settings = *settings, .recording = recording, .notes = notes, .symfs_fd = -1 };
 	if (settings->symfs && !*settings->symfs)
 		search->settings.symfs = NULL;
-	const char *symfs = search->settings.symfs, *home = symfs ? symfs : getenv("HOME");
+	const char *symfs = search->settings.symfs, *home = symfs ? "" : getenv("HOME");
 	if (symfs && (search->symfs_fd = open(symfs, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
 		notes_add_error(notes, error_create(errno, "cannot open --symfs %s", symfs));
 	if (getenv("PERF_BUILDID_DIR"))
 		search->build_id_cache = string_copy(getenv("PERF_BUILDID_DIR"));
 	else if (home)
 		search->build_id_cache = string_printf("%s/.debug", home);
+	search->cache_is_in_symfs = symfs && !getenv("PERF_BUILDID_DIR");
 }
 
 void search_path_deinit(struct search_path *search)
@@ -42,10 +43,21 @@ int search_open(const struct search_path *search, const char *path)
 	return open_if_regular(search->symfs_fd, path);
 }
 
+char *path_from(const char *neighbour, const char *path)
+{
+	int folder_length = *path == '/' ? 0 : (int)(text_basename(neighbour) - neighbour);
+	return string_printf("%.*s%s", folder_length, neighbour, path);
+}
+
 char *build_id_path(const char *folder, const struct build_id *id, const char *suffix)
 {
 	struct build_id_text hex = build_id_format(id);
 	return string_printf("%s/.build-id/%.2s/%s%s", folder, hex.text, hex.text + 2, suffix);
+}
+
+static int open_in_cache(const struct search_path *search, const char *path)
+{
+	return search->cache_is_in_symfs ? search_open(search, path) : open_if_regular(-1, path);
 }
 
 int search_open_cached(const struct search_path *search, const struct build_id *id,
@@ -55,8 +67,8 @@ int search_open_cached(const struct search_path *search, const struct build_id *
 		return -1;
 	SCOPED(memory_release) char *entry = build_id_path(search->build_id_cache, id, "");
 	SCOPED(memory_release) char *path = string_printf("%s/%s", entry, name);
-	int fd = open_if_regular(-1, path);
-	return fd >= 0 ? fd : open_if_regular(-1, entry); // Before 4.8, the entry was the file.
+	int fd = open_in_cache(search, path);
+	return fd >= 0 ? fd : open_in_cache(search, entry); // Before 4.8, the entry was the file.
 }
 
 int search_open_in_guest(const struct search_path *search, int32_t pid, const char *path)

@@ -12,9 +12,10 @@ struct search_path {
 	struct notes *notes;
 	int symfs_fd; // -1 without --symfs.
 	char *build_id_cache; // perf's, or NULL.
+	bool cache_is_in_symfs;
 	atomic_size_t open_files, copied_bytes;
 	atomic_bool server_failed;
-	size_t held_roots;
+	size_t held_roots; // Of containers with generated code. The pipeline's thread owns this.
 };
 
 void search_path_init(struct search_path *search, const struct binary_settings *settings,
@@ -31,5 +32,7 @@ int search_open_in_guest(const struct search_path *search, int32_t pid, const ch
 // Whether the recording was made under the kernel that is running, going by its release.
 bool search_is_same_release(const struct search_path *search);
 
+// Where `path` leads if it counts from the folder of `neighbour`. The caller frees it.
+char *path_from(const char *neighbour, const char *path);
 // "FOLDER/.build-id/ab/cdefSUFFIX". The caller frees it.
 char *build_id_path(const char *folder, const struct build_id *id, const char *suffix);

@@ -145,6 +145,14 @@ def test_symfs_is_not_left_through_a_link(sh):
     assert report(sh, "--symfs", "root")[0] == "hot"
 
 
+def test_symfs_is_not_left_through_its_build_id_cache(sh):
+    record(sh)
+    shell(sh, "perf buildid-cache -a program && mkdir root && ln -s $PWD/.debug root")
+    assert report(sh, "--symfs", "root")[0].startswith("0x")
+    shell(sh, "rm root/.debug && mv .debug root")
+    assert report(sh, "--symfs", "root")[0] == "hot"
+
+
 def test_perfs_build_id_cache_serves_after_a_rebuild(sh):
     record(sh)
     shell(sh, f"perf buildid-cache -a program && rm program && {OTHER_BUILD} -Dhot=other")
@@ -216,6 +224,8 @@ readelf -S program | grep -q gnu_debugaltlink"""
     pytest.param(f"{COMPILE} && objcopy --compress-debug-sections=zstd program", id="zstd"),
     pytest.param(f"{COMPILE} -gsplit-dwarf", id="split"),
     pytest.param(f"{COMPILE} -gsplit-dwarf -gdwarf-4", id="split4"),
+    pytest.param(f"{COMPILE} -gsplit-dwarf && objcopy --compress-debug-sections=zstd *.dwo",
+                 id="split-zstd"),
     pytest.param(f"{COMPILE} -flto", id="lto"),
     pytest.param(DWZ, id="dwz"),
 ])
@@ -228,10 +238,27 @@ def test_inlined_functions_and_their_lines(sh, build):
     assert re.search(due, text), text[-600:]
 
 
-def test_a_fifo_in_place_of_split_dwarf_does_not_block(sh):
-    record(sh, f"{COMPILE} -gsplit-dwarf")
-    shell(sh, "for file in *.dwo; do rm $file; mkfifo $file; done")
-    assert "program.c:6" in sh.dwell("report", "--stdio", "--sort", "srcline", timeout=20).stdout
+def has_inlined_frames(sh, *flags):
+    return "middle" in sh.dwell("script", "--inline", "-F", "ip,sym", *flags, timeout=20).stdout
+
+
+@pytest.mark.parametrize("build, side_file", [(f"{COMPILE} -gsplit-dwarf", "*.dwo"),
+                                              (DWZ, "shared.debug")], ids=["split", "dwz"])
+def test_files_that_dwarf_names_stay_in_symfs_and_cannot_block(sh, build, side_file):
+    record(sh, build, ("-N", "--call-graph", "dwarf,1024"))
+    inside = f"root{sh.folder}"
+    shell(sh, f"mkdir -p {inside} && cp program {inside} && ln -s $PWD/{side_file} {inside}")
+    assert not has_inlined_frames(sh, "--symfs", "root")
+    shell(sh, f"for file in {side_file}; do mv $file {inside}; mkfifo $file; done")
+    assert has_inlined_frames(sh, "--symfs", "root")
+    assert not has_inlined_frames(sh)
+
+
+def test_split_dwarf_of_another_build_is_not_used(sh):
+    record(sh, f"{COMPILE} -gsplit-dwarf", ("-N", "--call-graph", "dwarf,1024"))
+    shell(sh, f"mv program kept && {COMPILE} -gsplit-dwarf -Dhot=other && mv kept program")
+    assert not has_inlined_frames(sh)
+    assert "program.c:6" in sh.dwell("report", "--stdio", "--sort", "srcline").stdout
 
 
 @pytest.fixture
@@ -268,6 +295,8 @@ def test_a_jitdump_names_each_function_that_had_an_address(sh, generated, by_dwe
     samples = sh.samples()
     for name in ("first", "second"):
         assert share(samples, lambda s: s.frames == [name]) > 15
+    (sh / "empty").mkdir()
+    assert ("second" in sh.dwell("script", "--symfs", "empty").stdout) == by_dwell
     shell(sh, "rm jit-*.dump")
     assert any(s.frames == ["second"] for s in sh.samples()) == by_dwell
 
