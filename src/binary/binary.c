@@ -87,13 +87,13 @@ const struct build_id *binary_load_build_id(struct binary *binary)
 	if (desc->build_id.size)
 		return &desc->build_id;
 	bool live = binary->search->settings.live;
+	bool was_pinned = live && desc->kind == BINARY_ELF; // That learns the id, if there is one.
 	struct build_id id = { 0 };
 	if (desc->kind == BINARY_KERNEL || desc->kind == BINARY_MODULE) {
 		if (live && !desc->in_guest)
 			id = kernel_running_build_id(desc->kind == BINARY_MODULE ? binary->name :
 										   NULL);
-	} else if (!(live && desc->kind == BINARY_ELF) &&
-		   binary_image(binary)) { // Else: pinning did.
+	} else if (!was_pinned && binary_image(binary)) {
 		id = binary_image(binary)->build_id;
 	}
 	if (id.size)
@@ -183,7 +183,8 @@ static const struct symbol *invent_symbol(struct binary *binary, uint64_t offset
 		return NULL;
 	SCOPED(memory_release)
 	char *name = string_printf("%s+%#jx", binary->name, (uintmax_t)function.start);
-	struct symbol symbol = { offset - (elf_vaddr - function.start), function.size, name, true };
+	struct symbol symbol = { offset - (elf_vaddr - function.start), function.size, name,
+				 .invented = true };
 	return &symbol_log_add(&binary->invented, &symbol)->symbol;
 }
 
@@ -299,10 +300,9 @@ static struct error *read_kernel_code(struct binary *binary, uint64_t address, s
 {
 	// The memory of a BPF program that has ended may hold another by now.
 	bool may_be_gone = binary->desc.kind == BINARY_KSYMBOL && !binary->search->settings.live;
+	struct binary *kernel = binary->desc.kind == BINARY_KERNEL ? binary : binary->kernel;
 	struct error *err =
-		!may_be_gone && is_running_kernel(binary->desc.kind == BINARY_KERNEL ?
-							  binary :
-							  binary->kernel) ?
+		!may_be_gone && is_running_kernel(kernel) ?
 			kernel_read_memory(address, size, out) :
 			error_create(0, "the code of %s is no longer in memory", binary->name);
 	if (binary->desc.kind != BINARY_KERNEL)
@@ -332,11 +332,6 @@ struct error *binary_read_code(struct binary *binary, uint64_t offset, size_t si
 	return error_hint(
 		error_create(0, "%s is missing, or is not the build that was recorded", desc->path),
 		"put that build under a folder and pass --symfs, or set DEBUGINFOD_URLS");
-}
-
-struct Elf *binary_libelf(struct binary *binary)
-{
-	return binary_image(binary) ? binary_image(binary)->elf : NULL;
 }
 
 struct Dwarf *binary_libdw(struct binary *binary)

@@ -55,6 +55,7 @@ struct source_place {
 };
 
 struct binary;
+struct elf_file;
 
 const struct binary_desc *binary_desc(const struct binary *binary); // With the build id, if known.
 uint32_t binary_id(const struct binary *binary); // From 0 in its set; never given twice.
@@ -92,7 +93,8 @@ struct error *binary_read_code(struct binary *binary, uint64_t offset, size_t si
 // What the GOT slot at an ELF address points at, as a name to show; or NULL.
 const char *binary_slot_name(struct binary *binary, uint64_t elf_vaddr);
 
-// The file, and its debug information wherever that was found; NULL if missing. The binary owns
-// both.
-struct Elf *binary_libelf(struct binary *binary);
+// The file with the code, the separate one with what was stripped from that, and the debug
+// information wherever it was found. Each is NULL if missing.
+const struct elf_file *binary_image(struct binary *binary);
+const struct elf_file *binary_debug_file(struct binary *binary);
 struct Dwarf *binary_libdw(struct binary *binary);

@@ -15,8 +15,8 @@ struct member {
 	struct binary_desc key; // As it was asked for, before anything was learnt.
 	struct member *older; // With the same hash of its path.
 	unsigned pin_attempts;
-	struct timespec
-		changed; // The file's, where nothing else would show that it is overwritten.
+	// The file's, where nothing else would show that it is overwritten.
+	struct timespec changed;
 };
 
 // Names for a binary that has not been mapped yet.
@@ -223,7 +223,9 @@ static struct member *add_member(struct binary_set *set, const struct binary_des
 	struct binary *binary = binary_create(&set->search, desc, set->next_id++);
 	struct id_entry *chain = id_map_put(&set->members, hash_path(desc->path));
 	struct member *member = NEW(struct member);
-	*member = (struct member){ binary, binary->desc, chain->pointer,
+	*member = (struct member){ .binary = binary,
+				   .key = binary->desc,
+				   .older = chain->pointer,
 				   .changed = change_time(set, desc) };
 	chain->pointer = member;
 
@@ -321,7 +323,8 @@ void binary_set_add_symbols(struct binary_set *set, struct symbols_record *symbo
 	if (binary && !binary->desc.build_id.size)
 		binary_learn_build_id(binary, &symbols->build_id);
 	for (struct recorded_symbol entry; symbols_record_next(symbols, &entry);) {
-		struct symbol symbol = { entry.start, entry.size, entry.name, entry.invented };
+		struct symbol symbol = { entry.start, entry.size, entry.name,
+					 .invented = entry.invented };
 		if (binary) {
 			binary_add_recorded(binary, &symbol);
 		} else {

@@ -88,7 +88,7 @@ static bool run_zstd(struct job *job)
 struct error *decompress(const uint8_t *bytes, size_t size, uint64_t size_hint, struct buffer *out)
 {
 	uint64_t limit = MAX((uint64_t)size * MAX_COMPRESSION_RATIO, SIZE_ALWAYS_ALLOWED);
-	struct job job = { bytes, size, MIN(limit, MAX_DECOMPRESSED_SIZE), out };
+	struct job job = { bytes, size, .limit = MIN(limit, MAX_DECOMPRESSED_SIZE), .out = out };
 	bool done = false;
 	if (size_hint <= job.limit) {
 		*out = (struct buffer){ memory_resize(NULL, size_hint + 1, 1), 0, size_hint + 1 };

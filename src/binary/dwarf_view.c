@@ -44,7 +44,9 @@ static Elf_Scn *new_section(Elf *elf, GElf_Shdr header, const void *bytes)
 
 static void add_section(struct dwarf_view *view, const char *name, const void *bytes, size_t size)
 {
-	GElf_Shdr header = { .sh_name = view->names.size, .sh_type = SHT_PROGBITS, .sh_size = size };
+	GElf_Shdr header = { .sh_name = view->names.size,
+			     .sh_type = SHT_PROGBITS,
+			     .sh_size = size };
 	new_section(view->elf, header, bytes);
 	buffer_put_string(&view->names, name);
 	view->size += size;

@@ -177,8 +177,8 @@ void elf_file_destroy(struct elf_file *file)
 bool elf_file_is_intact(const struct elf_file *file)
 {
 	struct build_id id = read_build_id(file);
-	volatile uint8_t last =
-		file->bytes[file->size - 1]; // A page that is gone marks the mapping.
+	// Reading a page that is gone marks the mapping.
+	volatile uint8_t last = file->bytes[file->size - 1];
 	(void)last;
 	return build_id_equal(&id, &file->build_id) && !mapped_file_shrank(&file->mapping);
 }
@@ -259,7 +259,7 @@ const GElf_Phdr *elf_file_segment_of_type(const struct elf_file *file, uint32_t 
 	return NULL;
 }
 
-static const GElf_Phdr *find_loaded(const struct elf_file *file, uint64_t elf_vaddr)
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t elf_vaddr)
 {
 	vector_for_each(segment, &file->segments)
 		if (segment->p_type == PT_LOAD && elf_vaddr - segment->p_vaddr < segment->p_memsz)
@@ -269,7 +269,7 @@ static const GElf_Phdr *find_loaded(const struct elf_file *file, uint64_t elf_va
 
 struct unwind_bytes elf_file_loaded_bytes(const struct elf_file *file, uint64_t elf_vaddr)
 {
-	const GElf_Phdr *segment = find_loaded(file, elf_vaddr);
+	const GElf_Phdr *segment = elf_file_segment_at(file, elf_vaddr);
 	if (!segment)
 		return (struct unwind_bytes){ 0 };
 	struct cursor c = cursor_of(file, segment->p_offset, segment->p_filesz);
@@ -292,7 +292,7 @@ bool elf_file_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t 
 
 bool elf_file_offset(const struct elf_file *file, uint64_t elf_vaddr, uint64_t *file_offset)
 {
-	const GElf_Phdr *segment = find_loaded(file, elf_vaddr);
+	const GElf_Phdr *segment = elf_file_segment_at(file, elf_vaddr);
 	if (segment)
 		*file_offset = segment->p_offset + (elf_vaddr - segment->p_vaddr);
 	return segment;

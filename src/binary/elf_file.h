@@ -54,7 +54,9 @@ struct cursor elf_file_cursor(const struct elf_file *file, struct elf_section *s
 // A section as libelf gives it, for gelf_getsym and its kin; or NULL.
 Elf_Data *elf_file_data(const struct elf_file *file, const struct elf_section *section);
 
-const GElf_Phdr *elf_file_segment_of_type(const struct elf_file *file, uint32_t type); // Or NULL.
+// The first segment of a type, and the loaded one around an address; or NULL.
+const GElf_Phdr *elf_file_segment_of_type(const struct elf_file *file, uint32_t type);
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t elf_vaddr);
 // What the file has for an address, up to the end of its segment. Empty if nothing.
 struct unwind_bytes elf_file_loaded_bytes(const struct elf_file *file, uint64_t elf_vaddr);
 // Between file offsets and addresses, in loaded segments. For a separate debug file, the offsets

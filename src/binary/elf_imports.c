@@ -52,8 +52,7 @@ static void add_stubs(struct imports *imports, const struct elf_file *file,
 {
 	enum { MAX_STUB_NAME = 4096 };
 	struct cursor c = elf_file_cursor(file, section);
-	// Stubs take 16 bytes, or on arm64 up to 24. x86-64 also has "jmp *slot(%rip); xchg %ax,
-	// %ax".
+	// Stubs take 16 bytes, or on arm64 up to 24. x86-64 also has one of 8: a jump and a no-op.
 	bool short_stubs =
 		c.left >= 8 && c.next[0] == 0xff && c.next[1] == 0x25 && c.next[6] == 0x66;
 	size_t step = file->arch == ARCH_ARM64 || short_stubs ? 8 : 16;

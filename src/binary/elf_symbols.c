@@ -134,8 +134,8 @@ void elf_add_go_symbols(const struct elf_file *file, const struct placement *pla
 		section = elf_file_section(file, ".data.rel.ro.gopclntab");
 	struct cursor whole = elf_file_cursor(file, section), header = whole;
 	uint32_t magic = cursor_u32(&header);
-	const uint8_t *sizes =
-		cursor_take(&header, 4, 1); // Two zeroes, of an instruction, of a word.
+	// Two zeroes, the size of an instruction, and that of a word.
+	const uint8_t *sizes = cursor_take(&header, 4, 1);
 	struct word_array words = cursor_words(&header, 8);
 	const struct elf_section *text = elf_file_section(file, ".text");
 	if (header.failed || (magic != magic_1_18 && magic != magic_1_20) || sizes[3] != 8 || !text)
@@ -172,7 +172,7 @@ bool elf_find_symbol(const struct elf_file *file, const char *name, uint64_t *el
 	GElf_Sym symbol;
 	for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
 		if (symbol.st_name + size <= section.strings.left &&
-		    memcmp(symbol_section_name(&section, &symbol), name, size) == 0) {
+		    memcmp(section.strings.next + symbol.st_name, name, size) == 0) {
 			*elf_vaddr = symbol.st_value;
 			return true;
 		}

@@ -49,7 +49,6 @@ void binary_destroy(struct binary *binary);
 void binary_add_recorded(struct binary *binary, const struct symbol *symbol);
 
 // These load a part if need be, and may be called from any thread. The results may be NULL.
-const struct elf_file *binary_image(struct binary *binary);
 const struct elf_file *binary_layout(struct binary *binary); // The image, or else the debug file.
 void binary_load_symbols(struct binary *binary);
 struct debug_info *binary_debug_info(struct binary *binary);

@@ -100,7 +100,6 @@ static void read_move(struct jit_names *names, struct cursor *c, uint64_t time_n
 	if (!old || c->failed)
 		return;
 	struct jit_function function = *old;
-
 	function.time_ns = time_ns;
 	add_function(names, &(struct symbol){ address, old->symbol->size, old->symbol->name },
 		     function, code_index);

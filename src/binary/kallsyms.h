@@ -16,8 +16,8 @@ struct kallsyms {
 	struct word_array entries;
 	struct cursor names;
 	bool hidden; // Every address is zero, as for a reader without privileges.
-	uint64_t
-		slide; // From its boot to the recorded one. Unless zero, its modules lie elsewhere.
+	// From its boot to the recorded one. Unless it is zero, its modules lie elsewhere.
+	uint64_t slide;
 	struct symbol_log found;
 };
 

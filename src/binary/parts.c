@@ -122,15 +122,18 @@ const struct elf_file *binary_image(struct binary *binary)
 	return binary->parts.image;
 }
 
-const struct elf_file *binary_layout(struct binary *binary)
+const struct elf_file *binary_debug_file(struct binary *binary)
 {
-	if (binary_image(binary))
-		return binary->parts.image;
 	if (!binary->parts.has_debug_file) {
 		HOLD_LOCK(binary);
 		need_debug_file(binary);
 	}
 	return binary->parts.debug_file;
+}
+
+const struct elf_file *binary_layout(struct binary *binary)
+{
+	return binary_image(binary) ? binary->parts.image : binary_debug_file(binary);
 }
 
 static struct unwind_bytes load_debug_frame(void *context)
@@ -189,8 +192,8 @@ static void read_kernel_symbols(struct binary *binary)
 		!kernel_has_given_kallsyms(search, desc);
 	if (image_first)
 		read_file_symbols(binary);
-	struct error *err =
-		kernel_load_kallsyms(search, desc, &parts->kallsyms); // For modules too.
+	// Modules need the list in any case.
+	struct error *err = kernel_load_kallsyms(search, desc, &parts->kallsyms);
 	if (err && !image_first && !kernel_has_given_kallsyms(search, desc))
 		read_file_symbols(binary);
 	// dwell's own files carry the names of the host's kernel.
@@ -222,8 +225,9 @@ struct debug_info *binary_debug_info(struct binary *binary)
 	const struct elf_file *file =
 		parts->has_debug_info ? NULL : need_file_with_dwarf(binary, ".debug_info");
 	if (file && file->header.e_type != ET_REL) // A module's would have to be relocated.
-		notes_add_error(binary->search->notes,
-				debug_info_create(binary->search, &binary->desc, file, &parts->debug_info));
+		notes_add_error(
+			binary->search->notes,
+			debug_info_create(binary->search, &binary->desc, file, &parts->debug_info));
 	parts->has_debug_info = true;
 	return parts->debug_info;
 }

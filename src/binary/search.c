@@ -55,9 +55,9 @@ static bool is_other_inode(const struct hunt *hunt, const struct stat *status)
 
 static bool has_debug_sections(const struct elf_file *file)
 {
-	return elf_file_section_of_type(file, SHT_SYMTAB) || elf_file_section(file, ".debug_info") ||
-	       elf_file_section(file, ".debug_info.dwo") || elf_file_section(file, ".debug_str") ||
-	       elf_file_section(file, ".debug_frame");
+	return elf_file_section_of_type(file, SHT_SYMTAB) ||
+	       elf_file_section(file, ".debug_info") || elf_file_section(file, ".debug_info.dwo") ||
+	       elf_file_section(file, ".debug_str") || elf_file_section(file, ".debug_frame");
 }
 
 static void offer(struct hunt *hunt, struct elf_file *candidate)
@@ -160,7 +160,9 @@ static void try_server(struct hunt *hunt)
 static struct hunt hunt_start(struct search_path *search, const struct binary_desc *desc)
 {
 	bool running = search->settings.live && desc->kind == BINARY_ELF && !desc->in_guest;
-	return (struct hunt){ .search = search, .desc = desc, .id = desc->build_id,
+	return (struct hunt){ .search = search,
+			      .desc = desc,
+			      .id = desc->build_id,
 			      .process_root = running ? process_open_root(desc->pid) : -1 };
 }
 

@@ -10,7 +10,9 @@
 void search_path_init(struct search_path *search, const struct binary_settings *settings,
 		      const struct recording *recording, struct notes *notes)
 {
-	*search = (struct search_path){ .settings = *settings, .recording = recording, .notes = notes, .symfs_fd = -1 };
+	*search = (struct search_path){
+		.settings = *settings, .recording = recording, .notes = notes, .symfs_fd = -1
+	};
 	if (settings->symfs && !*settings->symfs)
 		search->settings.symfs = NULL;
 	const char *symfs = search->settings.symfs, *home = symfs ? "" : getenv("HOME");

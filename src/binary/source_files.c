@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/string_table.h"
 #include "base/text.h"
+#include "binary/search_path.h"
 
 struct source_file {
 	struct source_text text;
@@ -54,24 +55,17 @@ static char *relocate(const struct source_settings *settings, const char *path)
 	return string_printf("%s/%s", settings->prefix, path);
 }
 
-static int open_or_fail(int root_fd, const char *path)
-{
-	int fd = -1;
-	error_destroy(file_open_regular(root_fd, path, &fd));
-	return fd;
-}
-
 static int open_source(const struct source_files *files, const char *recorded_path)
 {
 	SCOPED(memory_release) char *path = relocate(&files->settings, recorded_path);
-	int fd = files->symfs_fd >= 0 ? open_or_fail(files->symfs_fd, path) : -1;
-	return fd >= 0 ? fd : open_or_fail(-1, path);
+	int fd = files->symfs_fd >= 0 ? open_if_regular(files->symfs_fd, path) : -1;
+	return fd >= 0 ? fd : open_if_regular(-1, path);
 }
 
 static bool stat_binary(const struct source_files *files, const struct binary *binary,
 			struct stat *status)
 {
-	SCOPED(fd_release) int fd = open_or_fail(files->symfs_fd, binary_desc(binary)->path);
+	SCOPED(fd_release) int fd = open_if_regular(files->symfs_fd, binary_desc(binary)->path);
 	return fd >= 0 && fstat(fd, status) == 0;
 }
 

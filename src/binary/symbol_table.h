@@ -21,7 +21,10 @@ struct symbol_table {
 static inline void symbol_table_add(struct symbol_table *table, struct symbol symbol,
 				    enum symbol_binding binding, bool size_is_limit)
 {
-	struct symbol_entry entry = { symbol, table->entries.count, binding, size_is_limit };
+	struct symbol_entry entry = { .symbol = symbol,
+				      .rank = table->entries.count,
+				      .binding = binding,
+				      .size_is_limit = size_is_limit };
 	vector_push(&table->entries, entry);
 }
 

@@ -56,29 +56,52 @@ static void list_generic(enum event_kind kind, listed_event_vector *events)
 	}
 }
 
+static void list_aliases(const struct pmu *pmu, listed_event_vector *events)
+{
+	SCOPED(string_vector_deinit) string_vector aliases = { 0 };
+	pmu_list_aliases(pmu, &aliases);
+	vector_for_each(alias, &aliases) {
+		SCOPED(memory_release) char *terms = pmu_read_alias(pmu, *alias, NULL);
+		struct listed_event *event =
+			add(events, KIND_PMU, string_printf("%s/%s/", pmu->family, *alias), NULL);
+		event->pmu = string_copy(pmu->family);
+		event->encoding = string_printf("%s/%s/", pmu->family, terms ? terms : "");
+	}
+}
+
+static void list_terms(const struct pmu *pmu, listed_event_vector *events)
+{
+	SCOPED(string_vector_deinit) string_vector fields = { 0 };
+	pmu_list_fields(pmu, &fields);
+	SCOPED(buffer_deinit) struct buffer terms = { 0 };
+	vector_for_each(field, &fields)
+		buffer_printf(&terms, "%s%s", terms.size ? ", " : "Its terms: ", *field);
+	if (fields.count)
+		add(events, KIND_TEMPLATE, string_printf("%s/TERM=VALUE,.../", pmu->family),
+		    buffer_text(&terms));
+}
+
 static bool is_new(struct string_table *seen, const char *name)
 {
 	size_t before = seen->strings.count;
 	return string_table_id(seen, name) == before;
 }
 
-static void list_aliases(const struct event_catalog *catalog, listed_event_vector *events)
+// Calls `list` for the first instance of each PMU.
+static void list_families(const struct event_catalog *catalog,
+			  void (*list)(const struct pmu *, listed_event_vector *),
+			  listed_event_vector *events)
 {
-	SCOPED(string_table_deinit) struct string_table families = { 0 };
-	vector_for_each(pmu, &catalog->pmus) {
-		SCOPED(memory_release) char *family = pmu_family(pmu);
-		SCOPED(string_vector_deinit) string_vector aliases = { 0 };
-		if (is_new(&families, family))
-			pmu_list_aliases(pmu, &aliases);
-		vector_for_each(alias, &aliases) {
-			SCOPED(memory_release) char *terms = pmu_read_alias(pmu, *alias, NULL);
-			struct listed_event *event = add(
-				events, KIND_PMU, string_printf("%s/%s/", family, *alias), NULL);
-			event->pmu = string_copy(family);
-			event->encoding = string_printf("%s/%s/", family, terms ? terms : "");
-		}
-	}
-	if (!is_new(&families, RESCTRL_PMU))
+	SCOPED(string_table_deinit) struct string_table seen = { 0 };
+	vector_for_each(pmu, &catalog->pmus)
+		if (is_new(&seen, pmu->family))
+			list(pmu, events);
+}
+
+// resctrl stands in only where the kernel lacks the PMU.
+static void list_resctrl(const struct event_catalog *catalog, listed_event_vector *events)
+{
+	if (pmus_find(&catalog->pmus, RESCTRL_PMU))
 		return;
 	for (enum resctrl_metric metric = 0; metric < RESCTRL_METRICS; metric++) {
 		const struct resctrl_event *event = &resctrl_events[metric];
@@ -120,19 +143,7 @@ static struct error *list_vendor(const struct event_catalog *catalog, listed_eve
 
 static void list_templates(const struct event_catalog *catalog, listed_event_vector *events)
 {
-	SCOPED(string_table_deinit) struct string_table families = { 0 };
-	vector_for_each(pmu, &catalog->pmus) {
-		SCOPED(memory_release) char *family = pmu_family(pmu);
-		SCOPED(string_vector_deinit) string_vector fields = { 0 };
-		if (is_new(&families, family))
-			pmu_list_fields(pmu, &fields);
-		SCOPED(buffer_deinit) struct buffer terms = { 0 };
-		vector_for_each(field, &fields)
-			buffer_printf(&terms, "%s%s", terms.size ? ", " : "Its terms: ", *field);
-		if (fields.count)
-			add(events, KIND_TEMPLATE, string_printf("%s/TERM=VALUE,.../", family),
-			    buffer_text(&terms));
-	}
+	list_families(catalog, list_terms, events);
 	add(events, KIND_TEMPLATE, string_copy("rNNN"), "An event of the CPU by its code, in hex");
 	add(events, KIND_TEMPLATE, string_copy("mem:ADDRESS[/LENGTH][:rwx]"),
 	    "Accesses to an address, by a hardware breakpoint");
@@ -148,7 +159,8 @@ struct error *event_catalog_list(struct event_catalog *catalog, enum event_kind 
 		cache_events_list(&names);
 		break;
 	case KIND_PMU:
-		list_aliases(catalog, events);
+		list_families(catalog, list_aliases, events);
+		list_resctrl(catalog, events);
 		break;
 	case KIND_VENDOR:
 		return list_vendor(catalog, events);

@@ -106,11 +106,8 @@ static struct error *missing_pmu(const struct event_catalog *catalog, const char
 	if (text_equal(name, "cpu"))
 		return error_hint(err, "it has no hardware counters, as is usual in a virtual one");
 	struct spelling spelling = { .word = name };
-	SCOPED(string_vector_deinit) string_vector families = { 0 };
-	vector_for_each(pmu, &catalog->pmus) {
-		vector_push(&families, pmu_family(pmu));
-		spelling_offer(&spelling, *vector_last(&families));
-	}
+	vector_for_each(pmu, &catalog->pmus)
+		spelling_offer(&spelling, pmu->family);
 	return spelling.best ? error_hint(err, "did you mean '%s'?", spelling.best) :
 			       error_hint(err, "'dwell list pmu' shows what it has");
 }
@@ -167,10 +164,9 @@ static struct error *add_pfm_events(struct lookup *lookup, const char *name,
 					 only);
 	// libpfm4 answers with the first instance of an uncore PMU, unless "pmu::" chose one.
 	bool wants_all = own->is_uncore && !strstr(name, "::");
-	SCOPED(memory_release) char *family = pmu_family(own);
 	struct error *err = NULL;
 	vector_for_each(pmu, &lookup->catalog->pmus)
-		if (!err && (wants_all ? pmu_matches(pmu, family) : pmu == own) &&
+		if (!err && (wants_all ? pmu_matches(pmu, own->family) : pmu == own) &&
 		    (!only || pmu_matches(pmu, lookup->phrase->head)))
 			err = apply_with_phrase(lookup,
 						add_pmu_event(lookup, pmu, only ? NULL : name), pmu,
@@ -178,11 +174,17 @@ static struct error *add_pfm_events(struct lookup *lookup, const char *name,
 	return err;
 }
 
-static struct error *add_vendor_events(struct lookup *lookup, const char *name,
-				       const struct term *only)
+// Tries `name` as a vendor's. The `earlier` error, which may be NULL, stands unless that finds it.
+static struct error *retry_as_vendors(struct lookup *lookup, const char *name,
+				      const struct term *only, struct error *earlier)
 {
 	struct error *err = add_file_events(lookup, name, only);
-	return err || found_any(lookup) ? err : add_pfm_events(lookup, name, only);
+	if (!err && !found_any(lookup))
+		err = add_pfm_events(lookup, name, only);
+	if (!found_any(lookup))
+		return error_first(earlier, err);
+	error_destroy(earlier);
+	return err;
 }
 
 static struct error *add_resctrl_event(struct lookup *lookup)
@@ -209,13 +211,10 @@ static struct error *add_resctrl_event(struct lookup *lookup)
 static struct error *add_pmu_events(struct lookup *lookup)
 {
 	const struct event_phrase *phrase = lookup->phrase;
-	bool is_exact = false;
-	vector_for_each(pmu, &lookup->catalog->pmus)
-		is_exact |= text_equal(pmu->name, phrase->head);
+	const struct pmu *exact = pmus_find(&lookup->catalog->pmus, phrase->head);
 	struct error *err = NULL;
 	vector_for_each(pmu, &lookup->catalog->pmus)
-		if (!err && (is_exact ? text_equal(pmu->name, phrase->head) :
-					pmu_matches(pmu, phrase->head)))
+		if (!err && (exact ? pmu == exact : pmu_matches(pmu, phrase->head)))
 			err = event_apply_terms(add_pmu_event(lookup, pmu, NULL), pmu,
 						&phrase->terms);
 	if (!found_any(lookup) && text_equal(phrase->head, RESCTRL_PMU))
@@ -227,11 +226,7 @@ static struct error *add_pmu_events(struct lookup *lookup)
 	while (found_any(lookup))
 		event_deinit(&lookup->out->items[--lookup->out->count]);
 	const struct term *name = &phrase->terms.items[0];
-	struct error *vendor_err = add_vendor_events(lookup, name->name, name);
-	if (!found_any(lookup))
-		return error_first(err, vendor_err);
-	error_destroy(err);
-	return vendor_err;
+	return retry_as_vendors(lookup, name->name, name, err);
 }
 
 static struct error *parse_access(const char *letters, uint32_t *access)
@@ -343,14 +338,8 @@ static struct error *add_by_name(struct lookup *lookup, char *name)
 		return add_breakpoint(lookup, name + strlen("mem:"));
 	struct error *err =
 		strchr(name, ':') ? add_tracepoints(lookup, name) : add_aliases(lookup, name);
-	if (found_any(lookup))
-		return err;
 	// libpfm4's own spelling looks like a tracepoint.
-	struct error *vendor_err = add_vendor_events(lookup, name, NULL);
-	if (!found_any(lookup))
-		return error_first(err, vendor_err);
-	error_destroy(err);
-	return vendor_err;
+	return found_any(lookup) ? err : retry_as_vendors(lookup, name, NULL, err);
 }
 
 // `head` is a copy, which lookup->modifiers may lead into.
@@ -382,7 +371,9 @@ static struct error *add_named_events(struct lookup *lookup, char *head)
 struct error *event_resolve(struct event_catalog *catalog, const struct event_phrase *phrase,
 			    event_vector *out)
 {
-	struct lookup lookup = { catalog, phrase, out, out->count };
+	struct lookup lookup = {
+		.catalog = catalog, .phrase = phrase, .out = out, .first = out->count
+	};
 	SCOPED(memory_release) char *head = string_copy(phrase->head);
 	struct error *err = phrase->has_terms ? add_pmu_events(&lookup) : NULL;
 	if (!err && !found_any(&lookup))

@@ -18,6 +18,16 @@ static bool read_cpus(struct pmu *pmu, const char *file)
 	return list;
 }
 
+static char *family_name(const struct pmu *pmu)
+{
+	// Arm's are told apart by an address in hex.
+	const char *suffix = strrchr(pmu->name, '_');
+	size_t digits = suffix ? strspn(suffix + 1, "0123456789abcdef") : 0;
+	bool numbered = digits && !suffix[1 + digits] && strpbrk(suffix, "0123456789");
+	return numbered && !pmu->is_core ? string_copy_n(pmu->name, suffix - pmu->name) :
+					   string_copy(pmu->name);
+}
+
 static int compare_pmus(const void *a, const void *b)
 {
 	return strverscmp(((const struct pmu *)a)->name, ((const struct pmu *)b)->name);
@@ -39,6 +49,7 @@ void pmus_read(pmu_vector *pmus)
 		pmu->type = (uint32_t)type;
 		pmu->is_core = text_equal(*name, "cpu") || read_cpus(pmu, "cpus");
 		pmu->is_uncore = !pmu->is_core && read_cpus(pmu, "cpumask");
+		pmu->family = family_name(pmu);
 	}
 	size_t cores = 0;
 	vector_for_each(pmu, pmus)
@@ -52,20 +63,19 @@ void pmus_deinit(pmu_vector *pmus)
 {
 	vector_for_each(pmu, pmus) {
 		free(pmu->name);
+		free(pmu->family);
 		free(pmu->folder);
 		free(pmu->cpus.items);
 	}
 	vector_deinit(pmus);
 }
 
-char *pmu_family(const struct pmu *pmu)
+const struct pmu *pmus_find(const pmu_vector *pmus, const char *name)
 {
-	// Arm's are told apart by an address in hex.
-	const char *suffix = strrchr(pmu->name, '_');
-	size_t digits = suffix ? strspn(suffix + 1, "0123456789abcdef") : 0;
-	bool numbered = digits && !suffix[1 + digits] && strpbrk(suffix, "0123456789");
-	return numbered && !pmu->is_core ? string_copy_n(pmu->name, suffix - pmu->name) :
-					   string_copy(pmu->name);
+	vector_for_each(pmu, pmus)
+		if (text_equal(pmu->name, name))
+			return pmu;
+	return NULL;
 }
 
 static bool name_matches(const char *name, const char *pattern)
@@ -77,8 +87,7 @@ static bool name_matches(const char *name, const char *pattern)
 
 bool pmu_matches(const struct pmu *pmu, const char *pattern)
 {
-	SCOPED(memory_release) char *family = pmu_family(pmu);
-	return name_matches(pmu->name, pattern) || name_matches(family, pattern) ||
+	return name_matches(pmu->name, pattern) || name_matches(pmu->family, pattern) ||
 	       (pmu->is_core && text_equal(pattern, "cpu"));
 }
 

@@ -6,6 +6,8 @@
 
 struct pmu {
 	char *name;
+	char *family; // Its name without the number of its instance: "uncore_imc" of
+		      // "uncore_imc_3".
 	char *folder;
 	uint32_t type;
 	u32_vector cpus; // Where it can be opened; empty for anywhere.
@@ -17,12 +19,11 @@ typedef VECTOR(struct pmu) pmu_vector;
 
 void pmus_read(pmu_vector *pmus); // Sorted by name, with instances by number.
 void pmus_deinit(pmu_vector *pmus); // Usable as a guard.
+const struct pmu *pmus_find(const pmu_vector *pmus, const char *name); // Or NULL.
 
 // Whether a user who wrote `pattern` may mean this one. A glob is allowed, and both the "uncore_"
 // prefix and the number of an instance may be left out.
 bool pmu_matches(const struct pmu *pmu, const char *pattern);
-// Its name without the number of its instance: "uncore_imc" of "uncore_imc_3". The caller frees it.
-char *pmu_family(const struct pmu *pmu);
 
 // Gives the event this PMU's name and CPUs.
 void pmu_claim_event(const struct pmu *pmu, struct event *event);

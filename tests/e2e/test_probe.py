@@ -110,6 +110,21 @@ def test_a_stripped_program_in_an_awkward_place(sh, probed):
     assert "no debug information" in sh.refused("probe", "-x", "my program", "-D", "sell count")
 
 
+def test_a_debug_file_gives_a_stripped_program_its_functions_and_their_bounds(sh, probed):
+    sh.run("objcopy", "--only-keep-debug", probed, "bare.debug")
+    sh.run("objcopy", "--strip-all", "--add-gnu-debuglink=bare.debug", probed, "bare")
+    assert "count_change" in sh.dwell("probe", "-x", "bare", "-F").stdout.split()
+    assert "inside an instruction" in sh.refused("probe", "-x", "bare", "-D", "count_change+2")
+    assert "ends before" in sh.refused("probe", "-x", "bare", "-D", "refund+64")
+
+
+def test_source_is_found_from_a_relative_build_folder(sh, probed):
+    (sh / "built").mkdir()
+    shutil.copy(SOURCE, sh / "built")
+    sh.run("sh", "-c", "cd built && cc -g -fdebug-prefix-map=$PWD=./built -o ../other probed.c")
+    assert "the marked line" in sh.dwell("probe", "-x", "other", "-L", "count_change").stdout
+
+
 @pytest.mark.perf
 def test_probes_are_interchangeable_with_perfs(sh, probed):
     for spec in ["sell count item->name:string item->prices[1]", "sell%return $retval", "ring_up",
@@ -140,6 +155,7 @@ def test_probes_are_interchangeable_with_perfs(sh, probed):
     ("b=probed.c:2", "no code for"),
     ("b=sdt_shop:theft", "no marker"),
     ("b=sell %nosuch", "the kernel refuses"),
+    ("a=sell", "already exists"),
     ("b-c=sell", "cannot be a name"),
 ])
 def test_a_bad_probe_is_refused_and_leaves_nothing(sh, probed, spec, words):

@@ -27,7 +27,7 @@ struct listed_instruction {
 	uint32_t place_count;
 };
 
-// Immutable, and it needs its binary no more but for the strings that it points to.
+// It does not change once it is made. Its binary must outlive it.
 struct listing {
 	struct binary *binary;
 	const struct symbol *symbol;

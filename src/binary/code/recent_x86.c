@@ -8,8 +8,9 @@ struct operation {
 	enum x86_selector prefix;
 	uint8_t opcode;
 	const char *names[2]; // By the W bit. "%s" stands for the comparison in the immediate.
-	// Destination first, two letters each. The field: r reg, x extra, m rm or memory, i
-	// immediate. What it holds: v vector, h xmm, k mask, g general register, b byte.
+	// Destination first, two letters each.
+	// The field: r reg, x extra, m rm or memory, i immediate.
+	// What it holds: v vector, h xmm, k mask, g general register, b byte.
 	const char *operands;
 	size_t memory_bytes; // Of a memory operand that is no whole vector; twice that with W.
 };
@@ -157,8 +158,8 @@ bool recent_x86_decode(const struct x86_fields *fields, bool intel_syntax, struc
 		if (operation->opcode != fields->opcode || operation->form != fields->form ||
 		    operation->map != fields->map || operation->prefix != fields->prefix || !name)
 			continue;
-		struct printer printer = { fields, operation, intel_syntax,
-					   intel_syntax ? "" : "%" };
+		struct printer printer = { fields, operation, .intel = intel_syntax,
+					   .sigil = intel_syntax ? "" : "%" };
 		put_operands(&printer);
 		snprintf(out->mnemonic, sizeof out->mnemonic, name,
 			 comparisons[fields->immediate & 7]);

@@ -1,6 +1,5 @@
 #include <bpf/btf.h>
 
-#include "base/text.h"
 #include "kernel/probe/variables.h"
 #include "kernel/system.h"
 
@@ -49,10 +48,12 @@ static void btf_list_members(const struct type *type, member_vector *out)
 	const struct btf_type *record = peel(type);
 	for (uint32_t i = 0; i < btf_vlen(record); i++) {
 		const struct btf_member *member = &btf_members(record)[i];
-		vector_push(out, (struct type_member){ name_at(type->btf, member->name_off),
-						       type_by_id(type->btf, member->type),
-						       btf_member_bit_offset(record, i),
-						       btf_member_bitfield_size(record, i) });
+		vector_push(out, (struct type_member){
+					 .name = name_at(type->btf, member->name_off),
+					 .type = type_by_id(type->btf, member->type),
+					 .bit_offset = btf_member_bit_offset(record, i),
+					 .bit_size = btf_member_bitfield_size(record, i),
+				 });
 	}
 }
 
@@ -105,10 +106,7 @@ static struct fetch argument_word(enum arch arch, uint32_t word)
 	if (word >= in_registers) // On x86 the return address comes first.
 		return (struct fetch){ FETCH_MEMORY, "%sp",
 				       8 * (int64_t)(word - in_registers + is_x86) };
-	const char *name = probe_register_name(arch, is_x86 ? x86_64_order[word] : word);
-	struct fetch fetch = { name ? FETCH_VALUE : FETCH_NONE };
-	text_copy(fetch.base, sizeof fetch.base, name ? name : "");
-	return fetch;
+	return fetch_from_register(arch, FETCH_VALUE, is_x86 ? x86_64_order[word] : word, 0);
 }
 
 struct error *btf_variables_find(struct kernel_types *types, const struct image *image,
@@ -134,14 +132,13 @@ struct error *btf_variables_find(struct kernel_types *types, const struct image 
 		const struct btf_param *parameter = &btf_params(prototype)[i];
 		const char *name = name_at(btf, parameter->name_off);
 		is_simple &= btf__resolve_size(btf, parameter->type) <= 8;
+		struct variable variable = { .name = name,
+					     .scope = SCOPE_PARAMETER,
+					     .type = type_by_id(btf, parameter->type) };
+		if (is_simple)
+			variable.fetch = argument_word(image->arch, i);
 		if (name)
-			vector_push(out, (struct variable){
-						 name,
-						 SCOPE_PARAMETER,
-						 type_by_id(btf, parameter->type),
-						 is_simple ? argument_word(image->arch, i) :
-							     (struct fetch){ FETCH_NONE },
-					 });
+			vector_push(out, variable);
 	}
 	return NULL;
 }

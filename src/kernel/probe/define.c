@@ -283,7 +283,7 @@ struct error *probes_define(const struct image *image, const struct probe_spec *
 	if (err)
 		return err;
 	vector_for_each(probe, &definer.probes)
-		if (!settings->force && has_event(existing, probe))
+		if (!settings->force && (has_event(existing, probe) || has_event(out, probe)))
 			return error_hint(error_create(0, "the probe %s:%s already exists",
 						       probe->group, probe->name),
 					  "remove it with -d, name this one with NAME=, or add -f");

@@ -18,13 +18,6 @@ static struct type type_of(Dwarf_Die *die)
 	return type;
 }
 
-static uint64_t number_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
-}
-
 // One DIE describes all dimensions of an array, so only those with one can be indexed.
 static bool has_one_dimension(Dwarf_Die *array)
 {
@@ -41,7 +34,7 @@ static struct type_shape dwarf_shape(const struct type *type)
 		return shape;
 	shape.size = dwarf_aggregate_size(&die, &size) == 0 ? size : 0;
 	shape.element = type_of(&die);
-	uint64_t encoding = number_of(&die, DW_AT_encoding);
+	uint64_t encoding = die_number(&die, DW_AT_encoding);
 	switch (dwarf_tag(&die)) {
 	case DW_TAG_base_type:
 	case DW_TAG_enumeration_type:
@@ -69,12 +62,12 @@ static struct type_shape dwarf_shape(const struct type *type)
 
 static uint64_t member_bit_offset(Dwarf_Die *member, uint64_t bit_size)
 {
-	uint64_t offset = 8 * number_of(member, DW_AT_data_member_location) +
-			  number_of(member, DW_AT_data_bit_offset);
+	uint64_t offset = 8 * die_number(member, DW_AT_data_member_location) +
+			  die_number(member, DW_AT_data_bit_offset);
 	// Before DWARF 5, bits were counted from the top of the container.
 	if (dwarf_hasattr(member, DW_AT_bit_offset))
-		offset += 8 * number_of(member, DW_AT_byte_size) -
-			  number_of(member, DW_AT_bit_offset) - bit_size;
+		offset += 8 * die_number(member, DW_AT_byte_size) -
+			  die_number(member, DW_AT_bit_offset) - bit_size;
 	return offset;
 }
 
@@ -84,12 +77,15 @@ static void dwarf_members(const struct type *type, member_vector *out)
 	if (dwarf_peel_type(&record, &record) != 0 || dwarf_child(&record, &die) != 0)
 		return;
 	do {
-		uint64_t bit_size = number_of(&die, DW_AT_bit_size);
+		uint64_t bit_size = die_number(&die, DW_AT_bit_size);
 		if ((dwarf_tag(&die) == DW_TAG_member || dwarf_tag(&die) == DW_TAG_inheritance) &&
 		    !dwarf_hasattr(&die, DW_AT_declaration))
-			vector_push(out, (struct type_member){ dwarf_diename(&die), type_of(&die),
-							       member_bit_offset(&die, bit_size),
-							       bit_size });
+			vector_push(out, (struct type_member){
+						 .name = dwarf_diename(&die),
+						 .type = type_of(&die),
+						 .bit_offset = member_bit_offset(&die, bit_size),
+						 .bit_size = bit_size,
+					 });
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
@@ -131,15 +127,6 @@ struct scope {
 	variable_vector *out;
 };
 
-static struct fetch from_register(const struct scope *scope, enum fetch_kind kind, uint64_t number,
-				  uint64_t offset)
-{
-	const char *name = probe_register_name(scope->image->arch, number);
-	struct fetch fetch = { name ? kind : FETCH_NONE, .offset = (int64_t)offset };
-	text_copy(fetch.base, sizeof fetch.base, name ? name : "");
-	return fetch;
-}
-
 static struct fetch from_constant(uint64_t value)
 {
 	struct fetch fetch = { FETCH_VALUE };
@@ -166,18 +153,19 @@ static struct fetch from_address(const struct scope *scope, uint64_t vaddr)
 static struct fetch from_operation(const struct scope *scope, Dwarf_Attribute *attribute,
 				   Dwarf_Op *op)
 {
+	enum arch arch = scope->image->arch;
 	if (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31)
-		return from_register(scope, FETCH_VALUE, op->atom - DW_OP_reg0, 0);
+		return fetch_from_register(arch, FETCH_VALUE, op->atom - DW_OP_reg0, 0);
 	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-		return from_register(scope, FETCH_MEMORY, op->atom - DW_OP_breg0, op->number);
+		return fetch_from_register(arch, FETCH_MEMORY, op->atom - DW_OP_breg0, op->number);
 	struct fetch fetch = scope->frame_base;
 	Dwarf_Attribute entry;
 	Dwarf_Addr vaddr;
 	switch (op->atom) {
 	case DW_OP_regx:
-		return from_register(scope, FETCH_VALUE, op->number, 0);
+		return fetch_from_register(arch, FETCH_VALUE, op->number, 0);
 	case DW_OP_bregx:
-		return from_register(scope, FETCH_MEMORY, op->number, op->number2);
+		return fetch_from_register(arch, FETCH_MEMORY, op->number, op->number2);
 	case DW_OP_fbreg:
 		fetch.offset = (int64_t)((uint64_t)fetch.offset + op->number);
 		return fetch;
@@ -246,7 +234,7 @@ static struct fetch find_frame_base(const struct scope *scope, Dwarf_Die functio
 		base.kind = base.kind == FETCH_VALUE ? FETCH_MEMORY : base.kind;
 		return base;
 	}
-	Dwarf_CFI *rules = dwarf_getcfi_elf(scope->image->elf);
+	Dwarf_CFI *rules = dwarf_getcfi_elf(scope->image->file->elf);
 	struct fetch base = from_call_frame(scope, rules);
 	dwarf_cfi_end(rules);
 	return base.kind != FETCH_NONE ? base :
@@ -290,13 +278,14 @@ static void add_children(const struct scope *scope, Dwarf_Die parent, enum varia
 		int tag = dwarf_tag(&die);
 		const char *name = dwarf_diename(&die);
 		if (name && (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable))
-			vector_push(scope->out,
-				    (struct variable){
-					    name,
-					    tag == DW_TAG_variable ? kind : SCOPE_PARAMETER,
-					    type_of(&die),
-					    locate(scope, &die, name),
-				    });
+			vector_push(
+				scope->out,
+				(struct variable){
+					.name = name,
+					.scope = tag == DW_TAG_variable ? kind : SCOPE_PARAMETER,
+					.type = type_of(&die),
+					.fetch = locate(scope, &die, name),
+				});
 		else if (tag == DW_TAG_lexical_block && dwarf_haspc(&die, scope->vaddr) > 0)
 			add_children(scope, die, kind, depth + 1);
 	} while (dwarf_siblingof(&die, &die) == 0);

@@ -1,13 +1,13 @@
 #include "kernel/probe/image.h"
 
 #include <errno.h>
-#include <gelf.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/demangle.h"
+#include "binary/elf_symbols.h"
 #include "binary/kernel.h"
 
 static const char *keep(struct image *image, const char *text, size_t length)
@@ -15,26 +15,24 @@ static const char *keep(struct image *image, const char *text, size_t length)
 	return arena_string(&image->names, text, length);
 }
 
-static void add_elf_symbols(struct image *image)
+static void add_elf_symbols(struct image *image, const struct elf_file *file, uint32_t section_type)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+	struct symbol_section section = symbol_section_open(file, section_type);
+	symbol_section_copy_names(&section, &image->names);
+	GElf_Sym symbol;
+	for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
+		const char *name = symbol_section_name(&section, &symbol);
+		int type = GELF_ST_TYPE(symbol.st_info);
+		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+		if (!*name || symbol.st_shndx == SHN_UNDEF || !(is_function || type == STT_OBJECT))
 			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
-		GElf_Sym symbol;
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			const char *name = elf_strptr(image->elf, header.sh_link, symbol.st_name);
-			int type = GELF_ST_TYPE(symbol.st_info);
-			bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-			if (name && *name && symbol.st_shndx != SHN_UNDEF &&
-			    (is_function || type == STT_OBJECT))
-				vector_push(&image->symbols,
-					    (struct image_symbol){ name, NULL, symbol.st_value,
-								   symbol.st_size, is_function,
-								   type == STT_GNU_IFUNC });
-		}
+		vector_push(&image->symbols, (struct image_symbol){
+						     .name = name,
+						     .vaddr = symbol.st_value,
+						     .size = symbol.st_size,
+						     .is_function = is_function,
+						     .is_indirect = type == STT_GNU_IFUNC,
+					     });
 	}
 }
 
@@ -53,11 +51,14 @@ static struct error *open_file(struct image *image, const char *path)
 		image->alias_fd = fd_take(&fd);
 	image->binary = binary_set_get(
 		image->binaries, &(struct binary_desc){ .kind = BINARY_ELF, .path = image->path });
-	image->elf = binary_libelf(image->binary);
-	if (!image->elf)
+	image->file = binary_image(image->binary);
+	if (!image->file)
 		return error_hint(error_create(0, "%s is not an ELF file", path),
 				  "for a script, probe its interpreter");
-	add_elf_symbols(image);
+	bool is_stripped = !elf_file_section_of_type(image->file, SHT_SYMTAB);
+	add_elf_symbols(image, is_stripped ? binary_debug_file(image->binary) : image->file,
+			SHT_SYMTAB);
+	add_elf_symbols(image, image->file, SHT_DYNSYM);
 	return NULL;
 }
 
@@ -79,23 +80,6 @@ static void add_kallsyms_line(struct image *image, char *line)
 			.vaddr = address,
 			.is_function = strchr("tTwW", *type),
 		});
-}
-
-static uint64_t vmlinux_text_start(const struct image *image)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		GElf_Shdr header;
-		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB ?
-					 elf_getdata(section, NULL) :
-					 NULL;
-		GElf_Sym symbol;
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			const char *name = elf_strptr(image->elf, header.sh_link, symbol.st_name);
-			if (name && text_equal(name, "_stext"))
-				return symbol.st_value;
-		}
-	}
-	return 0;
 }
 
 static struct error *check_module(const struct image *image)
@@ -125,10 +109,11 @@ static struct error *open_kernel(struct image *image)
 				      .path = "[kernel.kallsyms]",
 				      .build_id = kernel_running_build_id(NULL) };
 	image->binary = binary_set_get(image->binaries, &kernel);
-	image->elf = image->module ? NULL : binary_libelf(image->binary);
-	uint64_t linked_start = image->elf ? vmlinux_text_start(image) : 0;
-	uint64_t slide = linked_start ? start->vaddr - linked_start : 0;
-	image->elf = linked_start ? image->elf : NULL;
+	const struct elf_file *vmlinux = image->module ? NULL : binary_image(image->binary);
+	uint64_t linked_start = start->vaddr;
+	if (elf_find_symbol(vmlinux, "_stext", &linked_start))
+		image->file = vmlinux;
+	uint64_t slide = start->vaddr - linked_start;
 	vector_for_each(symbol, &image->symbols)
 		symbol->vaddr -= slide;
 	image->text_start = start->vaddr;
@@ -169,11 +154,11 @@ struct error *image_create(const struct image_settings *settings, struct notes *
 	struct error *err = settings->path ? open_file(image, settings->path) : open_kernel(image);
 	if (err)
 		return err;
-	if (settings->vmlinux && !settings->module && !image->elf)
+	if (settings->vmlinux && !settings->module && !image->file)
 		return error_hint(
 			error_create(0, "%s is not the running kernel", settings->vmlinux),
 			"give -k the vmlinux of this very build");
-	image->dwarf = image->elf ? binary_libdw(image->binary) : NULL;
+	image->dwarf = image->file ? binary_libdw(image->binary) : NULL;
 	vector_sort(&image->symbols, compare_symbols);
 	*out = TAKE(image);
 	return NULL;
@@ -234,22 +219,12 @@ char *image_symbol_name(const struct image_symbol *symbol)
 	return demangle(bare, &plain) ? string_copy(buffer_text(&plain)) : TAKE(bare);
 }
 
-// The loaded segment that has the file's bytes for an address, or with `by_offset` an offset.
-static bool find_segment(const struct image *image, uint64_t place, bool by_offset, GElf_Phdr *out)
-{
-	for (int i = 0; gelf_getphdr(image->elf, i, out); i++)
-		if (out->p_type == PT_LOAD &&
-		    place - (by_offset ? out->p_offset : out->p_vaddr) < out->p_filesz)
-			return true;
-	return false;
-}
-
 bool image_has_code_at(const struct image *image, uint64_t vaddr)
 {
-	GElf_Phdr segment;
-	if (image->path)
-		return vaddr && find_segment(image, vaddr, false, &segment) &&
-		       segment.p_flags & PF_X;
+	if (image->path) {
+		const GElf_Phdr *segment = elf_file_segment_at(image->file, vaddr);
+		return vaddr && segment && segment->p_flags & PF_X;
+	}
 	const struct image_symbol *function = image_function_at(image, vaddr);
 	return function &&
 	       (function->module || (vaddr >= image->text_start && vaddr < image->text_end));
@@ -257,11 +232,8 @@ bool image_has_code_at(const struct image *image, uint64_t vaddr)
 
 bool image_file_offset(const struct image *image, uint64_t vaddr, uint64_t *file_offset)
 {
-	GElf_Phdr segment;
-	if (!find_segment(image, vaddr, false, &segment))
-		return false;
-	*file_offset = vaddr - segment.p_vaddr + segment.p_offset;
-	return true;
+	return elf_file_loaded_bytes(image->file, vaddr).size &&
+	       elf_file_offset(image->file, vaddr, file_offset);
 }
 
 static bool has_namesake(const struct image *image, const struct image_symbol *function)
@@ -292,14 +264,8 @@ char *image_location(const struct image *image, uint64_t vaddr)
 bool image_locate(const struct image *image, const char *location, uint64_t *vaddr)
 {
 	const char *colon = strrchr(location, ':'), *start = colon ? colon + 1 : location;
-	if (image->path) {
-		uint64_t offset = strtoull(start, NULL, 16);
-		GElf_Phdr segment;
-		if (!find_segment(image, offset, true, &segment))
-			return false;
-		*vaddr = offset - segment.p_offset + segment.p_vaddr;
-		return true;
-	}
+	if (image->path)
+		return elf_file_vaddr(image->file, strtoull(start, NULL, 16), vaddr);
 	SCOPED(memory_release) char *name = string_copy_n(start, strcspn(start, "+"));
 	const struct image_symbol *symbol = image_find_symbol(image, name);
 	if (symbol)

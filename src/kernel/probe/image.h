@@ -4,10 +4,9 @@
 // the running ones where there is no vmlinux.
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/arena.h"
 #include "binary/binary_set.h"
+#include "binary/dwarf_view.h"
 #include "binary/source_files.h"
 
 // Strings may be NULL, and must outlive the image.
@@ -29,7 +28,7 @@ struct image {
 	char *path; // Whole; NULL for the kernel.
 	const char *module;
 	enum arch arch;
-	Elf *elf; // NULL for a kernel without vmlinux.
+	const struct elf_file *file; // NULL for a kernel without vmlinux.
 	Dwarf *dwarf; // Or NULL.
 	VECTOR(struct image_symbol) symbols; // By address.
 	struct binary *binary;
@@ -60,6 +59,7 @@ char *image_symbol_name(const struct image_symbol *symbol);
 
 // False outside code, as for a function that the linker left out.
 bool image_has_code_at(const struct image *image, uint64_t vaddr);
+// False unless the file has bytes for the address. Not for the kernel.
 bool image_file_offset(const struct image *image, uint64_t vaddr, uint64_t *file_offset);
 
 // Between addresses and the locations of tracefs. The caller frees the text.

@@ -25,12 +25,6 @@ bool source_path_matches(const char *path, const char *wanted)
 	return path && text_ends_with(wanted, path) && wanted[extra - 1] == '/';
 }
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 static bool find_entry(Dwarf_Die *die, uint64_t *vaddr)
 {
 	Dwarf_Addr entry, base, end;
@@ -45,7 +39,7 @@ static bool is_wanted(const struct walk *walk, Dwarf_Die *die, const char *name)
 {
 	if (!walk->glob || fnmatch(walk->glob, name, 0) == 0)
 		return true;
-	const char *linkage = string_attribute(die, DW_AT_linkage_name);
+	const char *linkage = die_string(die, DW_AT_linkage_name);
 	return linkage && fnmatch(walk->glob, linkage, 0) == 0;
 }
 
@@ -229,11 +223,9 @@ static bool unit_has_file(Dwarf_Die *unit, const char *file)
 static void add_call_rows(const instance_vector *instances, row_vector *rows)
 {
 	vector_for_each(instance, instances) {
-		Dwarf_Attribute attribute;
-		Dwarf_Word line;
+		uint32_t line = die_number(&instance->die, DW_AT_call_line);
 		const char *file = file_attribute(&instance->die, DW_AT_call_file);
-		if (file && dwarf_formudata(dwarf_attr(&instance->die, DW_AT_call_line, &attribute),
-					    &line) == 0)
+		if (file && line)
 			vector_push(rows, (struct row){ file, line, instance->entry_vaddr });
 	}
 }
@@ -294,9 +286,6 @@ void line_sites_find(const struct image *image, const char *file, uint32_t first
 char *instance_source_path(const struct instance *instance)
 {
 	Dwarf_Die die = instance->die, unit;
-	const char *folder = instance->file[0] != '/' && dwarf_diecu(&die, &unit, NULL, NULL) ?
-				     string_attribute(&unit, DW_AT_comp_dir) :
-				     NULL;
-	return folder ? string_printf("%s/%s", folder, instance->file) :
-			string_copy(instance->file);
+	return dwarf_diecu(&die, &unit, NULL, NULL) ? unit_source_path(&unit, instance->file) :
+						      string_copy(instance->file);
 }

@@ -1,28 +1,12 @@
 #include "kernel/probe/markers.h"
 
 #include <ctype.h>
-#include <gelf.h>
 
 #include "base/cursor.h"
 #include "base/text.h"
 #include "kernel/probe/syntax.h"
 
 enum { NOTE_STAPSDT = 3 };
-
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-	size_t names;
-	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *own = gelf_getshdr(section, header) ?
-					  elf_strptr(elf, names, header->sh_name) :
-					  NULL;
-		if (own && text_equal(own, name))
-			return section;
-	}
-	return NULL;
-}
 
 static void add_marker(const struct image *image, struct cursor note, uint64_t base_vaddr,
 		       marker_vector *markers)
@@ -36,26 +20,28 @@ static void add_marker(const struct image *image, struct cursor note, uint64_t b
 	if (note.failed || !image_has_code_at(image, vaddr + shift))
 		return;
 	SCOPED(memory_release) char *group = string_printf("sdt_%s", provider);
-	vector_push(markers,
-		    (struct marker){ probe_name_from(group), probe_name_from(name), vaddr + shift,
-				     semaphore ? semaphore + shift : 0, operands });
+	vector_push(markers, (struct marker){
+				     .group = probe_name_from(group),
+				     .name = probe_name_from(name),
+				     .vaddr = vaddr + shift,
+				     .semaphore_vaddr = semaphore ? semaphore + shift : 0,
+				     .operands = operands,
+			     });
 }
 
 void markers_read(const struct image *image, marker_vector *markers)
 {
-	GElf_Shdr header;
-	uint64_t base_vaddr =
-		find_section(image->elf, ".stapsdt.base", &header) ? header.sh_addr : 0;
-	Elf_Scn *section = find_section(image->elf, ".note.stapsdt", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	if (!data || !data->d_buf || gelf_getclass(image->elf) != ELFCLASS64)
+	const struct elf_file *file = image->file;
+	Elf_Data *data = elf_file_data(file, elf_file_section(file, ".note.stapsdt"));
+	if (!data || !data->d_buf || file->header.e_ident[EI_CLASS] != ELFCLASS64)
 		return;
+	const struct elf_section *base = elf_file_section(file, ".stapsdt.base");
 	GElf_Nhdr note;
 	for (size_t next = 0, name, body; (next = gelf_getnote(data, next, &note, &name, &body));)
 		if (note.n_type == NOTE_STAPSDT)
 			add_marker(image,
 				   cursor_make((char *)data->d_buf + body, note.n_descsz, false),
-				   base_vaddr, markers);
+				   base ? base->header.sh_addr : 0, markers);
 }
 
 void markers_deinit(marker_vector *markers)

@@ -97,7 +97,8 @@ static void add_symbol_sites(const struct image *image, const char *glob, site_v
 				  "%s only chooses the function that does its work, once; "
 				  "-F '*%s*' may list those",
 				  name, name);
-		struct site site = { symbol->vaddr, TAKE(name), !strchr(symbol->name, '.') };
+		struct site site = { symbol->vaddr, TAKE(name),
+				     .is_entry = !strchr(symbol->name, '.') };
 		site.has_instance = instance_at(image, symbol->vaddr, &site.instance);
 		vector_push(sites, site);
 	}
@@ -163,6 +164,9 @@ static struct error *move_by_offset(const struct image *image, uint64_t offset, 
 	const struct image_symbol *function = image_function_at(image, site->vaddr);
 	site->vaddr += offset;
 	site->is_entry = false;
+	if (!function)
+		return error_hint(error_create(0, "%s has no symbol to count from", site->function),
+				  "probe one of its lines; -L lists them");
 	if (image_function_at(image, site->vaddr) != function ||
 	    !image_has_code_at(image, site->vaddr))
 		return error_hint(

@@ -6,7 +6,8 @@
 
 enum { MAX_MEMBERS = 1 << 16 }; // With those of anonymous members.
 
-const char *probe_register_name(enum arch arch, uint64_t number)
+// tracefs's name for a register by its DWARF number, or NULL.
+static const char *register_name(enum arch arch, uint64_t number)
 {
 	static const char *const x86_64[] = { "%ax",  "%dx",  "%cx",  "%bx", "%si",  "%di",
 					      "%bp",  "%sp",  "%r8",  "%r9", "%r10", "%r11",
@@ -20,6 +21,15 @@ const char *probe_register_name(enum arch arch, uint64_t number)
 	if (arch == ARCH_X86_64 && number < ARRAY_SIZE(x86_64))
 		return x86_64[number];
 	return arch == ARCH_ARM64 && number < ARRAY_SIZE(arm64) ? arm64[number] : NULL;
+}
+
+struct fetch fetch_from_register(enum arch arch, enum fetch_kind kind, uint64_t number,
+				 uint64_t offset)
+{
+	const char *name = register_name(arch, number);
+	struct fetch fetch = { name ? kind : FETCH_NONE, .offset = (int64_t)offset };
+	text_copy(fetch.base, sizeof fetch.base, name ? name : "");
+	return fetch;
 }
 
 bool fetch_load(struct fetch *fetch)
@@ -50,7 +60,7 @@ struct error *variables_find(struct kernel_types *types, const struct image *ima
 	return error_hint(
 		error_create(0, "%s has no debug information for %s", image->path, site->function),
 		"build it with -g, install its debug package, or name a register such as %s",
-		probe_register_name(image->arch, image->arch == ARCH_X86_64 ? 5 : 0));
+		register_name(image->arch, image->arch == ARCH_X86_64 ? 5 : 0));
 }
 
 // A value on the way from a variable to what an argument names.

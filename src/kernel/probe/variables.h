@@ -19,6 +19,9 @@ struct fetch {
 	int64_t offset;
 };
 
+// `number` is DWARF's. The kind is FETCH_NONE for a register that the kernel cannot fetch.
+struct fetch fetch_from_register(enum arch arch, enum fetch_kind kind, uint64_t number,
+				 uint64_t offset);
 // Makes the value the base, so that FETCH_MEMORY can follow it. False if that grows too long.
 bool fetch_load(struct fetch *fetch);
 
@@ -85,6 +88,3 @@ struct error *variable_put_argument(struct buffer *out, const struct variable *v
 				    const struct probe_argument *argument);
 // Whether it is there, and small enough to be fetched whole.
 bool variable_is_readable(const struct variable *variable);
-
-// tracefs's name for a register by its DWARF number, "%di"; or NULL.
-const char *probe_register_name(enum arch arch, uint64_t number);
