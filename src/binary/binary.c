@@ -152,6 +152,17 @@ static const struct symbol *find_module_symbol(struct binary *module, uint64_t a
 	return symbol_table_find(&module->parts.symbols, address);
 }
 
+static const struct symbol *find_file_symbol(struct binary *binary, uint64_t offset)
+{
+	binary_load_symbols(binary);
+	const struct address_range *stubs = &binary->parts.stub_range;
+	const struct symbol *stub =
+		offset - stubs->start < stubs->size ?
+			symbol_table_find(&binary_imports(binary)->stubs, offset) :
+			NULL;
+	return stub ? stub : symbol_table_find(&binary->parts.symbols, offset);
+}
+
 static const struct symbol *find_true_symbol(struct binary *binary, uint64_t offset)
 {
 	switch (binary->desc.kind) {
@@ -164,9 +175,7 @@ static const struct symbol *find_true_symbol(struct binary *binary, uint64_t off
 	case BINARY_JIT:
 		return jit_names_symbol(jit_names(binary->jit), offset);
 	default:
-		binary_load_symbols(binary);
-		const struct symbol *stub = symbol_table_find(&binary->parts.imports.stubs, offset);
-		return stub ? stub : symbol_table_find(&binary->parts.symbols, offset);
+		return find_file_symbol(binary, offset);
 	}
 }
 
@@ -238,8 +247,7 @@ const char *binary_slot_name(struct binary *binary, uint64_t elf_vaddr)
 {
 	if (binary->desc.kind != BINARY_ELF)
 		return NULL;
-	binary_load_symbols(binary);
-	return shown_name(binary, id_map_get(&binary->parts.imports.slots, elf_vaddr));
+	return shown_name(binary, id_map_get(&binary_imports(binary)->slots, elf_vaddr));
 }
 
 static size_t look_up_places(struct binary *binary, uint64_t offset, bool with_lines,

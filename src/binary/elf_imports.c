@@ -1,5 +1,21 @@
 #include "binary/elf_imports.h"
 
+static const char *const stub_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
+struct address_range elf_stub_range(const struct elf_file *file)
+{
+	uint64_t start = UINT64_MAX, end = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(stub_sections); i++) {
+		const struct elf_section *section = elf_file_section(file, stub_sections[i]);
+		if (section) {
+			start = MIN(start, section->header.sh_offset);
+			end = MAX(end, section->header.sh_offset + section->header.sh_size);
+		}
+	}
+	return start < end ? (struct address_range){ start, end - start } :
+			     (struct address_range){ 0 };
+}
+
 static const char *name_slot(const struct elf_file *file, const struct symbol_section *dynamic,
 			     const struct symbol_table *functions, const GElf_Rela *relocation)
 {
@@ -89,9 +105,8 @@ void imports_init(struct imports *imports, const struct elf_file *file,
 					(void *)name;
 		}
 	}
-	static const char *const stubs[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	for (size_t i = 0; i < ARRAY_SIZE(stubs); i++) {
-		struct elf_section *section = elf_file_section(file, stubs[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(stub_sections); i++) {
+		struct elf_section *section = elf_file_section(file, stub_sections[i]);
 		if (section)
 			add_stubs(imports, file, section);
 	}

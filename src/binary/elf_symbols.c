@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "binary/decompress.h"
 
-enum { MAX_NAME_SIZE = 64 << 10 }; // A symbol with a longer name is left out.
+enum { MAX_NAME_SIZE = 128 << 10 };
 
 bool placement_offset(const struct placement *placement, uint64_t elf_vaddr, uint64_t *offset)
 {
@@ -24,16 +24,23 @@ struct symbol_section symbol_section_open(const struct elf_file *file, uint32_t 
 
 void symbol_section_copy_names(struct symbol_section *section, struct arena *arena)
 {
-	if (section->strings.left)
-		section->strings.next = (const uint8_t *)arena_string(
-			arena, (const char *)section->strings.next, section->strings.left);
+	size_t size = section->strings.left;
+	if (!size)
+		return;
+	char *copy = arena_string(arena, (const char *)section->strings.next, size);
+	// Any number of symbols may share the bytes of one long name, so those are cut.
+	enum { STRIDE = MAX_NAME_SIZE / 2 };
+	for (size_t start = 0; start + STRIDE <= size; start += STRIDE)
+		if (!memchr(copy + start, '\0', STRIDE))
+			copy[start + STRIDE - 1] = '\0';
+	section->strings.next = (const uint8_t *)copy;
 }
 
 const char *symbol_section_name(const struct symbol_section *section, const GElf_Sym *symbol)
 {
-	size_t room = section->strings.left - MIN(symbol->st_name, section->strings.left);
-	const char *name = room ? (const char *)section->strings.next + symbol->st_name : "";
-	return strnlen(name, MIN(room, MAX_NAME_SIZE)) < MAX_NAME_SIZE ? name : "";
+	return symbol->st_name < section->strings.left ?
+		       (const char *)section->strings.next + symbol->st_name :
+		       "";
 }
 
 // A module's sections all start at 0. The kernel puts those that stay in memory one after another.

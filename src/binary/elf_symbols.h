@@ -33,5 +33,5 @@ struct symbol_section symbol_section_open(const struct elf_file *file, uint32_t 
 // Call this before asking for names. One copy serves them all, however many share their bytes; it
 // ends in a NUL, and outlasts changes to the file.
 void symbol_section_copy_names(struct symbol_section *section, struct arena *arena);
-// "" if it has none, or one that is too long.
+// "" if it has none.
 const char *symbol_section_name(const struct symbol_section *section, const GElf_Sym *symbol);

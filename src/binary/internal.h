@@ -13,11 +13,12 @@
 // and does not change once its flag is set.
 struct binary_parts {
 	pthread_mutex_t lock;
-	atomic_bool has_image, has_debug_file, has_table, has_symbols, has_debug_info;
+	atomic_bool has_image, has_debug_file, has_table, has_symbols, has_imports, has_debug_info;
 	struct elf_file *image, *debug_file;
 	uint64_t slide; // From a vmlinux's addresses to the recorded boot's.
 	struct unwind_table *table;
 	struct symbol_table symbols;
+	struct address_range stub_range; // Comes with the symbols.
 	struct imports imports;
 	struct kallsyms kallsyms;
 	struct debug_info *debug_info;
@@ -51,6 +52,7 @@ void binary_add_recorded(struct binary *binary, const struct symbol *symbol);
 // These load a part if need be, and may be called from any thread. The results may be NULL.
 const struct elf_file *binary_layout(struct binary *binary); // The image, or else the debug file.
 void binary_load_symbols(struct binary *binary);
+const struct imports *binary_imports(struct binary *binary); // Never NULL.
 struct debug_info *binary_debug_info(struct binary *binary);
 
 // Opens the file while the process in `desc` still has it. False if that failed or was not needed.

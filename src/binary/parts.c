@@ -178,7 +178,7 @@ static void read_file_symbols(struct binary *binary)
 		elf_add_go_symbols(image, &placement, &parts->symbols);
 	symbol_table_finish(&parts->symbols, false);
 	if (placement.layout)
-		imports_init(&parts->imports, image, &parts->symbols);
+		parts->stub_range = elf_stub_range(image);
 }
 
 // A vmlinux serves if the user has named one and no list, or if there is no list.
@@ -214,6 +214,19 @@ void binary_load_symbols(struct binary *binary)
 	else
 		read_file_symbols(binary);
 	binary->parts.has_symbols = true;
+}
+
+const struct imports *binary_imports(struct binary *binary)
+{
+	struct binary_parts *parts = &binary->parts;
+	if (parts->has_imports)
+		return &parts->imports;
+	binary_load_symbols(binary);
+	HOLD_LOCK(binary);
+	if (!parts->has_imports)
+		imports_init(&parts->imports, need_image(binary), &parts->symbols);
+	parts->has_imports = true;
+	return &parts->imports;
 }
 
 struct debug_info *binary_debug_info(struct binary *binary)

@@ -3,13 +3,6 @@
 // How many symbols may lie inside a function, as labels in assembly do, without hiding its rest.
 enum { MAX_NESTED = 16 };
 
-static int compare_entries(const void *a, const void *b)
-{
-	const struct symbol_entry *x = a, *y = b;
-	int order = COMPARE(x->symbol.start, y->symbol.start);
-	return order ? order : COMPARE(x->rank, y->rank);
-}
-
 static bool is_sorted(const struct symbol_table *table)
 {
 	const struct symbol_entry *entries = table->entries.items;
@@ -17,6 +10,34 @@ static bool is_sorted(const struct symbol_table *table)
 		if (entries[i].symbol.start < entries[i - 1].symbol.start)
 			return false;
 	return true;
+}
+
+// A radix sort, as a large program's table is sorted while it is being recorded. Aliases keep
+// their order.
+static void sort_by_start(struct symbol_table *table)
+{
+	enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+	size_t count = table->entries.count;
+	struct symbol_entry *from = table->entries.items;
+	struct symbol_entry *to = memory_resize(NULL, count, sizeof *to);
+	uint64_t varying = 0;
+	for (size_t i = 0; i < count; i++)
+		varying |= from[i].symbol.start ^ from[0].symbol.start;
+	for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
+		size_t places[DIGITS + 1] = { 0 };
+		for (size_t i = 0; i < count; i++)
+			places[(from[i].symbol.start >> shift) % DIGITS + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[places[(from[i].symbol.start >> shift) % DIGITS]++] = from[i];
+		struct symbol_entry *sorted = to;
+		to = from;
+		from = sorted;
+	}
+	free(to);
+	table->entries.items = from;
+	table->entries.capacity = count;
 }
 
 // Positive if `a` is the better name: stronger, then with fewer leading underscores, then longer.
@@ -49,7 +70,7 @@ static struct symbol_entry choose_alias(const struct symbol_entry *aliases, size
 void symbol_table_finish(struct symbol_table *table, bool in_any_order)
 {
 	if (!is_sorted(table))
-		vector_sort(&table->entries, compare_entries);
+		sort_by_start(table);
 	struct symbol_entry *entries = table->entries.items;
 	size_t count = table->entries.count, kept = 0;
 	for (size_t first = 0, end = 0; first < count; first = end) {

@@ -5,8 +5,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	setenv("DWELL_TRACEFS", "/nonexistent",
-	       0); // Listing it for each input would take the time.
+	// Listing tracefs for each input would take all the time.
+	setenv("DWELL_TRACEFS", "/nonexistent", 0);
 	SCOPED(memory_release) char *text = string_copy_n((const char *)data, size);
 	SCOPED(events_deinit) event_vector events = { 0 };
 	SCOPED(error_release) struct error *err = events_parse(text, &events);

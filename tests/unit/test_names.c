@@ -110,6 +110,35 @@ static void a_stub_and_its_slot_are_named_after_their_import(void **state)
 	assert_string_equal(name_of(symbol_table_find(&imports.stubs, plt + 15)), "nothing");
 	assert_string_equal(name_of(symbol_table_find(&imports.stubs, plt + 16)), "puts@plt");
 	assert_string_equal(id_map_get(&imports.slots, got + 24), "puts");
+	struct address_range stubs = elf_stub_range(file);
+	assert_in_range(plt + 16, stubs.start, stubs.start + stubs.size - 1);
+}
+
+static void symbols_are_found_whatever_their_order_and_spread(void **state)
+{
+	enum { COUNT = 5000 };
+	for (unsigned unused_bits = 0; unused_bits < 48; unused_bits += 9) {
+		SCOPED(symbol_table_deinit) struct symbol_table table = { 0 };
+		for (uint64_t i = 0; i < COUNT; i++)
+			symbol_table_add(&table,
+					 (struct symbol){ hash_mix(1, i) >> unused_bits, 1, "" },
+					 BINDING_LOCAL, false);
+		symbol_table_finish(&table, false);
+		for (uint64_t i = 0; i < COUNT; i++)
+			assert_non_null(symbol_table_find(&table, hash_mix(1, i) >> unused_bits));
+	}
+}
+
+static void an_endless_name_is_cut(void **state)
+{
+	enum { SIZE = 1 << 20 };
+	SCOPED(memory_release) char *text = memset(memory_alloc(SIZE, 1), 'x', SIZE);
+	SCOPED(arena_deinit) struct arena arena = { 0 };
+	struct symbol_section section = { .strings = cursor_make(text, SIZE, false) };
+	symbol_section_copy_names(&section, &arena);
+	assert_in_range(strlen(symbol_section_name(&section, &(GElf_Sym){ .st_name = 1 })), 1,
+			SIZE / 8);
+	assert_string_equal(symbol_section_name(&section, &(GElf_Sym){ .st_name = SIZE }), "");
 }
 
 static void the_log_agrees_with_a_plain_search(void **state)
@@ -257,6 +286,8 @@ int main(void)
 		cmocka_unit_test(kallsyms_knows_hidden_addresses),
 		cmocka_unit_test(aliases_are_chosen_as_perf_does),
 		cmocka_unit_test(a_stub_and_its_slot_are_named_after_their_import),
+		cmocka_unit_test(symbols_are_found_whatever_their_order_and_spread),
+		cmocka_unit_test(an_endless_name_is_cut),
 		cmocka_unit_test(the_log_agrees_with_a_plain_search),
 		cmocka_unit_test(a_perf_map_takes_any_spelling_and_its_last_word_on_an_address),
 		cmocka_unit_test(a_jitdump_tells_what_was_where_when_even_if_it_comes_bytewise),
