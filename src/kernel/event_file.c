@@ -51,9 +51,14 @@ static const char *renamed(const struct renaming *table, const char *name)
 	return table->to;
 }
 
-static char *lower_case(const char *text)
+// In lower case, and without the blanks around it.
+static char *as_name(const char *text)
 {
-	char *copy = string_copy(text);
+	text += strspn(text, " \t");
+	size_t length = strlen(text);
+	while (length && isblank((unsigned char)text[length - 1]))
+		length--;
+	char *copy = string_copy_n(text, length);
 	for (char *letter = copy; *letter; letter++)
 		*letter = (char)tolower((unsigned char)*letter);
 	return copy;
@@ -139,7 +144,7 @@ static char *entry_pmu(const struct entry *entry)
 		{ "dfpmc", "amd_df" }, { 0 },
 	};
 	const char *given = entry_text(entry, "Unit");
-	SCOPED(memory_release) char *unit = lower_case(given ? given : "cpu");
+	SCOPED(memory_release) char *unit = as_name(given ? given : "cpu");
 	return renamed(units, unit) ? string_copy(renamed(units, unit)) : TAKE(unit);
 }
 
@@ -152,7 +157,7 @@ static struct error *add_entry(struct entry *entry, vendor_event_vector *events)
 		       entry_text(entry, "ConfigCode") || entry_text(entry, "UMask")))
 		return NULL; // A metric, or a reference to another file.
 	struct vendor_event *event = vector_add(events);
-	event->name = lower_case(name);
+	event->name = as_name(name);
 	event->description = string_copy(description ? description : "");
 	event->pmu = entry_pmu(entry);
 	event->terms = entry_terms(entry, event->name);

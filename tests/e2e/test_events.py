@@ -122,7 +122,8 @@ VENDOR_FILE = json.dumps({"Header": {}, "Events": [
 @pytest.mark.parametrize("saved", [
     VENDOR_FILE.encode(), VENDOR_FILE.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     VENDOR_FILE.encode("utf-16"), json.dumps(json.loads(VENDOR_FILE)["Events"]).encode(),
-], ids=["clean", "windows", "utf-16", "bare-array"])
+    VENDOR_FILE.replace(': "', ': " ').replace('",', ' ",').encode(),
+], ids=["clean", "windows", "utf-16", "bare-array", "padded"])
 def test_a_vendors_file_gives_names(sh, saved):
     (sh / "events.json").write_bytes(saved)
     names = ("offcore_response.all_data_rd.llc_miss.remote_dram,New.Stalls,inst_retired.any,"
