@@ -261,6 +261,25 @@ def test_split_dwarf_of_another_build_is_not_used(sh):
     assert "program.c:6" in sh.dwell("report", "--stdio", "--sort", "srcline").stdout
 
 
+# One unit for all addresses, with namespaces whose first child is also their next sibling.
+TANGLED_DWARF = """
+.section .debug_abbrev
+.byte 1, 0x11, 1, 0x11, 0x01, 0x12, 0x06, 0, 0, 2, 0x39, 1, 0x01, 0x13, 0, 0, 0
+.section .debug_info
+unit: .4byte end - unit - 4; .2byte 4; .4byte 0; .byte 8
+.byte 1; .8byte 2; .4byte 0x7fffffff
+.rept 100; .byte 2; .4byte . + 4 - unit; .endr
+.skip 101
+end:
+"""
+
+
+def test_dwarf_that_overlaps_itself_takes_bounded_time(sh):
+    (sh / "tangled.s").write_text(TANGLED_DWARF)
+    record(sh, "cc -O2 -Wa,--noexecstack -o program program.c tangled.s")
+    assert "hot" in sh.dwell("report", "--stdio", "--sort", "sym,srcline", timeout=20).stdout
+
+
 @pytest.fixture
 def generated(sh):
     """Records generated code that announces itself in one way; gives the perf map's path."""
