@@ -8,6 +8,7 @@
 #include "format/extras.h"
 #include "format/features.h"
 #include "format/file_header.h"
+#include "format/side_records.h"
 
 enum { MAX_PARTS = 4096, MAX_SECTIONS = 1024, MAX_READ_AHEAD = 1 << 17 };
 
@@ -161,14 +162,32 @@ static void note_unknown_event(struct reader *reader, const struct record *sampl
 	reader->noted_unknown_event = true;
 }
 
+// Junk may begin in the middle of a record, whose header is then still good.
+static bool ends_in_junk(const struct recording *recording, const struct record *record)
+{
+	enum { PERIOD_BITS = 48 }; // Three days, in ns.
+	if (!record->event)
+		return false;
+	struct sample_fields fields = { 0 };
+	struct side_record side;
+	SCOPED(error_release)
+	struct error *err = record->type == PERF_RECORD_SAMPLE ?
+				    sample_fields_decode(recording, record, &fields) :
+				    side_record_decode(record, &side);
+	return err || fields.period >> PERIOD_BITS;
+}
+
 // Sets *out to a part's next record, or to RECORD_END.
 static struct error *read_part(struct reader *reader, struct part *part, struct record *out)
 {
 	struct recording *recording = reader->source.recording;
 	struct record_stream *records = &part->file->records;
 	while (!part->ended && record_stream_next(records, out)) {
-		if (!record_identify(recording, out)) {
+		if (!record_identify(recording, out))
 			records->fault = "a sample is too short for its event";
+		else if (record_stream_faces_junk(records) && ends_in_junk(recording, out))
+			records->fault = "a record ends in junk";
+		if (records->fault) {
 			records->fault_offset = out->file_offset;
 			break;
 		}

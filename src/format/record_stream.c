@@ -144,3 +144,14 @@ bool record_stream_next(struct record_stream *stream, struct record *out)
 	stream->fault_offset = bytes->offset;
 	return false;
 }
+
+bool record_stream_faces_junk(const struct record_stream *stream)
+{
+	bool unpacking = stream->unpacker && stream->unpacker->bytes.ready;
+	const struct byte_stream *bytes = unpacking ? &stream->unpacker->bytes : &stream->bytes;
+	if (bytes->ready < RECORD_HEADER_SIZE)
+		return false;
+	struct cursor header = cursor_make(bytes->next, RECORD_HEADER_SIZE, stream->swap);
+	uint32_t type = cursor_u32(&header);
+	return type == 0 || type > RECORD_COMPRESSED2;
+}

@@ -18,3 +18,5 @@ void record_stream_deinit(struct record_stream *stream);
 
 // Sets all of *out but its event and time. Returns false at the end, and from a fault on.
 bool record_stream_next(struct record_stream *stream, struct record *out);
+// Whether the next bytes are at hand, and do not look like the header of a known record.
+bool record_stream_faces_junk(const struct record_stream *stream);
