@@ -121,6 +121,17 @@ def test_a_killed_perf_leaves_all_that_precedes_the_junk(sh, clock, junk):
     assert f"perf.data ends early, at offset {len(whole):#x}" in warning
 
 
+@pytest.mark.parametrize("fields, missing", [(0, 4), (pd.CALLCHAIN, 12)])
+def test_junk_may_begin_within_a_record(sh, fields, missing):
+    b = pd.Builder()
+    b.event(fields=fields)
+    samples = [b.sample(n, period=n, more=b.words(1) if fields else b"") for n in (1, 2, 3)]
+    whole = b.pipe(*samples)
+    seen, warning = periods(sh, whole[:-missing] + b"[ perf record: Woken up 1 times ]\n")
+    assert seen == [1, 2]
+    assert f"ends early, at offset {whole.index(samples[2]):#x}" in warning
+
+
 def test_damage_in_the_middle_is_located(sh, clock):
     samples = numbered(clock, 4000)
     data = clock.file(*samples[:2000], clock.pack("IHH", 9, 0, 0), *samples[2000:])
@@ -171,16 +182,30 @@ def test_another_users_file_needs_force(sh, clock):
     assert sh.dwell("script", "-f").stdout
 
 
-@pytest.mark.parametrize("offset, text", [
-    (4, '"%d", 1 / REC->value'), (4, '"%d", 1 % (REC->value)'), (2**31, '"%d", REC->value'),
-    (4, '"%d", ' + "(" * 30000), (4, '"%s", REC->value'), (4, '"%pI6 %pM", REC->value, 1'),
-], ids=range(6))
-def test_a_hostile_tracepoint_format_does_no_harm(sh, offset, text):
+def traced(sh, text, value=0, offset=4):
     b = pd.Builder()
     b.event(pd.TRACEPOINT, 5, pd.RAW)
     b.features = {pd.TRACING_DATA: b.tracing_data("test", COUNT_FORMAT % (offset, text))}
-    data = b.file(b.sample(1, more=b.raw(b.pack("HHi", 5, 0, 0))))
-    assert "test:count:" in script(sh, data).stdout
+    data = b.file(b.sample(1, more=b.raw(b.pack("HHi", 5, 0, value))))
+    return script(sh, data, "-F", "trace").stdout.strip()
+
+
+@pytest.mark.parametrize("text", [
+    '"%d", 1 / REC->value', '"%d", 1 % (1 - 1)', '"%d", 8 / 2 / 4', '"%d", ' + "(" * 30000,
+    '"%d", 1' + " + 1" * 15000, '"%d", 8 / sizeof(int)', '"%d", 0 ? 1 : REC->value[0]',
+    '"%2000000000d", 1', '"%s", __print_hex(1, 4)', '"%s", __print_hex(REC->value, 1 << 30)',
+    '"%s", __print_flags(REC->absent, "|", { 1, "a" })', '"%s", __get_str(value)', '"%d',
+    '"%s", __print_symbolic(1, { -1 ? 1 : 2, "a" })',
+], ids=lambda text: text[:30])
+def test_a_hostile_print_format_gives_way_to_the_fields(sh, text):
+    assert traced(sh, text, 7) == "[FAILED TO PARSE] value=7"
+
+
+def test_places_and_lengths_of_a_tracepoint_are_checked(sh):
+    text = '"%s", __print_hex(REC->value, REC->value)'
+    assert traced(sh, text, 2) == "02 00"
+    assert traced(sh, text, 2**30) == "[unreadable]"
+    assert traced(sh, text, offset=2**31) == "[unreadable]"
 
 
 def test_deferred_call_chains_are_joined_in_order(sh):
@@ -196,6 +221,18 @@ def test_deferred_call_chains_are_joined_in_order(sh):
     assert stacks == [["10", "1", "a1", "a2"], ["11", "2", "b1"], ["10", "3", "a1", "a2"],
                       ["12", "4", "0"], []]
     assert sh.samples()[-1].frames[-1] == "[truncated]"
+
+
+def test_a_throttle_lasts_until_it_is_lifted_or_for_a_tick(sh, clock):
+    def mark(kind, time, stream):
+        return clock.side(kind, clock.pack("QQQ", time, 1, stream), 10, time)
+
+    throttle, unthrottle = 5, 6
+    (sh / "perf.data").write_bytes(clock.file(
+        clock.sample(1), mark(throttle, 100, 1), mark(throttle, 200, 2), mark(unthrottle, 400, 1),
+        mark(unthrottle, 500, 1), mark(unthrottle, 10**9, 2)))
+    health = json.loads(sh.dwell("report", "--health", "--json").stdout)
+    assert health["throttled_ns"] == 300 + 10**7
 
 
 def test_format_version_1_stays_readable(sh):

@@ -9,7 +9,7 @@
 
 typedef struct error *pipeline_user(FILE *out, struct pipeline *pipeline);
 
-// Without `trace`, which would only fuzz libtraceevent.
+// Without `trace`, which has a fuzzer of its own.
 static struct error *print_samples(FILE *out, struct pipeline *pipeline)
 {
 	const struct recording *recording = pipeline_recording(pipeline);

@@ -4,11 +4,7 @@
 
 #include "base/library.h"
 #include "base/text.h"
-#include "format/tracepoint.h"
-
-// The library trusts the places and lengths in a sample. They have 16 bits each, and may be counted
-// from a field, so it reads from a copy in which none can lead outside.
-enum { MAX_FIELD_END = 1 << 16, COPY_SIZE = 4 << 16, MAX_NESTING = 200 };
+#include "format/trace_guard.h"
 
 struct traceevent {
 	LIBRARY_FUNCTION(tep_alloc);
@@ -52,10 +48,10 @@ struct trace_printer {
 	struct traceevent lib;
 	struct tep_handle *handle;
 	struct trace_seq text;
-	struct id_map offered; // The tracepoints whose formats the library has seen.
+	struct id_map guards; // By tracepoint, for those whose formats the library was offered.
 	const struct sample *sample; // The one being printed.
 	struct buffer function_name;
-	uint8_t copy[COPY_SIZE];
+	uint8_t copy[TRACE_MAX_REACH]; // Of its data, and zeroes.
 };
 
 // For %ps in a format.
@@ -117,50 +113,29 @@ void trace_printer_destroy(struct trace_printer *printer)
 		return;
 	printer->lib.trace_seq_destroy(&printer->text);
 	printer->lib.tep_free(printer->handle);
-	id_map_deinit(&printer->offered);
+	id_map_for_each(entry, &printer->guards) {
+		trace_guard_deinit(entry->pointer);
+		free(entry->pointer);
+	}
+	id_map_deinit(&printer->guards);
 	buffer_deinit(&printer->function_name);
 	free(printer);
 }
 
-static bool fields_are_in_bounds(const char *format)
+// Without its print format, an event is shown as a list of its fields. The system's name is left
+// out, as the library has unchecked ways with one of them.
+static const struct trace_guard *offer_format(struct trace_printer *printer,
+					      const struct event_desc *event)
 {
-	for (struct tracepoint_field field; tracepoint_next_field(&format, &field);)
-		if ((uint64_t)field.offset + field.size > MAX_FIELD_END)
-			return false;
-	return true;
-}
-
-// The library divides without a check, and recurses without a limit.
-static bool is_safe_to_evaluate(const char *text)
-{
-	int depth = 0;
-	for (bool quoted = false; *text; text++) {
-		if (quoted && *text == '\\' && text[1])
-			text++;
-		else if (*text == '"')
-			quoted = !quoted;
-		if (quoted)
-			continue;
-		depth += (*text == '(') - (*text == ')');
-		bool divides = *text == '/' || *text == '%';
-		if (depth > MAX_NESTING ||
-		    (divides && !strtoull(text + 1 + strspn(text + 1, " ("), NULL, 0)))
-			return false;
-	}
-	return true;
-}
-
-// Without its print format, an event is shown as a list of its fields.
-static void offer_format(struct trace_printer *printer, const struct event_desc *event)
-{
-	id_map_put(&printer->offered, event->attr.config);
-	const char *format = event->tracepoint_format;
-	const char *print = strstr(format, "print fmt:");
-	size_t size =
-		print && !is_safe_to_evaluate(print) ? (size_t)(print - format) : strlen(format);
-	if (fields_are_in_bounds(format))
-		printer->lib.tep_parse_event(printer->handle, format, size,
-					     event->tracepoint_system);
+	struct id_entry *entry = id_map_put(&printer->guards, event->attr.config);
+	if (entry->pointer)
+		return entry->pointer;
+	struct trace_guard *guard = entry->pointer = NEW(struct trace_guard);
+	trace_guard_init(guard, event->tracepoint_format, event->attr.config);
+	if (guard->safe_size)
+		printer->lib.tep_parse_event(printer->handle, event->tracepoint_format,
+					     guard->safe_size, "");
+	return guard;
 }
 
 void trace_printer_put(struct trace_printer *printer, struct buffer *out,
@@ -168,12 +143,16 @@ void trace_printer_put(struct trace_printer *printer, struct buffer *out,
 {
 	const struct traceevent *lib = &printer->lib;
 	const struct sample_fields *fields = sample->fields;
-	if (!id_map_find(&printer->offered, sample->event->attr.config))
-		offer_format(printer, sample->event);
-	if (!fields->raw_size ||
-	    !lib->tep_find_event(printer->handle, (int)sample->event->attr.config))
+	const struct trace_guard *guard = offer_format(printer, sample->event);
+	size_t size = fields->raw_size;
+	if (!size)
 		return;
-	size_t size = MIN(fields->raw_size, MAX_FIELD_END);
+	if (!trace_guard_admits(guard, tracepoint_data(sample->record, fields))) {
+		buffer_put_text(out, "[unreadable]");
+		return;
+	}
+	if (!lib->tep_find_event(printer->handle, (int)sample->event->attr.config))
+		return;
 	memcpy(printer->copy, fields->raw, size);
 	struct tep_record record = { .data = printer->copy, .size = (int)size, .cpu = fields->cpu };
 	printer->sample = sample;
