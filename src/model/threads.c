@@ -2,12 +2,12 @@
 
 #include "base/text.h"
 
-struct thread *threads_find(const struct threads *threads, int32_t tid)
+static struct thread *threads_find(const struct threads *threads, int32_t tid)
 {
 	return id_map_get(&threads->by_tid, tid);
 }
 
-struct process *threads_find_process(const struct threads *threads, int32_t pid)
+static struct process *threads_find_process(const struct threads *threads, int32_t pid)
 {
 	return id_map_get(&threads->processes, pid);
 }
@@ -28,10 +28,27 @@ static struct process *process_get(struct threads *threads, int32_t pid)
 	return process ? process : process_create(threads, pid);
 }
 
+static void join_living(struct thread *thread)
+{
+	thread->previous = NULL;
+	thread->next = thread->process->living;
+	if (thread->next)
+		thread->next->previous = thread;
+	thread->process->living = thread;
+}
+
+static void leave_living(struct thread *thread)
+{
+	*(thread->previous ? &thread->previous->next : &thread->process->living) = thread->next;
+	if (thread->next)
+		thread->next->previous = thread->previous;
+}
+
 static void thread_destroy(struct threads *threads, struct thread *thread)
 {
 	struct process *process = thread->process;
-	process->living -= !thread->death;
+	if (!thread->death)
+		leave_living(thread);
 	free(thread);
 	if (--process->threads)
 		return;
@@ -53,7 +70,7 @@ static struct thread *thread_create(struct threads *threads, struct process *pro
 		snprintf(thread->comm, sizeof thread->comm, ":%d", tid);
 	thread->named = tid == 0;
 	process->threads++;
-	process->living++;
+	join_living(thread);
 	struct thread *earlier = threads_find(threads, tid);
 	id_map_put(&threads->by_tid, tid)->pointer = thread;
 	if (earlier)
@@ -117,7 +134,8 @@ static void bury(struct threads *threads, struct thread *thread)
 	if (thread->death)
 		return;
 	thread->death = ++threads->deaths;
-	if (--thread->process->living == 0)
+	leave_living(thread);
+	if (!thread->process->living)
 		buffer_deinit(&thread->process->arguments);
 	int32_t *grave = &threads->dead[thread->death % REMEMBERED_DEAD];
 	struct thread *oldest = threads_find(threads, *grave);
@@ -132,19 +150,12 @@ static void bury(struct threads *threads, struct thread *thread)
 // own tid vanishes without one.
 static void become_only_thread(struct threads *threads, struct thread *thread)
 {
-	struct process *process = thread->process;
-	process->living += thread->death != 0;
+	if (!thread->death)
+		leave_living(thread);
 	thread->death = 0;
-	if (process->living == 1)
-		return;
-	SCOPED(vector_release) VECTOR(struct thread *) others = { 0 };
-	id_map_for_each(entry, &threads->by_tid) {
-		struct thread *other = entry->pointer;
-		if (other != thread && other->process == process && !other->death)
-			vector_push(&others, other);
-	}
-	vector_for_each(other, &others)
-		bury(threads, *other);
+	join_living(thread);
+	while (thread->next)
+		bury(threads, thread->next);
 }
 
 struct thread *threads_rename(struct threads *threads, const struct comm_record *comm)
@@ -169,7 +180,9 @@ struct thread *threads_exit(struct threads *threads, const struct task_record *e
 
 struct task thread_task(const struct thread *thread)
 {
-	struct task task = { thread->process->pid, thread->tid, thread->process->serial };
+	struct task task = { .pid = thread->process->pid,
+			     .tid = thread->tid,
+			     .process_serial = thread->process->serial };
 	memcpy(task.comm, thread->comm, sizeof task.comm);
 	return task;
 }

@@ -7,7 +7,7 @@ struct process {
 	int32_t pid, parent_pid;
 	uint32_t serial;
 	size_t threads; // That point here, alive or not.
-	size_t living;
+	struct thread *living; // The first of a list, or NULL.
 	struct address_space *space; // NULL until something is mapped.
 	bool in_exec; // It has not been seen in user space since its exec.
 	struct buffer arguments; // Each ends in NUL. Empty if not known.
@@ -19,6 +19,7 @@ struct thread {
 	char comm[COMM_SIZE];
 	bool named;
 	uint64_t death; // Its number among all exits; 0 while it lives.
+	struct thread *previous, *next; // Among the living of its process.
 };
 
 // Samples follow a thread's exit record by a little, and so do the waits that it ended. The dead
@@ -37,8 +38,6 @@ void threads_deinit(struct threads *threads);
 
 // The thread, made up if no record has told of it. A pid of -1 is unknown.
 struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid);
-struct thread *threads_find(const struct threads *threads, int32_t tid); // Or NULL.
-struct process *threads_find_process(const struct threads *threads, int32_t pid); // Or NULL.
 
 // Each returns the thread that the record is about.
 struct thread *threads_fork(struct threads *threads, const struct task_record *fork);

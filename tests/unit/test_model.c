@@ -72,7 +72,8 @@ static void exec_from_a_thread_leaves_one_thread(void **state)
 	exit_task(&threads, 1, 1);
 	struct thread *after = threads_rename(&threads, &(struct comm_record){ 1, 1, true, "new" });
 	assert_int_equal(after->process->serial, serial);
-	assert_int_equal(after->process->living, 1);
+	assert_ptr_equal(after->process->living, after);
+	assert_null(after->next);
 	assert_int_equal(after->death, 0);
 	assert_null(address_space_find(after->process->space, 10));
 }
