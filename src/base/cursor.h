@@ -32,7 +32,9 @@ static inline const void *cursor_take(struct cursor *c, uint64_t count, size_t s
 static inline struct cursor cursor_split(struct cursor *c, uint64_t size)
 {
 	const uint8_t *bytes = cursor_take(c, size, 1);
-	return (struct cursor){ bytes, bytes ? size : 0, c->swap, c->failed };
+	return (struct cursor){
+		.next = bytes, .left = bytes ? size : 0, .swap = c->swap, .failed = c->failed
+	};
 }
 
 // Copies `size` bytes, or zeroes on an overrun.

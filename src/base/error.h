@@ -5,8 +5,8 @@
 
 struct error {
 	int errnum; // Zero unless a system call failed.
-	char *message; // Outermost context first: "perf.data: record at 0x1f8: truncated
-		       // callchain".
+	// Outermost context first: "perf.data: record at 0x1f8: truncated callchain".
+	char *message;
 	char *hint; // The user's next step, or NULL.
 };
 

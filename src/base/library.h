@@ -10,9 +10,9 @@ struct library_symbol {
 
 // For a struct whose members are named as the library's functions and typed by LIBRARY_FUNCTION.
 #define LIBRARY_FUNCTION(function) __typeof__(function) *function
-#define LIBRARY_SYMBOL(type, function)              \
-	{                                           \
-#function, offsetof(type, function) \
+#define LIBRARY_SYMBOL(type, function)                                \
+	{                                                             \
+		.name = #function, .offset = offsetof(type, function) \
 	}
 
 // Fills `functions` from a table that ends in a zeroed row. The library stays loaded. If it is

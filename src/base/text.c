@@ -188,8 +188,8 @@ static size_t printable_prefix(const char *text)
 		while (*next >= ' ' && *next < 0x7f)
 			next++;
 		size_t length = utf8_length((const char *)next);
-		if (length < 2 ||
-		    (next[0] == 0xc2 && next[1] < 0xa0)) // The latter are C1 controls.
+		bool is_c1_control = next[0] == 0xc2 && next[1] < 0xa0;
+		if (length < 2 || is_c1_control)
 			return next - (const uint8_t *)text;
 		next += length;
 	}

@@ -66,9 +66,10 @@ static bool open_window(struct byte_stream *stream, size_t size)
 	chunk_drop(stream->chunk);
 	uint64_t end = (stream->offset + size + WINDOW_SIZE - 1) / WINDOW_SIZE * WINDOW_SIZE;
 	struct window *window = NEW(struct window);
-	*window = (struct window){
-		{ 1, recycle_window }, stream, stream->offset, MIN(end, stream->end)
-	};
+	*window = (struct window){ .chunk = { 1, recycle_window },
+				   .stream = stream,
+				   .start = stream->offset,
+				   .end = MIN(end, stream->end) };
 	stream->windows++;
 	stream->chunk = &window->chunk;
 	stream->next = stream->file->bytes + window->start;
@@ -97,7 +98,9 @@ static void change_block(struct byte_stream *stream)
 		stream->spare_blocks = block->next_spare;
 	else
 		block = memory_resize(NULL, 1, sizeof *block + capacity);
-	*block = (struct block){ { 1, recycle_block }, stream, NULL, capacity };
+	*block = (struct block){ .chunk = { 1, recycle_block },
+				 .stream = stream,
+				 .capacity = capacity };
 	if (stream->ready)
 		memcpy(block->bytes, stream->next, stream->ready);
 	chunk_drop(stream->chunk);

@@ -30,7 +30,7 @@ struct byte_stream byte_stream_of_file(const struct mapped_file *file, uint64_t 
 struct byte_stream byte_stream_of_producer(byte_producer *produce, void *context);
 void byte_stream_deinit(struct byte_stream *stream);
 
-bool byte_stream_refill(struct byte_stream *stream, size_t size);
+bool byte_stream_refill(struct byte_stream *stream, size_t size); // For byte_stream_need alone.
 
 // Tries to make `size` bytes ready. Earlier bytes may go, unless their chunk is held.
 static inline bool byte_stream_need(struct byte_stream *stream, size_t size)

@@ -36,8 +36,8 @@ struct counter {
 	char *tracepoint_system, *tracepoint_format; // Without them perf refuses the file; or NULL.
 	double scale; // One count, in `unit`.
 	bool supported;
-	bool is_level; // Each round adds the level of that moment, so only the last step means
-		       // anything.
+	// Each round adds the level of that moment, so only the last step means anything.
+	bool is_level;
 	uint32_t merged_into; // The counter on whose line it is added up; its own index otherwise.
 	VECTOR(struct count_cell) cells;
 };

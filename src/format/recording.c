@@ -153,7 +153,8 @@ void recording_add_build_id(struct recording *recording, const char *path,
 	}
 	hash_index_add(&recording->build_id_index, hash, (uint32_t)recording->build_ids.count);
 	vector_push(&recording->build_ids,
-		    (struct build_id_entry){ string_copy(path), *id, pid, cpumode });
+		    (struct build_id_entry){
+			    .path = string_copy(path), .id = *id, .pid = pid, .cpumode = cpumode });
 }
 
 void recording_set_feature(struct recording *recording, enum feature_id id, const void *bytes,

@@ -26,8 +26,9 @@ const char *arch_register_name(enum arch arch, unsigned number)
 // A 64-bit kernel does not save DS, ES, FS and GS.
 static bool can_be_sampled(enum arch arch, unsigned number)
 {
+	enum { DS = 12, GS = 15 };
 	return arch_register_name(arch, number) &&
-	       (arch != ARCH_X86_64 || number < 12 || number > 15);
+	       (arch != ARCH_X86_64 || number < DS || number > GS);
 }
 
 struct error *registers_parse(enum arch arch, const char *text, uint64_t *mask)

@@ -22,7 +22,6 @@ enum {
 
 struct writer {
 	int fd;
-	char *path;
 	const struct recording *recording;
 	struct writer_settings settings;
 	ZSTD_CStream *zstd; // NULL without compression.
@@ -41,7 +40,6 @@ void writer_destroy(struct writer *writer)
 	if (!writer)
 		return;
 	fd_release(&writer->fd);
-	free(writer->path);
 	ZSTD_freeCStream(writer->zstd);
 	buffer_deinit(&writer->to_pack);
 	buffer_deinit(&writer->to_write);
@@ -61,7 +59,7 @@ uint64_t writer_size(const struct writer *writer)
 
 static struct error *write_error(const struct writer *writer)
 {
-	return writer->errnum ? output_write_error(writer->errnum, writer->path) : NULL;
+	return writer->errnum ? output_write_error(writer->errnum, writer->settings.path) : NULL;
 }
 
 static void write_out(struct writer *writer)
@@ -145,7 +143,7 @@ struct error *writer_put_record(struct writer *writer, const struct record *reco
 {
 	size_t size = RECORD_HEADER_SIZE + record->size;
 	if (record->swap || size > UINT16_MAX)
-		return error_create(0, "%s: cannot copy a record that is %s", writer->path,
+		return error_create(0, "%s: cannot copy a record that is %s", writer->settings.path,
 				    record->swap ? "in the other byte order" : "larger than 64 KB");
 	struct buffer *out = destination(writer, record->type);
 	struct perf_event_header header = { record->type, record->misc, (uint16_t)size };
@@ -332,10 +330,7 @@ struct error *writer_create(int fd, const struct recording *recording,
 			    const struct writer_settings *settings, struct writer **out)
 {
 	SCOPED(writer_release) struct writer *writer = NEW(struct writer);
-	*writer = (struct writer){ .fd = fd,
-				   .path = string_copy(settings->path),
-				   .recording = recording,
-				   .settings = *settings };
+	*writer = (struct writer){ .fd = fd, .recording = recording, .settings = *settings };
 	writer->settings.pipe |= !can_patch(fd);
 	if (settings->compression_level) {
 		writer->zstd = ZSTD_createCStream();

@@ -6,7 +6,7 @@
 struct writer;
 
 struct writer_settings {
-	const char *path; // For messages.
+	const char *path; // For messages. It must outlive the writer.
 	int compression_level; // zstd's, or 0 for none.
 	bool pipe; // Pipe mode, which is also used whenever the descriptor cannot seek.
 	bool no_extras; // Write nothing of dwell's own, as when copying another tool's file.

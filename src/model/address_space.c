@@ -114,7 +114,9 @@ bool address_space_overlaps(const struct address_space *space, uint64_t start, u
 struct frame address_space_place(const struct address_space *space, uint64_t address,
 				 uint8_t cpumode, bool is_return)
 {
-	struct frame frame = { address, address, NULL, cpumode, is_return };
+	struct frame frame = {
+		.address = address, .offset = address, .cpumode = cpumode, .is_return = is_return
+	};
 	const struct mapping *mapping = address_space_find(space, address - is_return);
 	if (mapping) {
 		frame.binary = mapping->binary;

@@ -101,8 +101,11 @@ static inline void place(struct placer *placer, uint64_t address, bool is_return
 		mapping = placer->mapping = address_space_find(placer->space, address - is_return);
 	vector_push(
 		placer->frames,
-		mapping ? (struct frame){ address, mapping_offset(mapping, address),
-					  mapping->binary, placer->cpumode, is_return } :
+		mapping ? (struct frame){ .address = address,
+					  .offset = mapping_offset(mapping, address),
+					  .binary = mapping->binary,
+					  .cpumode = placer->cpumode,
+					  .is_return = is_return } :
 			  address_space_place(placer->space, address, placer->cpumode, is_return));
 }
 

@@ -280,8 +280,12 @@ static void tell_process(struct description *out, const struct process *process)
 {
 	int32_t pid = process->pid;
 	struct side_record side = {
-		PERF_RECORD_FORK,
-		.task = { pid, process->parent_pid, pid, process->parent_pid, .synthesized = true },
+		.type = PERF_RECORD_FORK,
+		.task = { .pid = pid,
+			  .parent_pid = process->parent_pid,
+			  .tid = pid,
+			  .parent_tid = process->parent_pid,
+			  .synthesized = true },
 	};
 	tell(out, pid, pid, side, NULL);
 	tell_space(out, pid, process->space);
@@ -311,8 +315,9 @@ struct error *machine_describe(const struct machine *machine, describe_fn *descr
 	}
 	id_map_for_each(entry, &machine->threads.by_tid) {
 		const struct thread *thread = entry->pointer;
-		struct comm_record comm = { thread->process->pid, thread->tid, false,
-					    thread->comm };
+		struct comm_record comm = { .pid = thread->process->pid,
+					    .tid = thread->tid,
+					    .comm = thread->comm };
 		if (!thread->death && thread->named && thread->tid > 0)
 			tell(&out, comm.pid, comm.tid,
 			     (struct side_record){ PERF_RECORD_COMM, .comm = comm }, NULL);

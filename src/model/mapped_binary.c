@@ -36,9 +36,11 @@ static struct mapping make_mapping(struct binary_set *binaries, const struct bin
 				   uint64_t file_offset)
 {
 	uint64_t end = desc->start + MIN(desc->size, UINT64_MAX - desc->start);
-	return (struct mapping){ desc->start, end,
-				 binary_kind_is_file(desc->kind) ? file_offset : desc->start,
-				 binary_set_get(binaries, desc) };
+	return (struct mapping){ .start = desc->start,
+				 .end = end,
+				 .offset = binary_kind_is_file(desc->kind) ? file_offset :
+									     desc->start,
+				 .binary = binary_set_get(binaries, desc) };
 }
 
 // The image is recorded as "[kernel.kallsyms]_text", with that symbol's address as the file offset.
@@ -136,9 +138,10 @@ void mapping_to_record(const struct mapping *mapping, int32_t pid, struct buffer
 	uint64_t size = mapping->end - mapping->start;
 	if (desc->kind == BINARY_KSYMBOL) {
 		out->type = PERF_RECORD_KSYMBOL;
-		out->ksymbol =
-			(struct ksymbol_record){ mapping->start, size, PERF_RECORD_KSYMBOL_TYPE_BPF,
-						 0, desc->path };
+		out->ksymbol = (struct ksymbol_record){ .address = mapping->start,
+							.size = size,
+							.kind = PERF_RECORD_KSYMBOL_TYPE_BPF,
+							.name = desc->path };
 		return;
 	}
 	bool in_kernel = desc->kind == BINARY_KERNEL || desc->kind == BINARY_MODULE;
@@ -162,4 +165,16 @@ void mapping_to_record(const struct mapping *mapping, int32_t pid, struct buffer
 					    PERF_RECORD_MISC_USER,
 		.path = buffer_text(path),
 	};
+}
+
+bool recording_list_binary(struct recording *recording, struct binary *binary)
+{
+	const struct build_id *id = binary_load_build_id(binary);
+	const struct binary_desc *desc = binary_desc(binary);
+	size_t known = recording->build_ids.count;
+	if (id->size && !desc->in_guest)
+		recording_add_build_id(recording, desc->path, id, -1,
+				       binary_kind_is_file(desc->kind) ? PERF_RECORD_MISC_USER :
+									 PERF_RECORD_MISC_KERNEL);
+	return recording->build_ids.count > known;
 }

@@ -16,3 +16,7 @@ struct mapping mapping_of_unrecorded_kernel(struct binary_set *binaries, bool in
 // A record that gives this mapping again, in process `pid`. Its strings last until `path` changes.
 void mapping_to_record(const struct mapping *mapping, int32_t pid, struct buffer *path,
 		       struct side_record *out);
+
+// Adds a binary of the host to the recording's build ids. False if it has none, or is there
+// already.
+bool recording_list_binary(struct recording *recording, struct binary *binary);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/features.h"
 #include "format/writer.h"
+#include "model/mapped_binary.h"
 
 struct injection {
 	struct sink sink;
@@ -55,16 +56,8 @@ static void add_build_id(struct injection *injection, struct binary *binary)
 {
 	if (!binary || id_map_put(&injection->seen_binaries, binary_id(binary))->number++)
 		return;
-	const struct build_id *id = binary_load_build_id(binary);
-	const struct binary_desc *desc = binary_desc(binary);
-	if (!id->size || desc->in_guest)
-		return;
 	struct recording *output = injection->output;
-	size_t known = output->build_ids.count;
-	recording_add_build_id(output, desc->path, id, -1,
-			       binary_kind_is_file(desc->kind) ? PERF_RECORD_MISC_USER :
-								 PERF_RECORD_MISC_KERNEL);
-	if (output->build_ids.count == known)
+	if (!recording_list_binary(output, binary))
 		return;
 	injection->counts.build_ids++;
 	if (writer_is_pipe(injection->writer))

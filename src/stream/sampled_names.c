@@ -1,5 +1,7 @@
 #include "stream/sampled_names.h"
 
+#include "model/mapped_binary.h"
+
 enum { CACHE_SIZE = 1 << 14, MAX_RETRIES = 1 << 18 };
 
 struct sampled_binary {
@@ -69,8 +71,10 @@ static bool collect(struct sampled_names *names, struct sampled_binary *sampled,
 		return false;
 	if (!id_map_put(&sampled->known, (uintptr_t)symbol)->number++) {
 		vector_push(&sampled->fresh,
-			    (struct recorded_symbol){ symbol->start, symbol->size, symbol->name,
-						      symbol->invented });
+			    (struct recorded_symbol){ .start = symbol->start,
+						      .size = symbol->size,
+						      .name = symbol->name,
+						      .invented = symbol->invented });
 		enqueue(names, sampled);
 	}
 	return !symbol->invented;
@@ -183,14 +187,6 @@ void sampled_names_forget(struct sampled_names *names, struct binary *binary, st
 
 void sampled_names_list_binaries(const struct sampled_names *names, struct recording *recording)
 {
-	id_map_for_each(entry, &names->binaries) {
-		struct binary *binary = ((struct sampled_binary *)entry->pointer)->binary;
-		const struct build_id *id = binary_load_build_id(binary);
-		const struct binary_desc *desc = binary_desc(binary);
-		if (id->size && !desc->in_guest)
-			recording_add_build_id(recording, desc->path, id, -1,
-					       binary_kind_is_file(desc->kind) ?
-						       PERF_RECORD_MISC_USER :
-						       PERF_RECORD_MISC_KERNEL);
-	}
+	id_map_for_each(entry, &names->binaries)
+		recording_list_binary(recording, ((struct sampled_binary *)entry->pointer)->binary);
 }

@@ -38,10 +38,12 @@ static struct sched_event describe_event(const struct event_desc *event)
 					     tracepoint_find_field(event, "prev_pid") };
 	for (size_t i = 0; i < ARRAY_SIZE(delays); i++)
 		if (event_is_tracepoint(event, "sched", delays[i]))
-			return (struct sched_event){ ROLE_DELAY,
-						     tracepoint_find_field(event, "pid"),
-						     tracepoint_find_field(event, "comm"),
-						     tracepoint_find_field(event, "delay") };
+			return (struct sched_event){
+				.role = ROLE_DELAY,
+				.pid = tracepoint_find_field(event, "pid"),
+				.comm = tracepoint_find_field(event, "comm"),
+				.delay = tracepoint_find_field(event, "delay"),
+			};
 	return (struct sched_event){ ROLE_NONE };
 }
 
@@ -134,8 +136,12 @@ static void put_name(const struct event_desc *event, const struct sample_fields 
 {
 	struct side_record side = {
 		.type = PERF_RECORD_COMM,
-		.id = { fields->pid, fields->tid, fields->cpu, fields->time_ns, fields->id },
-		.comm = { fields->pid, fields->tid, false, comm },
+		.id = { .pid = fields->pid,
+			.tid = fields->tid,
+			.cpu = fields->cpu,
+			.time_ns = fields->time_ns,
+			.id = fields->id },
+		.comm = { .pid = fields->pid, .tid = fields->tid, .comm = comm },
 	};
 	side_record_encode(event, &side, out);
 }

@@ -24,8 +24,8 @@ struct architecture {
 	// Whether an indirect jump precedes it, so that it is only reached as a label.
 	bool (*follows_jump)(const struct unwind_bytes *code, uint64_t address);
 	bool (*is_signal_return)(const struct unwind_bytes *code, uint64_t address);
-	bool (*follows_clone)(const struct unwind_bytes *code,
-			      uint64_t address); // The system call.
+	// Whether the system call that makes a thread precedes it.
+	bool (*follows_clone)(const struct unwind_bytes *code, uint64_t address);
 	// Applies the path's next instruction to it.
 	enum flow (*execute)(const struct unwind_bytes *code, struct path *path);
 };

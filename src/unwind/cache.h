@@ -68,6 +68,7 @@ static inline bool region_holds(const struct code_region *region, uint64_t addre
 	return address - region->start < region->end - region->start;
 }
 
+// For cache_find_rule alone.
 bool cache_find_region(struct unwinder *cache, struct site *site);
 const struct rule *cache_add_rule(struct unwinder *cache, const struct site *site);
 

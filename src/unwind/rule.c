@@ -7,8 +7,8 @@ enum { MAX_ENTRY_SIZE = 96 };
 
 static bool is_in_root(const struct unwind_image *image, uint64_t elf_vaddr)
 {
-	if (elf_vaddr == image->entry &&
-	    elf_vaddr) // Its rules may take effect an instruction late.
+	// The entry's own rules may take effect an instruction late.
+	if (image->entry && elf_vaddr == image->entry)
 		return true;
 	vector_for_each(root, &image->roots)
 		if (address_range_holds(root, elf_vaddr))
@@ -83,7 +83,7 @@ struct rule rule_for_file(const struct architecture *arch, const struct unwind_t
 	if (!segment)
 		return (struct rule){ .kind = RULE_DAMAGED, .arrival = ARRIVAL_UNLIKELY };
 	const struct unwind_bytes *code = &segment->code;
-	uint64_t elf_vaddr = code->elf_vaddr + (file_offset - segment->file_offset);
+	uint64_t elf_vaddr = segment_elf_vaddr(segment, file_offset);
 	if (is_in_root(unwind_table_image(table), elf_vaddr - is_return))
 		return (struct rule){ .kind = RULE_ROOT };
 	if (arch->is_signal_return(code, elf_vaddr))
@@ -110,7 +110,7 @@ bool rule_find_row(const struct unwind_table *table, uint64_t file_offset, bool 
 	const struct code_segment *segment = unwind_table_segment(table, file_offset - is_return);
 	if (!segment)
 		return false;
-	uint64_t elf_vaddr = segment->code.elf_vaddr + (file_offset - segment->file_offset);
+	uint64_t elf_vaddr = segment_elf_vaddr(segment, file_offset);
 	struct cfi_function function;
 	return unwind_table_find(table, elf_vaddr - is_return, &function) &&
 	       cfi_find_row(&function, elf_vaddr - is_return, out);

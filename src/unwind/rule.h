@@ -21,8 +21,8 @@ enum arrival {
 };
 
 struct rule {
-	int32_t cfa_offset; // From the stack pointer or the frame pointer to the caller's stack
-			    // pointer.
+	// From the stack pointer or the frame pointer to the caller's stack pointer.
+	int32_t cfa_offset;
 	// From there to the saved values. Zero: the value is still in its register.
 	int32_t fp_offset, return_offset;
 	uint8_t kind, arrival;

@@ -20,6 +20,11 @@ struct code_segment {
 	uint64_t file_offset;
 };
 
+static inline uint64_t segment_elf_vaddr(const struct code_segment *segment, uint64_t file_offset)
+{
+	return segment->code.elf_vaddr + (file_offset - segment->file_offset);
+}
+
 // What a table is made of. All bytes must outlive it; any part may be empty.
 struct unwind_image {
 	enum arch arch;
@@ -29,8 +34,8 @@ struct unwind_image {
 	struct unwind_bytes (*load_debug_frame)(void *context);
 	void *context;
 	uint64_t entry; // Where the kernel starts this file's code; 0 for a library.
-	VECTOR(struct address_range)
-	roots; // Functions that have no caller, whatever their rules say.
+	// Functions that have no caller, whatever their rules say.
+	VECTOR(struct address_range) roots;
 	bool is_cpython; // Generated code that calls it may be a trampoline of -X perf.
 };
 

@@ -329,8 +329,7 @@ static bool is_new_thread(const struct architecture *arch, const struct code_map
 	uint64_t file_offset = registers->values[arch->pc] - region.start + region.file_offset;
 	const struct code_segment *segment = unwind_table_segment(region.table, file_offset);
 	return segment &&
-	       arch->follows_clone(&segment->code,
-				   segment->code.elf_vaddr + file_offset - segment->file_offset);
+	       arch->follows_clone(&segment->code, segment_elf_vaddr(segment, file_offset));
 }
 
 enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const struct code_map *map,

@@ -75,8 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t count;
 	unwinder_walk(unwinder, arch, &target.map, &stack, addresses, ARRAY_SIZE(addresses),
 		      &count);
-	for (size_t i = 0; i + 1 < count;
-	     i++) // Only an interrupted frame may lie outside the code.
+	// Only an interrupted frame may lie outside the code.
+	for (size_t i = 0; i + 1 < count; i++)
 		if (!find_code(&target.map, addresses[i], &(struct code_region){ 0 }) &&
 		    !find_code(&target.map, addresses[i] - 1, &(struct code_region){ 0 }))
 			abort();
