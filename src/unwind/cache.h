@@ -6,7 +6,7 @@
 #include "unwind/rule.h"
 #include "unwind/unwind.h"
 
-enum { REGION_BITS = 10, RULE_SET_BITS = 13, RULE_WAYS = 2, ROW_BITS = 8 };
+enum { REGION_BITS = 10, RULE_SET_BITS = 13, RULE_WAYS = 2, ROW_BITS = 8, TRAIL_FRAMES = 32 };
 
 struct rule_key {
 	uint64_t owner; // A table's address, or for generated code its map's version, made odd.
@@ -32,6 +32,9 @@ struct unwinder {
 	struct cached_rule rules[1 << RULE_SET_BITS][RULE_WAYS]; // The newest comes first.
 	struct cached_region regions[1 << REGION_BITS];
 	struct cached_row rows[1 << ROW_BITS];
+	// Where the last walk found its first return addresses, from the end of the copy.
+	uint32_t trail[TRAIL_FRAMES];
+	size_t trail_length;
 };
 
 // An address in a process, whose frame is wanted.

@@ -262,11 +262,32 @@ static inline bool step(struct walk *walk, const struct rule *rule)
 	}
 }
 
+// Stacks repeat towards their roots, so the last one's frames are a good guess at this one's.
+static void prefetch_trail(const struct walk *walk)
+{
+	const struct stack_segment *segment = &walk->state.segments[0];
+	struct unwinder *cache = walk->cache;
+	for (size_t i = 0; i < cache->trail_length; i++)
+		if (cache->trail[i] <= segment->size)
+			__builtin_prefetch(segment->bytes + segment->size - cache->trail[i]);
+	cache->trail_length = 0;
+}
+
+static inline void extend_trail(const struct walk *walk, uint64_t sp)
+{
+	const struct stack_segment *segment = &walk->state.segments[0];
+	struct unwinder *cache = walk->cache;
+	if (cache->trail_length < TRAIL_FRAMES)
+		cache->trail[cache->trail_length++] =
+			segment->address + segment->size - (sp - WORD);
+}
+
 static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t capacity,
 			       size_t *count)
 {
 	struct site *site = &walk->site;
 	const uint64_t *sp = &walk->state.registers.values[walk->arch->sp];
+	prefetch_trail(walk);
 	state_prefetch(&walk->state, *sp, PREFETCH_DISTANCE);
 	for (*count = 0;;) {
 		state_prefetch(&walk->state, *sp + PREFETCH_DISTANCE, PREFETCH_PER_FRAME);
@@ -288,6 +309,7 @@ static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t ca
 		if (!step(walk, rule))
 			return walk->state.failure;
 		walk->callee = site->region.table;
+		extend_trail(walk, *sp);
 	}
 }
 

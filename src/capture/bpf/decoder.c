@@ -15,13 +15,14 @@ struct waker {
 	struct entry entry; // The rest of it follows.
 };
 
-void tracer_parse(struct cursor *bytes, struct record *out)
+void tracer_parse(const void *bytes, struct chunk *chunk, struct record *out)
 {
-	const struct entry *entry = (const void *)bytes->next;
+	const struct entry *entry = bytes;
 	*out = (struct record){ .type = RECORD_TRACER,
 				.size = entry->size,
+				.body = bytes,
+				.chunk = chunk,
 				.time_ns = entry->time_ns };
-	out->body = cursor_take(bytes, entry->size, 1);
 }
 
 void decoder_deinit(struct decoder *decoder)
@@ -218,7 +219,7 @@ static void decode_command_line(struct entry *entry, struct side_record *out)
 void decoder_decode(struct decoder *decoder, const struct record *record, struct traced *out)
 {
 	chunk_drop(TAKE(decoder->last_waker));
-	// The bytes are the recorder's own copy, and are finished in place.
+	// The bytes are the recorder's until their chunk is dropped, and are finished in place.
 	struct entry *entry = (struct entry *)record->body;
 	switch (entry->kind) {
 	case ENTRY_SAMPLE:

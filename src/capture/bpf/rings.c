@@ -11,6 +11,7 @@ enum {
 	STACK_RING_SIZE = 4 << 20, // 50 ms of 8 KB stacks at 10 kHz.
 	PLAIN_RING_SIZE = 512 << 10, // For command lines alone.
 	ALL_CPU_RINGS = 128 << 20, // With more than 32 CPUs, each gets less.
+	SHARED_RING_PART = 4, // Of those; it stands in for them all while the pipeline stalls.
 };
 
 _Static_assert((int)TRACER_MAX_ENTRY == (int)MAX_ENTRY, "readers rely on the largest entry's size");
@@ -32,6 +33,8 @@ struct error *ring_layout_plan(const struct tracer_settings *settings, struct ri
 	};
 	while (out->cpu_ring_size * settings->cpu_count > ALL_CPU_RINGS)
 		out->cpu_ring_size /= 2;
+	while (out->shared_ring_size < out->cpu_ring_size * settings->cpu_count / SHARED_RING_PART)
+		out->shared_ring_size *= 2;
 	out->arena_size = out->cpu_ring_size * settings->cpu_count + out->shared_ring_size;
 	// Early in boot there may be no entropy yet, which is no reason to wait.
 	if (getrandom(&out->secret, sizeof out->secret, GRND_INSECURE) < 0)
@@ -77,29 +80,41 @@ static struct error *open_doorbell(struct doorbell *doorbell, int cpu, int map_f
 	return NULL;
 }
 
+static struct ring_view place_ring(struct rings *rings, uint32_t index, uint32_t offset,
+				   uint32_t size)
+{
+	struct ring *state = &rings->states[index];
+	*state = (struct ring){ .offset = offset, .size = size };
+	return (struct ring_view){ .state = state,
+				   .bytes = rings->arena + offset,
+				   .size = size,
+				   .secret = rings->layout.secret };
+}
+
 struct error *rings_open(struct rings *rings, const struct tracer_settings *settings,
 			 struct ring_maps maps)
 {
 	const struct ring_layout *layout = &rings->layout;
 	rings->doorbells = memory_alloc(layout->possible_cpus, sizeof *rings->doorbells);
-	rings->arena = map_shared(maps.arena_fd, layout->arena_size, PROT_READ);
+	rings->arena = map_shared(maps.arena_fd, layout->arena_size, PROT_READ | PROT_WRITE);
 	rings->states = map_shared(maps.rings_fd, states_size(rings), PROT_READ | PROT_WRITE);
 	if (!rings->arena || !rings->states)
 		return error_create(errno, "cannot map the BPF rings");
 
 	for (uint32_t cpu = 0; cpu < layout->possible_cpus; cpu++)
 		rings->states[cpu].skip_waits = settings->only_these_cpus;
+	rings->lender_count = settings->cpu_count;
+	rings->lenders = memory_alloc(rings->lender_count, sizeof *rings->lenders);
 	uint32_t offset = 0;
 	for (size_t i = 0; i < settings->cpu_count; i++, offset += layout->cpu_ring_size) {
 		int cpu = settings->cpus[i];
-		rings->states[cpu] =
-			(struct ring){ .offset = offset, .size = layout->cpu_ring_size };
+		lender_init(&rings->lenders[i],
+			    place_ring(rings, cpu, offset, layout->cpu_ring_size));
 		struct error *err = open_doorbell(&rings->doorbells[cpu], cpu, maps.doorbells_fd);
 		if (err)
 			return err;
 	}
-	rings->states[layout->possible_cpus] =
-		(struct ring){ .offset = offset, .size = layout->shared_ring_size };
+	rings->shared = place_ring(rings, layout->possible_cpus, offset, layout->shared_ring_size);
 	return NULL;
 }
 
@@ -112,8 +127,9 @@ void rings_deinit(struct rings *rings)
 		}
 	}
 	free(rings->doorbells);
+	free(rings->lenders);
 	if (rings->arena)
-		munmap((void *)rings->arena, rings->layout.arena_size);
+		munmap(rings->arena, rings->layout.arena_size);
 	if (rings->states)
 		munmap(rings->states, states_size(rings));
 }
@@ -133,30 +149,42 @@ static void hand_over(const struct entry *entry, tracer_room_fn *room, void *con
 	}
 }
 
-static void drain_ring(const struct rings *rings, struct ring *ring, tracer_room_fn *room,
-		       void *context)
+void rings_drain(struct rings *rings, tracer_room_fn *room, void *context)
 {
-	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
-	for (uint64_t tail = __atomic_load_n(&ring->tail, __ATOMIC_RELAXED); tail < head;) {
-		const struct entry *entry =
-			(const void *)(rings->arena + ring->offset + (tail & (ring->size - 1)));
-		if (__atomic_load_n(&entry->seal, __ATOMIC_ACQUIRE) !=
-		    (tail ^ rings->layout.secret))
-			break; // It is still being written.
+	if (atomic_flag_test_and_set(&rings->shared_is_taken))
+		return;
+	struct ring *state = rings->shared.state;
+	uint64_t head = __atomic_load_n(&state->head, __ATOMIC_ACQUIRE);
+	uint64_t tail = __atomic_load_n(&state->tail, __ATOMIC_RELAXED);
+	for (const struct entry *entry;
+	     tail < head && (entry = ring_view_entry(&rings->shared, tail));) {
 		if (entry->kind != ENTRY_PADDING)
 			hand_over(entry, room, context);
 		tail += entry->size;
-		__atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
+		__atomic_store_n(&state->tail, tail, __ATOMIC_RELEASE);
 	}
+	atomic_flag_clear(&rings->shared_is_taken);
 }
 
-void rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context)
+void rings_begin_batch(struct rings *rings)
 {
-	drain_ring(rings, &rings->states[cpu], room, context);
-	if (atomic_flag_test_and_set(&rings->shared_is_taken))
-		return;
-	drain_ring(rings, &rings->states[rings->layout.possible_cpus], room, context);
-	atomic_flag_clear(&rings->shared_is_taken);
+	for (size_t i = 0; i < rings->lender_count; i++)
+		lender_begin(&rings->lenders[i]);
+	rings->lending = 0;
+}
+
+const struct entry *rings_borrow(struct rings *rings, struct chunk **chunk)
+{
+	chunk_drop(TAKE(rings->lent));
+	for (; rings->lending < rings->lender_count; rings->lending++) {
+		const struct entry *entry =
+			lender_next(&rings->lenders[rings->lending], &rings->lent);
+		if (entry) {
+			*chunk = rings->lent;
+			return entry;
+		}
+	}
+	return NULL;
 }
 
 uint64_t rings_thinned(const struct rings *rings)

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "capture/bpf/abi.h"
+#include "capture/bpf/lender.h"
 #include "capture/bpf/tracer.h"
 
 // The arena holds a ring for each chosen CPU, and then the shared one.
@@ -21,10 +21,15 @@ struct doorbell {
 
 struct rings {
 	struct ring_layout layout;
-	const uint8_t *arena;
+	uint8_t *arena; // Written to only where an entry is being read.
 	struct ring *states; // By CPU, and then the shared ring's.
 	struct doorbell *doorbells; // By CPU.
+	struct ring_view shared;
 	atomic_flag shared_is_taken;
+
+	struct lender *lenders;
+	size_t lender_count, lending;
+	struct chunk *lent; // Holds the entry that was handed out last.
 };
 
 struct ring_maps {
@@ -36,7 +41,9 @@ struct error *rings_open(struct rings *rings, const struct tracer_settings *sett
 			 struct ring_maps maps);
 void rings_deinit(struct rings *rings);
 
-// As tracer.h describes it.
-void rings_drain(struct rings *rings, int cpu, tracer_room_fn *room, void *context);
+// As tracer.h describes them.
+void rings_drain(struct rings *rings, tracer_room_fn *room, void *context);
+void rings_begin_batch(struct rings *rings);
+const struct entry *rings_borrow(struct rings *rings, struct chunk **chunk);
 
 uint64_t rings_thinned(const struct rings *rings);

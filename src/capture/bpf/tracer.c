@@ -174,9 +174,23 @@ int tracer_poll_fd(const struct tracer *tracer, int cpu)
 	return tracer->rings.doorbells[cpu].fd;
 }
 
-void tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context)
+void tracer_drain(struct tracer *tracer, tracer_room_fn *room, void *context)
 {
-	rings_drain(&tracer->rings, cpu, room, context);
+	rings_drain(&tracer->rings, room, context);
+}
+
+void tracer_begin_batch(struct tracer *tracer)
+{
+	rings_begin_batch(&tracer->rings);
+}
+
+bool tracer_borrow(struct tracer *tracer, struct record *out)
+{
+	struct chunk *chunk;
+	const struct entry *entry = rings_borrow(&tracer->rings, &chunk);
+	if (entry)
+		tracer_parse(entry, chunk, out);
+	return entry;
 }
 
 void tracer_decode(struct tracer *tracer, const struct record *record, struct traced *out)

@@ -1,7 +1,10 @@
 // The BPF side of a recording: it decides which tasks are the target, copies their live stacks, and
 // follows their waits. Nothing is pinned, so all of it goes away with the process.
 //
-//   rings -> tracer_drain (reader threads) -> tracer_parse -> ordering -> tracer_decode
+//   each CPU's ring -> tracer_borrow ---------------------------------> ordering -> tracer_decode
+//   the shared ring -> tracer_drain (reader threads) -> tracer_parse --^
+//
+// The shared ring takes very deep stacks, sweeps, and whatever finds its CPU's ring full.
 //
 // All times are CLOCK_MONOTONIC, and all pids are those of the caller's namespace.
 #pragma once
@@ -61,7 +64,7 @@ void tracer_resume(struct tracer *tracer, uint64_t now_ns);
 void tracer_pause(struct tracer *tracer); // Sweep first, or open waits are lost.
 
 // Reports the waits that are still open, up to now. Returns false if it stopped for lack of room:
-// call it again once any CPU has been drained.
+// call it again after tracer_drain.
 //
 // Time that a thread spends in a ptrace stop of this process is never a wait, and this process is
 // not the waker of a thread that it traces. So holding the target needs no call here.
@@ -77,9 +80,10 @@ struct tracer_counts { // Running totals.
 // thread at a time.
 struct tracer_counts tracer_count(struct tracer *tracer);
 
-// For reader threads. Each CPU of the settings is drained by one thread at a time.
+// For reader threads.
 
-// Readable once the CPU's ring is a third full; polling resets it. Drain on a timeout too.
+// Readable when this CPU has filled another quarter of a ring; polling resets it. Drain and begin a
+// batch then, and on a timeout too.
 int tracer_poll_fd(const struct tracer *tracer, int cpu);
 
 enum { TRACER_MAX_ENTRY = 8 << 20 };
@@ -88,17 +92,20 @@ enum { TRACER_MAX_ENTRY = 8 << 20 };
 // it sets *size to `cut_size`, which is under 2 KB unless the entry has no stack to cut. To drop
 // the entry, it returns NULL.
 typedef void *tracer_room_fn(void *context, size_t *size, size_t cut_size);
-// Copies the CPU's entries, and those of the ring that all CPUs share for very deep stacks and for
-// sweeps. An entry shows up within a few milliseconds of its time.
-void tracer_drain(struct tracer *tracer, int cpu, tracer_room_fn *room, void *context);
+// Copies the entries of the shared ring, unless another thread is at it.
+void tracer_drain(struct tracer *tracer, tracer_room_fn *room, void *context);
 
 // For the thread that drives the pipeline.
 
 enum { RECORD_TRACER = RECORD_PRIVATE + 0x100 };
 
-// Takes one entry off the front of drained bytes, as a RECORD_TRACER with a time. `chunk` and
-// `event` are left zero.
-void tracer_parse(struct cursor *bytes, struct record *out);
+// Makes a RECORD_TRACER with a time of an entry that was drained.
+void tracer_parse(const void *bytes, struct chunk *chunk, struct record *out);
+
+// A batch is all that the CPUs' rings hold now.
+void tracer_begin_batch(struct tracer *tracer);
+// The batch's next RECORD_TRACER, valid until the next call unless its chunk is held.
+bool tracer_borrow(struct tracer *tracer, struct record *out);
 
 struct traced {
 	enum {

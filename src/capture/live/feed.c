@@ -21,19 +21,21 @@ struct feed {
 };
 
 static struct error *parse_entry(struct feed *feed, const struct queue_entry *entry,
-				 struct record *out)
+				 struct chunk *chunk, struct record *out)
 {
 	struct cursor bytes = cursor_make(entry + 1, entry->size, false);
+	struct error *err = NULL;
 	if (entry->origin == FROM_TRACER) {
-		tracer_parse(&bytes, out);
+		tracer_parse(entry + 1, chunk, out);
 	} else if (entry->origin == FROM_SUPERVISOR) {
 		struct supervisor_entry message;
 		cursor_read(&bytes, &message, sizeof message);
 		*out = (struct record){ .type = message.type, .time_ns = message.time_ns };
 	} else {
-		return record_parse(feed->unordered.recording, &bytes, out);
+		err = record_parse(feed->unordered.recording, &bytes, out);
+		out->chunk = chunk;
 	}
-	return NULL;
+	return err;
 }
 
 // For a record of the kernel's, which still lies in the queue's memory.
@@ -43,24 +45,32 @@ static const struct queue_entry *entry_of(const struct record *record)
 	return (const struct queue_entry *)start - 1;
 }
 
+// The tracer's rings are looked at after the watermark was set, so it holds for them too.
+static bool begin_batch(struct feed *feed)
+{
+	feed->in_batch = queue_begin_batch(feed->queue, &feed->watermark_ns);
+	if (feed->in_batch && feed->tracer)
+		tracer_begin_batch(feed->tracer);
+	return feed->in_batch;
+}
+
 static struct error *next_unordered(struct source *source, struct record *out)
 {
 	struct feed *feed = CONTAINER_OF(source, struct feed, unordered);
-	if (!feed->in_batch && !queue_begin_batch(feed->queue, &feed->watermark_ns)) {
+	if (!feed->in_batch && !begin_batch(feed)) {
 		*out = (struct record){ RECORD_END };
 		return NULL;
 	}
 	struct chunk *chunk;
 	const struct queue_entry *entry = queue_next(feed->queue, &chunk);
-	feed->in_batch = entry;
-	if (!entry) {
-		*out = (struct record){ .type = RECORD_FINISHED_ROUND,
-					.time_ns = MAX(feed->watermark_ns, (uint64_t)1) };
+	if (entry)
+		return parse_entry(feed, entry, chunk, out);
+	if (feed->tracer && tracer_borrow(feed->tracer, out))
 		return NULL;
-	}
-	struct error *err = parse_entry(feed, entry, out);
-	out->chunk = chunk;
-	return err;
+	feed->in_batch = false;
+	*out = (struct record){ .type = RECORD_FINISHED_ROUND,
+				.time_ns = MAX(feed->watermark_ns, (uint64_t)1) };
+	return NULL;
 }
 
 static void destroy_unordered(struct source *source)

@@ -121,11 +121,6 @@ static void drain_ring(struct reader *reader, struct ring *ring, enum entry_orig
 		copy_record(reader, origin, header, record);
 }
 
-static bool has_tracer_ring(const struct reader_settings *settings, uint32_t cpu)
-{
-	return settings->plan->tracer && plan_samples_cpu(settings->plan, cpu);
-}
-
 static void drain(struct reader *reader)
 {
 	const struct reader_settings *settings = reader->settings;
@@ -135,10 +130,9 @@ static void drain(struct reader *reader)
 		reader->cpu = rings->cpu;
 		drain_ring(reader, &rings->side, FROM_SIDE_RING);
 		drain_ring(reader, &rings->samples, FROM_SAMPLE_RING);
-		if (has_tracer_ring(settings, rings->cpu))
-			tracer_drain(settings->plan->tracer, (int)rings->cpu, room_for_tracer,
-				     reader);
 	}
+	if (settings->plan->tracer)
+		tracer_drain(settings->plan->tracer, room_for_tracer, reader);
 	queue_publish(settings->queue, reader->lane, began_ns - WATERMARK_LAG_MS * NS_PER_MS);
 }
 
@@ -176,7 +170,7 @@ static struct error *start_reader(struct readers *readers, unsigned index)
 		const struct cpu_rings *rings = &reader->rings[i];
 		poll_also(reader, rings->samples.fd);
 		poll_also(reader, rings->side.fd);
-		if (has_tracer_ring(settings, rings->cpu))
+		if (settings->plan->tracer && plan_samples_cpu(settings->plan, rings->cpu))
 			poll_also(reader, tracer_poll_fd(settings->plan->tracer, (int)rings->cpu));
 	}
 	struct error *err = thread_start("dwell-reader", read_rings, reader, &reader->thread);

@@ -69,22 +69,16 @@ INLINE uint64_t draft_size(const struct draft *draft)
 	return (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
 }
 
-INLINE bool draft_reserve(struct draft *draft, uint32_t ring)
-{
-	return ring_reserve(ring, draft_size(draft), &draft->slot);
-}
-
 // Without room for the user stack, the entry goes without, if it may.
 INLINE bool draft_reserve_or_cut(struct draft *draft)
 {
-	uint32_t cpu = bpf_get_smp_processor_id();
-	if (draft_reserve(draft, cpu))
+	if (ring_reserve_on_cpu(draft_size(draft), &draft->slot))
 		return true;
 	if (draft->all_or_nothing)
 		return false;
 	if (draft->plan.copy != COPY_NONE)
 		draft->plan = (struct plan){ .copy = COPY_DROPPED };
-	return draft_reserve(draft, cpu);
+	return ring_reserve_on_cpu(draft_size(draft), &draft->slot);
 }
 
 // Fills in what the kinds of entries have in common, but for the kernel's stack. `thread` may be

@@ -32,7 +32,8 @@ struct {
 enum {
 	RESERVE_ATTEMPTS = 8,
 	LARGE_ENTRY_PART = 8, // An entry over this part of a CPU's ring goes to the shared one.
-	WAKE_PART = 3, // Each waking of the reader costs the target a switch.
+	WAKE_PART =
+		4, // The reader is woken once for each such part, which costs the target a switch.
 	// Stacks that are not small draw on a budget, which is 250 MB a second for each CPU, and of
 	// which a little can be saved up.
 	BUDGET_NS_PER_BYTE = 4,
@@ -95,10 +96,9 @@ VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot
 	if (overruns)
 		EXCHANGE(ring->tail, start);
 
-	uint64_t mark = tail + ring->size / WAKE_PART;
 	slot->offset = ring->offset + (start & mask);
 	slot->seal = start ^ settings.secret;
-	slot->wakes_reader = head < mark && start + size >= mark;
+	slot->wakes_reader = (head ^ (start + size)) >= ring->size / WAKE_PART;
 	struct entry *padding =
 		start == head || overruns ? NULL : entry_at(ring->offset + (head & mask));
 	if (padding) {
@@ -112,12 +112,18 @@ VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot
 VERIFIED_ONCE int ring_reserve(uint32_t index, uint64_t size, struct slot *slot)
 {
 	struct ring *ring = ring_at(index);
-	if (ring && size > ring->size / LARGE_ENTRY_PART)
-		ring = ring_at(settings.shared_ring);
 	int claim = CLAIM_RACED;
 	for (int attempt = 0; claim == CLAIM_RACED && attempt < RESERVE_ATTEMPTS; attempt++)
 		claim = ring_claim(ring, size, slot);
 	return claim == CLAIMED;
+}
+
+INLINE bool ring_reserve_on_cpu(uint64_t size, struct slot *slot)
+{
+	uint32_t index = bpf_get_smp_processor_id();
+	struct ring *own = ring_at(index);
+	return (own && size <= own->size / LARGE_ENTRY_PART && ring_reserve(index, size, slot)) ||
+	       ring_reserve(settings.shared_ring, size, slot);
 }
 
 INLINE void ring_commit(struct entry *entry, const struct slot *slot)

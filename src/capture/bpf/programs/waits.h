@@ -232,7 +232,7 @@ int sweep(struct task_iteration *context)
 
 	struct draft draft = { ENTRY_WAIT, now_ns, KERNEL_ROOM };
 	plan_stack(&draft.plan, subject, thread, now_ns);
-	if (!draft_reserve(&draft, settings.shared_ring))
+	if (!ring_reserve(settings.shared_ring, draft_size(&draft), &draft.slot))
 		return 1;
 	struct entry *entry = draft_write(&draft, subject, thread);
 	if (!entry)
