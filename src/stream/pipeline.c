@@ -13,7 +13,9 @@
 // the first step and the last, and skip that when nothing ahead of them needs unwinding.
 enum {
 	BATCH_ITEMS = 128,
+	LONE_BATCH_ITEMS = 16, // Without workers, a batch only serves to fetch stacks ahead.
 	BATCH_BYTES = 1 << 20, // Of records, so that deep stacks do not tie up a source's memory.
+	PREFETCHED_ITEMS = 2,
 	MAX_WORKERS = 15, // Delivery is serial, and cannot keep more of them busy.
 	LIVE_CPUS_PER_WORKER = 4,
 	RECORDS_PER_PROGRESS = 1024,
@@ -57,6 +59,7 @@ struct pipeline {
 	bool kernel_prefetched;
 
 	struct workers *workers;
+	size_t batch_items;
 	struct unwinder *unwinders[MAX_WORKERS + 1]; // By worker; each makes its own.
 	struct batch *filling, *spare;
 	frame_vector frames, waker_frames;
@@ -79,7 +82,11 @@ static void unwind_batch(void *context, unsigned worker, void *job)
 	if (!pipeline->unwinders[worker])
 		pipeline->unwinders[worker] = unwinder_create();
 	struct unwinder *unwinder = pipeline->unwinders[worker];
-	for (struct item *item = batch->items; item < batch->items + batch->count; item++) {
+	const struct item *end = batch->items + batch->count;
+	for (struct item *item = batch->items; item < end; item++) {
+		if (end - item > PREFETCHED_ITEMS &&
+		    item[PREFETCHED_ITEMS].record.type == PERF_RECORD_SAMPLE)
+			unwinder_prefetch(unwinder, &item[PREFETCHED_ITEMS].fields.stack);
 		if (item->record.type != PERF_RECORD_SAMPLE)
 			continue;
 		walk_party(pipeline, unwinder, batch, &item->own, &item->fields.stack);
@@ -109,7 +116,9 @@ struct pipeline *pipeline_create(struct source *source, const struct pipeline_se
 	pipeline->machine =
 		machine_create(pipeline->binaries, settings->binaries.guest_mount != NULL);
 	pipeline->tally.recording = source->recording;
-	pipeline->workers = workers_create(workers_for(source), unwind_batch, pipeline);
+	unsigned workers = workers_for(source);
+	pipeline->workers = workers_create(workers, unwind_batch, pipeline);
+	pipeline->batch_items = workers ? BATCH_ITEMS : LONE_BATCH_ITEMS;
 	pipeline->filling = NEW(struct batch);
 	return pipeline;
 }
@@ -363,7 +372,7 @@ static struct error *advance(struct pipeline *pipeline, const struct item *item)
 			  (item->own.needs_walk || item->waker.needs_walk);
 	if (batch->count == 1 && !needs_walk && !workers_pending(pipeline->workers))
 		return deliver_batch(pipeline, batch, NULL);
-	if (batch->count < BATCH_ITEMS && batch->bytes < BATCH_BYTES)
+	if (batch->count < pipeline->batch_items && batch->bytes < BATCH_BYTES)
 		return NULL;
 	send_batch(pipeline, true);
 	return workers_full(pipeline->workers) ? deliver_oldest(pipeline, NULL) : NULL;

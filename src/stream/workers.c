@@ -65,7 +65,8 @@ struct workers *workers_create(unsigned threads, job_fn *run, void *context)
 	workers->context = context;
 	workers->most = threads;
 	workers->threads = memory_alloc(threads, sizeof *workers->threads);
-	workers->capacity = (size_t)(threads + 1) * JOBS_PER_THREAD;
+	// With nobody to run them meanwhile, waiting jobs would only fall out of the cache.
+	workers->capacity = threads ? (size_t)(threads + 1) * JOBS_PER_THREAD : 1;
 	workers->slots = memory_alloc(workers->capacity, sizeof *workers->slots);
 	pthread_mutex_init(&workers->lock, NULL);
 	pthread_cond_init(&workers->job_given, NULL);

@@ -4,9 +4,10 @@
 #pragma once
 
 #include "unwind/rule.h"
+#include "unwind/trail.h"
 #include "unwind/unwind.h"
 
-enum { REGION_BITS = 10, RULE_SET_BITS = 13, RULE_WAYS = 2, ROW_BITS = 8, TRAIL_FRAMES = 32 };
+enum { REGION_BITS = 10, RULE_SET_BITS = 13, RULE_WAYS = 2, ROW_BITS = 8 };
 
 struct rule_key {
 	uint64_t owner; // A table's address, or for generated code its map's version, made odd.
@@ -32,9 +33,7 @@ struct unwinder {
 	struct cached_rule rules[1 << RULE_SET_BITS][RULE_WAYS]; // The newest comes first.
 	struct cached_region regions[1 << REGION_BITS];
 	struct cached_row rows[1 << ROW_BITS];
-	// Where the last walk found its first return addresses, from the end of the copy.
-	uint32_t trail[TRAIL_FRAMES];
-	size_t trail_length;
+	struct trail trail;
 };
 
 // An address in a process, whose frame is wanted.
@@ -75,6 +74,19 @@ static inline bool region_holds(const struct code_region *region, uint64_t addre
 bool cache_find_region(struct unwinder *cache, struct site *site);
 const struct rule *cache_add_rule(struct unwinder *cache, const struct site *site);
 
+// The rule of a site that is in its region, if that is cached; or NULL.
+static inline const struct rule *cache_peek_rule(const struct unwinder *cache,
+						 const struct site *site)
+{
+	struct rule_key key = site_key(site);
+	const struct cached_rule *set =
+		cache->rules[cache_slot(key.owner, key.place, RULE_SET_BITS)];
+	for (size_t way = 0; way < RULE_WAYS; way++)
+		if (rule_key_equal(set[way].key, key))
+			return &set[way].rule;
+	return NULL;
+}
+
 // Moves the site, and gives its rule until the next call; NULL outside executable memory.
 static inline const struct rule *cache_find_rule(struct unwinder *cache, struct site *site,
 						 uint64_t address, bool is_return)
@@ -83,13 +95,8 @@ static inline const struct rule *cache_find_rule(struct unwinder *cache, struct 
 	site->is_return = is_return;
 	if (!region_holds(&site->region, address - is_return) && !cache_find_region(cache, site))
 		return NULL;
-	struct rule_key key = site_key(site);
-	const struct cached_rule *set =
-		cache->rules[cache_slot(key.owner, key.place, RULE_SET_BITS)];
-	for (size_t way = 0; way < RULE_WAYS; way++)
-		if (rule_key_equal(set[way].key, key))
-			return &set[way].rule;
-	return cache_add_rule(cache, site);
+	const struct rule *rule = cache_peek_rule(cache, site);
+	return rule ? rule : cache_add_rule(cache, site);
 }
 
 // Generated code may be replaced, so a rule that led nowhere is made anew the next time.

@@ -53,15 +53,11 @@ static inline bool segment_has_hole(const struct stack_segment *segment, uint64_
 	return segment->holes[page / 8] >> page % 8 & 1;
 }
 
-// Each return address tells where the next one lies, so the processor cannot guess what to fetch.
-static inline void state_prefetch(const struct thread_state *state, uint64_t address, size_t size)
+static inline uint64_t segment_word(const struct stack_segment *segment, uint64_t offset)
 {
-	enum { CACHE_LINE = 64 };
-	const struct stack_segment *segment = &state->segments[0];
-	uint64_t start = address - segment->address;
-	if (start < segment->size && size <= segment->size - start)
-		for (size_t offset = 0; offset < size; offset += CACHE_LINE)
-			__builtin_prefetch(segment->bytes + start + offset);
+	uint64_t word;
+	memcpy(&word, segment->bytes + offset, sizeof word);
+	return le64toh(word);
 }
 
 static inline bool state_read(struct thread_state *state, uint64_t address, uint64_t *value)
@@ -74,8 +70,7 @@ static inline bool state_read(struct thread_state *state, uint64_t address, uint
 		if (segment->holes && (segment_has_hole(segment, offset) ||
 				       segment_has_hole(segment, offset + sizeof *value - 1)))
 			return state_fail(state, STACK_CUT_UNREADABLE);
-		memcpy(value, segment->bytes + offset, sizeof *value);
-		*value = le64toh(*value);
+		*value = segment_word(segment, offset);
 		return true;
 	}
 	return state_fail(state, state->past_copy);

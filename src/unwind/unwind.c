@@ -4,7 +4,7 @@
 #include "unwind/cache.h"
 #include "unwind/expression.h"
 
-enum { WORD = 8, PREFETCH_DISTANCE = 1024, PREFETCH_PER_FRAME = 256 };
+enum { WORD = 8 };
 
 // A step replaces the registers by the caller's, with its return address as the pc. One that fails
 // leaves the reason in the state.
@@ -262,35 +262,68 @@ static inline bool step(struct walk *walk, const struct rule *rule)
 	}
 }
 
-// Stacks repeat towards their roots, so the last one's frames are a good guess at this one's.
-static void prefetch_trail(const struct walk *walk)
+static inline bool rule_is_plain(const struct rule *rule)
 {
-	const struct stack_segment *segment = &walk->state.segments[0];
-	struct unwinder *cache = walk->cache;
-	for (size_t i = 0; i < cache->trail_length; i++)
-		if (cache->trail[i] <= segment->size)
-			__builtin_prefetch(segment->bytes + segment->size - cache->trail[i]);
-	cache->trail_length = 0;
+	return rule && rule->kind == RULE_OFFSETS && rule->arrival == ARRIVAL_CALL &&
+	       !rule->inferred && rule->return_offset;
 }
 
-static inline void extend_trail(const struct walk *walk, uint64_t sp)
+// Nearly every frame is an ordinary call with a cached rule, in its callee's binary. This takes
+// such steps as step_by_offsets would, with all that they need in the processor's registers, and
+// leaves the first of any other kind untouched. Returns how many it took.
+static size_t take_plain_steps(struct walk *walk, uint64_t *addresses, size_t capacity)
 {
-	const struct stack_segment *segment = &walk->state.segments[0];
-	struct unwinder *cache = walk->cache;
-	if (cache->trail_length < TRAIL_FRAMES)
-		cache->trail[cache->trail_length++] =
-			segment->address + segment->size - (sp - WORD);
+	const struct architecture *arch = walk->arch;
+	struct registers *registers = &walk->state.registers;
+	const struct stack_segment stack = walk->state.segments[0];
+	if (walk->interrupted || walk->sp_is_estimate || walk->follows_all_registers ||
+	    stack.holes || stack.size < WORD)
+		return 0;
+	struct site site = walk->site;
+	site.is_return = true;
+	uint64_t sp = registers->values[arch->sp], fp = registers->values[arch->fp];
+	uint64_t pc = registers->values[arch->pc], last_slot = stack.size - WORD;
+	bool has_fp = registers_have(registers, arch->fp);
+	size_t count = 0;
+	for (; count < capacity; count++) {
+		site.address = pc & arch->address_mask;
+		if (!region_holds(&site.region, site.address - 1))
+			break;
+		const struct rule *rule = cache_peek_rule(walk->cache, &site);
+		if (!rule_is_plain(rule) || (rule->from_fp && !has_fp))
+			break;
+		uint64_t cfa = (rule->from_fp ? fp : sp) + rule->cfa_offset;
+		uint64_t pc_slot = cfa + rule->return_offset - stack.address;
+		uint64_t fp_slot = cfa + rule->fp_offset - stack.address;
+		if (cfa <= sp || pc_slot > last_slot || (rule->fp_offset && fp_slot > last_slot))
+			break;
+		addresses[count] = site.address - 1;
+		sp = cfa;
+		pc = segment_word(&stack, pc_slot);
+		if (rule->fp_offset) {
+			fp = segment_word(&stack, fp_slot);
+			has_fp = true;
+		}
+		trail_extend(&walk->cache->trail, &stack, pc_slot);
+	}
+	if (!count)
+		return 0;
+	registers->known = 0;
+	if (has_fp)
+		registers_set(registers, arch->fp, fp);
+	registers_set(registers, arch->sp, sp);
+	registers_set(registers, arch->pc, pc);
+	walk->callee = site.region.table;
+	return count;
 }
 
 static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t capacity,
 			       size_t *count)
 {
 	struct site *site = &walk->site;
-	const uint64_t *sp = &walk->state.registers.values[walk->arch->sp];
-	prefetch_trail(walk);
-	state_prefetch(&walk->state, *sp, PREFETCH_DISTANCE);
+	walk->cache->trail.length = 0;
 	for (*count = 0;;) {
-		state_prefetch(&walk->state, *sp + PREFETCH_DISTANCE, PREFETCH_PER_FRAME);
+		*count += take_plain_steps(walk, addresses + *count, capacity - *count);
 		uint64_t pc = walk->state.registers.values[walk->arch->pc];
 		const struct rule *rule;
 		if (walk->interrupted) {
@@ -309,7 +342,6 @@ static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t ca
 		if (!step(walk, rule))
 			return walk->state.failure;
 		walk->callee = site->region.table;
-		extend_trail(walk, *sp);
 	}
 }
 
@@ -352,6 +384,12 @@ static bool is_new_thread(const struct architecture *arch, const struct code_map
 	const struct code_segment *segment = unwind_table_segment(region.table, file_offset);
 	return segment &&
 	       arch->follows_clone(&segment->code, segment_elf_vaddr(segment, file_offset));
+}
+
+void unwinder_prefetch(const struct unwinder *unwinder, const struct raw_stack *stack)
+{
+	if (stack->segment_count)
+		trail_prefetch(&unwinder->trail, &stack->segments[0]);
 }
 
 enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const struct code_map *map,

@@ -39,3 +39,5 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const st
 
 // The registers to ask the kernel for, as a mask of perf's numbers.
 uint64_t unwind_register_mask(enum arch arch);
+// Starts to fetch from memory what a walk of this stack is likely to read.
+void unwinder_prefetch(const struct unwinder *unwinder, const struct raw_stack *stack);

@@ -80,6 +80,15 @@ static void decode_kernel_stack(struct decoder *decoder, struct entry *entry, st
 	}
 }
 
+static bool has_holes(const struct entry_segment *segment, const uint8_t *bitmap)
+{
+	const uint64_t *words = (const void *)bitmap;
+	for (size_t i = 0; i < segment_bitmap_size(segment) / sizeof *words; i++)
+		if (words[i])
+			return true;
+	return false;
+}
+
 static void decode_user_stack(struct entry *entry, struct raw_stack *out)
 {
 	out->regs = (struct sample_regs){
@@ -100,7 +109,7 @@ static void decode_user_stack(struct entry *entry, struct raw_stack *out)
 				.address = segment->address,
 				.bytes = next + segment_bitmap_size(segment),
 				.size = segment->size,
-				.holes = next,
+				.holes = has_holes(segment, next) ? next : NULL,
 			};
 		next += segment_room(segment);
 	}
