@@ -114,6 +114,8 @@ struct error *rings_open(struct rings *rings, const struct tracer_settings *sett
 		if (err)
 			return err;
 	}
+	// New kernels map a page at its first use, which costs more than unwinding what it holds.
+	madvise(rings->arena, offset, MADV_POPULATE_READ);
 	rings->shared = place_ring(rings, layout->possible_cpus, offset, layout->shared_ring_size);
 	return NULL;
 }
