@@ -72,7 +72,10 @@ struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): see `tail`.
 	uint64_t paid_until_ns[BUDGET_COUNT];
 	uint64_t thinned;
 
-	_Alignas(64) uint64_t tail; // The reader's, on a cache line of its own.
+	// The reader's, on a cache line of their own. It is woken for each `wake_size` bytes (a
+	// power of two) that are written from `wake_origin` on.
+	_Alignas(64) uint64_t tail;
+	uint64_t wake_origin, wake_size;
 };
 
 enum entry_kind { ENTRY_PADDING, ENTRY_SAMPLE, ENTRY_WAIT, ENTRY_WAKER, ENTRY_COMMAND_LINE };

@@ -24,7 +24,10 @@ void lender_init(struct lender *lender, struct ring_view ring)
 
 void lender_begin(struct lender *lender)
 {
-	lender->head = __atomic_load_n(&lender->ring.state->head, __ATOMIC_ACQUIRE);
+	struct ring *state = lender->ring.state;
+	lender->head = __atomic_load_n(&state->head, __ATOMIC_ACQUIRE);
+	// One CPU's call serves them all.
+	__atomic_store_n(&state->wake_origin, lender->head, __ATOMIC_RELAXED);
 }
 
 // Only an entry tells where the next begins, but neighbours are often of one size.

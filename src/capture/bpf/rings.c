@@ -84,7 +84,11 @@ static struct ring_view place_ring(struct rings *rings, uint32_t index, uint32_t
 				   uint32_t size)
 {
 	struct ring *state = &rings->states[index];
-	*state = (struct ring){ .offset = offset, .size = size };
+	// Each waking costs the target two switches, and only the shared ring loses by filling up.
+	bool is_shared = index == rings->layout.possible_cpus;
+	*state = (struct ring){ .offset = offset,
+				.size = size,
+				.wake_size = size / (is_shared ? 4 : 2) };
 	return (struct ring_view){ .state = state,
 				   .bytes = rings->arena + offset,
 				   .size = size,

@@ -82,8 +82,8 @@ struct tracer_counts tracer_count(struct tracer *tracer);
 
 // For reader threads.
 
-// Readable when this CPU has filled another quarter of a ring; polling resets it. Drain and begin a
-// batch then, and on a timeout too.
+// Readable when this CPU has written much to a ring; polling resets it. Drain and begin a batch
+// then, and on a timeout too.
 int tracer_poll_fd(const struct tracer *tracer, int cpu);
 
 enum { TRACER_MAX_ENTRY = 8 << 20 };

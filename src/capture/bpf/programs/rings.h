@@ -32,8 +32,6 @@ struct {
 enum {
 	RESERVE_ATTEMPTS = 8,
 	LARGE_ENTRY_PART = 8, // An entry over this part of a CPU's ring goes to the shared one.
-	WAKE_PART =
-		4, // The reader is woken once for each such part, which costs the target a switch.
 	// Stacks that are not small draw on a budget, which is 250 MB a second for each CPU, and of
 	// which a little can be saved up.
 	BUDGET_NS_PER_BYTE = 4,
@@ -98,7 +96,8 @@ VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot
 
 	slot->offset = ring->offset + (start & mask);
 	slot->seal = start ^ settings.secret;
-	slot->wakes_reader = (head ^ (start + size)) >= ring->size / WAKE_PART;
+	uint64_t origin = READ_ONCE(ring->wake_origin);
+	slot->wakes_reader = ((head - origin) ^ (start + size - origin)) >= ring->wake_size;
 	struct entry *padding =
 		start == head || overruns ? NULL : entry_at(ring->offset + (head & mask));
 	if (padding) {
