@@ -75,7 +75,7 @@ struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_setting
 
 struct placer {
 	const struct whereabouts *where;
-	frame_vector *frames;
+	struct frame *next; // There is room for all.
 	uint8_t cpumode;
 	const struct address_space *space;
 	const struct mapping *mapping; // The last one used: callers are mostly in the same.
@@ -99,14 +99,13 @@ static inline void place(struct placer *placer, uint64_t address, bool is_return
 	if (!mapping || mapping == &placer->space->image ||
 	    !mapping_holds(mapping, address - is_return))
 		mapping = placer->mapping = address_space_find(placer->space, address - is_return);
-	vector_push(
-		placer->frames,
+	*placer->next++ =
 		mapping ? (struct frame){ .address = address,
 					  .offset = mapping_offset(mapping, address),
 					  .binary = mapping->binary,
 					  .cpumode = placer->cpumode,
 					  .is_return = is_return } :
-			  address_space_place(placer->space, address, placer->cpumode, is_return));
+			  address_space_place(placer->space, address, placer->cpumode, is_return);
 }
 
 static uint8_t context_cpumode(uint64_t context)
@@ -185,8 +184,10 @@ struct stack call_stack_place(const struct stack_sources *sources, frame_vector 
 {
 	const struct walk *walk = &sources->walk;
 	bool has_calls = sources->lbr_calls && sources->lbr_calls->count;
-	struct placer placer = { sources->where, frames };
 	frames->count = 0;
+	vector_reserve(frames, 1 + sources->raw->callchain.count + walk->count +
+				       (has_calls ? sources->lbr_calls->count : 0));
+	struct placer placer = { sources->where, frames->items };
 	enter(&placer, PERF_RECORD_MISC_USER);
 	bool at_user = place_chain(&placer, &sources->raw->callchain, walk->done || has_calls);
 	enter(&placer, PERF_RECORD_MISC_USER);
@@ -194,6 +195,7 @@ struct stack call_stack_place(const struct stack_sources *sources, frame_vector 
 		place(&placer, sources->addresses[walk->first + i], false);
 	if (has_calls && at_user && !walk->done)
 		place_lbr_calls(&placer, sources->lbr_calls);
+	frames->count = placer.next - frames->items;
 	date_frames(frames->items, frames->count, sources->where, sources->time_ns);
 	return (struct stack){ frames->items, frames->count,
 			       walk->done ? walk->end : sources->raw->end };

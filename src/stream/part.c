@@ -154,17 +154,19 @@ static uint64_t context_mark(uint8_t cpumode)
 
 // An ordinary call chain holds return addresses, which readers look up less one. A frame that a
 // signal interrupted is exact, and is stored plus one so that it reads back the same.
-static struct raw_stack make_chain(const struct stack *stack, u64_vector *words)
+static struct raw_stack make_chain(const struct stack *stack, u64_vector *room)
 {
-	words->count = 0;
-	for (size_t i = 0; i < stack->depth; i++) {
+	vector_reserve(room, 2 * stack->depth);
+	uint64_t *words = room->items;
+	size_t count = 0, depth = stack->depth;
+	for (size_t i = 0; i < depth; i++) {
 		const struct frame *frame = &stack->frames[i];
 		bool begins_context = i == 0 || frame->cpumode != frame[-1].cpumode;
 		if (begins_context)
-			vector_push(words, context_mark(frame->cpumode));
-		vector_push(words, frame->address - frame->is_return + !begins_context);
+			words[count++] = context_mark(frame->cpumode);
+		words[count++] = frame->address - frame->is_return + !begins_context;
 	}
-	return (struct raw_stack){ .callchain = { (const uint8_t *)words->items, words->count },
+	return (struct raw_stack){ .callchain = { (const uint8_t *)words, count },
 				   .end = stack->end };
 }
 

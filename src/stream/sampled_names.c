@@ -17,7 +17,8 @@ struct sampled_binary {
 
 // Remembers recent addresses, so that most frames cost one comparison.
 struct cached_place {
-	uint64_t binary_id_plus_one, offset;
+	const struct binary *binary;
+	uint64_t offset;
 	struct sampled_binary *unnamed_in; // NULL if the place has a name.
 };
 
@@ -80,35 +81,35 @@ static bool collect(struct sampled_names *names, struct sampled_binary *sampled,
 	return !symbol->invented;
 }
 
+static void fill_place(struct sampled_names *names, struct cached_place *place,
+		       struct binary *binary, uint64_t offset)
+{
+	struct id_entry *entry = id_map_put(&names->binaries, binary_id(binary));
+	if (!entry->pointer)
+		entry->pointer = NEW(struct sampled_binary);
+	struct sampled_binary *sampled = entry->pointer;
+	sampled->binary = binary;
+	*place = (struct cached_place){ binary, offset,
+					collect(names, sampled, offset) ? NULL : sampled };
+}
+
 // NULL if the frame has a name.
-static struct sampled_binary *find_unnamed(struct sampled_names *names, const struct frame *frame)
+static inline struct sampled_binary *find_unnamed(struct sampled_names *names,
+						  const struct frame *frame)
 {
 	if (!frame->binary)
 		return &names->nowhere;
 	uint64_t offset = frame_lookup_offset(frame);
-	uint64_t id = binary_id(frame->binary);
-	struct cached_place *place = &names->cache[hash_mix(id, offset) % CACHE_SIZE];
-	if (place->binary_id_plus_one == id + 1 && place->offset == offset)
-		return place->unnamed_in;
-
-	struct id_entry *entry = id_map_put(&names->binaries, id);
-	if (!entry->pointer)
-		entry->pointer = NEW(struct sampled_binary);
-	struct sampled_binary *sampled = entry->pointer;
-	sampled->binary = frame->binary;
-	*place = (struct cached_place){ id + 1, offset,
-					collect(names, sampled, offset) ? NULL : sampled };
+	struct cached_place *place =
+		&names->cache[hash_mix((uintptr_t)frame->binary, offset) % CACHE_SIZE];
+	if (place->binary != frame->binary || place->offset != offset)
+		fill_place(names, place, frame->binary, offset);
 	return place->unnamed_in;
 }
 
-static void add_frame(struct sampled_names *names, const struct frame *frame, bool is_leaf)
+static void count_unnamed(struct sampled_names *names, struct sampled_binary *sampled,
+			  const struct frame *frame, bool is_leaf)
 {
-	if (!frame->address)
-		return; // A wait whose stack could not be had.
-	struct sampled_binary *sampled = find_unnamed(names, frame);
-	names->health->frames++;
-	if (!sampled)
-		return;
 	if (frame->binary && binary_desc(frame->binary)->kind == BINARY_JIT &&
 	    names->retries < MAX_RETRIES) {
 		struct id_entry *entry = id_map_put(&sampled->retries, frame_lookup_offset(frame));
@@ -121,14 +122,27 @@ static void add_frame(struct sampled_names *names, const struct frame *frame, bo
 	enqueue(names, sampled);
 }
 
+static void add_frames(struct sampled_names *names, const struct frame *frames, size_t count)
+{
+	size_t counted = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!frames[i].address)
+			continue; // A wait whose stack could not be had.
+		counted++;
+		struct sampled_binary *sampled = find_unnamed(names, &frames[i]);
+		if (sampled)
+			count_unnamed(names, sampled, &frames[i], i == 0);
+	}
+	names->health->frames += counted;
+}
+
 void sampled_names_add(struct sampled_names *names, const struct sample *sample)
 {
 	if (sample->stack.depth)
 		find_unnamed(names, &sample->leaf); // A precise leaf need not be the stack's.
 	else
-		add_frame(names, &sample->leaf, true);
-	for (size_t i = 0; i < sample->stack.depth; i++)
-		add_frame(names, &sample->stack.frames[i], i == 0);
+		add_frames(names, &sample->leaf, 1);
+	add_frames(names, sample->stack.frames, sample->stack.depth);
 	for (size_t i = 0; i < sample->waker_stack.depth; i++)
 		find_unnamed(names, &sample->waker_stack.frames[i]);
 	for (size_t i = 0; i < sample->fields->branches.count; i++) {
@@ -181,6 +195,10 @@ void sampled_names_forget(struct sampled_names *names, struct binary *binary, st
 		return;
 	retry(names, sampled);
 	sampled_names_encode(names, false, out);
+	// The next binary may get its address.
+	for (struct cached_place *place = names->cache; place < names->cache + CACHE_SIZE; place++)
+		if (place->binary == binary)
+			place->binary = NULL;
 	id_map_remove(&names->binaries, binary_id(binary));
 	sampled_binary_destroy(sampled);
 }

@@ -345,18 +345,24 @@ static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t ca
 	}
 }
 
+static void load_registers(struct registers *registers, const struct architecture *arch,
+			   struct sample_regs sampled)
+{
+	size_t index = 0;
+	for (uint64_t left = sampled.mask; left && index < sampled.values.count;
+	     left &= left - 1, index++) {
+		unsigned number = __builtin_ctzll(left);
+		if (arch->perf_mask >> number & 1)
+			registers_set(registers, arch->perf_to_dwarf[number],
+				      word_at(&sampled.values, index));
+	}
+}
+
 static bool start_walk(struct walk *walk, const struct raw_stack *stack)
 {
 	const struct architecture *arch = walk->arch;
 	struct thread_state *state = &walk->state;
-	size_t index = 0;
-	for (uint64_t left = stack->regs.mask; left && index < stack->regs.values.count;
-	     left &= left - 1, index++) {
-		unsigned number = __builtin_ctzll(left);
-		if (arch->perf_mask >> number & 1)
-			registers_set(&state->registers, arch->perf_to_dwarf[number],
-				      word_at(&stack->regs.values, index));
-	}
+	load_registers(&state->registers, arch, stack->regs);
 	for (size_t i = 0; i < MIN(stack->segment_count, MAX_STACK_SEGMENTS); i++) {
 		state->segments[i] = stack->segments[i];
 		if (!state->segments[i].address)
