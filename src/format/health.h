@@ -34,8 +34,7 @@ enum capture_gap {
 	GAP_KERNEL = 1 << 0, // Time in the kernel.
 	GAP_BPF = 1 << 1, // BPF was refused: stacks end at the kernel's copy.
 	GAP_WAKERS = 1 << 2, // Reasons and wakers of waits; their stacks are a best effort.
-	GAP_BLOCKED_THREADS = 1 << 3, // Stacks of threads that never resumed.
-	GAP_MAPPINGS_REREAD = 1 << 4, // Mapping records were lost, and /proc was read again.
+	GAP_MAPPINGS_REREAD = 1 << 3, // Mapping records were lost, and /proc was read again.
 };
 
 // What only the recorder can know. It travels in dwell's files, as running totals for that file.

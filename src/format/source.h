@@ -30,6 +30,11 @@ static inline struct error *source_decode_sample(struct source *source, const st
 				       sample_fields_decode(source->recording, record, out);
 }
 
+static inline double source_progress(const struct source *source)
+{
+	return source->progress ? source->progress(source) : -1;
+}
+
 static inline void source_destroy(struct source *source)
 {
 	if (source)

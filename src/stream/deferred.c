@@ -159,8 +159,7 @@ static struct error *deferred_decode(struct source *source, const struct record 
 
 static double deferred_progress(const struct source *source)
 {
-	const struct source *inner = CONTAINER_OF(source, const struct deferred, source)->inner;
-	return inner->progress ? inner->progress(inner) : -1;
+	return source_progress(CONTAINER_OF(source, const struct deferred, source)->inner);
 }
 
 static void deferred_destroy(struct source *source)

@@ -149,8 +149,7 @@ static struct error *order_next(struct source *source, struct record *out)
 
 static double order_progress(const struct source *source)
 {
-	const struct source *inner = CONTAINER_OF(source, const struct order, source)->inner;
-	return inner->progress ? inner->progress(inner) : -1;
+	return source_progress(CONTAINER_OF(source, const struct order, source)->inner);
 }
 
 static void order_destroy(struct source *source)

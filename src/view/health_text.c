@@ -53,8 +53,6 @@ static const struct wording gaps[] = {
 	  "'dwell doctor' says why" },
 	{ "wakers", "the reasons and wakers of waits, whose stacks are a best effort",
 	  "record with sudo" },
-	{ "blocked_threads", "the stacks of threads that stayed blocked",
-	  "'dwell doctor' says why" },
 	{ "mappings", "some mapping records, for which /proc was read again",
 	  "record with a larger -m" },
 };
