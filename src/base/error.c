@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include <errno.h>
+
 struct error *error_create(int errnum, const char *fmt, ...)
 {
 	struct error *err = NEW(struct error);
@@ -8,6 +10,8 @@ struct error *error_create(int errnum, const char *fmt, ...)
 	err->errnum = errnum;
 	err->message = string_vprintf(fmt, args);
 	va_end(args);
+	if (errnum == EMFILE) // Whatever was being opened, the next step is the same.
+		err->hint = string_copy("raise the limit on open files (ulimit -n)");
 	return err;
 }
 

@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -46,6 +47,36 @@ const char *option_placeholder(const struct option_spec *option)
 	return option->placeholder ? option->placeholder : by_kind[option->kind];
 }
 
+static struct error *add_names_of_file(string_vector *names, const char *path)
+{
+	enum { MAX_FILE_BYTES = 64 << 20 };
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
+	struct error *err = file_read(path, MAX_FILE_BYTES, &text);
+	size_t before = names->count;
+	struct lines lines = lines_make(&text);
+	for (const char *line; !err && (line = lines_next(&lines));)
+		vector_push(names, string_copy(line));
+	// An empty list would mean no filter at all.
+	if (!err && names->count == before)
+		err = error_create(0, "%s holds no names", path);
+	return error_hint(err, "give a file with one name on each line");
+}
+
+static struct error *add_names(string_vector *names, const char *list)
+{
+	static const char scheme[] = "file://";
+	SCOPED(string_vector_deinit) string_vector pieces = { 0 };
+	text_split(list, ',', &pieces);
+	struct error *err = NULL;
+	for (size_t i = 0; !err && i < pieces.count; i++) {
+		if (text_starts_with(pieces.items[i], scheme))
+			err = add_names_of_file(names, pieces.items[i] + strlen(scheme));
+		else
+			vector_push(names, TAKE(pieces.items[i]));
+	}
+	return err;
+}
+
 static struct error *store(const struct option_spec *option, void *field, const char *value)
 {
 	switch (option->kind) {
@@ -57,8 +88,7 @@ static struct error *store(const struct option_spec *option, void *field, const 
 		vector_push((string_vector *)field, string_copy(value));
 		return NULL;
 	case ARG_NAMES:
-		text_split(value, ',', field);
-		return NULL;
+		return add_names(field, value);
 	case ARG_NUMBERS:
 		return parse_number_list(value, field);
 	case ARG_INT:

@@ -14,7 +14,8 @@ enum arg_kind {
 	ARG_STRING, // const char *
 	ARG_PATH, // const char *
 	ARG_WORDS, // string_vector: each use appends its value.
-	ARG_NAMES, // string_vector: each use appends its comma-separated names.
+	ARG_NAMES, // string_vector: each use appends its names: "a,b,file://PATH", for a file's
+		   // lines.
 	ARG_NUMBERS, // u32_vector, sorted: "0,2-5".
 	ARG_INT, // int
 	ARG_U64, // uint64_t

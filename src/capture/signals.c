@@ -22,8 +22,7 @@ struct error *signals_init(struct signals *signals)
 		sigaddset(&caught, SIGHUP);
 	signals->fd = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (signals->fd < 0)
-		return error_hint(error_create(errno, "cannot catch signals"),
-				  "raise the limit on open files (ulimit -n)");
+		return error_create(errno, "cannot catch signals");
 	pthread_sigmask(SIG_BLOCK, &caught, &signals->earlier_mask);
 	signals->active = true;
 	return NULL;

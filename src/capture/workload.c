@@ -46,8 +46,7 @@ struct error *workload_create(const struct workload_settings *settings, struct w
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-		return error_hint(error_create(errno, "cannot start %s", settings->words[0]),
-				  "raise the limit on open files (ulimit -n)");
+		return error_create(errno, "cannot start %s", settings->words[0]);
 	SCOPED(fd_release) int ours = ends[0];
 	SCOPED(fd_release) int theirs = ends[1];
 	signal(SIGCHLD, SIG_DFL); // If it came ignored, the status would be thrown away.

@@ -103,28 +103,12 @@ static struct error *parse_ranges(struct filter *filter, const char *text,
 	return NULL;
 }
 
-// perf reads such an entry's names from the file. As a name it would silently match nothing.
-static struct error *refuse_files(const struct filter_settings *settings)
-{
-	const string_vector *lists[] = { &settings->comms, &settings->dsos, &settings->symbols };
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		vector_for_each(name, lists[i])
-			if (text_starts_with(*name, "file://"))
-				return error_hint(
-					error_create(0, "'%s': names are not read from files",
-						     *name),
-					"pass \"$(paste -sd, %s)\"", *name + strlen("file://"));
-	return NULL;
-}
-
 struct error *filter_create(const struct filter_settings *settings,
 			    const struct recording *recording, struct filter **out)
 {
 	SCOPED(filter_release) struct filter *filter = NEW(struct filter);
 	filter->settings = settings;
-	struct error *err = refuse_files(settings);
-	if (!err && settings->time)
-		err = parse_ranges(filter, settings->time, recording);
+	struct error *err = settings->time ? parse_ranges(filter, settings->time, recording) : NULL;
 	if (!err)
 		*out = TAKE(filter);
 	return err;

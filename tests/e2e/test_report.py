@@ -330,7 +330,8 @@ def test_periods_that_overflow_are_refused(sh):
     ("--percentage half", "relative or absolute"),
     ("-t .", "cannot separate"),
     ("--json", "--health"),
-    ("-S main,file://names", "paste -sd, names"),
+    ("-S main,file://names", "one name on each line"),
+    ("-S file:///dev/null", "holds no names"),
     ("--mem-mode", "dwell script"),
     ("one two", "unexpected 'two'"),
 ])
@@ -339,6 +340,15 @@ def test_mistakes_get_one_line(sh, flags, said):
     made.event()
     (sh / "perf.data").write_bytes(made.file(made.sample(1)))
     assert said in sh.refused("report", *flags.split())
+
+
+def test_a_filter_takes_names_from_a_file(sh):
+    def shown(names):
+        return sh.dwell("report", "-f", "-i", RECORDINGS / "dwell-v1.perf.data", "-q", "-g", "none",
+                        "-s", "sym", "-S", names).stdout
+
+    (sh / "names").write_bytes(b"\xef\xbb\xbfmain\r\n\r\n_start\r\n")
+    assert shown("file://names") == shown("main,_start") != shown("main")
 
 
 def on_terminal(sh, *flags, **env):

@@ -65,11 +65,12 @@ def compare(bench: Bench, name: str, job: str, rate: int) -> None:
                    f"{max(cost.peak_mb for cost in costs[tool]):.0f} MB, "
                    f"{costs[tool][-1].size / samples:.0f} bytes a sample, "
                    f"{100 * lost / (samples + lost):.1f}% lost")
-    if rate != 999 or name != "shallow stacks":
+    if rate != 999:
         return
     excess = slowdown["dwell"] - slowdown["ticks"]
-    bench.target("slowdown beyond the interrupts", f"{excess:.1f} points", "1", excess <= 1)
-    if "perf" in tools:
+    bench.target(f"{name}: slowdown beyond the interrupts", f"{excess:.1f} points", "1",
+                 excess <= 1)
+    if "perf" in tools and name == "shallow stacks":
         theirs = costs["perf"][-1].size
         for flags, bar in (((), 25), (("-z",), 100)):
             ratio = theirs / measure(bench, (*tools["dwell"], *flags), job).size

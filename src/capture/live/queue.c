@@ -114,8 +114,7 @@ struct error *queue_create(uint64_t size, unsigned lane_count, bool lossless, st
 {
 	int pressure_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	if (pressure_fd < 0)
-		return error_hint(error_create(errno, "cannot make the queue"),
-				  "raise the limit on open files (ulimit -n)");
+		return error_create(errno, "cannot make the queue");
 	// Even an empty lane has a block, and the stages behind the queue hold a few more.
 	uint64_t least = 4 * (uint64_t)BLOCK_BYTES * lane_count;
 	struct queue *queue = *out = NEW(struct queue);

@@ -192,8 +192,7 @@ struct error *readers_start(const struct reader_settings *settings, struct reade
 	readers->stop_fd = eventfd(0, EFD_CLOEXEC);
 	struct error *err = NULL;
 	if (readers->stop_fd < 0)
-		err = error_hint(error_create(errno, "cannot start the readers"),
-				 "raise the limit on open files (ulimit -n)");
+		err = error_create(errno, "cannot start the readers");
 	for (unsigned i = 0; !err && i < count; i++)
 		err = start_reader(readers, i);
 	if (err)

@@ -268,8 +268,7 @@ static struct error *begin(struct supervisor *supervisor)
 	const struct supervised *parts = &supervisor->parts;
 	supervisor->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (supervisor->stop_fd < 0)
-		return error_hint(error_create(errno, "cannot start to record"),
-				  "raise the limit on open files (ulimit -n)");
+		return error_create(errno, "cannot start to record");
 	queue_publish(parts->queue, parts->lane, UINT64_MAX);
 	supervisor->start_ns = monotonic_ns();
 	supervisor->next_totals_ns = supervisor->start_ns + NS_PER_S / 2;
