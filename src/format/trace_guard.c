@@ -373,7 +373,8 @@ static bool take_declaration(struct parser *p, struct guarded_field *out)
 	struct tracepoint_field *field = &out->field;
 	out->is_relative = take_word(p, "__rel_loc");
 	field->is_dynamic = out->is_relative || take_word(p, "__data_loc");
-	if (!take_any_word(p))
+	// The library looks only at how the type begins.
+	if (take(p, "__rel_loc") || take(p, "__data_loc") || !take_any_word(p))
 		return false;
 	while (peek(p) != ';' && (field->is_dynamic || peek(p) != '[')) {
 		size_t length = word_length(p);
