@@ -143,10 +143,9 @@ void hot_lines_add(struct hot_lines *hot, const struct profile *profile,
 	double least = MAX(nth_largest(heat, profile->functions.count, MAX_FUNCTIONS), MIN_SHARE);
 	SCOPED(source_files_release)
 	struct source_files *files = source ? source_files_create(source) : NULL;
+	const char *symfs = source ? source->symfs : NULL;
 	SCOPED(fd_release)
-	int symfs_fd =
-		source && source->symfs ? open(source->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC) :
-					  -1;
+	int symfs_fd = symfs ? open(symfs, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	SCOPED(id_map_deinit) struct id_map verdicts = { 0 };
 	vector_for_each(site, &profile->sites) {
 		const struct binary *binary = profile->functions.items[site->function].binary;
