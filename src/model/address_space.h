@@ -5,20 +5,15 @@
 // time while the machine moves on. Only the pipeline's thread holds and drops spaces.
 #pragma once
 
+#include "model/mapping_tree.h"
 #include "model/sample.h"
 
 enum { MAX_MAPPINGS = 1 << 18 }; // Four times the kernel's default limit for a process.
 
-struct mapping {
-	uint64_t start, end;
-	uint64_t offset; // Of `start` in the binary.
-	struct binary *binary;
-};
-
 struct address_space {
 	size_t holders;
 	uint64_t version; // No two spaces of a machine that differ have the same.
-	VECTOR(struct mapping) mappings; // Sorted, and disjoint.
+	struct mapping_tree *mappings;
 	// A kernel's own image. It is kept apart because its recorded range may cover the modules.
 	struct mapping image;
 	struct binary *program; // A process's executable: the first file that it mapped.
@@ -30,21 +25,9 @@ void address_space_drop(struct address_space *space); // Accepts NULL.
 
 // Makes *space, which may be NULL, safe to change, and gives it a new version.
 struct address_space *address_space_edit(struct address_space **space, uint64_t version);
-// Replaces whatever lay in the mapping's range. Without a binary, the range is left empty.
-void address_space_map(struct address_space *space, const struct mapping *mapping);
 
 // These accept a NULL space, which is empty.
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end);
 struct frame address_space_place(const struct address_space *space, uint64_t address,
 				 uint8_t cpumode, bool is_return);
-
-static inline bool mapping_holds(const struct mapping *mapping, uint64_t address)
-{
-	return address >= mapping->start && address < mapping->end;
-}
-
-static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
-{
-	return address - mapping->start + mapping->offset;
-}

@@ -59,11 +59,11 @@ static struct error *map(struct machine *machine, struct address_space **space,
 	if (is_kind(mapping, BINARY_KERNEL))
 		own->image = *mapping;
 	else
-		address_space_map(own, mapping);
+		own->mappings = mapping_tree_map(own->mappings, *mapping);
 	if (is_kind(mapping, BINARY_ELF) && !own->program)
 		own->program = mapping->binary;
 	own->has_generated_code |= is_kind(mapping, BINARY_JIT);
-	if (own->mappings.count > MAX_MAPPINGS)
+	if (mapping_tree_count(own->mappings) > MAX_MAPPINGS)
 		return error_create(0, "a process has more than %d mappings of code, the limit",
 				    MAX_MAPPINGS);
 	return NULL;
@@ -224,13 +224,15 @@ void machine_collect_generated(struct machine *machine, forget_fn *forget, void 
 	if (machine->generated.count < 2 * machine->generated_in_use + FEWEST_TO_COLLECT)
 		return;
 	SCOPED(id_map_deinit) struct id_map known = machine->generated;
+	SCOPED(id_map_deinit) struct id_map seen = { 0 };
 	machine->generated = (struct id_map){ 0 };
 	id_map_for_each(entry, &machine->threads.by_tid) {
 		const struct address_space *space =
 			((struct thread *)entry->pointer)->process->space;
-		if (!space || !space->has_generated_code)
+		if (!space || !space->has_generated_code ||
+		    id_map_put(&seen, space->version)->number++)
 			continue;
-		vector_for_each(mapping, &space->mappings)
+		mapping_tree_for_each(mapping, space->mappings)
 			if (is_kind(mapping, BINARY_JIT))
 				id_map_put(&machine->generated, binary_id(mapping->binary))
 					->pointer = mapping->binary;
@@ -272,7 +274,7 @@ static void tell_space(struct description *out, int32_t pid, const struct addres
 		return;
 	if (space->image.start)
 		tell_mapping(out, pid, &space->image);
-	vector_for_each(mapping, &space->mappings)
+	mapping_tree_for_each(mapping, space->mappings)
 		tell_mapping(out, pid, mapping);
 }
 

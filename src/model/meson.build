@@ -1,3 +1,4 @@
 sources += files(
-  'address_space.c', 'call_stack.c', 'machine.c', 'mapped_binary.c', 'threads.c',
+  'address_space.c', 'call_stack.c', 'machine.c', 'mapped_binary.c', 'mapping_tree.c',
+  'threads.c',
 )

@@ -8,36 +8,59 @@ static struct binary *binary_number(uintptr_t number)
 	return (struct binary *)number;
 }
 
-static void a_space_agrees_with_a_page_table(void **state)
+enum { PAGES = 256 };
+
+struct snapshot {
+	struct mapping_tree *tree;
+	struct mapping pages[PAGES];
+};
+
+static void assert_agrees(const struct snapshot *snapshot)
 {
-	enum { PAGES = 64 };
-	struct mapping pages[PAGES] = { 0 };
-	struct address_space *space = NULL;
+	size_t runs = 0;
+	for (uint64_t page = 0; page < PAGES; page++) {
+		const struct mapping *found = mapping_tree_find(snapshot->tree, page);
+		const struct mapping *expected = &snapshot->pages[page];
+		assert_ptr_equal(found ? found->binary : NULL, expected->binary);
+		if (!found)
+			continue;
+		assert_int_equal(mapping_offset(found, page), mapping_offset(expected, page));
+		runs += !page || expected[-1].binary != expected->binary ||
+			mapping_offset(&expected[-1], page) != mapping_offset(expected, page);
+	}
+	assert_int_equal(mapping_tree_count(snapshot->tree), runs);
+}
+
+static void mappings_agree_with_a_page_table_and_earlier_sets_stay(void **state)
+{
+	struct snapshot now = { 0 }, earlier = { 0 };
 	unsigned seed = 1;
 	for (uint64_t step = 1; step < 5000; step++) {
 		struct mapping mapping = { .start = rand_r(&seed) % PAGES };
-		uint64_t size = rand_r(&seed) % 12;
+		uint64_t size = rand_r(&seed) % (step % 200 ? 6 : PAGES);
 		mapping.end = MIN(mapping.start + size, PAGES);
 		mapping.offset = mapping.start + rand_r(&seed) % 2;
 		mapping.binary = binary_number(rand_r(&seed) % 3);
-		address_space_map(address_space_edit(&space, step), &mapping);
+		now.tree = mapping_tree_map(now.tree, mapping);
 		for (uint64_t page = mapping.start; page < mapping.end; page++)
-			pages[page] = mapping;
-		for (uint64_t page = 0; page < PAGES; page++) {
-			const struct mapping *found = address_space_find(space, page);
-			assert_ptr_equal(found ? found->binary : NULL, pages[page].binary);
-			if (found)
-				assert_int_equal(mapping_offset(found, page),
-						 mapping_offset(&pages[page], page));
+			now.pages[page] = mapping;
+		assert_agrees(&now);
+		assert_agrees(&earlier);
+		if (step % 7 == 0) {
+			mapping_tree_drop(earlier.tree);
+			earlier = now;
+			mapping_tree_hold(earlier.tree);
 		}
 	}
-	address_space_drop(space);
+	mapping_tree_drop(now.tree);
+	mapping_tree_drop(earlier.tree);
 }
 
 static void map_page(struct thread *thread, uint64_t page)
 {
-	address_space_map(address_space_edit(&thread->process->space, page + 1),
-			  &(struct mapping){ page, page + 1, 0, binary_number(1) });
+	struct address_space *space = address_space_edit(&thread->process->space, page + 1);
+	space->mappings = mapping_tree_map(space->mappings,
+					   (struct mapping){ page, page + 1, 0, binary_number(1) });
 }
 
 static struct thread *fork_task(struct threads *threads, int32_t pid, int32_t tid, int32_t parent)
@@ -108,7 +131,7 @@ static void a_reused_pid_is_another_process(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_space_agrees_with_a_page_table),
+		cmocka_unit_test(mappings_agree_with_a_page_table_and_earlier_sets_stay),
 		cmocka_unit_test(a_child_inherits_and_then_diverges),
 		cmocka_unit_test(exec_from_a_thread_leaves_one_thread),
 		cmocka_unit_test(the_dead_are_forgotten_and_survivors_keep_their_mappings),
