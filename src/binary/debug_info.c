@@ -26,7 +26,7 @@ struct scope {
 
 struct unit {
 	Dwarf_Die die; // Has the lines and the ranges.
-	Dwarf_Die tree; // Has the functions: the same, or its other half in a .dwo file.
+	Dwarf_Die tree; // Has the functions: the same, or its other half in split DWARF.
 	struct dwarf_view split; // Holds that half.
 	bool has_local_functions; // `functions` includes those inside types and other functions.
 	extent_vector functions;
@@ -37,6 +37,8 @@ struct debug_info {
 	const struct binary_desc *desc;
 	const struct elf_file *file;
 	struct elf_file *shared_file; // dwz's, or NULL.
+	struct elf_file *package; // A .dwp file, or NULL.
+	bool looked_for_package;
 	struct dwarf_view own, shared;
 	VECTOR(struct unit) units;
 	extent_vector unit_extents;
@@ -127,6 +129,7 @@ void debug_info_destroy(struct debug_info *info)
 	dwarf_view_deinit(&info->own);
 	dwarf_view_deinit(&info->shared);
 	search_close(info->search, info->shared_file);
+	search_close(info->search, info->package);
 	free(info);
 }
 
@@ -177,13 +180,23 @@ static void find_calls(struct debug_info *info, Dwarf_Die *parent, size_t depth,
 }
 // NOLINTEND(misc-no-recursion)
 
-static bool try_split_file(struct debug_info *info, struct unit *unit, const char *path)
+// A package is named after the program or its debug file.
+static const struct elf_file *find_package(struct debug_info *info)
 {
-	struct elf_file *dwo = search_split_debug_file(info->search, info->desc, path);
+	const char *owners[] = { info->desc->path, info->file->path };
+	for (size_t i = 0; i < ARRAY_SIZE(owners) && !info->looked_for_package && !info->package;
+	     i++) {
+		SCOPED(memory_release) char *path = string_printf("%s.dwp", owners[i]);
+		info->package = search_split_debug_file(info->search, info->desc, path);
+	}
+	info->looked_for_package = true;
+	return info->package;
+}
+
+static bool try_split_file(struct debug_info *info, struct unit *unit, const struct elf_file *file)
+{
 	Dwarf_Die half;
-	bool found = dwo && dwarf_view_init_split(&unit->split, info->file, &unit->die, dwo, &half);
-	search_close(info->search, dwo);
-	if (!found) {
+	if (!file || !dwarf_view_init_split(&unit->split, info->file, &unit->die, file, &half)) {
 		dwarf_view_deinit(&unit->split);
 		return false;
 	}
@@ -198,6 +211,8 @@ static void find_split_tree(struct debug_info *info, struct unit *unit)
 	const char *name = die_string(&unit->die, DW_AT_dwo_name);
 	if (!name && !(name = die_string(&unit->die, DW_AT_GNU_dwo_name)))
 		return;
+	if (try_split_file(info, unit, find_package(info)))
+		return;
 	const char *built_in = *name == '/' ? NULL : die_string(&unit->die, DW_AT_comp_dir);
 	SCOPED(memory_release)
 	char *as_built = built_in ? string_printf("%s/%s", built_in, name) : string_copy(name);
@@ -206,12 +221,16 @@ static void find_split_tree(struct debug_info *info, struct unit *unit)
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(neighbours); j++) {
 			SCOPED(memory_release) char *path = path_from(neighbours[j], places[i]);
-			if (try_split_file(info, unit, path))
+			struct elf_file *dwo =
+				search_split_debug_file(info->search, info->desc, path);
+			bool found = try_split_file(info, unit, dwo);
+			search_close(info->search, dwo);
+			if (found)
 				return;
 		}
 	}
 	notes_add(info->file->notes,
-		  "%s: inlined functions are left out where a .dwo file is missing",
+		  "%s: inlined functions are left out where a .dwo or .dwp file is missing",
 		  info->file->path);
 }
 

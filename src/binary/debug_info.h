@@ -10,7 +10,7 @@ enum { MAX_INLINE_DEPTH = 256 };
 struct debug_info;
 
 // `file` has the DWARF of the binary that `desc` describes. The files that it refers to, dwz's and
-// .dwo files, are looked for through `search`. All three must outlive the result.
+// split DWARF's, are looked for through `search`. All three must outlive the result.
 struct error *debug_info_create(struct search_path *search, const struct binary_desc *desc,
 				const struct elf_file *file, struct debug_info **out);
 void debug_info_destroy(struct debug_info *info);

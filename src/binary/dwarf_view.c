@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "binary/split_unit.h"
 
 static const char *const code_sections[] = {
 	".debug_info",	   ".debug_abbrev", ".debug_str",    ".debug_str_offsets", ".debug_line",
@@ -12,10 +13,6 @@ static const char *const code_sections[] = {
 };
 static const char *const variable_sections[] = {
 	".debug_aranges", ".debug_frame", ".debug_loc", ".debug_loclists", ".debug_types", NULL,
-};
-static const char *const dwo_sections[] = {
-	".debug_info.dwo",	  ".debug_abbrev.dwo",	 ".debug_str.dwo",
-	".debug_str_offsets.dwo", ".debug_rnglists.dwo", NULL,
 };
 // Those that stay with the skeleton, though a .dwo file refers to them.
 static const char *const skeleton_sections[] = { ".debug_addr", ".debug_ranges", NULL };
@@ -91,14 +88,25 @@ struct error *dwarf_view_init(struct dwarf_view *view, const struct elf_file *fi
 					error_create(0, "%s: %s", file->path, dwarf_errmsg(-1));
 }
 
-// A descriptor of a file with only the plain sections of `dwo`, or -1.
-static int write_plain_copy(const struct elf_file *dwo, size_t *size)
+static uint64_t unit_id(Dwarf_Die *skeleton)
 {
+	uint64_t id = 0;
+	dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
+	return id;
+}
+
+// A descriptor of a .dwo file with only the plain sections of one unit of `dwo`, or -1.
+static int write_plain_copy(const struct elf_file *dwo, uint64_t id, size_t *size)
+{
+	SCOPED(split_unit_deinit) struct split_unit unit = { 0 };
 	SCOPED(dwarf_view_deinit) struct dwarf_view copy = { 0 };
 	SCOPED(fd_release) int fd = begin_elf(&copy, dwo);
-	if (fd < 0)
+	if (fd < 0 || !split_unit_init(&unit, dwo, id))
 		return -1;
-	add_sections_of(&copy, dwo, dwo_sections);
+	for (size_t i = 0; i < SPLIT_SECTIONS; i++)
+		if (unit.sections[i].left)
+			add_section(&copy, split_section_names[i], unit.sections[i].next,
+				    unit.sections[i].left);
 	*size = copy.size;
 	return finish_elf(&copy, dwo) && elf_update(copy.elf, ELF_C_WRITE) > 0 ? fd_take(&fd) : -1;
 }
@@ -124,15 +132,14 @@ static void add_stand_in(struct dwarf_view *view, const struct elf_file *file, D
 		{ DW_AT_low_pc, DW_FORM_addr },
 		{ 0, 0 },
 	};
-	uint64_t id = 0;
 	uint8_t address_size = 0;
 	Dwarf_Addr base = 0;
-	dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, &address_size, NULL);
+	dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, NULL, &address_size, NULL);
 	dwarf_lowpc(skeleton, &base);
 	SCOPED(buffer_deinit) struct buffer die = { 0 };
 	buffer_put_uleb(&die, CODE);
 	buffer_put_string(&die, path);
-	buffer_put_uleb(&die, id);
+	buffer_put_uleb(&die, unit_id(skeleton));
 	buffer_put_uleb(&die, die_number(skeleton, DW_AT_addr_base) |
 				      die_number(skeleton, DW_AT_GNU_addr_base));
 	buffer_put_uleb(&die, die_number(skeleton, DW_AT_GNU_ranges_base));
@@ -161,7 +168,7 @@ bool dwarf_view_init_split(struct dwarf_view *view, const struct elf_file *file,
 			   Dwarf_Die *skeleton, const struct elf_file *dwo, Dwarf_Die *half)
 {
 	size_t dwo_size = 0;
-	SCOPED(fd_release) int copy = write_plain_copy(dwo, &dwo_size);
+	SCOPED(fd_release) int copy = write_plain_copy(dwo, unit_id(skeleton), &dwo_size);
 	SCOPED(fd_release) int fd = begin_elf(view, file);
 	if (copy < 0 || fd < 0)
 		return false;

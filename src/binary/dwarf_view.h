@@ -22,8 +22,8 @@ struct dwarf_view {
 // `with_variables` is set.
 struct error *dwarf_view_init(struct dwarf_view *view, const struct elf_file *file,
 			      bool with_variables);
-// Finds in `dwo` the other half of `skeleton`, which is a unit of `file`. False if it is not there,
-// as after a rebuild. `dwo` may be closed afterwards.
+// Finds in `dwo`, a .dwo or .dwp file, the other half of `skeleton`, which is a unit of `file`.
+// False if it is not there, as after a rebuild. `dwo` may be closed afterwards.
 bool dwarf_view_init_split(struct dwarf_view *view, const struct elf_file *file,
 			   Dwarf_Die *skeleton, const struct elf_file *dwo, Dwarf_Die *half);
 void dwarf_view_deinit(struct dwarf_view *view); // Usable as a guard.

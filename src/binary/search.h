@@ -25,7 +25,7 @@ struct elf_file *search_debug_file(struct search_path *search, const struct bina
 struct elf_file *search_shared_debug_file(struct search_path *search,
 					  const struct binary_desc *desc,
 					  const struct elf_file *file);
-// A .dwo file. It has no build id, so the caller has to check that it is the right one.
+// A .dwo or .dwp file. It has no build id, so the caller has to check that it is the right one.
 struct elf_file *search_split_debug_file(struct search_path *search, const struct binary_desc *desc,
 					 const char *path);
 void search_close(struct search_path *search, struct elf_file *file); // Accepts NULL.

@@ -215,6 +215,16 @@ DWZ = f"""{COMPILE} && cp program twin && dwz -m shared.debug -r program twin
 readelf -S program | grep -q gnu_debugaltlink"""
 
 
+def packaged(compiler, packer):
+    """Builds the program as the second unit of a .dwp package."""
+    return f"""echo 'int first(int some) {{ return some * some; }}' > first.c
+{compiler} -O2 -g -gsplit-dwarf -c first.c program.c && cc -o program first.o program.o
+{packer} -o program.dwp first.dwo program.dwo && rm *.dwo"""
+
+
+PACKAGE = packaged("cc -gdwarf-4", "dwp")
+
+
 @pytest.mark.parametrize("build", [
     pytest.param(COMPILE, id="dwarf5"),
     pytest.param(f"{COMPILE} -gdwarf-4", id="dwarf4"),
@@ -226,6 +236,8 @@ readelf -S program | grep -q gnu_debugaltlink"""
     pytest.param(f"{COMPILE} -gsplit-dwarf -gdwarf-4", id="split4"),
     pytest.param(f"{COMPILE} -gsplit-dwarf && objcopy --compress-debug-sections=zstd *.dwo",
                  id="split-zstd"),
+    pytest.param(PACKAGE, id="package4"),
+    pytest.param(packaged("clang -gdwarf-5", "llvm-dwp"), id="package5"),
     pytest.param(f"{COMPILE} -flto", id="lto"),
     pytest.param(DWZ, id="dwz"),
 ])
@@ -243,7 +255,8 @@ def has_inlined_frames(sh, *flags):
 
 
 @pytest.mark.parametrize("build, side_file", [(f"{COMPILE} -gsplit-dwarf", "*.dwo"),
-                                              (DWZ, "shared.debug")], ids=["split", "dwz"])
+                                              (PACKAGE, "program.dwp"), (DWZ, "shared.debug")],
+                         ids=["split", "package", "dwz"])
 def test_files_that_dwarf_names_stay_in_symfs_and_cannot_block(sh, build, side_file):
     record(sh, build, ("-N", "--call-graph", "dwarf,1024"))
     inside = f"root{sh.folder}"
@@ -259,6 +272,20 @@ def test_split_dwarf_of_another_build_is_not_used(sh):
     shell(sh, f"mv program kept && {COMPILE} -gsplit-dwarf -Dhot=other && mv kept program")
     assert not has_inlined_frames(sh)
     assert "program.c:6" in sh.dwell("report", "--stdio", "--sort", "srcline").stdout
+
+
+def test_damaged_package_costs_only_inlined_functions(sh):
+    record(sh, PACKAGE, ("-N", "--call-graph", "dwarf,1024"))
+    shell(sh, "objcopy --dump-section .debug_cu_index=index program.dwp /dev/null")
+    whole, index = ((sh.folder / name).read_bytes() for name in ("program.dwp", "index"))
+    start, outcomes = whole.index(index), set()
+    for at in range(start, start + len(index), 4):
+        if any(whole[at:at + 4]):
+            (sh.folder / "program.dwp").write_bytes(whole[:at] + b"\xff" * 4 + whole[at + 4:])
+            text = sh.dwell("script", "--inline", "-F", "ip,sym").stdout
+            assert " hot\n" in text
+            outcomes.add("middle" in text)
+    assert outcomes == {True, False}  # Some of the index is about the other unit.
 
 
 # One unit for all addresses, with namespaces whose first child is also their next sibling.
