@@ -66,7 +66,6 @@ static const struct option_spec diff_options[] = {
 	{ 'C', "comms", ARG_NAMES, ARG(input.filter.comms), "Only threads with these names" },
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_filter_options },
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_name_options },
-	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
 	{ 'm', "modules", ARG_IGNORED, 0, "Kernel modules are always named" },
 	{ 'D', "dump-raw-trace", ARG_REFUSED, 0,
 	  "'dwell report -D' prints one recording's records" },

@@ -117,7 +117,6 @@ const struct option_spec report_options[] = {
 	  "Take records in the order of the file, not of their times" },
 	{ .kind = ARG_TABLE, .offset = ARG(input), .table = input_name_options },
 	{ .kind = ARG_TABLE, .offset = ARG(code), .table = code_options },
-	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
 	{ 'm', "modules", ARG_IGNORED, 0, "Kernel modules are always named" },
 	{ 0, "no-itrace", ARG_IGNORED, 0, "Hardware traces are always stepped over" },
 	{ 0, "itrace", ARG_REFUSED, 0, NO_TRACES, "OPTIONS", "" },

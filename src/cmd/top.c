@@ -52,7 +52,6 @@ static const struct option_spec options[] = {
 	  "Read perf maps that belong to another user" },
 	{ 0, "max-stack", ARG_U64, ARG(recorder.pipeline.max_frames),
 	  "Leave out callers beyond this depth" },
-	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
 	{ 'w', "column-widths", ARG_IGNORED, 0, "Columns fit themselves to the screen", "WIDTHS" },
 	{ 0, "overwrite", ARG_IGNORED, 0, "The rings are drained all the time" },
 	{ 0, "all-cgroups", ARG_IGNORED, 0, "--sort cgroup is enough" },

@@ -51,13 +51,15 @@ static void put_line(struct buffer *out, const struct profile_function *function
 		buffer_put_text(out, "??:0");
 }
 
-int64_t cell_put_place(struct buffer *out, const struct profile *profile, enum sort_key key,
+int64_t cell_put_place(struct buffer *out, const struct table *table, enum sort_key key,
 		       const struct cell_place *place)
 {
-	const struct profile_function *function = &profile->functions.items[place->function];
+	const struct profile_function *function = &table->profile->functions.items[place->function];
 	switch (key) {
 	case KEY_DSO:
-		buffer_put_text(out, cell_binary_name(function));
+		buffer_put_text(out, table->settings.whole_paths && function->binary ?
+					     binary_desc(function->binary)->path :
+					     cell_binary_name(function));
 		return 0;
 	case KEY_SYMBOL:
 		put_level(out, function);
@@ -80,11 +82,11 @@ int64_t cell_put_place(struct buffer *out, const struct profile *profile, enum s
 	}
 }
 
-static int64_t put_branch_end(struct buffer *out, const struct profile *profile, enum sort_key key,
+static int64_t put_branch_end(struct buffer *out, const struct table *table, enum sort_key key,
 			      uint32_t frame)
 {
-	struct cell_place place = cell_place_of_frame(profile, frame);
-	return cell_put_place(out, profile, key, &place);
+	struct cell_place place = cell_place_of_frame(table->profile, frame);
+	return cell_put_place(out, table, key, &place);
 }
 
 static int64_t put_branch_address(struct buffer *out, const struct profile *profile, uint32_t frame)
@@ -97,24 +99,23 @@ static int64_t put_branch_address(struct buffer *out, const struct profile *prof
 	return frame;
 }
 
-static int64_t put_branch(struct buffer *out, const struct profile *profile, enum sort_key key,
+static int64_t put_branch(struct buffer *out, const struct table *table, enum sort_key key,
 			  const struct profile_entry *entry)
 {
 	uint32_t to = entry->leaf, from = entry->branch_source ? entry->branch_source : to;
 	switch (key) {
 	case KEY_DSO_FROM:
 	case KEY_DSO_TO:
-		return put_branch_end(out, profile, KEY_DSO, key == KEY_DSO_FROM ? from : to);
+		return put_branch_end(out, table, KEY_DSO, key == KEY_DSO_FROM ? from : to);
 	case KEY_SYMBOL_FROM:
 	case KEY_SYMBOL_TO:
-		return put_branch_end(out, profile, KEY_SYMBOL, key == KEY_SYMBOL_FROM ? from : to);
+		return put_branch_end(out, table, KEY_SYMBOL, key == KEY_SYMBOL_FROM ? from : to);
 	case KEY_SRCLINE_FROM:
 	case KEY_SRCLINE_TO:
-		return put_branch_end(out, profile, KEY_SRCLINE,
-				      key == KEY_SRCLINE_FROM ? from : to);
+		return put_branch_end(out, table, KEY_SRCLINE, key == KEY_SRCLINE_FROM ? from : to);
 	case KEY_ADDR_FROM:
 	case KEY_ADDR_TO:
-		return put_branch_address(out, profile, key == KEY_ADDR_FROM ? from : to);
+		return put_branch_address(out, table->profile, key == KEY_ADDR_FROM ? from : to);
 	case KEY_MISPREDICT:
 		buffer_put_text(out, entry->predicted ? "N" : entry->mispredicted ? "Y" : "N/A");
 		return 0;
@@ -152,9 +153,10 @@ static int64_t put_task(struct buffer *out, int32_t id, const char *comm)
 	return id;
 }
 
-int64_t cell_put_circumstance(struct buffer *out, const struct profile *profile, enum sort_key key,
+int64_t cell_put_circumstance(struct buffer *out, const struct table *table, enum sort_key key,
 			      const struct profile_entry *entry, uint32_t parent)
 {
+	const struct profile *profile = table->profile;
 	const struct profile_thread *thread = &profile->threads.items[entry->thread];
 	const char *process_comm = profile->processes.items[thread->process].comm;
 	switch (key) {
@@ -189,6 +191,6 @@ int64_t cell_put_circumstance(struct buffer *out, const struct profile *profile,
 		put_waker(out, profile, entry);
 		return 0;
 	default:
-		return put_branch(out, profile, key, entry);
+		return put_branch(out, table, key, entry);
 	}
 }

@@ -15,10 +15,10 @@ struct cell_place {
 struct cell_place cell_place_of_frame(const struct profile *profile, uint32_t frame);
 
 // Both append the text of a cell, and return the number that it sorts by or 0.
-int64_t cell_put_place(struct buffer *out, const struct profile *profile, enum sort_key key,
+int64_t cell_put_place(struct buffer *out, const struct table *table, enum sort_key key,
 		       const struct cell_place *place);
 // For all other keys. `parent` is the function for KEY_PARENT, or 0.
-int64_t cell_put_circumstance(struct buffer *out, const struct profile *profile, enum sort_key key,
+int64_t cell_put_circumstance(struct buffer *out, const struct table *table, enum sort_key key,
 			      const struct profile_entry *entry, uint32_t parent);
 
 const char *cell_binary_name(const struct profile_function *function);

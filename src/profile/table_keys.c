@@ -43,8 +43,7 @@ static uint32_t find_place(struct table *table, const struct cell_place *place)
 		enum sort_key key = keys->items[i];
 		if (sort_key_is_place(key))
 			cells[i] = make_cell(
-				table, key,
-				cell_put_place(&table->index->text, table->profile, key, place));
+				table, key, cell_put_place(&table->index->text, table, key, place));
 	}
 	return tuple_table_id(&table->index->places, cells);
 }
@@ -187,10 +186,9 @@ static uint32_t find_context(struct table *table, const struct profile_entry *en
 	for (size_t i = 0; i < settings->keys.count; i++) {
 		enum sort_key key = settings->keys.items[i];
 		if (!sort_key_is_place(key))
-			cells[i] =
-				make_cell(table, key,
-					  cell_put_circumstance(&table->index->text, table->profile,
-								key, entry, parent));
+			cells[i] = make_cell(table, key,
+					     cell_put_circumstance(&table->index->text, table, key,
+								   entry, parent));
 	}
 	return tuple_table_id(&table->index->contexts, cells);
 }

@@ -163,6 +163,15 @@ def test_binaries_and_functions_choose_rows_where_callees_count(sh):
     assert rows(sh, *flags, "--no-children") == [["30.00%", "app"]]
 
 
+def test_verbose_tells_apart_binaries_of_one_name(sh):
+    program = sh.program("split")
+    sh.run("sh", "-c", f"mkdir a b && cp {program} a/twin && cp {program} b/twin")
+    sh.dwell("record", "-e", "cpu-clock:u", "sh", "-c", "a/twin 20; b/twin 20")
+    assert [row[1] for row in rows(sh, "-s", "dso")].count("twin") == 1
+    paths = {row[1] for row in rows(sh, "-v", "-s", "dso")}
+    assert {f"{sh.folder}/a/twin", f"{sh.folder}/b/twin"} <= paths
+
+
 def test_threads_and_processes(sh):
     made_up(sh, "5 0 f", "3 1 f", "2 2 f", threads=[(10, 10, "a"), (10, 11, "b"), (12, 12, "c")])
     flags = ("-g", "none", "--no-children", "-s")
