@@ -22,6 +22,7 @@ struct follower {
 	// Sets: the processes of which only some threads are the target, and those threads.
 	struct id_map partial_processes, chosen_threads;
 	uint64_t generation;
+	uint64_t doubt_again_ns; // Or 0.
 	uint64_t next_purge_ns;
 	int32_t exec_pid; // Its command line is to be read once its exec has been passed on; or 0.
 };
@@ -108,11 +109,19 @@ void follower_destroy(struct follower *follower)
 	free(follower);
 }
 
-void follower_doubt_all(struct follower *follower)
+static void doubt(struct follower *follower)
 {
 	follower->generation++;
 	id_map_for_each(entry, &follower->processes)
 		((struct process *)entry->pointer)->may_have_exited = true;
+}
+
+// A loss can be known before the records that precede it have come by. An exec among those undoes
+// what /proc has told, so it is asked once more when they have caught up.
+void follower_doubt_all(struct follower *follower)
+{
+	doubt(follower);
+	follower->doubt_again_ns = stamp_now_ns(follower->plan->clock);
 }
 
 static void purge(struct follower *follower, uint64_t time_ns)
@@ -129,6 +138,16 @@ static void purge(struct follower *follower, uint64_t time_ns)
 	}
 	vector_for_each(pid, &forgotten)
 		forget(follower, (int32_t)*pid);
+}
+
+static void end_round(struct follower *follower, uint64_t time_ns)
+{
+	if (follower->doubt_again_ns && time_ns >= follower->doubt_again_ns) {
+		follower->doubt_again_ns = 0;
+		doubt(follower);
+	}
+	if (time_ns >= follower->next_purge_ns)
+		purge(follower, time_ns);
 }
 
 static bool follows(const struct follower *follower, int32_t pid)
@@ -214,8 +233,7 @@ bool follower_admit(struct follower *follower, const struct item *item)
 	case PERF_RECORD_UNTHROTTLE:
 		return follows(follower, side->id.pid);
 	case RECORD_FINISHED_ROUND:
-		if (item->record.time_ns >= follower->next_purge_ns)
-			purge(follower, item->record.time_ns);
+		end_round(follower, item->record.time_ns);
 		return true;
 	default:
 		return true;
