@@ -61,11 +61,12 @@ def stays_held(pid):
 
 @every_method
 def test_overload_cuts_stacks_then_drops_and_counts_both(sh, method):
-    with stalled(sh, "-F", 5000, "--queue-size", "1M", "-m", "2M", *crowded(sh, 1500), **method):
+    with stalled(sh, "-F", 5000, "--queue-size", "1M", "-m", "2M", *crowded(sh, 8000), **method):
         pid = read_pid(sh / "pid")
         wait_until(lambda: not is_running(pid))
     samples, figures = sh.samples(), health(sh)
-    assert share(samples, lambda s: s.frames[-1:] == ["[truncated]"]) > 20
+    cut = sum(sample.frames[-1:] == ["[truncated]"] for sample in samples)
+    assert cut >= figures["cut_stacks"]["overload"] > 200
     due = 5000 * truth((sh / "truth").read_text())["cpu_s"]
     assert len(samples) + figures["lost_samples"] > 0.6 * due
     assert "fell behind" in sh.dwell("report", "--health").stdout
