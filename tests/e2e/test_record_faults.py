@@ -72,6 +72,13 @@ def test_overload_cuts_stacks_then_drops_and_counts_both(sh, method):
     assert "fell behind" in sh.dwell("report", "--health").stdout
 
 
+@root
+@pytest.mark.alone
+def test_an_idle_cpu_is_not_throttled(sh):
+    sh.dwell("record", *CLOCK, "-g", "-F", 10000, "sleep", 1)
+    assert health(sh)["throttled_ns"] == 0
+
+
 def test_samples_that_the_kernel_drops_are_counted(sh):
     with attachable(sh) as target, \
             recording(sh, *CLOCK, "-F", 4000, "-m", 1, "-p", target.pid) as recorder:

@@ -69,6 +69,10 @@ static void add_samples(struct event_set *set, const struct planned_event *plann
 	opening->listed_as = index;
 	opening->route = planned->route;
 	struct perf_event_attr *attr = &opening->event.attr;
+	// The kernel limits the samples between two ticks, and an idle CPU has no ticks. So it would
+	// throttle a clock there, and the target would arrive to find it stopped.
+	if (planned->route != ROUTE_RING && !target_is_cpu_wide(&set->plan->settings->target))
+		attr->exclude_idle |= event_counts_time(planned->event);
 	if (planned->route == ROUTE_TRACER) {
 		attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 		attr->sample_regs_user = attr->sample_stack_user = 0;
@@ -296,6 +300,7 @@ static struct perf_event_attr listed_attr(const struct event_set *set, uint32_t 
 	attr.sample_type = planned->event->attr.sample_type;
 	attr.sample_regs_user = planned->event->attr.sample_regs_user;
 	attr.sample_stack_user = planned->event->attr.sample_stack_user;
+	attr.exclude_idle = planned->event->attr.exclude_idle;
 	if (planned->rate_hz) {
 		attr.freq = true;
 		attr.sample_freq = planned->rate_hz;
