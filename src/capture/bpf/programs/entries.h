@@ -6,6 +6,15 @@
 
 enum { KERNEL_ROOM = 1 + MAX_KERNEL_FRAMES, KERNEL_STACK_SIZE = 8 * MAX_KERNEL_FRAMES };
 
+// A kernel stack waits here until its entry is reserved, which then takes no more of the ring than
+// it fills. There is one for each kind of entry, as their programs may interrupt each other.
+struct {
+	__uint(type, MAP_PERCPU_ARRAY);
+	__uint(max_entries, ENTRY_WAKER + 1);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, KERNEL_STACK_SIZE);
+} kernel_stacks SEC(".maps");
+
 struct page_copy {
 	struct task_struct *task;
 	struct entry_segment segment;
@@ -120,9 +129,9 @@ INLINE uint64_t *kernel_frames(struct entry *entry)
 	return (uint64_t *)(entry + 1) + 1;
 }
 
-INLINE void count_kernel_frames(struct entry *entry, long bytes_or_error)
+INLINE uint64_t count_frames(long bytes_or_error)
 {
-	entry->kernel_frames = bytes_or_error > 0 ? (uint64_t)bytes_or_error / 8 : 0;
+	return bytes_or_error > 0 ? (uint64_t)bytes_or_error / 8 : 0;
 }
 
 VERIFIED_ONCE int draft_write_own(struct draft *draft, struct thread *thread)
@@ -134,10 +143,19 @@ VERIFIED_ONCE int draft_write_own(struct draft *draft, struct thread *thread)
 // adds what belongs to its kind, and commits it. `context` is the program's.
 INLINE struct entry *entry_begin(void *context, struct draft *draft, struct thread *thread)
 {
+	uint32_t kind = draft->kind;
+	void *frames = draft->kernel_room ? bpf_map_lookup_elem(&kernel_stacks, &kind) : NULL;
+	uint64_t count = 0;
+	if (frames) {
+		count = count_frames(bpf_get_stack(context, frames, KERNEL_STACK_SIZE, 0));
+		draft->kernel_room = 1 + count;
+	}
 	struct entry *entry = draft_write_own(draft, thread) ? entry_at(draft->slot.offset) : NULL;
-	if (entry && draft->kernel_room)
-		count_kernel_frames(
-			entry, bpf_get_stack(context, kernel_frames(entry), KERNEL_STACK_SIZE, 0));
+	barrier_var(count);
+	if (entry && count && count <= MAX_KERNEL_FRAMES) {
+		bpf_probe_read_kernel(kernel_frames(entry), 8 * count, frames);
+		entry->kernel_frames = count;
+	}
 	return entry;
 }
 

@@ -237,8 +237,8 @@ int sweep(struct task_iteration *context)
 	struct entry *entry = draft_write(&draft, subject, thread);
 	if (!entry)
 		return 0;
-	count_kernel_frames(entry,
-			    bpf_get_task_stack(task, kernel_frames(entry), KERNEL_STACK_SIZE, 0));
+	entry->kernel_frames =
+		count_frames(bpf_get_task_stack(task, kernel_frames(entry), KERNEL_STACK_SIZE, 0));
 	entry->cpu = thread->cpu;
 	entry->wait = (struct wait){ .unfinished = true, .for_io = waits_for_io(task) };
 	if (__sync_val_compare_and_swap(&thread->since_ns, since_ns, now_ns) != since_ns) {
