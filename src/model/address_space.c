@@ -1,5 +1,14 @@
 #include "model/address_space.h"
 
+#include "base/hash_index.h"
+
+enum { FEWEST_TO_CACHE = 256, CACHE_SLOTS = 1 << 16 };
+
+struct cached_mapping {
+	uint64_t version; // Of the space; the mapping lives as long as that does.
+	const struct mapping *mapping;
+};
+
 struct address_space *address_space_hold(struct address_space *space)
 {
 	if (space)
@@ -38,6 +47,28 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 		return NULL;
 	const struct mapping *mapping = mapping_tree_find(space->mappings, address);
 	return !mapping && mapping_holds(&space->image, address) ? &space->image : mapping;
+}
+
+const struct mapping *mapping_cache_find(struct mapping_cache *cache,
+					 const struct address_space *space, uint64_t address)
+{
+	if (!space || mapping_tree_count(space->mappings) < FEWEST_TO_CACHE)
+		return address_space_find(space, address);
+	if (!cache->slots)
+		cache->slots = memory_alloc(CACHE_SLOTS, sizeof *cache->slots);
+	struct cached_mapping *slot = &cache->slots[hash_mix(0, address) % CACHE_SLOTS];
+	if (slot->version == space->version && slot->mapping &&
+	    mapping_holds(slot->mapping, address))
+		return slot->mapping;
+	const struct mapping *mapping = address_space_find(space, address);
+	if (mapping != &space->image)
+		*slot = (struct cached_mapping){ space->version, mapping };
+	return mapping;
+}
+
+void mapping_cache_deinit(struct mapping_cache *cache)
+{
+	free(TAKE(cache->slots));
 }
 
 bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end)

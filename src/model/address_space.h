@@ -31,3 +31,14 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end);
 struct frame address_space_place(const struct address_space *space, uint64_t address,
 				 uint8_t cpumode, bool is_return);
+
+// Remembers look-ups in the spaces of one machine that are too large to search quickly, such as a
+// JIT's. It serves one thread. A zeroed one is empty.
+struct mapping_cache {
+	struct cached_mapping *slots;
+};
+
+// As address_space_find.
+const struct mapping *mapping_cache_find(struct mapping_cache *cache,
+					 const struct address_space *space, uint64_t address);
+void mapping_cache_deinit(struct mapping_cache *cache);

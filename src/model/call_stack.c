@@ -75,6 +75,7 @@ struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_setting
 
 struct placer {
 	const struct whereabouts *where;
+	struct mapping_cache *cache;
 	struct frame *next; // There is room for all.
 	uint8_t cpumode;
 	const struct address_space *space;
@@ -98,7 +99,8 @@ static inline void place(struct placer *placer, uint64_t address, bool is_return
 	// A kernel's image may span its modules, so it cannot stand in for a search.
 	if (!mapping || mapping == &placer->space->image ||
 	    !mapping_holds(mapping, address - is_return))
-		mapping = placer->mapping = address_space_find(placer->space, address - is_return);
+		mapping = placer->mapping =
+			mapping_cache_find(placer->cache, placer->space, address - is_return);
 	*placer->next++ =
 		mapping ? (struct frame){ .address = address,
 					  .offset = mapping_offset(mapping, address),
@@ -187,7 +189,7 @@ struct stack call_stack_place(const struct stack_sources *sources, frame_vector 
 	frames->count = 0;
 	vector_reserve(frames, 1 + sources->raw->callchain.count + walk->count +
 				       (has_calls ? sources->lbr_calls->count : 0));
-	struct placer placer = { sources->where, frames->items };
+	struct placer placer = { sources->where, sources->cache, frames->items };
 	enter(&placer, PERF_RECORD_MISC_USER);
 	bool at_user = place_chain(&placer, &sources->raw->callchain, walk->done || has_calls);
 	enter(&placer, PERF_RECORD_MISC_USER);

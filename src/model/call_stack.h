@@ -31,6 +31,7 @@ struct stack_sources {
 	uint64_t time_ns;
 	const struct raw_stack *raw;
 	const struct whereabouts *where;
+	struct mapping_cache *cache;
 	struct walk walk;
 	const uint64_t *addresses; // That the walk refers to.
 	const struct branch_stack *lbr_calls; // NULL unless the branches are a call stack.

@@ -63,6 +63,7 @@ struct pipeline {
 	struct unwinder *unwinders[MAX_WORKERS + 1]; // By worker; each makes its own.
 	struct batch *filling, *spare;
 	frame_vector frames, waker_frames;
+	struct mapping_cache mappings;
 };
 
 static void walk_party(const struct pipeline *pipeline, struct unwinder *unwinder,
@@ -138,6 +139,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	}
 	vector_deinit(&pipeline->frames);
 	vector_deinit(&pipeline->waker_frames);
+	mapping_cache_deinit(&pipeline->mappings);
 	tally_deinit(&pipeline->tally);
 	machine_destroy(pipeline->machine);
 	binary_set_destroy(pipeline->binaries);
@@ -234,6 +236,7 @@ static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
 		.time_ns = fields->time_ns,
 		.raw = &fields->stack,
 		.where = &item->own.where,
+		.cache = &pipeline->mappings,
 		.walk = item->own.walk,
 		.addresses = batch->addresses.items,
 		.lbr_calls = lbr ? &fields->branches : NULL,
@@ -247,6 +250,7 @@ static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
 		.time_ns = fields->time_ns,
 		.raw = &fields->wait.waker_stack,
 		.where = &item->waker.where,
+		.cache = &pipeline->mappings,
 		.walk = item->waker.walk,
 		.addresses = batch->addresses.items,
 	};

@@ -56,6 +56,27 @@ static void mappings_agree_with_a_page_table_and_earlier_sets_stay(void **state)
 	mapping_tree_drop(earlier.tree);
 }
 
+static void the_cache_follows_a_space_that_changes(void **state)
+{
+	enum { MAPPINGS = 1000 };
+	struct mapping_cache cache = { 0 };
+	struct address_space *space = NULL;
+	for (uint64_t step = 0; step < 2 * (uint64_t)MAPPINGS; step++) {
+		uint64_t start = step % MAPPINGS * 2;
+		struct mapping mapping = { start, start + 1, 0, binary_number(1 + step) };
+		address_space_edit(&space, step + 1);
+		space->mappings = mapping_tree_map(space->mappings, mapping);
+		for (int repeat = 0; repeat < 2; repeat++) {
+			assert_ptr_equal(mapping_cache_find(&cache, space, start)->binary,
+					 mapping.binary);
+			assert_null(mapping_cache_find(&cache, space, start + 1));
+		}
+	}
+	assert_non_null(cache.slots);
+	mapping_cache_deinit(&cache);
+	address_space_drop(space);
+}
+
 static void map_page(struct thread *thread, uint64_t page)
 {
 	struct address_space *space = address_space_edit(&thread->process->space, page + 1);
@@ -132,6 +153,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(mappings_agree_with_a_page_table_and_earlier_sets_stay),
+		cmocka_unit_test(the_cache_follows_a_space_that_changes),
 		cmocka_unit_test(a_child_inherits_and_then_diverges),
 		cmocka_unit_test(exec_from_a_thread_leaves_one_thread),
 		cmocka_unit_test(the_dead_are_forgotten_and_survivors_keep_their_mappings),
