@@ -146,6 +146,23 @@ static uint32_t busiest_timeline(const struct timelines *timelines)
 	return busiest;
 }
 
+static void find_busiest_comm(const struct timelines *timelines, struct bottleneck *out)
+{
+	SCOPED(id_map_deinit) struct id_map sums = { 0 };
+	uint64_t total_ns = 0, most_ns = 0;
+	vector_for_each(timeline, &timelines->all) {
+		const char *comm = timelines->profile->threads.items[timeline->thread].last_comm;
+		uint64_t sum_ns = id_map_put(&sums, hash_text(comm))->number +=
+			timeline->running_ns;
+		total_ns += timeline->running_ns;
+		if (sum_ns > most_ns) {
+			most_ns = sum_ns;
+			out->busiest_comm = comm;
+		}
+	}
+	out->busiest_percent = percent_of(most_ns, total_ns);
+}
+
 // The main thread of the process that started the others; 0 if no single process did.
 static uint32_t main_timeline(const struct timelines *timelines)
 {
@@ -258,6 +275,7 @@ void bottleneck_find(const struct profile *profile, struct bottleneck *out)
 	}
 	group_findings(profile, entry_ns, out);
 	mark_idle(&timelines, entry_ns, out);
+	find_busiest_comm(&timelines, out);
 }
 
 void bottleneck_deinit(struct bottleneck *bottleneck)

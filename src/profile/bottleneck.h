@@ -25,6 +25,9 @@ struct bottleneck {
 	VECTOR(struct finding) findings; // The most telling first.
 	uint64_t total_ns; // Of all findings.
 	const char *subject; // The name of the thread whose time this is; NULL without findings.
+	// The name of the threads that ran most, or NULL, and their part of all CPU time.
+	const char *busiest_comm;
+	double busiest_percent;
 	bool all_blocked; // No thread ever ran or woke. The findings then cover every thread.
 	bool *idle; // For each profile thread: it did next to nothing, and nothing waited for it.
 	size_t idle_threads;

@@ -166,6 +166,15 @@ def test_follows_a_pipeline_to_the_process_that_runs(sh):
 
 @pytest.mark.root
 @pytest.mark.alone
+def test_a_wait_for_a_cpu_names_who_had_it(sh):
+    shutil.copy(sh / sh.program("split"), sh / "hog")
+    script = 'for i in 1 2 3; do ./hog 9999 & hogs="$hogs $!"; done; ./split 30; kill $hogs'
+    lead = summary(sh, "taskset", 1, "sh", "-c", script)["answer"][0]
+    assert lead.startswith("split: ") and "waiting for a CPU, while hog used" in lead
+
+
+@pytest.mark.root
+@pytest.mark.alone
 def test_follows_a_build_to_its_slowest_step(sh):
     split = sh.program("split")
     (sh / "Makefile").write_text(f"all: 20 150 30 10\n%:\n\t@{split} $@ >/dev/null\nMakefile: ;\n")

@@ -5,7 +5,7 @@
 #include "view/text/put.h"
 
 enum { MOST_FINDINGS = 3, MOST_STUCK = 8, COMMAND_WIDTH = 48, NAME_WIDTH = 60 };
-static const double LEAST_PERCENT = 8;
+static const double LEAST_PERCENT = 8, HOG_PERCENT = 50;
 
 // How many of the findings are worth telling.
 static size_t count_told(const struct bottleneck *bottleneck)
@@ -20,11 +20,12 @@ static size_t count_told(const struct bottleneck *bottleneck)
 	return count;
 }
 
-// As in "main.c", and unlike ".c", "-O2" or a compiler's "/tmp/cc1x.s".
+// As in "main.c", and unlike ".c", "-O2", a script's "os.exit(1)" or a compiler's "/tmp/cc1x.s".
 static bool names_a_file(const char *word)
 {
 	const char *name = text_basename(word), *dot = strrchr(name, '.');
-	return word[0] != '-' && dot && dot > name && dot[1] && !text_starts_with(word, "/tmp/cc");
+	return word[0] != '-' && dot && dot > name && dot[1] && !strpbrk(word, "()[]{}<>;=") &&
+	       !text_starts_with(word, "/tmp/cc");
 }
 
 // After these, a compiler's command line names a file that it makes, not the one it works on.
@@ -106,6 +107,10 @@ static void put_finding(struct buffer *out, const struct profile *profile,
 		buffer_put_text(out, finding->function ? "" : " running");
 	} else if (finding->reason == WAIT_CPU) {
 		buffer_put_text(out, " waiting for a CPU");
+		if (bottleneck->busiest_percent > HOG_PERCENT &&
+		    !text_equal(bottleneck->busiest_comm, finding->comm))
+			buffer_printf(out, ", while %s used %.0f%% of the CPU time",
+				      bottleneck->busiest_comm, bottleneck->busiest_percent);
 	} else {
 		put_function(out, profile, " in ", finding->function);
 		put_waker(out, profile, finding);
