@@ -37,6 +37,16 @@ def test_command_gets_whole_stacks_and_its_true_time(sh, method):
     assert done.stderr.count("without BPF") == ("env" in method)
 
 
+@root
+@pytest.mark.alone
+def test_a_program_that_keeps_time_is_not_sampled_in_step(sh):
+    real = truth(record(sh, *CLOCK, "-g", "-F", 1000, sh.program("metronome")).stdout)
+    samples = sh.samples()
+    for name in ("first", "second"):
+        seen = seconds_in([s for s in samples if name in s.frames])
+        assert 0.6 < seen / real[f"{name}_s"] < 1.5
+
+
 @every_method
 def test_attaching_names_what_was_there_and_ends_with_the_target(sh, method):
     with attachable(sh, **method) as target, \

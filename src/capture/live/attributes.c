@@ -247,6 +247,16 @@ static void oversample(struct planned_event *planned, bool copies_stacks)
 	}
 }
 
+// Programs keep time in round numbers too. A clock in step with one strikes the same moments of its
+// loop each time, and never sees the others. So it runs slow by a part that is far from any simple
+// fraction, and drifts through the whole loop in about 160 samples.
+static void detune_clock(struct perf_event_attr *attr)
+{
+	const double slowing = 1.00618034;
+	attr->sample_period = (uint64_t)(slowing * NS_PER_S / (double)attr->sample_freq);
+	attr->freq = false;
+}
+
 void attributes_tune(struct planned_event *planned, const struct plan *plan, struct notes *notes)
 {
 	struct event *event = planned->event;
@@ -264,6 +274,8 @@ void attributes_tune(struct planned_event *planned, const struct plan *plan, str
 	if (planned->rate_hz && (!planned->per_cpu || is_bursty) &&
 	    !(event->attr.sample_type & PERF_SAMPLE_READ))
 		oversample(planned, copies_stacks);
+	if (planned->rate_hz && event_counts_time(event))
+		detune_clock(&event->attr);
 }
 
 void attributes_copy_stamp(struct perf_event_attr *attr, const struct perf_event_attr *model)
