@@ -136,6 +136,16 @@ static void warn_of_loss(const struct recording *recording, string_vector *warni
 						  "running: the last moments are missing"));
 }
 
+static const char *coverage_remedy(const struct capture_health *capture)
+{
+	if (capture->gaps & GAP_KERNEL)
+		return "record with sudo to see the time in the kernel";
+	if (capture->method == CAPTURE_PER_CPU)
+		return "a virtual machine's late timer misses brief bursts of work, and "
+		       "'-e cpu-clock -c 250000' does not";
+	return "record with a higher -F to catch brief threads";
+}
+
 static void warn_of_coverage(const struct health *health, string_vector *warnings)
 {
 	double sampled = percent_of(health->cpu_sampled_ns, health->capture.cpu_counted_ns);
@@ -145,9 +155,7 @@ static void warn_of_coverage(const struct health *health, string_vector *warning
 	vector_push(warnings,
 		    string_printf("samples cover %.0f%% of the %s of CPU time used; %s", sampled,
 				  format_time(health->capture.cpu_counted_ns).text,
-				  health->capture.gaps & GAP_KERNEL ?
-					  "record with sudo to see the time in the kernel" :
-					  "record with a higher -F to catch brief threads"));
+				  coverage_remedy(&health->capture)));
 }
 
 static void warn_of_cuts(const struct health *health, string_vector *warnings)
