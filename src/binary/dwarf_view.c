@@ -190,6 +190,12 @@ void dwarf_view_deinit(struct dwarf_view *view)
 	*view = (struct dwarf_view){ 0 };
 }
 
+bool die_next_sibling(Dwarf_Die *die, uintptr_t *furthest)
+{
+	*furthest = MAX(*furthest, (uintptr_t)die->addr);
+	return dwarf_siblingof(die, die) == 0 && (uintptr_t)die->addr > *furthest;
+}
+
 const char *die_string(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;

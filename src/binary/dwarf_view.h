@@ -28,6 +28,9 @@ bool dwarf_view_init_split(struct dwarf_view *view, const struct elf_file *file,
 			   Dwarf_Die *skeleton, const struct elf_file *dwo, Dwarf_Die *half);
 void dwarf_view_deinit(struct dwarf_view *view); // Usable as a guard.
 
+// Moves to the next sibling in a recursive walk, whose levels share *furthest; it starts at 0. A
+// crafted sibling may lead back among the children, which ends the level rather than repeat them.
+bool die_next_sibling(Dwarf_Die *die, uintptr_t *furthest);
 // An attribute of the DIE, or of the one that it is a copy of. NULL or 0 if there is none.
 const char *die_string(Dwarf_Die *die, unsigned name);
 uint64_t die_number(Dwarf_Die *die, unsigned name);

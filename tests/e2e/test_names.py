@@ -305,6 +305,7 @@ def test_dwarf_that_overlaps_itself_takes_bounded_time(sh):
     (sh / "tangled.s").write_text(TANGLED_DWARF)
     record(sh, "cc -O2 -Wa,--noexecstack -o program program.c tangled.s")
     assert "hot" in sh.dwell("report", "--stdio", "--sort", "sym,srcline", timeout=20).stdout
+    assert "hot" in sh.dwell("probe", "-x", "program", "--definition", "hot", timeout=20).stdout
 
 
 @pytest.fixture

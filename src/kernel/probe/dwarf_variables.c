@@ -269,7 +269,7 @@ static struct fetch locate(const struct scope *scope, Dwarf_Die *die, const char
 
 // NOLINTNEXTLINE(misc-no-recursion): it is bounded by MAX_NESTING.
 static void add_children(const struct scope *scope, Dwarf_Die parent, enum variable_scope kind,
-			 int depth)
+			 int depth, uintptr_t *furthest)
 {
 	Dwarf_Die die;
 	if (depth > MAX_NESTING || dwarf_child(&parent, &die) != 0)
@@ -287,8 +287,14 @@ static void add_children(const struct scope *scope, Dwarf_Die parent, enum varia
 					.fetch = locate(scope, &die, name),
 				});
 		else if (tag == DW_TAG_lexical_block && dwarf_haspc(&die, scope->vaddr) > 0)
-			add_children(scope, die, kind, depth + 1);
-	} while (dwarf_siblingof(&die, &die) == 0);
+			add_children(scope, die, kind, depth + 1, furthest);
+	} while (die_next_sibling(&die, furthest));
+}
+
+static void add_variables(const struct scope *scope, Dwarf_Die parent, enum variable_scope kind)
+{
+	uintptr_t furthest = 0;
+	add_children(scope, parent, kind, 0, &furthest);
 }
 
 void dwarf_variables_find(const struct image *image, const struct site *site, variable_vector *out)
@@ -297,11 +303,11 @@ void dwarf_variables_find(const struct image *image, const struct site *site, va
 	scope.frame_base = find_frame_base(&scope, site->instance.frame);
 	Dwarf_Die function = site->instance.die, unit;
 	if (dwarf_diecu(&function, &unit, NULL, NULL))
-		add_children(&scope, unit, SCOPE_GLOBAL, 0);
+		add_variables(&scope, unit, SCOPE_GLOBAL);
 	// A copy may not mention the variables that it has optimized away.
 	Dwarf_Attribute attribute;
 	Dwarf_Die origin;
 	if (dwarf_formref_die(dwarf_attr(&function, DW_AT_abstract_origin, &attribute), &origin))
-		add_children(&scope, origin, SCOPE_LOCAL, 0);
-	add_children(&scope, function, SCOPE_LOCAL, 0);
+		add_variables(&scope, origin, SCOPE_LOCAL);
+	add_variables(&scope, function, SCOPE_LOCAL);
 }

@@ -11,6 +11,7 @@ struct walk {
 	const struct image *image;
 	const char *glob; // Or NULL for all.
 	instance_vector *out;
+	uintptr_t furthest;
 };
 
 bool source_path_matches(const char *path, const char *wanted)
@@ -73,8 +74,7 @@ static void add_instance(const struct walk *walk, Dwarf_Die *die, const Dwarf_Di
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it is bounded by MAX_NESTING.
-static void walk_children(const struct walk *walk, Dwarf_Die *parent, const Dwarf_Die *frame,
-			  int depth)
+static void walk_children(struct walk *walk, Dwarf_Die *parent, const Dwarf_Die *frame, int depth)
 {
 	Dwarf_Die die;
 	if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
@@ -88,7 +88,7 @@ static void walk_children(const struct walk *walk, Dwarf_Die *parent, const Dwar
 		if (is_function || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
 		    tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
 			walk_children(walk, &die, own_frame, depth + 1);
-	} while (dwarf_siblingof(&die, &die) == 0);
+	} while (die_next_sibling(&die, &walk->furthest));
 }
 
 static bool next_unit(const struct image *image, Dwarf_CU **unit, Dwarf_Die *die)
