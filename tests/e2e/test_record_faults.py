@@ -134,9 +134,13 @@ def test_killed_recorder_never_leaves_the_target_stopped(sh):
 
 
 def test_holding_loses_no_signal(sh):
-    done = sh.run("sh", "-c", f"{sh.tool} record -e cpu-clock -g -F 10000 --lossless --queue-size "
-                  f"64K -o - {sh.program('signalled')} 300000 | (sleep 1; cat >perf.data)")
-    assert truth(done.stderr)["handled"] == 300000 and health(sh)["held_ns"] > 0
+    job = f"echo $$ >pid; exec {sh.program('signalled')} >truth"
+    with stalled(sh, "-F", 10000, "--lossless", "--queue-size", "64K", "sh", "-c", job):
+        pid = read_pid(sh / "pid")
+        wait_until(lambda: stays_held(pid))
+        os.kill(pid, signal.SIGTERM)
+    real = truth((sh / "truth").read_text())
+    assert real["handled"] == real["sent"] > 0 and health(sh)["held_ns"] > 0
 
 
 def test_lossless_refuses_a_target_under_a_debugger(sh):

@@ -1,15 +1,18 @@
-/* signalled COUNT: sends itself COUNT signals, and says how many arrived.
+/* signalled: sends itself signals until SIGTERM, and says how many were sent and arrived.
  * signalled traced: prints the pid of a child that it traces, as a debugger would, and sleeps. */
 #include "workload.h"
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 
-static volatile sig_atomic_t handled;
+static volatile sig_atomic_t handled, ended;
 
 static void count(int number)
 {
-	handled += number == SIGUSR1;
+	if (number == SIGUSR1)
+		handled++;
+	else
+		ended = 1;
 }
 
 static int trace_child(void)
@@ -26,7 +29,9 @@ int main(int argc, char **argv)
 	if (argc > 1 && strcmp(argv[1], "traced") == 0)
 		return trace_child();
 	signal(SIGUSR1, count);
-	for (long left = argument(argc, argv, 1, 1000); left > 0; left--)
+	signal(SIGTERM, count);
+	int sent = 0;
+	for (; !ended; sent++)
 		raise(SIGUSR1);
-	printf("truth handled %d\n", handled);
+	printf("truth sent %d\ntruth handled %d\n", sent, handled);
 }

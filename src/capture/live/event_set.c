@@ -69,8 +69,8 @@ static void add_samples(struct event_set *set, const struct planned_event *plann
 	opening->listed_as = index;
 	opening->route = planned->route;
 	struct perf_event_attr *attr = &opening->event.attr;
-	// The kernel limits the samples between two ticks, and an idle CPU has no ticks. So it would
-	// throttle a clock there, and the target would arrive to find it stopped.
+	// The kernel limits the samples between two ticks, and an idle CPU has no ticks. So it
+	// would throttle a clock there, and the target would arrive to find it stopped.
 	if (planned->route != ROUTE_RING && !target_is_cpu_wide(&set->plan->settings->target))
 		attr->exclude_idle |= event_counts_time(planned->event);
 	if (planned->route == ROUTE_TRACER) {
