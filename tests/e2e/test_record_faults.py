@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import seconds_in, share, truth, wait_until
+from harness import seconds_in, truth, wait_until
 from recording import (CLOCK, NO_BPF, attachable, every_method, health, is_running, read_pid,
                        recording, script, thread_states)
 
