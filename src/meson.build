@@ -11,6 +11,7 @@ subdir('stream')
 subdir('kernel')
 subdir('capture')
 subdir('profile')
+subdir('analysis')
 subdir('view')
 subdir('cmd')
 

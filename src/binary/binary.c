@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/internal.h"
-#include "binary/kallsyms_cache.h"
+#include "binary/kernel/kallsyms_cache.h"
 #include "unwind/table.h"
 
 // "/lib/modules/.../snd-hda.ko.xz" is "[snd_hda]".

@@ -8,7 +8,7 @@
 // time; all else belongs to one thread. Results live as long as the binary.
 #pragma once
 
-#include "format/side_records.h"
+#include "format/records/side_records.h"
 #include "unwind/unwind.h"
 
 enum binary_kind {

@@ -3,11 +3,11 @@
 
 #include <pthread.h>
 
-#include "binary/debug_info.h"
-#include "binary/elf_imports.h"
-#include "binary/jit.h"
-#include "binary/kernel.h"
-#include "binary/search.h"
+#include "binary/dwarf/debug_info.h"
+#include "binary/elf/elf_imports.h"
+#include "binary/jit/jit.h"
+#include "binary/kernel/kernel.h"
+#include "binary/search/search.h"
 
 // What is loaded when first needed, by whichever thread needs it. A part is written under the lock,
 // and does not change once its flag is set.

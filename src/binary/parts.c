@@ -1,5 +1,5 @@
 // Loads the parts of a binary. The need_ functions expect the lock to be held.
-#include "binary/elf_unwind.h"
+#include "binary/elf/elf_unwind.h"
 #include "binary/internal.h"
 
 static void unlock(struct binary **binary)

@@ -4,14 +4,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/host.h"
-#include "capture/live/describe.h"
-#include "capture/live/feed.h"
-#include "capture/live/follower.h"
-#include "capture/live/kernel_layout.h"
-#include "capture/live/priority.h"
-#include "capture/live/switch_waits.h"
-#include "capture/live/thread_counts.h"
-#include "kernel/features.h"
+#include "capture/stages/feed.h"
+#include "capture/stages/follower.h"
+#include "capture/stages/switch_waits.h"
+#include "capture/stages/thread_counts.h"
+#include "capture/target/describe.h"
+#include "capture/target/kernel_layout.h"
+#include "capture/transport/priority.h"
+#include "kernel/system/features.h"
 
 enum {
 	DRAIN_INTERVAL_MS = 50,
@@ -30,7 +30,7 @@ struct capture {
 	struct event_set *events;
 	struct queue *queue;
 	struct readers *readers;
-	struct holder *holder;
+	struct target_pauser *pauser;
 	struct supervisor *supervisor;
 	int earlier_nice;
 
@@ -188,7 +188,7 @@ static void destroy_capture(struct source *source)
 	thread_counts_deinit(&capture->thread_counts);
 	switch_waits_destroy(capture->switch_waits);
 	follower_destroy(capture->follower);
-	holder_destroy(capture->holder);
+	target_pauser_destroy(capture->pauser);
 	thinner_destroy(capture->thinner);
 	feed_destroy(capture->feed);
 	plan_deinit(&capture->plan); // Before the queue: the tracer holds chunks.
@@ -206,11 +206,11 @@ static struct error *check_lossless(const struct target *target, int32_t command
 	if (target_is_cpu_wide(target) && !target->cgroups.count)
 		return error_hint(error_create(0, "--lossless cannot hold a whole machine or CPU"),
 				  "name a command, or a target with -p or -G");
-	struct error *err = command_pid ? holder_check(command_pid) : NULL;
+	struct error *err = command_pid ? target_pauser_check(command_pid) : NULL;
 	for (size_t i = 0; !err && i < target->pids.count; i++)
-		err = holder_check((int32_t)target->pids.items[i]);
+		err = target_pauser_check((int32_t)target->pids.items[i]);
 	for (size_t i = 0; !err && i < target->tids.count; i++)
-		err = holder_check((int32_t)target->tids.items[i]);
+		err = target_pauser_check((int32_t)target->tids.items[i]);
 	return err;
 }
 
@@ -291,7 +291,7 @@ static void describe_present(struct capture *capture)
 	kernel_layout_describe(&capture->guest_kernel, outbox);
 	if (settings->extras.cgroup)
 		describe_cgroups(outbox);
-	capture->follower = follower_create(&capture->plan, outbox, capture->holder);
+	capture->follower = follower_create(&capture->plan, outbox, capture->pauser);
 }
 
 static void create_stages(struct capture *capture)
@@ -322,7 +322,7 @@ struct capture *capture_create(const struct capture_request *request)
 	capture->outbox.recording = recording;
 	capture->request = *request;
 	capture->earlier_nice = priority_raise();
-	capture->holder = request->settings->lossless ? holder_create(request->notes) : NULL;
+	capture->pauser = request->settings->lossless ? target_pauser_create(request->notes) : NULL;
 	host_describe(&recording->host, request->command_line);
 	if (kernel_has(FEATURE_KERNEL_SIDE))
 		kernel_layout_read_host(&capture->kernel, recording);
@@ -351,7 +351,7 @@ struct error *capture_start(struct capture *capture)
 		.readers = capture->readers,
 		.queue = capture->queue,
 		.lane = readers_needed(capture->plan.rings.count),
-		.holder = capture->holder,
+		.pauser = capture->pauser,
 		.workload = request->workload,
 		.signals = request->signals,
 		.control = &capture->control,

@@ -5,8 +5,8 @@
 // The readers and the supervisor have threads of their own; the rest runs in the source's `next`.
 #pragma once
 
-#include "capture/live/supervisor.h"
 #include "capture/settings.h"
+#include "capture/supervisor.h"
 #include "format/source.h"
 
 struct capture;

@@ -8,11 +8,11 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "capture/bpf/tracer.h"
-#include "kernel/features.h"
-#include "kernel/pmu.h"
-#include "kernel/resctrl.h"
-#include "kernel/tracefs.h"
-#include "kernel/vendor_events.h"
+#include "kernel/events/pmu.h"
+#include "kernel/events/vendor_events.h"
+#include "kernel/system/features.h"
+#include "kernel/system/resctrl.h"
+#include "kernel/system/tracefs.h"
 
 enum { USUAL_RATE_HZ = 4000, ROOMY_LOCKED_BYTES = 1 << 20 };
 

@@ -1,11 +1,13 @@
 sources += files(
-  'capture.c', 'checkup.c', 'control.c', 'host.c', 'part_hook.c', 'procfs.c', 'signals.c',
-  'target.c', 'workload.c',
+  'capture.c', 'checkup.c', 'control.c', 'host.c', 'part_hook.c', 'signals.c', 'supervisor.c',
   'count/count_run.c', 'count/counters.c', 'count/event_plan.c', 'count/resctrl_counter.c',
-  'live/attributes.c', 'live/clock.c', 'live/describe.c', 'live/event_set.c', 'live/feed.c',
-  'live/follower.c', 'live/glimpse.c', 'live/holder.c', 'live/kernel_layout.c', 'live/outbox.c',
-  'live/plan.c', 'live/priority.c', 'live/queue.c', 'live/readers.c', 'live/rings.c',
-  'live/supervisor.c', 'live/switch_waits.c', 'live/thinner.c', 'live/thread_counts.c',
+  'plan/attributes.c', 'plan/plan.c',
+  'stages/feed.c', 'stages/follower.c', 'stages/outbox.c', 'stages/switch_waits.c',
+  'stages/thinner.c', 'stages/thread_counts.c',
+  'target/blocked_thread_poller.c', 'target/describe.c', 'target/kernel_layout.c',
+  'target/procfs.c', 'target/target.c', 'target/target_pauser.c', 'target/workload.c',
+  'transport/clock.c', 'transport/event_set.c', 'transport/priority.c', 'transport/queue.c',
+  'transport/readers.c', 'transport/rings.c',
 )
 
 subdir('bpf')

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <time.h>
 
-#include "capture/target.h"
+#include "capture/target/target.h"
 
 enum stack_method {
 	STACKS_NONE,

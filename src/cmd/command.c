@@ -1,7 +1,7 @@
 #include "cmd/command.h"
 
 #include "base/text.h"
-#include "cmd/usage.h"
+#include "cmd/help/usage.h"
 
 bool word_abbreviates(const char *word, const char *name)
 {

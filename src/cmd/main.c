@@ -3,7 +3,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
-#include "cmd/usage.h"
+#include "cmd/help/usage.h"
 
 // The release of perf whose commands and output dwell follows, for scripts that ask "perf".
 #define PERF_RELEASE "6.1"

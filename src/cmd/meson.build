@@ -1,7 +1,12 @@
 sources += files(
-  'annotate.c', 'buildid_list.c', 'code_options.c', 'command.c', 'commands.c', 'completion.c',
-  'diff.c', 'doctor.c', 'evlist.c', 'export.c', 'help.c', 'inject.c', 'input.c', 'kvm.c',
-  'kvm_stat.c', 'list.c', 'manual.c', 'probe.c', 'record.c', 'record_args.c', 'recorder.c',
-  'recorder_options.c', 'report.c', 'report_args.c', 'report_defaults.c', 'run.c', 'script.c',
-  'stat.c', 'stat_args.c', 'table_options.c', 'top.c', 'usage.c',
+  'command.c', 'commands.c',
+  'commands/annotate.c', 'commands/buildid_list.c', 'commands/diff.c', 'commands/doctor.c',
+  'commands/evlist.c', 'commands/export.c', 'commands/inject.c', 'commands/kvm.c',
+  'commands/kvm_stat.c', 'commands/list.c', 'commands/probe.c', 'commands/record.c',
+  'commands/record_args.c', 'commands/report.c', 'commands/report_args.c',
+  'commands/report_defaults.c', 'commands/run.c', 'commands/script.c', 'commands/stat.c',
+  'commands/stat_args.c', 'commands/top.c',
+  'help/completion.c', 'help/help.c', 'help/manual.c', 'help/usage.c',
+  'shared/code_options.c', 'shared/input.c', 'shared/recorder.c', 'shared/recorder_options.c',
+  'shared/table_options.c',
 )

@@ -1,9 +1,12 @@
 sources += files(
-  'attr.c', 'byte_stream.c', 'chunk.c', 'count_table.c', 'data_file.c', 'extras.c',
-  'feature_decode.c', 'feature_encode.c', 'file_header.c', 'health.c', 'reader.c', 'record.c',
-  'record_stream.c', 'recording.c', 'registers.c', 'sample_decode.c', 'sample_encode.c',
-  'side_decode.c', 'side_encode.c', 'stat_read.c', 'stat_write.c', 'trace_guard.c', 'tracepoint.c',
-  'tracing_data.c', 'writer.c',
+  'chunk.c', 'health.c', 'recording.c',
+  'file/attr.c', 'file/byte_stream.c', 'file/data_file.c', 'file/extras.c', 'file/feature_decode.c',
+  'file/feature_encode.c', 'file/file_header.c', 'file/reader.c', 'file/record_stream.c',
+  'file/writer.c',
+  'records/record.c', 'records/registers.c', 'records/sample_decode.c', 'records/sample_encode.c',
+  'records/side_decode.c', 'records/side_encode.c',
+  'stat/count_table.c', 'stat/stat_read.c', 'stat/stat_write.c',
+  'tracing/trace_guard.c', 'tracing/tracepoint.c', 'tracing/tracing_data.c',
 )
 
 libraries += [dependency('libzstd')]

@@ -1,7 +1,7 @@
 #include "format/recording.h"
 
 #include "base/text.h"
-#include "format/attr.h"
+#include "format/file/attr.h"
 
 struct recording *recording_create(void)
 {

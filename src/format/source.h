@@ -1,7 +1,7 @@
 // Where records come from: a file, a pipe, or the running kernel.
 #pragma once
 
-#include "format/sample_fields.h"
+#include "format/records/sample_fields.h"
 
 struct source {
 	struct recording *recording; // Owned by the source.

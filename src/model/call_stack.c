@@ -4,13 +4,13 @@
 
 struct process_code {
 	struct code_map map;
-	const struct whereabouts *where;
+	const struct task_snapshot *snapshot;
 };
 
 static bool find_code(const struct code_map *map, uint64_t address, struct code_region *out)
 {
 	const struct process_code *code = CONTAINER_OF(map, const struct process_code, map);
-	const struct mapping *mapping = address_space_find(code->where->user_space, address);
+	const struct mapping *mapping = address_space_find(code->snapshot->user_space, address);
 	if (!mapping)
 		return false;
 	bool generated = binary_desc(mapping->binary)->kind == BINARY_JIT;
@@ -27,7 +27,7 @@ static bool read_code(const struct code_map *map, uint64_t address, void *out, s
 {
 	const struct process_code *code = CONTAINER_OF(map, const struct process_code, map);
 	struct iovec here = { out, size }, there = { (void *)(uintptr_t)address, size };
-	return process_vm_readv(code->where->task.tid, &here, 1, &there, 1, 0) == (ssize_t)size;
+	return process_vm_readv(code->snapshot->task.tid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
 static bool has_user_part(const struct word_array *chain)
@@ -50,14 +50,15 @@ bool call_stack_needs_walk(const struct raw_stack *raw)
 }
 
 struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_settings *settings,
-			    const struct raw_stack *raw, const struct whereabouts *where,
+			    const struct raw_stack *raw, const struct task_snapshot *snapshot,
 			    u64_vector *addresses)
 {
 	struct process_code code = {
-		.map = { .version = where->user_space ? where->user_space->version : UINT64_MAX,
+		.map = { .version =
+				 snapshot->user_space ? snapshot->user_space->version : UINT64_MAX,
 			 .find = find_code,
 			 .read = settings->live ? read_code : NULL },
-		.where = where,
+		.snapshot = snapshot,
 	};
 	struct walk walk = { .done = true, .first = addresses->count };
 	vector_reserve(addresses, settings->max_frames);
@@ -66,15 +67,15 @@ struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_setting
 				 settings->max_frames, &walk.count);
 	// Within exec, the old program is gone and the new one has not begun: there is no user
 	// stack.
-	if (where->in_exec && walk.count <= 1 &&
-	    (!walk.count || !address_space_find(where->user_space, out[0])))
+	if (snapshot->in_exec && walk.count <= 1 &&
+	    (!walk.count || !address_space_find(snapshot->user_space, out[0])))
 		return (struct walk){ .done = true, .first = walk.first };
 	addresses->count += walk.count;
 	return walk;
 }
 
 struct placer {
-	const struct whereabouts *where;
+	const struct task_snapshot *snapshot;
 	struct mapping_cache *cache;
 	struct frame *next; // There is room for all.
 	uint8_t cpumode;
@@ -87,8 +88,8 @@ static void enter(struct placer *placer, uint8_t cpumode)
 	bool in_kernel =
 		cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
 	placer->cpumode = cpumode;
-	placer->space = in_kernel			 ? placer->where->kernel_space :
-			cpumode == PERF_RECORD_MISC_USER ? placer->where->user_space :
+	placer->space = in_kernel			 ? placer->snapshot->kernel_space :
+			cpumode == PERF_RECORD_MISC_USER ? placer->snapshot->user_space :
 							   NULL;
 	placer->mapping = NULL;
 }
@@ -160,10 +161,10 @@ static void place_lbr_calls(struct placer *placer, const struct branch_stack *ca
 }
 
 // Generated code may be replaced at the same address, so its place depends on the time.
-static void date_frames(struct frame *frames, size_t count, const struct whereabouts *where,
+static void date_frames(struct frame *frames, size_t count, const struct task_snapshot *snapshot,
 			uint64_t time_ns)
 {
-	if (!where->user_space || !where->user_space->has_generated_code)
+	if (!snapshot->user_space || !snapshot->user_space->has_generated_code)
 		return;
 	for (struct frame *frame = frames; count--; frame++)
 		if (frame->binary)
@@ -173,12 +174,12 @@ static void date_frames(struct frame *frames, size_t count, const struct whereab
 }
 
 struct frame call_stack_place_leaf(const struct sample_fields *fields,
-				   const struct whereabouts *where)
+				   const struct task_snapshot *snapshot)
 {
-	struct placer placer = { where };
+	struct placer placer = { snapshot };
 	enter(&placer, fields->cpumode);
 	struct frame leaf = address_space_place(placer.space, fields->ip, fields->cpumode, false);
-	date_frames(&leaf, 1, where, fields->time_ns);
+	date_frames(&leaf, 1, snapshot, fields->time_ns);
 	return leaf;
 }
 
@@ -189,7 +190,7 @@ struct stack call_stack_place(const struct stack_sources *sources, frame_vector 
 	frames->count = 0;
 	vector_reserve(frames, 1 + sources->raw->callchain.count + walk->count +
 				       (has_calls ? sources->lbr_calls->count : 0));
-	struct placer placer = { sources->where, sources->cache, frames->items };
+	struct placer placer = { sources->snapshot, sources->cache, frames->items };
 	enter(&placer, PERF_RECORD_MISC_USER);
 	bool at_user = place_chain(&placer, &sources->raw->callchain, walk->done || has_calls);
 	enter(&placer, PERF_RECORD_MISC_USER);
@@ -198,7 +199,7 @@ struct stack call_stack_place(const struct stack_sources *sources, frame_vector 
 	if (has_calls && at_user && !walk->done)
 		place_lbr_calls(&placer, sources->lbr_calls);
 	frames->count = placer.next - frames->items;
-	date_frames(frames->items, frames->count, sources->where, sources->time_ns);
+	date_frames(frames->items, frames->count, sources->snapshot, sources->time_ns);
 	return (struct stack){ frames->items, frames->count,
 			       walk->done ? walk->end : sources->raw->end };
 }

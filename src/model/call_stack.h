@@ -24,13 +24,13 @@ struct walk_settings {
 
 // Appends the user addresses of a stack that needs it.
 struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_settings *settings,
-			    const struct raw_stack *raw, const struct whereabouts *where,
+			    const struct raw_stack *raw, const struct task_snapshot *snapshot,
 			    u64_vector *addresses);
 
 struct stack_sources {
 	uint64_t time_ns;
 	const struct raw_stack *raw;
-	const struct whereabouts *where;
+	const struct task_snapshot *snapshot;
 	struct mapping_cache *cache;
 	struct walk walk;
 	const uint64_t *addresses; // That the walk refers to.
@@ -41,4 +41,4 @@ struct stack_sources {
 struct stack call_stack_place(const struct stack_sources *sources, frame_vector *frames);
 // The frame of the sample's own address.
 struct frame call_stack_place_leaf(const struct sample_fields *fields,
-				   const struct whereabouts *where);
+				   const struct task_snapshot *snapshot);

@@ -87,18 +87,18 @@ static bool is_moved_program(const struct address_space *space, const struct map
 }
 
 static struct error *apply_mapping(struct machine *machine, const struct mapping_record *record,
-				   struct happening *happening)
+				   struct sideband_event *sideband)
 {
 	if (record->cpumode == PERF_RECORD_MISC_GUEST_USER)
 		return NULL;
 	struct mapping mapping = mapping_from_record(machine->binaries, record);
-	happening->binary = mapping.binary;
+	sideband->binary = mapping.binary;
 	if (record->cpumode == PERF_RECORD_MISC_KERNEL)
 		return map_in_kernel(machine, HOST, &mapping);
 	if (record->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
 		return map_in_kernel(machine, MAX(record->pid, DEFAULT_GUEST), &mapping);
 	struct thread *thread = threads_get(&machine->threads, record->pid, record->tid);
-	happening->task = thread_task(thread);
+	sideband->task = thread_task(thread);
 	struct address_space **space = &thread->process->space;
 	if (is_kind(&mapping, BINARY_JIT))
 		id_map_put(&machine->generated, binary_id(mapping.binary))->pointer =
@@ -120,20 +120,20 @@ static struct thread *apply_command_line(struct machine *machine,
 	return thread;
 }
 
-struct error *machine_apply(struct machine *machine, struct happening *happening)
+struct error *machine_apply(struct machine *machine, struct sideband_event *sideband)
 {
-	const struct side_record *side = happening->side;
+	const struct side_record *side = sideband->side;
 	struct thread *thread = NULL;
 	struct error *err = NULL;
-	happening->task = (struct task){ .pid = -1, .tid = -1 };
-	happening->binary = NULL;
+	sideband->task = (struct task){ .pid = -1, .tid = -1 };
+	sideband->binary = NULL;
 	switch (side->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return apply_mapping(machine, &side->mapping, happening);
+		return apply_mapping(machine, &side->mapping, sideband);
 	case PERF_RECORD_KSYMBOL: {
 		struct mapping mapping = mapping_from_ksymbol(machine->binaries, &side->ksymbol);
-		happening->binary = mapping.binary;
+		sideband->binary = mapping.binary;
 		err = map_in_kernel(machine, HOST, &mapping);
 		break;
 	}
@@ -167,7 +167,7 @@ struct error *machine_apply(struct machine *machine, struct happening *happening
 	if (!thread && side->id.tid != -1)
 		thread = threads_get(&machine->threads, side->id.pid, side->id.tid);
 	if (thread)
-		happening->task = thread_task(thread);
+		sideband->task = thread_task(thread);
 	return err;
 }
 
@@ -183,12 +183,12 @@ static struct address_space *kernel_space(struct machine *machine, int32_t key)
 }
 
 void machine_locate(struct machine *machine, int32_t pid, int32_t tid, uint8_t cpumode,
-		    struct whereabouts *out)
+		    struct task_snapshot *out)
 {
 	struct thread *thread = threads_get(&machine->threads, pid, tid);
 	struct process *process = thread->process;
 	process->in_exec &= cpumode != PERF_RECORD_MISC_USER;
-	*out = (struct whereabouts){ .task = thread_task(thread), .in_exec = process->in_exec };
+	*out = (struct task_snapshot){ .task = thread_task(thread), .in_exec = process->in_exec };
 	int32_t kernel = HOST;
 	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER)
 		kernel = pid > 0 && (machine->guests_apart || id_map_find(&machine->kernels, pid)) ?
@@ -199,10 +199,10 @@ void machine_locate(struct machine *machine, int32_t pid, int32_t tid, uint8_t c
 	out->kernel_space = address_space_hold(kernel_space(machine, kernel));
 }
 
-void whereabouts_deinit(struct whereabouts *whereabouts)
+void task_snapshot_deinit(struct task_snapshot *snapshot)
 {
-	address_space_drop(TAKE(whereabouts->user_space));
-	address_space_drop(TAKE(whereabouts->kernel_space));
+	address_space_drop(TAKE(snapshot->user_space));
+	address_space_drop(TAKE(snapshot->kernel_space));
 }
 
 const char *machine_cgroup_path(const struct machine *machine, uint64_t id)

@@ -12,19 +12,19 @@ struct machine *machine_create(struct binary_set *binaries, bool guests_apart);
 void machine_destroy(struct machine *machine);
 DEFINE_RELEASE(machine)
 
-// Takes in a record that is not a sample, and sets the happening's task and binary.
-struct error *machine_apply(struct machine *machine, struct happening *happening);
+// Takes in a record that is not a sample, and sets the event's task and binary.
+struct error *machine_apply(struct machine *machine, struct sideband_event *sideband);
 
 // A thread and the code that it could be running, as they were at one moment.
-struct whereabouts {
+struct task_snapshot {
 	struct task task;
 	struct address_space *user_space, *kernel_space; // Held; either may be NULL.
 	bool in_exec; // Its user registers may still be those of the program before.
 };
 
 void machine_locate(struct machine *machine, int32_t pid, int32_t tid, uint8_t cpumode,
-		    struct whereabouts *out);
-void whereabouts_deinit(struct whereabouts *whereabouts); // Accepts a zeroed one.
+		    struct task_snapshot *out);
+void task_snapshot_deinit(struct task_snapshot *snapshot); // Accepts a zeroed one.
 
 const char *machine_cgroup_path(const struct machine *machine, uint64_t id); // Or NULL.
 // How far a counter of a sample-read group has grown since this was last asked.

@@ -1,4 +1,3 @@
 sources += files(
-  'address_space.c', 'call_stack.c', 'machine.c', 'mapped_binary.c', 'mapping_tree.c',
-  'threads.c',
+  'address_space.c', 'call_stack.c', 'machine.c', 'mapped_binary.c', 'mapping_tree.c', 'threads.c',
 )

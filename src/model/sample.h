@@ -60,7 +60,7 @@ struct sample {
 struct frame sample_locate(const struct sample *sample, uint64_t address);
 
 // A record that is not a sample, once the machine has taken it in.
-struct happening {
+struct sideband_event {
 	const struct record *record;
 	const struct side_record *side;
 	struct task task; // The thread it is about; for FORK, the new one. Its tid is -1 if none.

@@ -48,5 +48,5 @@ void profile_complete_events(struct profile *profile);
 uint32_t profile_add_process(struct profile *profile, const struct profile_process *process,
 			     const struct process_life *life);
 uint32_t profile_task_process(struct profile *profile, const struct task *task); // 0 for none.
-void profile_follow_process(struct profile *profile, const struct happening *happening);
+void profile_follow_process(struct profile *profile, const struct sideband_event *sideband);
 void profile_complete_processes(struct profile *profile);

@@ -97,10 +97,10 @@ static struct error *take_sample(struct sink *sink, const struct sample *sample)
 	return inner->sample(inner, sample);
 }
 
-static struct error *take_happening(struct sink *sink, const struct happening *happening)
+static struct error *take_sideband(struct sink *sink, const struct sideband_event *sideband)
 {
 	struct sink *inner = profile_as_sink(CONTAINER_OF(sink, struct live, sink)->profile);
-	return inner->happening(inner, happening);
+	return inner->sideband(inner, sideband);
 }
 
 static struct error *end_round(struct sink *sink, const struct machine *machine, uint64_t time_ns)
@@ -131,7 +131,7 @@ struct error *live_create(struct recording *recording, const struct live_setting
 		.zeroing = settings->zeroing,
 		.sink = { .wants_stacks = settings->profile.stacks,
 			  .sample = take_sample,
-			  .happening = take_happening,
+			  .sideband = take_sideband,
 			  .round = end_round },
 		.profile = profile_create(recording, &settings->profile),
 		.last_ns = now_ns,

@@ -57,18 +57,18 @@ static void follow_fork(struct profile *profile, uint32_t id, const struct task_
 		builder->lives.items[id].fork_ns = fork->time_ns;
 }
 
-void profile_follow_process(struct profile *profile, const struct happening *happening)
+void profile_follow_process(struct profile *profile, const struct sideband_event *sideband)
 {
-	const struct side_record *side = happening->side;
+	const struct side_record *side = sideband->side;
 	if (side->type != PERF_RECORD_FORK && side->type != PERF_RECORD_EXIT &&
 	    side->type != PERF_RECORD_COMM && side->type != RECORD_COMMAND_LINE)
 		return;
-	uint32_t id = profile_task_process(profile, &happening->task);
+	uint32_t id = profile_task_process(profile, &sideband->task);
 	if (!id)
 		return;
 	struct profile_process *process = &profile->processes.items[id];
 	struct process_life *life = &profile->builder->lives.items[id];
-	bool is_main = happening->task.tid == happening->task.pid;
+	bool is_main = sideband->task.tid == sideband->task.pid;
 	if (side->type == PERF_RECORD_FORK) {
 		follow_fork(profile, id, &side->task);
 	} else if (side->type == RECORD_COMMAND_LINE) {
@@ -78,7 +78,7 @@ void profile_follow_process(struct profile *profile, const struct happening *hap
 		if (is_main || life->exit_ns)
 			life->exit_ns = side->task.time_ns;
 	} else if (is_main) {
-		process->comm = profile_intern_string(profile, happening->task.comm);
+		process->comm = profile_intern_string(profile, sideband->task.comm);
 		// An exec from another thread ends the main one first.
 		life->exit_ns = 0;
 	}

@@ -288,10 +288,9 @@ static struct error *take_sample(struct sink *sink, const struct sample *sample)
 	return NULL;
 }
 
-static struct error *take_happening(struct sink *sink, const struct happening *happening)
+static struct error *take_sideband(struct sink *sink, const struct sideband_event *sideband)
 {
-	profile_follow_process(CONTAINER_OF(sink, struct profile_builder, sink)->profile,
-			       happening);
+	profile_follow_process(CONTAINER_OF(sink, struct profile_builder, sink)->profile, sideband);
 	return NULL;
 }
 
@@ -305,7 +304,7 @@ struct profile *profile_create(struct recording *recording, const struct profile
 	profile->builder->sink = (struct sink){
 		.wants_stacks = settings->stacks || settings->wakers,
 		.sample = take_sample,
-		.happening = take_happening,
+		.sideband = take_sideband,
 	};
 	// Row 0 of each table stands for "none".
 	vector_add(&profile->processes);

@@ -1,7 +1,7 @@
 #include "stream/deferred.h"
 
-#include "format/attr.h"
-#include "format/side_records.h"
+#include "format/file/attr.h"
+#include "format/records/side_records.h"
 
 // A thread may stay in the kernel for good. With this much behind its sample, that goes as it is.
 enum { MAX_HELD_RECORDS = 1 << 20, MAX_HELD_BYTES = 128 << 20 };

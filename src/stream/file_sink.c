@@ -105,10 +105,10 @@ static struct error *on_sample(struct sink *base, const struct sample *sample)
 	return check(sink, part_put_sample(sink->part, sample));
 }
 
-static struct error *on_happening(struct sink *base, const struct happening *happening)
+static struct error *on_sideband(struct sink *base, const struct sideband_event *sideband)
 {
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
-	return check(sink, part_put_happening(sink->part, happening));
+	return check(sink, part_put_sideband(sink->part, sideband));
 }
 
 static bool part_is_due(const struct file_sink *sink, uint64_t time_ns)
@@ -149,7 +149,7 @@ struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink
 	SCOPED(file_sink_release) struct file_sink *sink = NEW(struct file_sink);
 	sink->sink = (struct sink){ .wants_stacks = true,
 				    .sample = on_sample,
-				    .happening = on_happening,
+				    .sideband = on_sideband,
 				    .round = on_round };
 	sink->settings = *settings;
 	sink->pipeline = pipeline;

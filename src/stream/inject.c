@@ -2,8 +2,8 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
-#include "format/features.h"
-#include "format/writer.h"
+#include "format/file/features.h"
+#include "format/file/writer.h"
 #include "model/mapped_binary.h"
 
 struct injection {
@@ -103,18 +103,18 @@ static bool is_copied(uint32_t type)
 	       type != RECORD_COMPRESSED2;
 }
 
-static struct error *copy_happening(struct sink *sink, const struct happening *happening)
+static struct error *copy_sideband(struct sink *sink, const struct sideband_event *sideband)
 {
 	struct injection *injection = CONTAINER_OF(sink, struct injection, sink);
-	const struct record *record = happening->record;
+	const struct record *record = sideband->record;
 	if (record->type == RECORD_FINISHED_ROUND) {
 		copy_descriptions(injection);
 		return writer_end_round(injection->writer);
 	}
 	if (injection->merge)
-		sched_merge_happening(injection->merge, happening);
+		sched_merge_sideband(injection->merge, sideband);
 	if (injection->settings->all_build_ids)
-		add_build_id(injection, happening->binary);
+		add_build_id(injection, sideband->binary);
 	struct error *err = put_encoded(injection);
 	return err || !is_copied(record->type) ? err : writer_put_record(injection->writer, record);
 }
@@ -148,7 +148,7 @@ struct error *inject_run(struct pipeline *pipeline, const struct inject_settings
 		.sink = { .wants_stacks = settings->sampled_build_ids,
 			  .ignores_names = true,
 			  .sample = copy_sample,
-			  .happening = copy_happening },
+			  .sideband = copy_sideband },
 		.settings = settings,
 		.input = input,
 		.output = recording_copy(input),

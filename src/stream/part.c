@@ -126,12 +126,12 @@ struct error *part_put_machine(struct part *part, const struct machine *machine)
 	return machine_describe(machine, put_described, part);
 }
 
-struct error *part_put_happening(struct part *part, const struct happening *happening)
+struct error *part_put_sideband(struct part *part, const struct sideband_event *sideband)
 {
-	const struct record *record = happening->record;
+	const struct record *record = sideband->record;
 	bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
 	if (is_mapping || record->type == RECORD_COMMAND_LINE)
-		return put_side_record(part, record->event, *happening->side, happening->binary);
+		return put_side_record(part, record->event, *sideband->side, sideband->binary);
 	part->round_bytes += record->size;
 	return writer_put_record(part->writer, record);
 }

@@ -2,7 +2,7 @@
 // and the names of their functions.
 #pragma once
 
-#include "format/writer.h"
+#include "format/file/writer.h"
 #include "model/machine.h"
 
 struct part;
@@ -22,7 +22,7 @@ DEFINE_RELEASE(part)
 // Begins a later part with what the earlier ones told of the machine.
 struct error *part_put_machine(struct part *part, const struct machine *machine);
 struct error *part_put_sample(struct part *part, const struct sample *sample);
-struct error *part_put_happening(struct part *part, const struct happening *happening);
+struct error *part_put_sideband(struct part *part, const struct sideband_event *sideband);
 forget_fn part_forget; // Its context is the part.
 // All that was put before this survives a kill.
 struct error *part_end_round(struct part *part);

@@ -22,8 +22,8 @@ enum {
 };
 
 // One thread's stack in a sample: its own, or its waker's.
-struct party {
-	struct whereabouts where;
+struct pending_stack {
+	struct task_snapshot snapshot;
 	bool needs_walk;
 	struct walk walk;
 };
@@ -33,11 +33,11 @@ struct item {
 	union {
 		struct {
 			struct sample_fields fields;
-			struct party own, waker;
+			struct pending_stack own, waker;
 		};
 		struct {
 			struct side_record side;
-			struct happening happening;
+			struct sideband_event sideband;
 		};
 	};
 };
@@ -66,14 +66,16 @@ struct pipeline {
 	struct mapping_cache mappings;
 };
 
-static void walk_party(const struct pipeline *pipeline, struct unwinder *unwinder,
-		       struct batch *batch, struct party *party, const struct raw_stack *raw)
+static void unwind_stack(const struct pipeline *pipeline, struct unwinder *unwinder,
+			 struct batch *batch, struct pending_stack *stack,
+			 const struct raw_stack *raw)
 {
-	if (!party->needs_walk)
+	if (!stack->needs_walk)
 		return;
 	struct walk_settings settings = { pipeline->source->recording->host.arch,
 					  pipeline->source->is_live, MAX_USER_FRAMES };
-	party->walk = call_stack_walk(unwinder, &settings, raw, &party->where, &batch->addresses);
+	stack->walk =
+		call_stack_walk(unwinder, &settings, raw, &stack->snapshot, &batch->addresses);
 }
 
 static void unwind_batch(void *context, unsigned worker, void *job)
@@ -90,8 +92,9 @@ static void unwind_batch(void *context, unsigned worker, void *job)
 			unwinder_prefetch(unwinder, &item[PREFETCHED_ITEMS].fields.stack);
 		if (item->record.type != PERF_RECORD_SAMPLE)
 			continue;
-		walk_party(pipeline, unwinder, batch, &item->own, &item->fields.stack);
-		walk_party(pipeline, unwinder, batch, &item->waker, &item->fields.wait.waker_stack);
+		unwind_stack(pipeline, unwinder, batch, &item->own, &item->fields.stack);
+		unwind_stack(pipeline, unwinder, batch, &item->waker,
+			     &item->fields.wait.waker_stack);
 	}
 }
 
@@ -178,25 +181,27 @@ static struct error *admit_sample(struct pipeline *pipeline, struct item *item)
 	if (err)
 		return err;
 	bool stacks = pipeline->sink->wants_stacks;
-	item->own = (struct party){ .needs_walk = stacks && call_stack_needs_walk(&fields->stack) };
+	item->own = (struct pending_stack){ .needs_walk = stacks &&
+							  call_stack_needs_walk(&fields->stack) };
 	machine_locate(pipeline->machine, fields->pid, fields->tid, fields->cpumode,
-		       &item->own.where);
+		       &item->own.snapshot);
 	if (fields->cpumode == PERF_RECORD_MISC_KERNEL && !pipeline->kernel_prefetched)
-		prefetch_kernel(pipeline, item->own.where.kernel_space);
+		prefetch_kernel(pipeline, item->own.snapshot.kernel_space);
 
 	const struct wait_fields *wait = &fields->wait;
-	item->waker = (struct party){ .where.task = { .pid = -1, .tid = -1 } };
+	item->waker = (struct pending_stack){ .snapshot.task = { .pid = -1, .tid = -1 } };
 	if (wait->waker_kind == WAKER_THREAD) {
 		machine_locate(pipeline->machine, wait->waker_pid, wait->waker_tid,
-			       PERF_RECORD_MISC_KERNEL, &item->waker.where);
+			       PERF_RECORD_MISC_KERNEL, &item->waker.snapshot);
 		item->waker.needs_walk = stacks && call_stack_needs_walk(&wait->waker_stack);
 	} else {
-		item->waker.where.kernel_space = address_space_hold(item->own.where.kernel_space);
+		item->waker.snapshot.kernel_space =
+			address_space_hold(item->own.snapshot.kernel_space);
 	}
 	if (wait->waker_kind == WAKER_OUTSIDE)
-		item->waker.where.task = (struct task){ wait->waker_pid, wait->waker_tid };
+		item->waker.snapshot.task = (struct task){ wait->waker_pid, wait->waker_tid };
 	if (wait->waker_kind != WAKER_NONE && wait->waker_comm[0])
-		text_copy(item->waker.where.task.comm, COMM_SIZE, wait->waker_comm);
+		text_copy(item->waker.snapshot.task.comm, COMM_SIZE, wait->waker_comm);
 	chunk_hold(wait->waker_chunk);
 	return NULL;
 }
@@ -208,8 +213,8 @@ static struct error *admit(struct pipeline *pipeline, struct item *item)
 	if (item->record.type == PERF_RECORD_SAMPLE) {
 		err = admit_sample(pipeline, item);
 	} else if (!(err = side_record_decode(&item->record, &item->side))) {
-		item->happening = (struct happening){ &item->record, &item->side };
-		err = machine_apply(pipeline->machine, &item->happening);
+		item->sideband = (struct sideband_event){ &item->record, &item->side };
+		err = machine_apply(pipeline->machine, &item->sideband);
 	}
 	if (err)
 		return pipeline->source->name ? error_wrap(err, "%s", pipeline->source->name) : err;
@@ -220,8 +225,8 @@ static struct error *admit(struct pipeline *pipeline, struct item *item)
 static void release(struct item *item)
 {
 	if (item->record.type == PERF_RECORD_SAMPLE) {
-		whereabouts_deinit(&item->own.where);
-		whereabouts_deinit(&item->waker.where);
+		task_snapshot_deinit(&item->own.snapshot);
+		task_snapshot_deinit(&item->waker.snapshot);
 		chunk_drop(item->fields.wait.waker_chunk);
 	}
 	chunk_drop(item->record.chunk);
@@ -235,7 +240,7 @@ static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
 	struct stack_sources sources = {
 		.time_ns = fields->time_ns,
 		.raw = &fields->stack,
-		.where = &item->own.where,
+		.snapshot = &item->own.snapshot,
 		.cache = &pipeline->mappings,
 		.walk = item->own.walk,
 		.addresses = batch->addresses.items,
@@ -249,7 +254,7 @@ static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
 	sources = (struct stack_sources){
 		.time_ns = fields->time_ns,
 		.raw = &fields->wait.waker_stack,
-		.where = &item->waker.where,
+		.snapshot = &item->waker.snapshot,
 		.cache = &pipeline->mappings,
 		.walk = item->waker.walk,
 		.addresses = batch->addresses.items,
@@ -303,12 +308,12 @@ static struct error *deliver_sample(struct pipeline *pipeline, const struct batc
 		.period = fields->period,
 		.record = &item->record,
 		.fields = fields,
-		.task = item->own.where.task,
+		.task = item->own.snapshot.task,
 		.cgroup = machine_cgroup_path(pipeline->machine, fields->cgroup),
-		.leaf = call_stack_place_leaf(fields, &item->own.where),
-		.waker = item->waker.where.task,
-		.user_space = item->own.where.user_space,
-		.kernel_space = item->own.where.kernel_space,
+		.leaf = call_stack_place_leaf(fields, &item->own.snapshot),
+		.waker = item->waker.snapshot.task,
+		.user_space = item->own.snapshot.user_space,
+		.kernel_space = item->own.snapshot.kernel_space,
 	};
 	if (pipeline->sink->wants_stacks)
 		place_stacks(pipeline, batch, item, &sample);
@@ -324,7 +329,7 @@ static struct error *deliver(struct pipeline *pipeline, const struct batch *batc
 	if (item->record.type == PERF_RECORD_SAMPLE)
 		return deliver_sample(pipeline, batch, item);
 	tally_record(&pipeline->tally, &item->side);
-	return sink->happening ? sink->happening(sink, &item->happening) : NULL;
+	return sink->sideband ? sink->sideband(sink, &item->sideband) : NULL;
 }
 
 // Empties a batch. After an error, or once the sink is done, its items are only released.

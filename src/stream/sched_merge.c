@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "format/tracepoint.h"
+#include "format/tracing/tracepoint.h"
 
 #define STACK_FIELDS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
@@ -108,11 +108,11 @@ struct sched_merge_counts sched_merge_counts(const struct sched_merge *merge)
 }
 
 // A new task may have the id of an old one.
-void sched_merge_happening(struct sched_merge *merge, const struct happening *happening)
+void sched_merge_sideband(struct sched_merge *merge, const struct sideband_event *sideband)
 {
-	if (happening->record->type != PERF_RECORD_FORK || happening->side->task.synthesized)
+	if (sideband->record->type != PERF_RECORD_FORK || sideband->side->task.synthesized)
 		return;
-	uint32_t tid = (uint32_t)happening->side->task.tid;
+	uint32_t tid = (uint32_t)sideband->side->task.tid;
 	departure_destroy(id_map_get(&merge->departures, tid));
 	id_map_remove(&merge->departures, tid);
 }

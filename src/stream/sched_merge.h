@@ -20,5 +20,5 @@ DEFINE_RELEASE(sched_merge)
 // Takes in every sample. For a delay, appends the records that replace it.
 struct error *sched_merge_sample(struct sched_merge *merge, const struct sample *sample,
 				 struct buffer *out);
-void sched_merge_happening(struct sched_merge *merge, const struct happening *happening);
+void sched_merge_sideband(struct sched_merge *merge, const struct sideband_event *sideband);
 struct sched_merge_counts sched_merge_counts(const struct sched_merge *merge);

@@ -12,7 +12,7 @@ struct sink {
 	bool ignores_names; // So none are loaded ahead.
 	bool done; // The sink sets this to end the run early.
 	struct error *(*sample)(struct sink *sink, const struct sample *sample);
-	struct error *(*happening)(struct sink *sink, const struct happening *happening);
+	struct error *(*sideband)(struct sink *sink, const struct sideband_event *sideband);
 	// From a live source, at least ten times a second: all up to `time_ns` has been delivered,
 	// and `machine` is as it was then.
 	struct error *(*round)(struct sink *sink, const struct machine *machine, uint64_t time_ns);

@@ -1,7 +1,7 @@
 // Adds up the time for which the kernel stopped events that sampled too fast.
 #pragma once
 
-#include "format/side_records.h"
+#include "format/records/side_records.h"
 
 // A zeroed one is empty.
 struct throttles {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "unwind/rule.h"
-#include "unwind/trail.h"
+#include "unwind/stack_prefetch.h"
 #include "unwind/unwind.h"
 
 enum { REGION_BITS = 10, RULE_SET_BITS = 13, RULE_WAYS = 2, ROW_BITS = 8 };
@@ -33,7 +33,7 @@ struct unwinder {
 	struct cached_rule rules[1 << RULE_SET_BITS][RULE_WAYS]; // The newest comes first.
 	struct cached_region regions[1 << REGION_BITS];
 	struct cached_row rows[1 << ROW_BITS];
-	struct trail trail;
+	struct prefetch_hints hints;
 };
 
 // An address in a process, whose frame is wanted.

@@ -3,7 +3,7 @@
 
 #include <endian.h>
 
-#include "format/sample_fields.h"
+#include "format/records/sample_fields.h"
 #include "unwind/cfi.h"
 
 struct registers {

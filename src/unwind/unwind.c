@@ -304,7 +304,7 @@ static size_t take_plain_steps(struct walk *walk, uint64_t *addresses, size_t ca
 			fp = segment_word(&stack, fp_slot);
 			has_fp = true;
 		}
-		trail_extend(&walk->cache->trail, &stack, pc_slot);
+		prefetch_hints_add(&walk->cache->hints, &stack, pc_slot);
 	}
 	if (!count)
 		return 0;
@@ -321,7 +321,7 @@ static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t ca
 			       size_t *count)
 {
 	struct site *site = &walk->site;
-	walk->cache->trail.length = 0;
+	walk->cache->hints.length = 0;
 	for (*count = 0;;) {
 		*count += take_plain_steps(walk, addresses + *count, capacity - *count);
 		uint64_t pc = walk->state.registers.values[walk->arch->pc];
@@ -395,7 +395,7 @@ static bool is_new_thread(const struct architecture *arch, const struct code_map
 void unwinder_prefetch(const struct unwinder *unwinder, const struct raw_stack *stack)
 {
 	if (stack->segment_count)
-		trail_prefetch(&unwinder->trail, &stack->segments[0]);
+		prefetch_hints_apply(&unwinder->hints, &stack->segments[0]);
 }
 
 enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const struct code_map *map,

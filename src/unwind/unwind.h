@@ -1,7 +1,7 @@
 // Turns registers and stack bytes into addresses. It does no I/O, and takes any target on any host.
 #pragma once
 
-#include "format/sample_fields.h"
+#include "format/records/sample_fields.h"
 
 // The unwind rules of one binary. Threads share it.
 struct unwind_table;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "kernel/event_catalog.h"
+#include "kernel/events/event_catalog.h"
 
 struct listing_style {
 	bool descriptions;

@@ -4,8 +4,8 @@
 
 #include "base/units.h"
 #include "capture/capture.h"
-#include "capture/live/clock.h"
-#include "kernel/event_parse.h"
+#include "capture/transport/clock.h"
+#include "kernel/events/event_parse.h"
 #include "stream/file_sink.h"
 
 static void check(struct error *err)

@@ -1,6 +1,6 @@
 // What dwell itself reads from an ELF file: headers, compressed sections, symbols, stubs and rules.
-#include "binary/elf_imports.h"
-#include "binary/elf_unwind.h"
+#include "binary/elf/elf_imports.h"
+#include "binary/elf/elf_unwind.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 // The event language, against this machine's PMUs.
-#include "kernel/event_parse.h"
+#include "kernel/events/event_parse.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

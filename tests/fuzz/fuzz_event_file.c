@@ -1,6 +1,6 @@
 // A vendor's JSON file of events.
-#include "kernel/event_syntax.h"
-#include "kernel/vendor_events.h"
+#include "kernel/events/event_syntax.h"
+#include "kernel/events/vendor_events.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "binary/jit_names.h"
+#include "binary/jit/jit_names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

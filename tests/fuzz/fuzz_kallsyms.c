@@ -1,4 +1,4 @@
-#include "binary/kallsyms.h"
+#include "binary/kernel/kallsyms.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,8 +1,8 @@
 // A recording, through the reader and the decoders of its records and sections.
 #include <sys/mman.h>
 
-#include "format/reader.h"
-#include "format/tracepoint.h"
+#include "format/file/reader.h"
+#include "format/tracing/tracepoint.h"
 #include "view/records/event_text.h"
 #include "view/records/records.h"
 #include "view/records/side_text.h"

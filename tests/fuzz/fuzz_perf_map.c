@@ -1,6 +1,6 @@
 // A perf map, and the demangling of its names.
 #include "binary/demangle.h"
-#include "binary/jit_names.h"
+#include "binary/jit/jit_names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

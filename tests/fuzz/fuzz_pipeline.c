@@ -1,8 +1,8 @@
 // A recording, through the pipeline and one of the sinks that look at its bytes.
 #include <sys/mman.h>
 
-#include "format/reader.h"
-#include "profile/vm_exits.h"
+#include "analysis/kvm/vm_exits.h"
+#include "format/file/reader.h"
 #include "stream/inject.h"
 #include "view/records/records.h"
 #include "view/script/script.h"

@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "format/reader.h"
-#include "format/stat_file.h"
+#include "format/file/reader.h"
+#include "format/stat/stat_file.h"
 #include "view/stat/count_report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

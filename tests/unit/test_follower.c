@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/live/follower.h"
+#include "capture/stages/follower.h"
 
 // The target is this test itself, so that /proc has something to tell.
 struct rig {

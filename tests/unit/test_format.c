@@ -2,11 +2,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "format/reader.h"
-#include "format/sample_layout.h"
-#include "format/side_records.h"
-#include "format/tracepoint.h"
-#include "format/writer.h"
+#include "format/file/reader.h"
+#include "format/file/writer.h"
+#include "format/records/sample_layout.h"
+#include "format/records/side_records.h"
+#include "format/tracing/tracepoint.h"
 #include "unit.h"
 
 enum { POOL_WORDS = 64, EVENT_ID = 7 };

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <zlib.h>
 
-#include "binary/decompress.h"
 #include "binary/demangle.h"
-#include "binary/elf_imports.h"
-#include "binary/jit_names.h"
-#include "binary/kallsyms.h"
+#include "binary/elf/decompress.h"
+#include "binary/elf/elf_imports.h"
+#include "binary/jit/jit_names.h"
+#include "binary/kernel/kallsyms.h"
 #include "binary/symbol_table.h"
 
 static const char *name_of(const struct symbol *symbol)

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "profile/call_tree.h"
-#include "profile/diff.h"
+#include "analysis/diff/diff.h"
+#include "analysis/table/call_tree.h"
 
 enum { MAX_DEPTH = 12, FUNCTIONS = 7 };
 
@@ -68,8 +68,8 @@ static void tell(struct fixture *fixture, uint32_t type, int32_t pid, int32_t ti
 	struct side_record side = { .type = type,
 				    .task = { pid, 1, tid, 1, .time_ns = ++fixture->time_ns } };
 	struct sink *sink = profile_as_sink(fixture->profile);
-	struct happening happening = { .side = &side, .task = { pid, tid, pid, "app" } };
-	assert_succeeds(sink->happening(sink, &happening));
+	struct sideband_event sideband = { .side = &side, .task = { pid, tid, pid, "app" } };
+	assert_succeeds(sink->sideband(sink, &sideband));
 }
 
 static struct table *make_table(struct fixture *fixture, struct table_settings settings)

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/thread.h"
-#include "capture/live/queue.h"
+#include "capture/transport/queue.h"
 
 enum { MB = 1 << 20, LANES = 3, ENTRIES_PER_LANE = 20000 };
 

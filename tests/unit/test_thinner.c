@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/live/thinner.h"
+#include "capture/stages/thinner.h"
 
 enum { HEAVY_TID = 1, LIGHT_TID = 2, SLOT_NS = 1000 };
 

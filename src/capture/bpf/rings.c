@@ -107,13 +107,13 @@ struct error *rings_open(struct rings *rings, const struct tracer_settings *sett
 
 	for (uint32_t cpu = 0; cpu < layout->possible_cpus; cpu++)
 		rings->states[cpu].skip_waits = settings->only_these_cpus;
-	rings->lender_count = settings->cpu_count;
-	rings->lenders = memory_alloc(rings->lender_count, sizeof *rings->lenders);
+	rings->lease_count = settings->cpu_count;
+	rings->leases = memory_alloc(rings->lease_count, sizeof *rings->leases);
 	uint32_t offset = 0;
 	for (size_t i = 0; i < settings->cpu_count; i++, offset += layout->cpu_ring_size) {
 		int cpu = settings->cpus[i];
-		lender_init(&rings->lenders[i],
-			    place_ring(rings, cpu, offset, layout->cpu_ring_size));
+		ring_lease_init(&rings->leases[i],
+				place_ring(rings, cpu, offset, layout->cpu_ring_size));
 		struct error *err = open_doorbell(&rings->doorbells[cpu], cpu, maps.doorbells_fd);
 		if (err)
 			return err;
@@ -133,7 +133,7 @@ void rings_deinit(struct rings *rings)
 		}
 	}
 	free(rings->doorbells);
-	free(rings->lenders);
+	free(rings->leases);
 	if (rings->arena)
 		munmap(rings->arena, rings->layout.arena_size);
 	if (rings->states)
@@ -174,17 +174,17 @@ void rings_drain(struct rings *rings, tracer_room_fn *room, void *context)
 
 void rings_begin_batch(struct rings *rings)
 {
-	for (size_t i = 0; i < rings->lender_count; i++)
-		lender_begin(&rings->lenders[i]);
+	for (size_t i = 0; i < rings->lease_count; i++)
+		ring_lease_begin(&rings->leases[i]);
 	rings->lending = 0;
 }
 
 const struct entry *rings_borrow(struct rings *rings, struct chunk **chunk)
 {
 	chunk_drop(TAKE(rings->lent));
-	for (; rings->lending < rings->lender_count; rings->lending++) {
+	for (; rings->lending < rings->lease_count; rings->lending++) {
 		const struct entry *entry =
-			lender_next(&rings->lenders[rings->lending], &rings->lent);
+			ring_lease_next(&rings->leases[rings->lending], &rings->lent);
 		if (entry) {
 			*chunk = rings->lent;
 			return entry;

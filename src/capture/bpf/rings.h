@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "capture/bpf/lender.h"
+#include "capture/bpf/ring_lease.h"
 #include "capture/bpf/tracer.h"
 
 // The arena holds a ring for each chosen CPU, and then the shared one.
@@ -27,8 +27,8 @@ struct rings {
 	struct ring_view shared;
 	atomic_flag shared_is_taken;
 
-	struct lender *lenders;
-	size_t lender_count, lending;
+	struct ring_lease *leases;
+	size_t lease_count, lending;
 	struct chunk *lent; // Holds the entry that was handed out last.
 };
 

@@ -9,8 +9,8 @@
 // All times are CLOCK_MONOTONIC, and all pids are those of the caller's namespace.
 #pragma once
 
-#include "format/sample_fields.h"
-#include "format/side_records.h"
+#include "format/records/sample_fields.h"
+#include "format/records/side_records.h"
 
 enum tracer_scope {
 	TRACE_MARKED, // What tracer_mark names.

@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "capture/control.h"
 #include "capture/signals.h"
-#include "capture/workload.h"
+#include "capture/target/workload.h"
 
 #define NEVER UINT64_MAX
 #define GRACE_NS NS_PER_S // For a command that was asked to stop.

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/count/resctrl_counter.h"
-#include "capture/procfs.h"
-#include "kernel/event_open.h"
-#include "kernel/system.h"
-#include "kernel/tracefs.h"
+#include "capture/target/procfs.h"
+#include "kernel/events/event_open.h"
+#include "kernel/system/system.h"
+#include "kernel/system/tracefs.h"
 
 // What stands behind one counter of the table.
 struct open_counter {

@@ -1,9 +1,9 @@
 // The open counters of one run of `stat`.
 #pragma once
 
-#include "capture/target.h"
-#include "format/count_table.h"
-#include "kernel/event.h"
+#include "capture/target/target.h"
+#include "format/stat/count_table.h"
+#include "kernel/events/event.h"
 
 struct counter_settings {
 	event_vector *events; // Opening may change them.

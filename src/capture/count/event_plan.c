@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "kernel/system.h"
+#include "kernel/system/system.h"
 
 // What each -d adds.
 static const char *const details[] = {

@@ -1,7 +1,7 @@
 // Which events `stat` counts: the user's or the default set, adjusted by the options.
 #pragma once
 
-#include "kernel/event_parse.h"
+#include "kernel/events/event_parse.h"
 
 struct event_plan_settings {
 	struct event_args events;

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "kernel/system.h"
+#include "kernel/system/system.h"
 
 struct cache_reading {
 	uint32_t id;

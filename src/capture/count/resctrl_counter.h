@@ -2,8 +2,8 @@
 // switched, and does not run while the hardware has no figure.
 #pragma once
 
-#include "format/count_table.h"
-#include "kernel/resctrl.h"
+#include "format/stat/count_table.h"
+#include "kernel/system/resctrl.h"
 
 struct resctrl_counter;
 

@@ -1,7 +1,7 @@
 #include <bpf/btf.h>
 
 #include "kernel/probe/variables.h"
-#include "kernel/system.h"
+#include "kernel/system/system.h"
 
 static const struct type_reader btf_reader;
 

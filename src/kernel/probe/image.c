@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/demangle.h"
-#include "binary/elf_symbols.h"
-#include "binary/kernel.h"
+#include "binary/elf/elf_symbols.h"
+#include "binary/kernel/kernel.h"
 
 static const char *keep(struct image *image, const char *text, size_t length)
 {

@@ -6,8 +6,8 @@
 
 #include "base/arena.h"
 #include "binary/binary_set.h"
-#include "binary/dwarf_view.h"
-#include "binary/source_files.h"
+#include "binary/dwarf/dwarf_view.h"
+#include "binary/dwarf/source_files.h"
 
 // Strings may be NULL, and must outlive the image.
 struct image_settings {

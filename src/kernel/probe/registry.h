@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "kernel/tracefs.h"
+#include "kernel/system/tracefs.h"
 
 // One line of those files. The sites of one event share a group and a name.
 struct probe {

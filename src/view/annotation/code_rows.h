@@ -1,8 +1,8 @@
 // An annotated function as rows of source and instructions, for the text view and the browser.
 #pragma once
 
-#include "binary/source_files.h"
-#include "profile/annotation.h"
+#include "analysis/annotation/annotation.h"
+#include "binary/dwarf/source_files.h"
 
 enum code_figure { FIGURE_PERCENT, FIGURE_PERIOD, FIGURE_COUNT, FIGURE_KINDS };
 

@@ -2,8 +2,8 @@
 // it lasts through sorting, zooming and the refreshes of a live profile. A zeroed outline is empty.
 #pragma once
 
+#include "analysis/table/call_tree.h"
 #include "base/id_map.h"
-#include "profile/call_tree.h"
 
 enum line_kind {
 	LINE_ROW,

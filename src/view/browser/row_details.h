@@ -1,7 +1,7 @@
 // What a row of a table sums up: its threads, and who ended its waits.
 #pragma once
 
-#include "profile/table.h"
+#include "analysis/table/table.h"
 
 // Heaviest first. `labels` are for a menu, and `names` for a heading.
 void row_list_threads(const struct table *table, const struct table_row *row, u32_vector *tids,

@@ -1,8 +1,8 @@
 #include "view/export/collection.h"
 
+#include "analysis/answer/bottleneck.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/bottleneck.h"
 #include "view/health_text.h"
 
 #define LEFT_OUT UINT32_MAX

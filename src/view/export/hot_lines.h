@@ -5,7 +5,7 @@
 // of source_files.h, only files that are named like source code are read, and never whole.
 #pragma once
 
-#include "binary/source_files.h"
+#include "binary/dwarf/source_files.h"
 #include "profile/profile.h"
 
 struct hot_line {

@@ -1,6 +1,6 @@
 #include "view/page/description.h"
 
-#include "profile/diff.h"
+#include "analysis/diff/diff.h"
 #include "view/export/json_array.h"
 #include "view/page/moments.h"
 

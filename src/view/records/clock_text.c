@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "format/features.h"
+#include "format/file/features.h"
 
 // One moment on both clocks.
 struct clock_reference {

@@ -1,7 +1,7 @@
 // How many records there are of each type.
 #pragma once
 
-#include "format/side_records.h"
+#include "format/records/side_records.h"
 
 // A zeroed one is empty.
 struct record_counts {

@@ -172,22 +172,22 @@ static struct error *dump_sample(struct sink *sink, const struct sample *sample)
 	return flush(dump);
 }
 
-static struct error *dump_happening(struct sink *sink, const struct happening *happening)
+static struct error *dump_sideband(struct sink *sink, const struct sideband_event *sideband)
 {
 	struct dump *dump = CONTAINER_OF(sink, struct dump, sink);
-	put_record(dump, happening->record, happening->side->id.cpu);
-	side_record_put_text(&dump->out, happening->record, happening->side);
+	put_record(dump, sideband->record, sideband->side->id.cpu);
+	side_record_put_text(&dump->out, sideband->record, sideband->side);
 	buffer_put_u8(&dump->out, '\n');
 	return flush(dump);
 }
 
 struct error *record_dump_print(FILE *out, struct pipeline *pipeline)
 {
-	struct dump dump = { .sink = { .ignores_names = true,
-				       .sample = dump_sample,
-				       .happening = dump_happening },
-			     .stream = out,
-			     .recording = pipeline_recording(pipeline) };
+	struct dump dump = {
+		.sink = { .ignores_names = true, .sample = dump_sample, .sideband = dump_sideband },
+		.stream = out,
+		.recording = pipeline_recording(pipeline)
+	};
 	struct error *err = pipeline_run(pipeline, &dump.sink);
 	if (!err) {
 		record_counts_put(&dump.out, &dump.counts, dump.recording);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "format/tracepoint.h"
+#include "format/tracing/tracepoint.h"
 
 struct bit_name {
 	uint64_t bit;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "format/features.h"
+#include "format/file/features.h"
 #include "view/records/clock_text.h"
 #include "view/records/event_text.h"
 #include "view/records/records.h"

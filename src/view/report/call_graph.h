@@ -1,7 +1,7 @@
 // The call graph under a row of a report, in each of perf's styles.
 #pragma once
 
-#include "profile/call_tree.h"
+#include "analysis/table/call_tree.h"
 
 enum graph_style {
 	GRAPH_TREE, // Shares are of the whole profile.

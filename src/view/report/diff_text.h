@@ -1,7 +1,7 @@
 // The text of `diff`: perf's columns, and for each change its sampling error and a verdict.
 #pragma once
 
-#include "profile/diff.h"
+#include "analysis/diff/diff.h"
 
 enum diff_method { DIFF_DELTA_ABS, DIFF_DELTA, DIFF_RATIO, DIFF_WEIGHTED };
 

@@ -1,7 +1,7 @@
 // The columns of a report, and the --sort and --fields lists that choose them.
 #pragma once
 
-#include "profile/table.h"
+#include "analysis/table/table.h"
 
 enum measure {
 	// Shares.

@@ -1,7 +1,7 @@
 // Columns of text under a heading of `#` lines, as perf lays them out.
 #pragma once
 
-#include "profile/table.h"
+#include "analysis/table/table.h"
 
 struct grid_column {
 	char heading[32];

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "format/registers.h"
+#include "format/records/registers.h"
 #include "view/script/fields.h"
 #include "view/script/frame_text.h"
 #include "view/text/put.h"

@@ -356,16 +356,16 @@ static bool is_shown(const struct script_settings *settings, uint32_t type)
 	}
 }
 
-static struct error *print_happening(struct sink *sink, const struct happening *happening)
+static struct error *print_sideband(struct sink *sink, const struct sideband_event *sideband)
 {
 	struct script *script = CONTAINER_OF(sink, struct script, sink);
-	const struct record *record = happening->record;
+	const struct record *record = sideband->record;
 	if (is_shown(script->settings, record->type)) {
-		const char *comm = happening->task.tid == -1 ? "swapper" : happening->task.comm;
+		const char *comm = sideband->task.tid == -1 ? "swapper" : sideband->task.comm;
 		if (record->event)
 			put_start(script, layout_of(script, record->event), comm,
-				  &happening->side->id, record);
-		side_record_put_text(&script->out, record, happening->side);
+				  &sideband->side->id, record);
+		side_record_put_text(&script->out, record, sideband->side);
 		buffer_put_u8(&script->out, '\n');
 	}
 	// Whoever pipes a running recorder into this wants to see each round as it ends.
@@ -395,7 +395,7 @@ struct error *script_create(FILE *out, const struct script_settings *settings,
 	*script = (struct script){
 		.sink = { .ignores_names = true,
 			  .sample = print_sample,
-			  .happening = print_happening },
+			  .sideband = print_sideband },
 		.stream = out,
 		.settings = settings,
 		.recording = recording,

@@ -4,7 +4,7 @@
 
 #include "base/library.h"
 #include "base/text.h"
-#include "format/trace_guard.h"
+#include "format/tracing/trace_guard.h"
 
 struct traceevent {
 	LIBRARY_FUNCTION(tep_alloc);

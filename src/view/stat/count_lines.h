@@ -1,8 +1,8 @@
 // One row of `stat` in each of perf's three layouts: columns, separated values, and JSON.
 #pragma once
 
+#include "analysis/counts/count_totals.h"
 #include "base/buffer.h"
-#include "profile/count_totals.h"
 
 struct count_layout {
 	const char *separator; // -x, or NULL.

@@ -1,8 +1,8 @@
 // A bottleneck in sentences, for the top of a summary or a page.
 #pragma once
 
+#include "analysis/answer/bottleneck.h"
 #include "base/buffer.h"
-#include "profile/bottleneck.h"
 
 // Appends a few, the most telling first. They hold names as they are, unescaped.
 void answer_sentences(const struct profile *profile, const struct bottleneck *bottleneck,

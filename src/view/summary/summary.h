@@ -1,9 +1,9 @@
 // What `run` tells when the recording is over: the answer, the hot spots, and the health.
 #pragma once
 
+#include "analysis/answer/bottleneck.h"
+#include "analysis/answer/hot_spots.h"
 #include "base/buffer.h"
-#include "profile/bottleneck.h"
-#include "profile/hot_spots.h"
 
 struct summary {
 	const struct profile *profile;

@@ -61,7 +61,7 @@ function standardErrors(chance) {
 }
 
 /**
- * The same test as diff_judge in profile/diff.c, which gives the reasons.
+ * The same test as diff_judge in analysis/diff/diff.c, which gives the reasons.
  * @param {import('./scene.js').Scene} scene
  * @param {number} func
  * @param {number[]} parts

@@ -37,7 +37,7 @@ export const WAITING_FOR_CPU = 8;
  * @property {number} thinning
  * @property {boolean} hasStacks
  * @property {boolean} isComparison
- * @property {number} falseAlarms This and the next two are the constants of profile/diff.h.
+ * @property {number} falseAlarms This and the next two are the constants of analysis/diff/diff.h.
  * @property {number} drift
  * @property {number} kernelAllowance
  * @property {string[]} reasons The first is "running".

@@ -1,0 +1,311 @@
+// Adds the entries of a profile up into rows.
+#include "analysis/table/table_index.h"
+
+#define NO_COLUMN UINT32_MAX
+
+static uint64_t scale(uint64_t period, double factor)
+{
+	return factor == 1 ? period : (uint64_t)MIN((double)period * factor, (double)INT64_MAX);
+}
+
+static double period_factor(const struct table *table, const struct profile_event *event)
+{
+	return table->settings.wall ? event->ns_per_period : 1;
+}
+
+// What the profile's filter turned away, which absolute shares still refer to.
+static void count_filtered(struct table *table, const struct profile_event *event)
+{
+	struct weight *total = &vector_last(&table->columns)->total;
+	if (table->settings.relative)
+		return;
+	total->count += event->total_count - event->count;
+	total->period += scale(event->total_period - event->period, period_factor(table, event));
+}
+
+static bool is_asked_for(const struct table_settings *settings, const struct event_desc *event)
+{
+	return settings->all_events || event->index == settings->event ||
+	       (settings->group && event->index > settings->event &&
+		event->leader == settings->event);
+}
+
+// Returns the column of each event.
+static uint32_t *make_columns(struct table *table)
+{
+	const struct profile *profile = table->profile;
+	const struct table_settings *settings = &table->settings;
+	const struct profile_event *running = profile_running_event(profile);
+	const struct profile_event *waiting = profile_waiting_event(profile);
+	uint32_t *columns = memory_alloc(profile->events.count + 1, sizeof *columns);
+	vector_for_each(event, &profile->events) {
+		uint32_t index = event->desc->index;
+		columns[index] = NO_COLUMN;
+		if (settings->wall ? event != running && event != waiting :
+				     !is_asked_for(settings, event->desc))
+			continue;
+		if (!settings->wall || !table->columns.count)
+			vector_add(&table->columns)->event =
+				settings->wall && running ? running : event;
+		columns[index] = table->columns.count - 1;
+		count_filtered(table, event);
+	}
+	return columns;
+}
+
+static uint32_t find_row(struct table *table, uint32_t context, uint32_t place, uint32_t entry,
+			 uint32_t site)
+{
+	struct table_index *index = table->index;
+	struct id_entry *known = id_map_put(&index->rows_by_key, (uint64_t)context << 32 | place);
+	if (!known->number) {
+		struct table_row row = {
+			.sums = arena_alloc(&index->arena, table->columns.count * sizeof *row.sums),
+			.cells = table_make_cells(table, context, place),
+			.entry = entry,
+			.site = site,
+			.id = table->rows.count,
+		};
+		vector_push(&table->rows, row);
+		vector_push(&index->rows,
+			    (struct row_state){ .place = place, .height = UINT32_MAX });
+		known->number = table->rows.count;
+	}
+	return known->number - 1;
+}
+
+static void append_steps(struct table *table, uint32_t stack)
+{
+	const struct profile *profile = table->profile;
+	struct table_index *index = table->index;
+	for (; stack; stack = profile->stacks.items[stack].caller) {
+		const struct profile_frame *frame =
+			&profile->frames.items[profile->stacks.items[stack].frame];
+		const struct site_class *sites = &index->sites[frame->first_site];
+		vector_reserve(&index->steps, frame->site_count);
+		for (uint32_t i = 0; i < frame->site_count; i++)
+			index->steps.items[index->steps.count++] = sites[i].same_place;
+	}
+}
+
+// Adds the weight to an equal trail, if there is one.
+static uint32_t add_trail(struct table *table, struct trail *trail, uint32_t stack)
+{
+	struct table_index *index = table->index;
+	trail->first = index->steps.count;
+	append_steps(table, stack);
+	trail->depth = index->steps.count - trail->first;
+	const uint32_t *steps = &index->steps.items[trail->first];
+	size_t size = trail->depth * sizeof *steps;
+	uint64_t hash = hash_mix(hash_bytes(steps, size), trail->context);
+	uint32_t id;
+	for (struct hash_probe probe = hash_probe_start(&index->trails_by_steps, hash);
+	     hash_probe_next(&probe, &id);) {
+		struct trail *known = &index->trails.items[id];
+		if (known->depth == trail->depth && known->context == trail->context &&
+		    known->own_place == trail->own_place && known->column == trail->column &&
+		    memcmp(&index->steps.items[known->first], steps, size) == 0) {
+			weight_add(&known->weight, &trail->weight);
+			known->squares += trail->squares;
+			index->steps.count = trail->first;
+			return id;
+		}
+	}
+	vector_push(&index->steps, 0);
+	hash_index_add(&index->trails_by_steps, hash, index->trails.count);
+	vector_push(&index->trails, *trail);
+	return index->trails.count - 1;
+}
+
+static void add_own_weight(struct table *table, const struct trail *trail, uint32_t frame)
+{
+	uint32_t site = profile_outer_site(table->profile, frame);
+	uint32_t row = find_row(table, trail->context, trail->own_place, trail->entry, site);
+	struct row_sums *sums = &table->rows.items[row].sums[trail->column];
+	uint8_t cpumode = table->profile->frames.items[frame].cpumode;
+	weight_add(&sums->self, &trail->weight);
+	weight_add(&sums->children, &trail->weight);
+	sums->self_by_cpumode[cpumode & PERF_RECORD_MISC_CPUMODE_MASK] += trail->weight.period;
+	sums->self_squares += trail->squares;
+	sums->children_squares += trail->squares;
+}
+
+static void add_to_total(struct table *table, const struct trail *trail)
+{
+	struct table_column *column = &table->columns.items[trail->column];
+	weight_add(&column->total, &trail->weight);
+	column->total_squares += trail->squares;
+}
+
+static void add_entry(struct table *table, uint32_t id, uint32_t column)
+{
+	const struct profile *profile = table->profile;
+	const struct table_settings *settings = &table->settings;
+	const struct profile_entry *entry = &profile->entries.items[id];
+	uint32_t cut = table_cut_callees(table, entry);
+	uint32_t leaf = cut ? profile->stacks.items[cut].frame : entry->leaf;
+	if (settings->hide_unresolved &&
+	    !profile->functions.items[profile_frame_function(profile, leaf)].named)
+		return;
+	double factor = period_factor(table, &profile->events.items[entry->event]);
+	struct trail trail = {
+		.context = table_context(table, entry),
+		.own_place = table_own_place(table, leaf),
+		.column = column,
+		.entry = id,
+		.weight = { .count = entry->count,
+			    .period = scale(entry->period, factor),
+			    .blocked_ns = entry->reason ? entry->period - entry->runqueue_ns : 0,
+			    .runqueue_ns = entry->runqueue_ns },
+		.squares = entry->period_squares * factor * factor,
+	};
+	bool has_own_row = trail.context != HIDDEN && trail.own_place != HIDDEN;
+	if (has_own_row || !settings->relative)
+		add_to_total(table, &trail);
+	if (has_own_row)
+		add_own_weight(table, &trail, leaf);
+	if (trail.context != HIDDEN && (settings->children || (settings->trees && has_own_row)))
+		table->index->entry_trails[id] =
+			add_trail(table, &trail, cut ? cut : entry->stack) + 1;
+}
+
+// Notes that a trail passes a row, and tells whether that is for the first time.
+static bool pass_row(struct table *table, uint32_t row, uint32_t trail, uint32_t position)
+{
+	struct row_state *state = &table->index->rows.items[row];
+	bool is_first = state->last_trail != trail + 1;
+	state->last_trail = trail + 1;
+	if (!table->settings.trees)
+		return is_first;
+	if (is_first)
+		vector_push(&state->passages, (struct passage){ .trail = trail });
+	struct passage *passage = vector_last(&state->passages);
+	passage->innermost = passage->innermost ? passage->innermost : position;
+	passage->outermost = position;
+	return is_first;
+}
+
+// The row that a place last led to. It saves most look-ups, as few contexts share a place.
+struct recent_row {
+	uint32_t context_plus_one, row;
+};
+
+static void follow_trail(struct table *table, uint32_t id, struct recent_row *recent_rows)
+{
+	struct table_index *index = table->index;
+	const struct trail *trail = &index->trails.items[id];
+	bool counted = trail->own_place != HIDDEN;
+	if (counted)
+		pass_row(table, find_row(table, trail->context, trail->own_place, 0, 0), id, 0);
+	for (uint32_t i = 0; i < trail->depth; i++) {
+		uint32_t site = index->steps.items[trail->first + i];
+		uint32_t place = index->sites[site].place;
+		if (place == HIDDEN || (!table->settings.children && place != trail->own_place))
+			continue;
+		struct recent_row *recent = &recent_rows[place];
+		if (recent->context_plus_one != trail->context + 1)
+			*recent = (struct recent_row){
+				trail->context + 1,
+				find_row(table, trail->context, place, trail->entry, site),
+			};
+		struct row_state *state = &index->rows.items[recent->row];
+		state->height = MIN(state->height, trail->depth - i);
+		// A recursive function counts once.
+		if (!pass_row(table, recent->row, id, trail->first + i))
+			continue;
+		struct row_sums *sums = &table->rows.items[recent->row].sums[trail->column];
+		weight_add(&sums->children, &trail->weight);
+		sums->children_squares += trail->squares;
+		if (!counted && table->settings.relative)
+			add_to_total(table, trail);
+		counted = true;
+	}
+}
+
+static int compare_weights(const struct table *table, const struct table_row *a,
+			   const struct table_row *b)
+{
+	enum table_order by = table->settings.order;
+	int order = 0;
+	for (size_t i = 0; i < table->columns.count && !order; i++) {
+		const struct row_sums *x = &a->sums[i], *y = &b->sums[i];
+		order = by == ORDER_BY_CHILDREN ? COMPARE(y->children.period, x->children.period) :
+			by == ORDER_BY_COUNT	? COMPARE(y->self.count, x->self.count) :
+						  COMPARE(y->self.period, x->self.period);
+	}
+	// Of two with the same weight, the caller comes first.
+	if (!order && by == ORDER_BY_CHILDREN && table->settings.children)
+		order = COMPARE(table->index->rows.items[a->id].height,
+				table->index->rows.items[b->id].height);
+	return order;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct table *table = context;
+	const struct table_row *a = left, *b = right;
+	int order = table->settings.order == ORDER_BY_KEYS ? 0 : compare_weights(table, a, b);
+	return order ? order : table_compare_keys(&table->settings.keys, a->cells, b->cells);
+}
+
+void table_sort(struct table *table, enum table_order order)
+{
+	table->settings.order = order;
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof *table->rows.items,
+			compare_rows, table);
+}
+
+struct table *table_create(const struct profile *profile, const struct table_settings *settings)
+{
+	struct table *table = NEW(struct table);
+	struct table_index *index = NEW(struct table_index);
+	*table = (struct table){ .profile = profile, .settings = *settings, .index = index };
+	table_keys_init(table);
+	index->entry_trails = memory_alloc(profile->entries.count + 1, sizeof *index->entry_trails);
+	vector_push(&index->steps, 0);
+
+	SCOPED(memory_release) uint32_t *columns = make_columns(table);
+	for (size_t id = 0; id < profile->entries.count; id++)
+		if (columns[profile->entries.items[id].event] != NO_COLUMN)
+			add_entry(table, id, columns[profile->entries.items[id].event]);
+	SCOPED(memory_release)
+	struct recent_row *recent_rows = memory_alloc(index->places.count + 1, sizeof *recent_rows);
+	for (size_t id = 0; id < index->trails.count; id++)
+		follow_trail(table, id, recent_rows);
+	table_sort(table, settings->order);
+	return table;
+}
+
+void table_destroy(struct table *table)
+{
+	if (!table)
+		return;
+	struct table_index *index = table->index;
+	table_keys_deinit(index);
+	arena_deinit(&index->arena);
+	vector_for_each(row, &index->rows)
+		vector_deinit(&row->passages);
+	vector_deinit(&index->rows);
+	id_map_deinit(&index->rows_by_key);
+	vector_deinit(&index->steps);
+	vector_deinit(&index->trails);
+	hash_index_deinit(&index->trails_by_steps);
+	free(index->entry_trails);
+	free(index);
+	vector_deinit(&table->columns);
+	vector_deinit(&table->rows);
+	free(table);
+}
+
+void table_row_entries(const struct table *table, const struct table_row *row, u32_vector *entries)
+{
+	const struct table_index *index = table->index;
+	SCOPED(memory_release) bool *passes = memory_alloc(index->trails.count + 1, sizeof *passes);
+	vector_for_each(passage, &index->rows.items[row->id].passages)
+		passes[passage->trail + 1] = true;
+	entries->count = 0;
+	for (size_t id = 0; id < table->profile->entries.count; id++)
+		if (passes[index->entry_trails[id]])
+			vector_push(entries, id);
+}

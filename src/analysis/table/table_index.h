@@ -1,0 +1,69 @@
+// How a table finds its rows. Private to the files that implement table.h and call_tree.h.
+//
+// A row is a context, which is what an entry's circumstances give for the keys, and a place, which
+// is what one function or line of its stack gives. Both are tuples of cells, and are worked out
+// once, so that the loops over stacks see only numbers.
+#pragma once
+
+#include "analysis/table/table.h"
+#include "profile/tuple_table.h"
+
+#define HIDDEN UINT32_MAX // The place or context of what a zoom leaves out.
+
+// What a table makes of a site.
+struct site_class {
+	uint32_t place;
+	uint32_t same_place; // The first site with this function and line, and so this place.
+	uint32_t same_line, same_function; // The first sites that a call tree takes for this one.
+};
+
+// Entries that differ in nothing that the table shows, such as addresses within a function.
+struct trail {
+	uint32_t first, depth; // Its stack in `steps`.
+	uint32_t context, own_place, column;
+	uint32_t entry;
+	struct weight weight;
+	double squares;
+};
+
+// A trail that counts in a row.
+struct passage {
+	uint32_t trail;
+	uint32_t innermost, outermost; // Where in `steps` it is in the row's place; 0 if nowhere.
+};
+
+struct row_state {
+	uint32_t place;
+	uint32_t last_trail; // That passed it, plus one.
+	uint32_t height; // Its least distance from a stack's root.
+	VECTOR(struct passage) passages;
+};
+
+struct table_index {
+	struct arena arena;
+	struct string_table texts;
+	struct buffer text;
+	struct tuple_table places, contexts; // Of cells, as the keys; zero for the other kind.
+	struct tuple_table circumstances; // Entries without their stacks and sums.
+	u32_vector circumstance_contexts;
+	struct site_class *sites;
+	uint32_t *frame_places; // For a sample's own address. Plus two, or 0 if not yet known.
+	uint8_t *parent_matches, *callee_matches; // By function, once known.
+
+	VECTOR(struct row_state) rows; // By a row's id.
+	struct id_map rows_by_key;
+	u32_vector steps; // The sites of each trail, leaf first, with a 0 before and after.
+	VECTOR(struct trail) trails;
+	struct hash_index trails_by_steps;
+	uint32_t *entry_trails; // By entry: its trail plus one, or 0.
+};
+
+// table_keys.c
+void table_keys_init(struct table *table);
+void table_keys_deinit(struct table_index *index);
+uint32_t table_context(struct table *table, const struct profile_entry *entry);
+// The place of a sample's own address: the function that holds it, with the innermost line.
+uint32_t table_own_place(struct table *table, uint32_t frame);
+// What is left of an entry's stack without the callees that are to be ignored; 0 if there are none.
+uint32_t table_cut_callees(struct table *table, const struct profile_entry *entry);
+struct cell *table_make_cells(struct table *table, uint32_t context, uint32_t place);

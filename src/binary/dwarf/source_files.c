@@ -1,0 +1,142 @@
+#include "binary/dwarf/source_files.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/string_table.h"
+#include "base/text.h"
+#include "binary/search/search_path.h"
+
+struct source_file {
+	struct source_text text;
+	struct buffer contents;
+};
+
+struct source_files {
+	struct source_settings settings;
+	int symfs_fd;
+	struct string_table paths;
+	struct id_map files; // By binary and path; NULL for one that cannot be read.
+};
+
+struct source_files *source_files_create(const struct source_settings *settings)
+{
+	struct source_files *files = NEW(struct source_files);
+	files->settings = *settings;
+	files->symfs_fd =
+		settings->symfs ? open(settings->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	return files;
+}
+
+void source_files_destroy(struct source_files *files)
+{
+	if (!files)
+		return;
+	id_map_for_each(entry, &files->files) {
+		struct source_file *file = entry->pointer;
+		if (!file)
+			continue;
+		vector_deinit(&file->text.lines);
+		buffer_deinit(&file->contents);
+		free(file);
+	}
+	id_map_deinit(&files->files);
+	string_table_deinit(&files->paths);
+	fd_release(&files->symfs_fd);
+	free(files);
+}
+
+static char *relocate(const struct source_settings *settings, const char *path)
+{
+	if (!settings->prefix)
+		return string_copy(path);
+	for (int i = 0; i < settings->prefix_strip && *path && strchr(path + 1, '/'); i++)
+		path = strchr(path + 1, '/');
+	return string_printf("%s/%s", settings->prefix, path);
+}
+
+static int open_source(const struct source_files *files, const char *recorded_path)
+{
+	SCOPED(memory_release) char *path = relocate(&files->settings, recorded_path);
+	int fd = files->symfs_fd >= 0 ? open_if_regular(files->symfs_fd, path) : -1;
+	return fd >= 0 ? fd : open_if_regular(-1, path);
+}
+
+static bool stat_binary(const struct source_files *files, const struct binary *binary,
+			struct stat *status)
+{
+	SCOPED(fd_release) int fd = open_if_regular(files->symfs_fd, binary_desc(binary)->path);
+	return fd >= 0 && fstat(fd, status) == 0;
+}
+
+// Whether a user who owns nothing on the way could open the file.
+static bool is_public(int fd, const struct stat *status)
+{
+	SCOPED(memory_release) char *link = string_printf("/proc/self/fd/%d", fd);
+	SCOPED(memory_release) char *path = realpath(link, NULL);
+	if (!path || !(status->st_mode & S_IROTH))
+		return false;
+	for (char *slash = strrchr(path, '/'); slash && slash != path; slash = strrchr(path, '/')) {
+		struct stat folder;
+		*slash = '\0';
+		if (stat(path, &folder) != 0 || !(folder.st_mode & S_IXOTH))
+			return false;
+	}
+	return true;
+}
+
+// Compilers count LF, CRLF and a lone CR as one line end each.
+static void split_lines(struct source_file *file)
+{
+	char *next = buffer_text(&file->contents);
+	const char *end = next + file->contents.size;
+	if (text_starts_with(next, "\xef\xbb\xbf"))
+		next += 3;
+	while (next < end) {
+		vector_push(&file->text.lines, next);
+		while (next < end && *next != '\n' && *next != '\r')
+			next++;
+		size_t line_end = next[0] == '\r' && next[1] == '\n' ? 2 : 1;
+		*next = '\0';
+		next += line_end;
+	}
+}
+
+static struct source_file *read_source(const struct source_files *files,
+				       const struct binary *binary, const char *path)
+{
+	SCOPED(fd_release) int fd = open_source(files, path);
+	struct stat status, built;
+	// Files under /proc claim to be empty, and reading some of them blocks or acts.
+	if (fd < 0 || fstat(fd, &status) != 0 || status.st_size == 0)
+		return NULL;
+	bool found = stat_binary(files, binary, &built);
+	bool vouched = found && (file_is_trusted(&built) || built.st_uid == status.st_uid);
+	if (!vouched && !is_public(fd, &status))
+		return NULL;
+
+	SCOPED(buffer_deinit) struct buffer contents = { 0 };
+	SCOPED(error_release)
+	struct error *err = file_read_fd(fd, SOURCE_FILE_MAX_BYTES, &contents);
+	if (err)
+		return NULL;
+	struct source_file *file = NEW(struct source_file);
+	file->contents = contents;
+	contents = (struct buffer){ 0 };
+	file->text.newer_than_binary = found && status.st_mtime > built.st_mtime;
+	split_lines(file);
+	return file;
+}
+
+const struct source_text *source_files_get(struct source_files *files, const struct binary *binary,
+					   const char *path)
+{
+	uint64_t key = (uint64_t)binary_id(binary) << 32 | string_table_id(&files->paths, path);
+	struct id_entry *entry = id_map_find(&files->files, key);
+	if (!entry) {
+		entry = id_map_put(&files->files, key);
+		entry->pointer = read_source(files, binary, path);
+	}
+	const struct source_file *file = entry->pointer;
+	return file ? &file->text : NULL;
+}

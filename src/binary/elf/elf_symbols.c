@@ -1,0 +1,188 @@
+#include "binary/elf/elf_symbols.h"
+
+#include "base/text.h"
+#include "binary/elf/decompress.h"
+
+enum { MAX_NAME_SIZE = 128 << 10 };
+
+bool placement_offset(const struct placement *placement, uint64_t elf_vaddr, uint64_t *offset)
+{
+	*offset = elf_vaddr + placement->slide;
+	return !placement->layout || elf_file_offset(placement->layout, elf_vaddr, offset);
+}
+
+struct symbol_section symbol_section_open(const struct elf_file *file, uint32_t type)
+{
+	const struct elf_section *section = elf_file_section_of_type(file, type);
+	if (!section || section->header.sh_link >= file->sections.count)
+		return (struct symbol_section){ 0 };
+	return (struct symbol_section){
+		elf_file_data(file, section),
+		elf_file_cursor(file, &file->sections.items[section->header.sh_link]),
+	};
+}
+
+void symbol_section_copy_names(struct symbol_section *section, struct arena *arena)
+{
+	size_t size = section->strings.left;
+	if (!size)
+		return;
+	char *copy = arena_string(arena, (const char *)section->strings.next, size);
+	// Any number of symbols may share the bytes of one long name, so those are cut.
+	enum { STRIDE = MAX_NAME_SIZE / 2 };
+	for (size_t start = 0; start + STRIDE <= size; start += STRIDE)
+		if (!memchr(copy + start, '\0', STRIDE))
+			copy[start + STRIDE - 1] = '\0';
+	section->strings.next = (const uint8_t *)copy;
+}
+
+const char *symbol_section_name(const struct symbol_section *section, const GElf_Sym *symbol)
+{
+	return symbol->st_name < section->strings.left ?
+		       (const char *)section->strings.next + symbol->st_name :
+		       "";
+}
+
+// A module's sections all start at 0. The kernel puts those that stay in memory one after another.
+static uint64_t *lay_out_module(const struct elf_file *file)
+{
+	uint64_t *starts = memory_alloc(file->sections.count, sizeof *starts), end = 0;
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const struct elf_section *section = &file->sections.items[i];
+		uint64_t alignment = MAX(section->header.sh_addralign, 1);
+		starts[i] = UINT64_MAX;
+		if (section->header.sh_flags & SHF_EXECINSTR &&
+		    !text_starts_with(section->name, ".init")) {
+			starts[i] = (end + alignment - 1) & ~(alignment - 1);
+			end = starts[i] + section->header.sh_size;
+		}
+	}
+	return starts;
+}
+
+static bool names_code(const struct elf_file *file, const GElf_Sym *symbol, const char *name)
+{
+	if (symbol->st_shndx >= MIN(file->sections.count, SHN_LORESERVE) || !*name ||
+	    !(file->sections.items[symbol->st_shndx].header.sh_flags & SHF_EXECINSTR))
+		return false;
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+	if (type != STT_NOTYPE)
+		return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+	// Hidden labels are compiler plug-ins' marks, and "$x" and its kin tell code from data.
+	return GELF_ST_VISIBILITY(symbol->st_other) != STV_HIDDEN && *name != '$' &&
+	       !text_starts_with(name, ".L");
+}
+
+static enum symbol_binding binding_of(const GElf_Sym *symbol)
+{
+	if (GELF_ST_BIND(symbol->st_info) == STB_WEAK)
+		return BINDING_WEAK;
+	return GELF_ST_BIND(symbol->st_info) == STB_GLOBAL ? BINDING_GLOBAL : BINDING_LOCAL;
+}
+
+static void add_section(const struct elf_file *file, uint32_t type,
+			const struct placement *placement, struct symbol_table *table)
+{
+	struct symbol_section section = symbol_section_open(file, type);
+	symbol_section_copy_names(&section, &table->names);
+	SCOPED(memory_release)
+	uint64_t *module_starts = file->header.e_type == ET_REL ? lay_out_module(file) : NULL;
+	GElf_Sym symbol;
+	for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
+		struct symbol out = { .size = symbol.st_size,
+				      .name = symbol_section_name(&section, &symbol) };
+		if (!names_code(file, &symbol, out.name))
+			continue;
+		const GElf_Shdr *home = &file->sections.items[symbol.st_shndx].header;
+		uint64_t base = module_starts ? module_starts[symbol.st_shndx] : 0;
+		// The lowest bit of an ARM address marks Thumb code.
+		uint64_t value = file->arch == ARCH_ARM ? symbol.st_value & ~1ULL : symbol.st_value;
+		if (base == UINT64_MAX || value - home->sh_addr >= home->sh_size ||
+		    !placement_offset(placement, base + value, &out.start))
+			continue;
+		if (!symbol.st_size)
+			out.size = home->sh_size - (value - home->sh_addr);
+		symbol_table_add(table, out, binding_of(&symbol), !symbol.st_size);
+	}
+}
+
+static void add_mini_debug_info(const struct elf_file *file, const struct placement *placement,
+				struct symbol_table *table)
+{
+	struct cursor packed = elf_file_cursor(file, elf_file_section(file, ".gnu_debugdata"));
+	if (!packed.left)
+		return;
+	SCOPED(buffer_deinit) struct buffer bytes = { 0 };
+	SCOPED(elf_file_release) struct elf_file *inner = NULL;
+	struct error *err = decompress(packed.next, packed.left, 0, &bytes);
+	if (!err)
+		err = elf_file_from_buffer(&bytes, "its content", &inner);
+	if (!err)
+		add_section(inner, SHT_SYMTAB, placement, table);
+	notes_add_error(file->notes, error_wrap(err, "%s: .gnu_debugdata", file->path));
+}
+
+void elf_add_symbols(const struct elf_file *file, const struct placement *placement,
+		     struct symbol_table *table)
+{
+	if (!file)
+		return;
+	add_section(file, SHT_SYMTAB, placement, table);
+	add_mini_debug_info(file, placement, table);
+	add_section(file, SHT_DYNSYM, placement, table);
+}
+
+void elf_add_go_symbols(const struct elf_file *file, const struct placement *placement,
+			struct symbol_table *table)
+{
+	const uint32_t magic_1_18 = 0xfffffff0, magic_1_20 = 0xfffffff1;
+	struct elf_section *section = elf_file_section(file, ".gopclntab");
+	if (!section)
+		section = elf_file_section(file, ".data.rel.ro.gopclntab");
+	struct cursor whole = elf_file_cursor(file, section), header = whole;
+	uint32_t magic = cursor_u32(&header);
+	// Two zeroes, the size of an instruction, and that of a word.
+	const uint8_t *sizes = cursor_take(&header, 4, 1);
+	struct word_array words = cursor_words(&header, 8);
+	const struct elf_section *text = elf_file_section(file, ".text");
+	if (header.failed || (magic != magic_1_18 && magic != magic_1_20) || sizes[3] != 8 || !text)
+		return;
+	uint64_t count = word_at(&words, 0), text_start = word_at(&words, 2);
+	if (!text_start) // It is left to a relocation.
+		text_start = text->header.sh_addr;
+	struct cursor names = whole, functions = whole;
+	cursor_take(&names, word_at(&words, 3), 1);
+	cursor_take(&functions, word_at(&words, 7), 1);
+	struct symbol_section strings = {
+		.strings = cursor_split(&names, word_at(&words, 4) - word_at(&words, 3))
+	};
+	symbol_section_copy_names(&strings, &table->names);
+
+	struct cursor index = functions;
+	for (uint32_t start = cursor_u32(&index), end; count-- && !index.failed; start = end) {
+		struct cursor function = functions;
+		cursor_take(&function, cursor_u32(&index) + UINT64_C(4), 1);
+		end = cursor_u32(&index);
+		GElf_Sym name = { .st_name = cursor_u32(&function) };
+		struct symbol symbol = { .size = end - start,
+					 .name = symbol_section_name(&strings, &name) };
+		if (!function.failed && !index.failed && end > start && *symbol.name &&
+		    placement_offset(placement, text_start + start, &symbol.start))
+			symbol_table_add(table, symbol, BINDING_GLOBAL, false);
+	}
+}
+
+bool elf_find_symbol(const struct elf_file *file, const char *name, uint64_t *elf_vaddr)
+{
+	struct symbol_section section = symbol_section_open(file, SHT_SYMTAB);
+	size_t size = strlen(name) + 1;
+	GElf_Sym symbol;
+	for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
+		if (symbol.st_name + size <= section.strings.left &&
+		    memcmp(section.strings.next + symbol.st_name, name, size) == 0) {
+			*elf_vaddr = symbol.st_value;
+			return true;
+		}
+	}
+	return false;
+}

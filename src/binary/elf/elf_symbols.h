@@ -1,0 +1,37 @@
+// The names that an ELF file has for its code.
+#pragma once
+
+#include "binary/elf/elf_file.h"
+#include "binary/symbol_table.h"
+
+// Turns a file's addresses into a binary's offsets.
+struct placement {
+	const struct elf_file *layout; // Its segments give file offsets. If it is NULL:
+	uint64_t slide; // Is added to the address. For a module, it is where its code starts.
+};
+
+bool placement_offset(const struct placement *placement, uint64_t elf_vaddr, uint64_t *offset);
+
+// These add to a table that is not finished yet, and copy the names. They accept a NULL file.
+// From .symtab, .dynsym, and the MiniDebugInfo in .gnu_debugdata.
+void elf_add_symbols(const struct elf_file *file, const struct placement *placement,
+		     struct symbol_table *table);
+// From the table that Go's runtime keeps for itself, which stripping leaves in place.
+void elf_add_go_symbols(const struct elf_file *file, const struct placement *placement,
+			struct symbol_table *table);
+
+// The address of any symbol in .symtab.
+bool elf_find_symbol(const struct elf_file *file, const char *name, uint64_t *elf_vaddr);
+
+// .symtab or .dynsym, for gelf_getsym. It is empty if the file has none.
+struct symbol_section {
+	Elf_Data *data;
+	struct cursor strings;
+};
+
+struct symbol_section symbol_section_open(const struct elf_file *file, uint32_t type);
+// Call this before asking for names. One copy serves them all, however many share their bytes; it
+// ends in a NUL, and outlasts changes to the file.
+void symbol_section_copy_names(struct symbol_section *section, struct arena *arena);
+// "" if it has none.
+const char *symbol_section_name(const struct symbol_section *section, const GElf_Sym *symbol);

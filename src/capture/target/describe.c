@@ -1,0 +1,189 @@
+#include "capture/target/describe.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "capture/target/procfs.h"
+#include "capture/target/target.h"
+#include "kernel/system/system.h"
+
+enum { MAX_BPF_FUNCTIONS = 256 };
+
+static void put_comm(struct outbox *outbox, struct thread_id thread, const char *comm)
+{
+	outbox_put(outbox, thread.pid, thread.tid,
+		   (struct side_record){ .type = PERF_RECORD_COMM,
+					 .comm = { thread.pid, thread.tid, false, comm } });
+}
+
+static void put_fork(struct outbox *outbox, struct thread_id thread, int32_t parent_pid)
+{
+	int32_t parent = thread.tid == thread.pid ? parent_pid : thread.pid;
+	outbox_put(outbox, thread.pid, thread.tid,
+		   (struct side_record){ .type = PERF_RECORD_FORK,
+					 .task = { thread.pid, parent, thread.tid, parent,
+						   outbox->time_ns, .synthesized = true } });
+}
+
+// "55d0-55e0 r-xp 00002000 fe:01 1234   /usr/bin/a name"
+static bool parse_mapping(char *line, struct mapping_record *out)
+{
+	out->start = strtoull(line, &line, 16);
+	if (*line++ != '-')
+		return false;
+	out->size = strtoull(line, &line, 16) - out->start;
+	const char *access = text_take_word(&line);
+	if (!access || strlen(access) != 4)
+		return false;
+	out->prot = (access[0] == 'r' ? PROT_READ : 0) | (access[1] == 'w' ? PROT_WRITE : 0) |
+		    (access[2] == 'x' ? PROT_EXEC : 0);
+	out->flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	out->file_offset = strtoull(line, &line, 16);
+	out->major = strtoul(line, &line, 16);
+	if (*line++ != ':')
+		return false;
+	out->minor = strtoul(line, &line, 16);
+	out->inode = strtoull(line, &line, 10);
+	line += strspn(line, " ");
+	out->path = *line && !text_starts_with(line, "[anon:") ? line : "//anon";
+	return true;
+}
+
+static void put_mappings(struct outbox *outbox, struct thread_id thread, bool with_data)
+{
+	SCOPED(buffer_deinit) struct buffer maps = { 0 };
+	procfs_read(thread.pid, thread.tid, "maps", &maps);
+	for (char *rest = buffer_text(&maps), *line; (line = strsep(&rest, "\n"));) {
+		struct side_record side = { .type = PERF_RECORD_MMAP2,
+					    .mapping = { .pid = thread.pid,
+							 .tid = thread.pid,
+							 .cpumode = PERF_RECORD_MISC_USER } };
+		if (parse_mapping(line, &side.mapping) &&
+		    (with_data || side.mapping.prot & PROT_EXEC))
+			outbox_put(outbox, thread.pid, thread.pid, side);
+	}
+}
+
+static void put_command_line(struct outbox *outbox, struct thread_id thread)
+{
+	SCOPED(buffer_deinit) struct buffer words = { 0 };
+	if (!procfs_read(thread.pid, thread.tid, "cmdline", &words) || !words.size)
+		return;
+	if (words.bytes[words.size - 1])
+		buffer_put_u8(&words, '\0');
+	outbox_put(outbox, thread.pid, thread.pid,
+		   (struct side_record){
+			   .type = RECORD_COMMAND_LINE,
+			   .command_line = { thread.pid, (const char *)words.bytes, words.size } });
+}
+
+void describe_command_line(struct outbox *outbox, int32_t pid)
+{
+	put_command_line(outbox, (struct thread_id){ pid, pid });
+}
+
+bool describe_process(struct outbox *outbox, int32_t pid, struct description how)
+{
+	SCOPED(vector_release) thread_vector threads = { 0 };
+	process_list_threads(pid, &threads);
+	// A main thread that has exited shows neither mappings nor arguments.
+	const struct thread_id *living = NULL;
+	vector_for_each(thread, &threads) {
+		struct task_stat stat;
+		if (!procfs_read_stat(pid, thread->tid, &stat))
+			continue;
+		if (how.is_first)
+			put_fork(outbox, *thread, stat.parent_pid);
+		put_comm(outbox, *thread, stat.comm);
+		if (!living && !task_stat_has_exited(&stat))
+			living = thread;
+	}
+	if (living) {
+		put_mappings(outbox, *living, how.with_data);
+		put_command_line(outbox, *living);
+	}
+	return living;
+}
+
+void describe_command(struct outbox *outbox, int32_t pid)
+{
+	put_comm(outbox, (struct thread_id){ pid, pid }, "dwell-exec");
+}
+
+// A cgroup's id is the inode number of its folder. Takes over `fd`.
+static void put_cgroup_tree(struct outbox *outbox, int fd, const char *path)
+{
+	struct stat status;
+	DIR *folder = fstat(fd, &status) == 0 ? fdopendir(fd) : NULL;
+	if (!folder) {
+		fd_release(&fd);
+		return;
+	}
+	outbox_put(outbox, 0, 0,
+		   (struct side_record){ .type = PERF_RECORD_CGROUP,
+					 .cgroup = { status.st_ino, *path ? path : "/" } });
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (entry->d_type != DT_DIR || text_equal(entry->d_name, ".") ||
+		    text_equal(entry->d_name, ".."))
+			continue;
+		SCOPED(memory_release) char *below = string_printf("%s/%s", path, entry->d_name);
+		put_cgroup_tree(outbox, openat(fd, entry->d_name, O_DIRECTORY | O_CLOEXEC), below);
+	}
+	closedir(folder);
+}
+
+void describe_cgroups(struct outbox *outbox)
+{
+	int root;
+	SCOPED(error_release) struct error *err = cgroup_open("/", &root);
+	if (!err)
+		put_cgroup_tree(outbox, root, "");
+}
+
+static int call_bpf(enum bpf_cmd command, union bpf_attr *attr)
+{
+	return (int)syscall(SYS_bpf, command, attr, sizeof *attr);
+}
+
+static void put_bpf_program(struct outbox *outbox, uint32_t id)
+{
+	union bpf_attr request;
+	memset(&request, 0, sizeof request);
+	request.prog_id = id;
+	SCOPED(fd_release) int fd = call_bpf(BPF_PROG_GET_FD_BY_ID, &request);
+	uint64_t addresses[MAX_BPF_FUNCTIONS] = { 0 };
+	uint32_t sizes[MAX_BPF_FUNCTIONS] = { 0 };
+	struct bpf_prog_info info = { .nr_jited_ksyms = MAX_BPF_FUNCTIONS,
+				      .nr_jited_func_lens = MAX_BPF_FUNCTIONS,
+				      .jited_ksyms = (uintptr_t)addresses,
+				      .jited_func_lens = (uintptr_t)sizes };
+	request.info.bpf_fd = fd;
+	request.info.info_len = sizeof info;
+	request.info.info = (uintptr_t)&info;
+	if (fd < 0 || call_bpf(BPF_OBJ_GET_INFO_BY_FD, &request) != 0)
+		return;
+	struct build_id tag = { .size = sizeof info.tag };
+	memcpy(tag.bytes, info.tag, sizeof info.tag);
+	SCOPED(memory_release)
+	char *name = string_printf("bpf_prog_%s%s%.*s", build_id_format(&tag).text,
+				   *info.name ? "_" : "", (int)sizeof info.name, info.name);
+	for (size_t i = 0; i < MAX_BPF_FUNCTIONS && addresses[i]; i++)
+		outbox_put(outbox, -1, -1,
+			   (struct side_record){ .type = PERF_RECORD_KSYMBOL,
+						 .ksymbol = { addresses[i], sizes[i],
+							      PERF_RECORD_KSYMBOL_TYPE_BPF,
+							      .name = name } });
+}
+
+void describe_bpf_programs(struct outbox *outbox)
+{
+	union bpf_attr walk;
+	memset(&walk, 0, sizeof walk);
+	for (; call_bpf(BPF_PROG_GET_NEXT_ID, &walk) == 0; walk.start_id = walk.next_id)
+		put_bpf_program(outbox, walk.next_id);
+}

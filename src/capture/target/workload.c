@@ -1,0 +1,137 @@
+#include "capture/target/workload.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+struct workload {
+	const char *program;
+	pid_t pid;
+	int gate; // A byte releases the child; it answers with errno, or closes it by exec.
+	bool exited;
+	int wait_status;
+	struct rusage usage;
+};
+
+static bool become(const struct file_owner *user)
+{
+	const struct passwd *account = getpwuid(user->uid);
+	if (account) {
+		setenv("HOME", account->pw_dir, true);
+		setenv("USER", account->pw_name, true);
+		setenv("LOGNAME", account->pw_name, true);
+	}
+	return (account ? initgroups(account->pw_name, user->gid) : setgroups(0, NULL)) == 0 &&
+	       setgid(user->gid) == 0 && setuid(user->uid) == 0;
+}
+
+static _Noreturn void run_child(const struct workload_settings *settings, int gate)
+{
+	char go;
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+		_exit(EXIT_FAILURE);
+	if (settings->stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (!settings->user || become(settings->user))
+		execvp(settings->words[0], settings->words);
+	int failure = errno;
+	send(gate, &failure, sizeof failure, MSG_NOSIGNAL);
+	_exit(failure == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+}
+
+struct error *workload_create(const struct workload_settings *settings, struct workload **out)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return error_create(errno, "cannot start %s", settings->words[0]);
+	SCOPED(fd_release) int ours = ends[0];
+	SCOPED(fd_release) int theirs = ends[1];
+	signal(SIGCHLD, SIG_DFL); // If it came ignored, the status would be thrown away.
+	pid_t pid = fork();
+	if (pid < 0)
+		return error_hint(error_create(errno, "cannot start %s", settings->words[0]),
+				  "raise the limit on processes (ulimit -u)");
+	if (pid == 0) {
+		close(ours);
+		run_child(settings, theirs);
+	}
+	*out = NEW(struct workload);
+	**out = (struct workload){ settings->words[0], pid, fd_take(&ours) };
+	return NULL;
+}
+
+void workload_destroy(struct workload *workload)
+{
+	if (workload && workload->gate >= 0) {
+		close(workload->gate);
+		workload_signal(workload, SIGKILL);
+		workload_wait(workload);
+	}
+	free(workload);
+}
+
+pid_t workload_pid(const struct workload *workload)
+{
+	return workload->pid;
+}
+
+struct error *workload_start(struct workload *workload)
+{
+	SCOPED(fd_release) int gate = fd_take(&workload->gate);
+	int failure = 0;
+	if (send(gate, "", 1, MSG_NOSIGNAL) != 1 ||
+	    TEMP_FAILURE_RETRY(read(gate, &failure, sizeof failure)) != sizeof failure)
+		return NULL;
+	workload_wait(workload);
+	const char *program = workload->program;
+	struct error *err = error_create(failure, "cannot run %s", program);
+	if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
+		return error_hint(err, "it is not on PATH; write ./%s", program);
+	if (failure == ENOENT)
+		return error_hint(err, "check its name, or give its whole path");
+	return error_hint(err, "check that it is a program, and that it may be executed");
+}
+
+void workload_signal(struct workload *workload, int signal)
+{
+	if (!workload->exited)
+		kill(workload->pid, signal);
+}
+
+bool workload_has_exited(struct workload *workload)
+{
+	// While this process traces the command its stops are reported too, and must be left alone.
+	siginfo_t info = { 0 };
+	if (!workload->exited &&
+	    (waitid(P_PID, workload->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+	     (info.si_pid && info.si_code != CLD_TRAPPED)))
+		workload_wait(workload);
+	return workload->exited;
+}
+
+void workload_wait(struct workload *workload)
+{
+	if (!workload->exited)
+		TEMP_FAILURE_RETRY(
+			wait4(workload->pid, &workload->wait_status, 0, &workload->usage));
+	workload->exited = true;
+}
+
+int workload_fatal_signal(const struct workload *workload)
+{
+	return WIFSIGNALED(workload->wait_status) ? WTERMSIG(workload->wait_status) : 0;
+}
+
+int workload_status(const struct workload *workload)
+{
+	int signal = workload_fatal_signal(workload);
+	return signal ? 128 + signal : WEXITSTATUS(workload->wait_status);
+}
+
+const struct rusage *workload_usage(const struct workload *workload)
+{
+	return &workload->usage;
+}

@@ -1,0 +1,28 @@
+// The threads that empty the rings into the queue. They only copy: any other work here would be
+// paid for in lost samples.
+#pragma once
+
+#include "capture/plan/plan.h"
+#include "capture/transport/queue.h"
+
+// All of it must outlive the readers.
+struct reader_settings {
+	struct plan *plan;
+	struct queue *queue; // The readers take its first lanes.
+	const struct recording *recording; // For the layout of samples.
+	int interval_ms; // The longest time between two drains.
+};
+
+struct readers;
+
+unsigned readers_needed(size_t cpu_count);
+struct error *readers_start(const struct reader_settings *settings, struct readers **out);
+// Drains the rings a last time, and ends the threads.
+void readers_stop(struct readers *readers);
+void readers_destroy(struct readers *readers); // Stops them first. Accepts NULL.
+
+struct dropped {
+	uint64_t samples, side_records; // For want of room in the queue.
+	bool ring_was_full; // So the kernel may have dropped some too.
+};
+struct dropped readers_dropped(const struct readers *readers);

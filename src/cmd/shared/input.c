@@ -1,0 +1,155 @@
+#include "cmd/shared/input.h"
+
+#include <sys/stat.h>
+
+#include "cmd/commands/kvm.h"
+#include "format/file/reader.h"
+#include "view/health_text.h"
+#include "view/records/records.h"
+
+#define ARG(field) offsetof(struct input_args, field)
+
+const struct option_spec input_file_options[] = {
+	{ 'i', "input", ARG_PATH, ARG(path),
+	  "The recording to read, or - for standard input (default: perf.data)" },
+	{ 'f', "force", ARG_FLAG, ARG(pipeline.binaries.force),
+	  "Read recordings and perf maps that belong to another user" },
+	{ 0 },
+};
+
+#define BINARIES(field) offsetof(struct binary_settings, field)
+
+const struct option_spec symbol_options[] = {
+	{ 0, "kallsyms", ARG_PATH, BINARIES(kallsyms), "Read this in place of /proc/kallsyms" },
+	{ 'k', "vmlinux", ARG_PATH, BINARIES(vmlinux), "The profiled kernel's image" },
+	{ 0, "no-demangle", ARG_FLAG, BINARIES(no_demangle),
+	  "Show C++ and Rust names as the linker has them" },
+	{ 0, "demangle-kernel", ARG_IGNORED, 0, "The kernel's names are demangled like any other" },
+	{ 0, "ignore-vmlinux", ARG_IGNORED, 0, "An image is used only if it is of the same build" },
+	{ 0 },
+};
+
+const struct option_spec input_name_options[] = {
+	{ 0, "symfs", ARG_PATH, ARG(pipeline.binaries.symfs), "Look for binaries under this folder",
+	  "DIR" },
+	{ .kind = ARG_TABLE, .offset = ARG(pipeline.binaries), .table = symbol_options },
+	{ 0 },
+};
+
+const struct option_spec input_filter_options[] = {
+	{ 'c', "comms", ARG_NAMES, ARG(filter.comms), "Only threads with these names" },
+	{ 'd', "dsos", ARG_NAMES, ARG(filter.dsos), "Only samples in these binaries" },
+	{ 'S', "symbols", ARG_NAMES, ARG(filter.symbols), "Only samples in these functions" },
+	{ 0, "pid", ARG_NUMBERS, ARG(filter.pids), "Only these processes" },
+	{ 0, "tid", ARG_NUMBERS, ARG(filter.tids), "Only these threads" },
+	{ 'C', "cpu", ARG_NUMBERS, ARG(filter.cpus), "Only samples on these CPUs" },
+	{ 0, "time", ARG_STRING, ARG(filter.time),
+	  "Only samples in START,STOP (seconds), or in slices such as 10%/2 or 0%-10%", "RANGE" },
+	{ 0 },
+};
+
+#define HEADER(field) offsetof(struct header_args, field)
+
+const struct option_spec header_options[] = {
+	{ 0, "header", ARG_FLAG, HEADER(shown),
+	  "Begin with the description of the machine and the events" },
+	{ 0, "header-only", ARG_FLAG, HEADER(alone), "Print only that description" },
+	{ 'I', "show-info", ARG_FLAG, HEADER(extended),
+	  "Add the machine's topology to that description" },
+	{ 0 },
+};
+
+void input_print_header(const struct input *input, const struct header_args *args)
+{
+	if (args->shown || args->alone)
+		header_print(stdout, input->recording, args->extended);
+}
+
+const char *default_recording(int fd)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+}
+
+const char *input_path(const struct input_args *args, const struct invocation *call)
+{
+	if (args->path)
+		return args->path;
+	if (call->guest && call->guest->file)
+		return call->guest->file;
+	return default_recording(STDIN_FILENO);
+}
+
+// Without this, every sample would fail the filter and the report be empty for no visible reason.
+static struct error *check_cpus_recorded(const struct input *input)
+{
+	bool recorded = !input->recording->events.count;
+	vector_for_each(event, &input->recording->events)
+		recorded |= ((*event)->attr.sample_type & PERF_SAMPLE_CPU) != 0;
+	if (recorded)
+		return NULL;
+	return error_hint(
+		error_create(0, "-C: the samples in %s do not name their CPU", input->path),
+		"record with --sample-cpu");
+}
+
+struct error *input_open(struct input *input, const struct input_args *args, const char *path,
+			 struct invocation *call)
+{
+	*input = (struct input){ .path = path ? path : input_path(args, call) };
+	struct pipeline_settings settings = args->pipeline;
+	settings.progress = progress_bar_update;
+	settings.progress_context = &input->progress;
+	if (call->guest)
+		guest_name_files(call->guest, &settings.binaries);
+	struct source *source = NULL;
+	struct error *err = reader_open(input->path, settings.binaries.force, call->notes, &source);
+	if (err)
+		return err;
+	input->pipeline = pipeline_create(source, &settings, call->notes);
+	input->recording = pipeline_recording(input->pipeline);
+	if (args->filter.cpus.count && (err = check_cpus_recorded(input)))
+		return err;
+	return filter_create(&args->filter, input->recording, &input->filter);
+}
+
+void input_close(struct input *input)
+{
+	profile_destroy(input->profile);
+	filter_destroy(input->filter);
+	pipeline_destroy(input->pipeline);
+	*input = (struct input){ 0 };
+}
+
+struct error *input_read(struct input *input, struct sink *sink)
+{
+	// A bar would be torn apart by what the sink prints to the same terminal.
+	struct stat output;
+	if (fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode))
+		progress_bar_start(&input->progress, "Reading");
+	struct error *err = pipeline_run(input->pipeline, sink);
+	progress_bar_end(&input->progress);
+	return err;
+}
+
+struct error *input_read_profile(struct input *input, const struct profile_settings *settings,
+				 const struct naming *naming)
+{
+	struct profile_settings filtered = *settings;
+	filtered.filter = input->filter;
+	input->profile = profile_create(input->recording, &filtered);
+	progress_bar_start(&input->progress, "Reading");
+	struct error *err = pipeline_run(input->pipeline, profile_as_sink(input->profile));
+	if (!err)
+		profile_name(input->profile, naming);
+	progress_bar_end(&input->progress);
+	return err;
+}
+
+void warn_of_health(const struct recording *recording, struct notes *notes)
+{
+	SCOPED(string_vector_deinit) string_vector warnings = { 0 };
+	health_warnings(recording, &warnings);
+	vector_for_each(warning, &warnings)
+		notes_add(notes, "%s", *warning);
+}

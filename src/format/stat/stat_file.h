@@ -1,0 +1,34 @@
+// The perf.data of `stat record`, both ways.
+#pragma once
+
+#include "base/notes.h"
+#include "format/source.h"
+#include "format/stat/count_table.h"
+
+// How the counts were shown when they were recorded.
+struct stat_config {
+	enum count_split split;
+	uint64_t interval_ns; // Or 0.
+	bool no_scale;
+};
+
+enum stat_config_term { STAT_TERM_SPLIT, STAT_TERM_INTERVAL_MS, STAT_TERM_SCALE, STAT_TERMS };
+enum { EVENT_UPDATE_UNIT = 0, EVENT_UPDATE_SCALE = 1, EVENT_UPDATE_CPUS = 3 };
+enum { CPU_MAP_LIST = 0 };
+
+struct stat_writer;
+
+// The file is created at the first round, so that a run that cannot start leaves an earlier one
+// alone. It takes over `host`, which describes the machine and has no events. `path` must outlive
+// it.
+struct stat_writer *stat_writer_create(const char *path, struct recording *host,
+				       const struct stat_config *config);
+void stat_writer_destroy(struct stat_writer *writer);
+DEFINE_RELEASE(stat_writer)
+// The final round finishes the file.
+struct error *stat_writer_put_round(struct stat_writer *writer, const struct count_table *table,
+				    const struct count_round *round);
+
+// Passes each round of a recording to the sink. *config is set before the first.
+struct error *stat_file_read(struct source *source, struct stat_config *config,
+			     struct count_sink *sink);

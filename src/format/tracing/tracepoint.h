@@ -1,0 +1,36 @@
+// The fields of a tracepoint's samples, as its format text describes them.
+#pragma once
+
+#include "format/records/sample_fields.h"
+
+enum { TRACEPOINT_NAME_SIZE = 64 };
+
+struct tracepoint_field {
+	char name[TRACEPOINT_NAME_SIZE];
+	uint32_t offset, size; // In the raw data. Both are 0 for a field that is not there.
+	bool is_dynamic; // It holds the place and length of the real value.
+};
+
+// Reads the next field of a format, and moves *text past it.
+bool tracepoint_next_field(const char **text, struct tracepoint_field *out);
+struct tracepoint_field tracepoint_find_field(const struct event_desc *event, const char *name);
+
+// Whether this is the tracepoint "SYSTEM:NAME", whatever the user called the event.
+bool event_is_tracepoint(const struct event_desc *event, const char *system, const char *name);
+
+// A sample's raw data.
+static inline struct cursor tracepoint_data(const struct record *record,
+					    const struct sample_fields *fields)
+{
+	return cursor_make(fields->raw, fields->raw_size, record->swap);
+}
+
+// These give 0 and "" if the field is not in the data.
+uint64_t tracepoint_number(struct cursor data, const struct tracepoint_field *field);
+void tracepoint_string(struct cursor data, const struct tracepoint_field *field, char *out,
+		       size_t size);
+
+// The name for a value in the format's own table for a field; where it has several tables for that
+// field, `table` counts from 0. NULL if there is none; the caller frees it.
+char *tracepoint_value_name(const struct event_desc *event, const char *field, unsigned table,
+			    uint64_t value);
