@@ -30,6 +30,11 @@ static struct error *begin_part(struct file_sink *sink, const struct capture_hea
 	struct error *err = output_file_create(settings->path, settings->owner, &fd);
 	if (err)
 		return err;
+	if (settings->kept_fd && (*settings->kept_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0) {
+		err = error_create(errno, "cannot keep %s open", settings->path);
+		close(fd);
+		return err;
+	}
 	struct part_settings part = {
 		.writer = { .path = settings->path,
 			    .pipe = text_equal(settings->path, "-"),

@@ -25,6 +25,8 @@ struct rotation {
 struct file_sink_settings {
 	const char *path; // "-" is standard output.
 	const struct file_owner *owner; // Or NULL.
+	// Or NULL. Gets a descriptor of the file, which the caller closes. Not for parts.
+	int *kept_fd;
 	int compression_level;
 	bool no_arguments; // Of command lines, keep only the program's name.
 	uint64_t max_bytes; // The run ends once this much is written, in all parts. 0: no limit.

@@ -120,14 +120,6 @@ static void date_collection(struct collection *collection, const struct input *i
 		collection->began_ns = began_ns;
 }
 
-static void summarize(struct export_job *job, const struct profile *profile)
-{
-	SCOPED(summary_deinit) struct summary summary = { 0 };
-	summary_init(&summary, profile);
-	vector_for_each(sentence, &summary.answer)
-		vector_push(&job->summary, string_copy(*sentence));
-}
-
 static struct error *add_recording(struct export_job *job, const char *path)
 {
 	const struct export_args *args = job->args;
@@ -144,13 +136,17 @@ static struct error *add_recording(struct export_job *job, const char *path)
 	if (err || (err = input_read_profile(&input, &settings, &naming)))
 		return err;
 	warn_of_health(input.recording, job->call->notes);
-	collection_add(job->collection, input.profile, path);
+	SCOPED(summary_deinit) struct summary summary = { 0 };
+	if (html)
+		summary_init(&summary, input.profile);
+	collection_add(job->collection, input.profile, path, summary.bottleneck.idle);
 	date_collection(job->collection, &input);
 	vector_for_each(event, &input.recording->events)
 		string_table_id(&job->event_names, (*event)->name);
 	// Without all of one recording's waits, the answer would be wrong about the time.
-	if (html && args->inputs.count == 1 && !args->event && profile_waiting_event(input.profile))
-		summarize(job, input.profile);
+	if (args->inputs.count == 1 && !args->event && profile_waiting_event(input.profile))
+		vector_for_each(sentence, &summary.answer)
+			vector_push(&job->summary, string_copy(*sentence));
 	return NULL;
 }
 

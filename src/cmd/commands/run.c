@@ -43,12 +43,14 @@ enum { DEFAULT_RATE_HZ = 999 }; // Not 1000, which would keep step with timers i
 // Where the results go, and whose they are.
 struct results {
 	char *data, *page;
+	int data_fd; // The file that was recorded. Its path may come to name another.
 	struct file_owner sudo_user;
 	const struct file_owner *owner; // NULL unless under sudo.
 };
 
 static void results_deinit(struct results *results)
 {
+	fd_release(&results->data_fd);
 	free(results->data);
 	free(results->page);
 }
@@ -103,8 +105,7 @@ static struct error *prepare_results(const char *folder, struct results *results
 	return NULL;
 }
 
-static struct error *record(struct invocation *call, struct run_args *args,
-			    const struct results *results)
+static struct error *record(struct invocation *call, struct run_args *args, struct results *results)
 {
 	struct capture_settings *capture = &args->recorder.capture;
 	bool has_command = call->operands.count > 0;
@@ -127,6 +128,7 @@ static struct error *record(struct invocation *call, struct run_args *args,
 		status_line_init(&status, recorder.recording);
 	struct file_sink_settings file = { .path = results->data,
 					   .owner = results->owner,
+					   .kept_fd = &results->data_fd,
 					   .no_arguments = args->no_arguments };
 	if ((err = recorder_write(&recorder, &file, shows_status ? &status.sink : NULL)))
 		return err;
@@ -141,8 +143,7 @@ static struct error *write_page(const struct summary *summary, const struct run_
 	struct error *err = output_stream_create(results->page, results->owner, &out);
 	if (err)
 		return err;
-	struct page_settings settings = { .no_source = args->no_source,
-					  .summary = &summary->answer };
+	struct page_settings settings = { .no_source = args->no_source, .summary = summary };
 	page_write(out, summary->profile, &settings);
 	return output_stream_close(out, results->page);
 }
@@ -159,23 +160,40 @@ static void print_json(const struct summary *summary, const struct results *resu
 	fprintf(stderr, "%s\n", buffer_text(&text));
 }
 
+static bool names_the_file(const char *path, int fd)
+{
+	struct stat named, opened;
+	return stat(path, &named) == 0 && fstat(fd, &opened) == 0 &&
+	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
 static struct error *present(struct invocation *call, const struct run_args *args,
 			     const struct results *results)
 {
 	// Under sudo, the file that was just written belongs to another user.
 	struct input_args input_args = { .pipeline.binaries.force = results->owner != NULL };
 	SCOPED(input_close) struct input input = { 0 };
-	struct error *err = input_open(&input, &input_args, results->data, call);
+	SCOPED(memory_release) char *recorded = string_printf("/proc/self/fd/%d", results->data_fd);
+	bool in_place = names_the_file(results->data, results->data_fd);
+	struct error *err = input_open(&input, &input_args, recorded, call);
 	if (err || (err = input_read_profile(&input, &page_profile_settings, &page_naming)))
 		return err;
 	SCOPED(summary_deinit) struct summary summary = { 0 };
 	summary_init(&summary, input.profile);
+	if (!in_place)
+		vector_push(
+			&summary.advice,
+			string_printf(
+				"%s was moved or replaced during the run; give each run its own folder with -o",
+				results->data));
 	if (!args->json)
 		summary_print(stderr, &summary);
 	if ((err = write_page(&summary, args, results)))
 		return err;
 	if (args->json)
 		print_json(&summary, results, call->status);
+	else if (!in_place)
+		fprintf(stderr, "Open %s in a browser.\n", results->page);
 	else
 		fprintf(stderr, "Open %s in a browser, or explore %s with 'dwell report'.\n",
 			results->page, results->data);
@@ -192,7 +210,7 @@ static struct error *run(struct invocation *call, void *parsed)
 						      "give a command, as in 'dwell run -- make', "
 						      "or a process with -p PID"));
 	call->quiet = args->json; // All that matters is in the summary.
-	SCOPED(results_deinit) struct results results = { 0 };
+	SCOPED(results_deinit) struct results results = { .data_fd = -1 };
 	struct error *err = prepare_results(args->folder, &results);
 	if (err || (err = record(call, args, &results)))
 		return err;

@@ -1,8 +1,8 @@
 #include "view/export/collection.h"
 
-#include "analysis/answer/bottleneck.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/own_function.h"
 #include "view/health_text.h"
 
 #define LEFT_OUT UINT32_MAX
@@ -278,18 +278,15 @@ static void merge_entries(struct merger *m)
 }
 
 // A profile lists a thread's names in the order in which it had them.
-static void describe_tracks(struct merger *m)
+static void describe_tracks(struct merger *m, const bool *idle)
 {
-	SCOPED(bottleneck_deinit) struct bottleneck bottleneck = { 0 };
-	if (m->to->settings.for_page)
-		bottleneck_find(m->from, &bottleneck);
 	for (size_t id = 1; id < m->from->threads.count; id++) {
 		if (!m->threads[id])
 			continue;
 		const struct collection_thread *thread = &m->to->threads.items[m->threads[id]];
 		struct collection_track *track = &m->to->tracks.items[thread->track];
 		track->comm = thread->comm;
-		track->active |= !bottleneck.idle || !bottleneck.idle[id];
+		track->active |= !idle || !idle[id];
 	}
 }
 
@@ -393,7 +390,8 @@ static void merger_deinit(struct merger *m)
 	buffer_deinit(&m->scratch);
 }
 
-void collection_add(struct collection *collection, const struct profile *profile, const char *path)
+void collection_add(struct collection *collection, const struct profile *profile, const char *path,
+		    const bool *idle)
 {
 	SCOPED(merger_deinit)
 	struct merger merger = {
@@ -408,7 +406,7 @@ void collection_add(struct collection *collection, const struct profile *profile
 	merge_events(&merger);
 	merge_stacks(&merger);
 	merge_entries(&merger);
-	describe_tracks(&merger);
+	describe_tracks(&merger, idle);
 	merge_moments(&merger);
 	add_part(&merger, path);
 	const struct collection_settings *settings = &collection->settings;

@@ -13,7 +13,7 @@
 struct collection_settings {
 	const char *event; // Take only this one. Its modifiers (":u") may be left out.
 	bool events_apart; // Never merge the events of two recordings, so as to compare them.
-	bool for_page; // Find the hot lines and the idle threads.
+	bool for_page; // Find the hot lines.
 	bool no_source; // Keep the numbers of hot lines, but not their text.
 	const char *symfs; // Where to look for source files first.
 };
@@ -123,8 +123,9 @@ struct collection *collection_create(const struct collection_settings *settings)
 void collection_destroy(struct collection *collection);
 DEFINE_RELEASE(collection)
 
-// `path` is the recording's, or NULL.
-void collection_add(struct collection *collection, const struct profile *profile, const char *path);
+// `path` is the recording's. `idle` marks the profile's idle threads. Either may be NULL.
+void collection_add(struct collection *collection, const struct profile *profile, const char *path,
+		    const bool *idle);
 
 // Whether an event's name is what a user means by `wanted`.
 bool event_name_matches(const char *name, const char *wanted);

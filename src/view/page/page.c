@@ -127,8 +127,8 @@ void page_write(FILE *out, const struct profile *profile, const struct page_sett
 	SCOPED(collection_release)
 	struct collection *collection = collection_create(&(struct collection_settings){
 		.for_page = true, .no_source = settings->no_source });
-	collection_add(collection, profile, NULL);
-	page_write_collection(out, collection, settings->summary);
+	collection_add(collection, profile, NULL, settings->summary->bottleneck.idle);
+	page_write_collection(out, collection, &settings->summary->answer);
 }
 
 void page_write_diff(FILE *out, const struct page_diff *diff)
@@ -137,7 +137,7 @@ void page_write_diff(FILE *out, const struct page_diff *diff)
 	struct collection *collection =
 		collection_create(&(struct collection_settings){ .events_apart = true });
 	for (size_t i = 0; i < ARRAY_SIZE(diff->profiles); i++)
-		collection_add(collection, diff->profiles[i], diff->paths[i]);
+		collection_add(collection, diff->profiles[i], diff->paths[i], NULL);
 	page_write_collection(out, collection, NULL);
 }
 

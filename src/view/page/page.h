@@ -1,7 +1,7 @@
 // A profile as one HTML file that needs nothing else, and makes no network request.
 #pragma once
 
-#include "profile/profile.h"
+#include "view/summary/summary.h"
 
 // How to read the profile that page_write takes. A caller may ask for more.
 extern const struct profile_settings page_profile_settings;
@@ -9,7 +9,7 @@ extern const struct naming page_naming;
 
 struct page_settings {
 	bool no_source; // Leave out the text of source files.
-	const string_vector *summary; // Sentences for the top of the page, or NULL.
+	const struct summary *summary; // Of the same profile: the answer, and the idle threads.
 };
 
 // A failed write shows when `out` is closed.
