@@ -71,14 +71,15 @@ static struct error *check_branch_stacks(void)
 			  "dwell record -g gives whole stacks without them");
 }
 
-static struct error *check_bpf(void)
+static struct error *check_bpf(struct buffer *log)
 {
 	int cpu = MAX(sched_getcpu(), 0);
 	struct tracer_settings settings = { .scope = TRACE_MARKED,
 					    .cpus = &cpu,
 					    .cpu_count = 1,
 					    .stacks = true,
-					    .wait_threshold_ns = NS_PER_MS };
+					    .wait_threshold_ns = NS_PER_MS,
+					    .log = log };
 	SCOPED(tracer_release) struct tracer *tracer = NULL;
 	return tracer_create(&settings, &tracer);
 }
@@ -194,11 +195,12 @@ void checkup_run(finding_vector *findings)
 	static const struct {
 		const char *key, *title;
 		struct error *(*run)(void);
+		struct error *(*run_with_log)(struct buffer *log);
 	} checks[] = {
 		{ "own_processes", "Your own processes", check_own_tasks },
 		{ "kernel_side", "Their time in the kernel", check_kernel_side },
 		{ "whole_machine", "The whole machine (-a)", check_whole_machine },
-		{ "bpf", "Waits, and cheap stacks of any depth (BPF)", check_bpf },
+		{ "bpf", "Waits, and cheap stacks of any depth (BPF)", NULL, check_bpf },
 		{ "kernel_names", "Names of kernel functions", check_kernel_names },
 		{ "sampling_rate", "The usual sampling rate", check_sampling_rate },
 		{ "locked_memory", "Room for sample buffers", check_locked_memory },
@@ -213,8 +215,10 @@ void checkup_run(finding_vector *findings)
 		{ "btf", "Arguments of kernel functions (BTF)", check_kernel_types },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
-		SCOPED(error_release) struct error *err = checks[i].run();
 		struct finding finding = { checks[i].key, checks[i].title };
+		SCOPED(error_release)
+		struct error *err =
+			checks[i].run ? checks[i].run() : checks[i].run_with_log(&finding.log);
 		if (err) {
 			finding.remedy = TAKE(err->hint);
 			finding.cause = error_text(err);
@@ -228,6 +232,7 @@ void findings_deinit(finding_vector *findings)
 	vector_for_each(finding, findings) {
 		free(finding->cause);
 		free(finding->remedy);
+		buffer_deinit(&finding->log);
 	}
 	vector_deinit(findings);
 }

@@ -1,6 +1,7 @@
 // What this machine and user can measure, found by trying. Nothing is changed.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/vector.h"
 
 struct finding {
@@ -8,6 +9,7 @@ struct finding {
 	const char *title; // For people.
 	char *cause; // NULL if it works.
 	char *remedy; // Or NULL.
+	struct buffer log; // What libbpf and the kernel's verifier said; mostly empty.
 };
 typedef VECTOR(struct finding) finding_vector;
 

@@ -1,8 +1,5 @@
 #include "capture/bpf/decoder.h"
 
-#include <bpf/bpf.h>
-
-#include "capture/bpf/abi.h"
 #include "capture/bpf/wait_cause.h"
 
 _Static_assert((int)COPY_PAGE == (int)STACK_PAGE, "the bitmap of holes is passed on as it is");
@@ -50,8 +47,7 @@ static unsigned frame_clues(struct decoder *decoder, uint64_t address)
 	if (known)
 		return known->number;
 	struct name_request request = { .address = address };
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof request);
-	bpf_prog_test_run_opts(decoder->name_fd, &run); // A failure leaves no name, and so no clue.
+	decoder->name_kernel_code(decoder->context, &request);
 	unsigned clues = wait_clues(request.name);
 	id_map_put(&decoder->clues, address)->number = clues;
 	return clues;

@@ -1,11 +1,14 @@
 // Turns the entries of the rings into samples, and pairs each wait with its waker.
 #pragma once
 
+#include "capture/bpf/abi.h"
 #include "capture/bpf/tracer.h"
 
-// Zero it, and set the first two members.
+// Zero it, and set the first three members.
 struct decoder {
-	int name_fd; // The program that names kernel code.
+	// Fills in the request's name, or leaves it empty.
+	void (*name_kernel_code)(void *context, struct name_request *request);
+	void *context;
 	bool kernel_stacks;
 	struct id_map clues; // By kernel address.
 	struct id_map wakers; // By the id of the thread that they woke, until it resumes.

@@ -2,7 +2,7 @@ sources += files(
   'decoder.c', 'programs.c', 'ring_lease.c', 'rings.c', 'tracer.c', 'wait_cause.c',
 )
 
-libbpf = dependency('libbpf', version: '>= 1.0')
+libbpf = dependency('libbpf', version: '>= 1.1')
 libraries += libbpf
 
 bpf_architectures = {'x86_64': '-D__x86_64__', 'aarch64': '-D__aarch64__'}
@@ -20,10 +20,20 @@ bpf_object = custom_target('tracer.bpf.o',
   ],
 )
 
-# Its bytes as a C initializer.
-sources += custom_target('tracer.bpf.h',
+# Ubuntu's bpftool is a wrapper that wants the running kernel's own package. Any real one will do.
+bpftool = find_program(
+  run_command('sh', '-c', 'ls /usr/lib/linux-tools/*/bpftool | tail -1', check: false).stdout().split(),
+  'bpftool', '/usr/sbin/bpftool', native: true)
+
+# Linking drops the DWARF, which the kernel has no use for.
+bpf_linked = custom_target('tracer.linked.o',
   input: bpf_object,
-  output: 'tracer.bpf.h',
-  command: ['sh', '-c', 'od -An -v -tu1 "$1" | sed "s/[0-9][0-9]*/&,/g"', '-', '@INPUT@'],
+  output: 'tracer.linked.o',
+  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+)
+sources += custom_target('tracer.skel.h',
+  input: bpf_linked,
+  output: 'tracer.skel.h',
+  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'dwell_bpf'],
   capture: true,
 )

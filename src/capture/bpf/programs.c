@@ -1,32 +1,19 @@
 #include "capture/bpf/programs.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-#include <errno.h>
-#include <sys/mman.h>
-
-#include "base/text.h"
-#include "capture/bpf/rings.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#define SEE_LOG "'dwell doctor -v' shows libbpf's log"
 
-static _Alignas(8) const unsigned char object_bytes[] = {
-#include "capture/bpf/tracer.bpf.h"
-};
+// libbpf's callback takes no context.
+static _Thread_local struct buffer *libbpf_log;
 
-static struct bpf_program *find(const struct programs *programs, const char *name)
+static int keep_log(enum libbpf_print_level level, const char *format, va_list arguments)
 {
-	return bpf_object__find_program_by_name(programs->object, name);
-}
-
-static struct bpf_map *find_map(const struct programs *programs, const char *name)
-{
-	return bpf_object__find_map_by_name(programs->object, name);
-}
-
-int programs_map_fd(const struct programs *programs, const char *name)
-{
-	return bpf_map__fd(find_map(programs, name));
+	SCOPED(memory_release) char *text = NULL;
+	if (libbpf_log && level != LIBBPF_DEBUG && vasprintf(&text, format, arguments) >= 0)
+		buffer_put_text(libbpf_log, text);
+	return 0;
 }
 
 static struct error *explain_refusal(int errnum)
@@ -38,7 +25,7 @@ static struct error *explain_refusal(int errnum)
 		return error_hint(error_create(errnum, "cannot make BPF rings"),
 				  "free some memory, or raise the cgroup's limit");
 	return error_hint(error_create(errnum, "this kernel does not take dwell's BPF programs"),
-			  "they need Linux 5.18 or later, with BPF tracing");
+			  "they need Linux 6.0 or later, with BPF tracing; " SEE_LOG);
 }
 
 // Finds the common obstacles before any time goes into reading the kernel's types.
@@ -57,35 +44,28 @@ static struct error *check_kernel(void)
 	return NULL;
 }
 
-static void choose_programs(const struct programs *programs, const struct tracer_settings *settings)
+static void choose_programs(struct dwell_bpf *bpf, const struct tracer_settings *settings)
 {
 	bool waits = settings->wait_threshold_ns;
 	bool has_resume_tracepoint =
-		waits && bpf_program__set_attach_target(find(programs, "on_resume"), 0,
-							"sched_exit_tp") == 0;
-	const struct {
-		const char *name;
-		bool needed;
-	} choices[] = {
-		{ "take_sample", settings->stacks },
-		{ "filter_sample", !settings->stacks },
-		{ "on_exit", counts_cpu_time(settings) },
-		{ "on_free", counts_cpu_time(settings) },
-		{ "on_switch", waits },
-		{ "on_waking", waits },
-		{ "on_resume", has_resume_tracepoint },
-		{ "on_resume_probe", waits && !has_resume_tracepoint },
-		{ "sweep", waits },
-		{ "name_kernel_code", waits },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
-		bpf_program__set_autoload(find(programs, choices[i].name), choices[i].needed);
+		waits &&
+		bpf_program__set_attach_target(bpf->progs.on_resume, 0, "sched_exit_tp") == 0;
+	bpf_program__set_autoload(bpf->progs.take_sample, settings->stacks);
+	bpf_program__set_autoload(bpf->progs.filter_sample, !settings->stacks);
+	bpf_program__set_autoload(bpf->progs.on_exit, counts_cpu_time(settings));
+	bpf_program__set_autoload(bpf->progs.on_free, counts_cpu_time(settings));
+	bpf_program__set_autoload(bpf->progs.on_switch, waits);
+	bpf_program__set_autoload(bpf->progs.on_waking, waits);
+	bpf_program__set_autoload(bpf->progs.on_resume, has_resume_tracepoint);
+	bpf_program__set_autoload(bpf->progs.on_resume_probe, waits && !has_resume_tracepoint);
+	bpf_program__set_autoload(bpf->progs.sweep, waits);
+	bpf_program__set_autoload(bpf->progs.name_kernel_code, waits);
 }
 
-static void configure_maps(const struct programs *programs, const struct tracer_settings *settings,
-			   const struct ring_layout *layout)
+static void configure(struct dwell_bpf *bpf, const struct tracer_settings *settings,
+		      const struct ring_layout *layout)
 {
-	const struct program_settings fixed = {
+	bpf->rodata->settings = (struct program_settings){
 		.wait_threshold_ns = settings->wait_threshold_ns,
 		.secret = layout->secret,
 		.arena_size = layout->arena_size,
@@ -98,114 +78,80 @@ static void configure_maps(const struct programs *programs, const struct tracer_
 		.cgroup_ids = settings->tells_cgroups,
 		.never_thin = settings->never_thin,
 	};
-	bpf_map__set_initial_value(find_map(programs, ".rodata.settings"), &fixed, sizeof fixed);
-	bpf_map__set_value_size(find_map(programs, "arena"), layout->arena_size + ARENA_SLACK);
-	bpf_map__set_max_entries(find_map(programs, "rings"), layout->possible_cpus + 1);
-	bpf_map__set_max_entries(find_map(programs, "cgroups"), MAX(settings->cgroup_count, 1));
+	bpf_map__set_value_size(bpf->maps.arena, layout->arena_size + ARENA_SLACK);
+	bpf_map__set_max_entries(bpf->maps.rings, layout->possible_cpus + 1);
+	bpf_map__set_max_entries(bpf->maps.cgroups, MAX(settings->cgroup_count, 1));
 }
 
-static struct error *choose_cgroups(const struct programs *programs,
-				    const struct tracer_settings *settings)
+static struct error *choose_cgroups(struct dwell_bpf *bpf, const struct tracer_settings *settings)
 {
 	const bool chosen = true;
 	for (size_t i = 0; i < settings->cgroup_count; i++)
-		if (bpf_map_update_elem(programs_map_fd(programs, "cgroups"),
-					&settings->cgroup_ids[i], &chosen, BPF_ANY))
+		if (bpf_map__update_elem(bpf->maps.cgroups, &settings->cgroup_ids[i],
+					 sizeof *settings->cgroup_ids, &chosen, sizeof chosen,
+					 BPF_ANY))
 			return error_create(errno, "cannot tell BPF about a cgroup");
 	return NULL;
 }
 
-static int loaded_fd(const struct programs *programs, const char *name)
+static struct error *load(const struct tracer_settings *settings, const struct ring_layout *layout,
+			  struct dwell_bpf **out)
 {
-	const struct bpf_program *program = find(programs, name);
-	return bpf_program__autoload(program) ? bpf_program__fd(program) : -1;
-}
-
-struct error *programs_load(struct programs *programs, const struct tracer_settings *settings,
-			    const struct ring_layout *layout)
-{
-	libbpf_set_print(NULL);
-	struct error *err = check_kernel();
-	if (err)
-		return err;
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "dwell");
-	programs->object = bpf_object__open_mem(object_bytes, sizeof object_bytes, &options);
-	if (!programs->object)
+	struct dwell_bpf *bpf = *out = dwell_bpf__open();
+	if (!bpf)
 		return error_create(errno, "cannot open dwell's BPF programs");
-	choose_programs(programs, settings);
-	configure_maps(programs, settings, layout);
-	int status = bpf_object__load(programs->object);
-	if (status)
-		return explain_refusal(-status);
-
-	void *control = mmap(NULL, sizeof *programs->control, PROT_READ | PROT_WRITE, MAP_SHARED,
-			     programs_map_fd(programs, ".bss"), 0);
-	if (control == MAP_FAILED)
-		return error_create(errno, "cannot map the BPF programs' variables");
-	programs->control = control;
-	programs->sample_fd =
-		loaded_fd(programs, settings->stacks ? "take_sample" : "filter_sample");
-	programs->name_fd = loaded_fd(programs, "name_kernel_code");
+	choose_programs(bpf, settings);
+	configure(bpf, settings, layout);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
-	if (bpf_prog_test_run_opts(loaded_fd(programs, "locate_recorder"), &run))
+	if (dwell_bpf__load(bpf) ||
+	    bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.locate_recorder), &run))
 		return explain_refusal(errno);
-	return choose_cgroups(programs, settings);
+	return choose_cgroups(bpf, settings);
 }
 
-static struct bpf_link *probe_resume(const struct bpf_program *program)
+struct error *programs_load(const struct tracer_settings *settings,
+			    const struct ring_layout *layout, struct dwell_bpf **out)
+{
+	libbpf_set_print(keep_log);
+	libbpf_log = settings->log;
+	struct error *err = check_kernel();
+	if (!err)
+		err = load(settings, layout, out);
+	libbpf_log = NULL;
+	return err;
+}
+
+static struct error *probe_resume(struct dwell_bpf *bpf)
 {
 	// The compiler may have specialized the function, and then it renames it.
 	static const char *const names[] = { "finish_task_switch.isra.0", "finish_task_switch",
 					     "finish_task_switch.constprop.0" };
-	struct bpf_link *link = NULL;
-	for (size_t i = 0; !link && i < ARRAY_SIZE(names); i++)
-		link = bpf_program__attach_kprobe(program, false, names[i]);
-	return link;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if ((bpf->links.on_resume_probe = bpf_program__attach_kprobe(
+			     bpf->progs.on_resume_probe, false, names[i])))
+			return NULL;
+	return error_hint(error_create(errno, "this kernel has no hook for the end of a wait"),
+			  "that takes Linux 6.16, or a kernel with kprobes");
 }
 
-// Sets *link_fd, if that is given.
-static struct error *hook(struct programs *programs, const char *name, int *link_fd)
-{
-	if (link_fd)
-		*link_fd = -1;
-	const struct bpf_program *program = find(programs, name);
-	if (!bpf_program__autoload(program))
-		return NULL;
-	bool is_probe = bpf_program__type(program) == BPF_PROG_TYPE_KPROBE;
-	struct bpf_link *link = is_probe ? probe_resume(program) : bpf_program__attach(program);
-	if (!link && is_probe)
-		return error_hint(
-			error_create(errno, "this kernel has no hook for the end of a wait"),
-			"that takes Linux 6.16, or a kernel with kprobes");
-	if (!link)
-		return error_create(errno, "cannot attach to %s",
-				    bpf_program__section_name(program));
-	programs->hooks[programs->hook_count++] = link;
-	if (link_fd)
-		*link_fd = bpf_link__fd(link);
-	return NULL;
-}
-
-struct error *programs_hook(struct programs *programs)
+static bool attach_hooks(struct dwell_bpf *bpf)
 {
 	// The switch hook goes after those that end a wait, so that it begins none that would be
 	// missed.
-	static const char *const names[] = { "on_resume", "on_resume_probe", "on_waking",
-					     "on_switch", "on_fork",	     "on_exec",
-					     "on_exit",	  "on_free" };
-	struct error *err = NULL;
-	for (size_t i = 0; !err && i < ARRAY_SIZE(names); i++)
-		err = hook(programs, names[i], NULL);
-	if (!err)
-		err = hook(programs, "visit_task", &programs->visit_link_fd);
-	return err ? err : hook(programs, "sweep", &programs->sweep_link_fd);
+	bpf_program__set_autoattach(bpf->progs.on_switch, false);
+	return dwell_bpf__attach(bpf) == 0 &&
+	       (!bpf_program__autoload(bpf->progs.on_switch) ||
+		(bpf->links.on_switch = bpf_program__attach(bpf->progs.on_switch)));
 }
 
-void programs_deinit(struct programs *programs)
+struct error *programs_attach(struct dwell_bpf *bpf, const struct tracer_settings *settings)
 {
-	while (programs->hook_count)
-		bpf_link__destroy(programs->hooks[--programs->hook_count]);
-	if (programs->control)
-		munmap(programs->control, sizeof *programs->control);
-	bpf_object__close(programs->object);
+	libbpf_log = settings->log;
+	struct error *err =
+		bpf_program__autoload(bpf->progs.on_resume_probe) ? probe_resume(bpf) : NULL;
+	if (!err && !attach_hooks(bpf))
+		err = error_hint(error_create(errno, "cannot attach dwell's BPF programs"),
+				 SEE_LOG);
+	libbpf_log = NULL;
+	return err;
 }

@@ -8,19 +8,20 @@
 #include "capture/bpf/rings.h"
 
 // A process that starts threads without pause always has new ones, but by then they inherit.
-enum { MAX_MARK_WALKS = 8 };
+enum { MAX_MARK_PASSES = 8 };
 
 struct tracer {
 	bool counts_cpu_time, has_waits;
-	struct programs programs;
+	struct dwell_bpf *bpf;
+	const struct bpf_program *sample_program;
 	struct rings rings;
 	struct decoder decoder;
 	VECTOR(int) event_links;
-	int sweep_fd; // A walk that stopped for lack of room, or -1.
+	int sweep_fd; // An iterator that stopped for lack of room, or -1.
 };
 
 // Runs an iterator, which prints nothing. Returns 0 at its end, or an errno value.
-static int run_walk(int fd)
+static int run_iterator(int fd)
 {
 	char nothing;
 	return read(fd, &nothing, sizeof nothing) < 0 ? errno : 0;
@@ -28,26 +29,26 @@ static int run_walk(int fd)
 
 static struct error *visit_tasks(struct tracer *tracer, enum visit visit, int32_t id)
 {
-	struct control *control = tracer->programs.control;
+	struct control *control = &tracer->bpf->bss->control;
 	control->visit = visit;
 	control->visit_id = id;
 	control->visit_found = control->visit_added = control->visit_failed = 0;
-	SCOPED(fd_release) int fd = bpf_iter_create(tracer->programs.visit_link_fd);
+	SCOPED(fd_release) int fd = bpf_iter_create(bpf_link__fd(tracer->bpf->links.visit_task));
 	int errnum = fd < 0 ? -fd : EAGAIN;
 	while (errnum == EAGAIN)
-		errnum = run_walk(fd);
+		errnum = run_iterator(fd);
 	return errnum ? error_create(errnum, "cannot walk the tasks with BPF") : NULL;
 }
 
-// A thread that is not marked yet can start another, which the walk has already passed.
+// A thread that is not marked yet can start another, which the iterator has already passed.
 static struct error *mark_tasks(struct tracer *tracer, enum visit visit, int32_t id)
 {
-	const struct control *control = tracer->programs.control;
-	for (int walk = 0; walk < MAX_MARK_WALKS; walk++) {
+	const struct control *control = &tracer->bpf->bss->control;
+	for (int pass = 0; pass < MAX_MARK_PASSES; pass++) {
 		struct error *err = visit_tasks(tracer, visit, id);
 		if (err)
 			return err;
-		if (walk == 0 && !control->visit_found)
+		if (pass == 0 && !control->visit_found)
 			return error_create(ESRCH, "cannot follow %d", id);
 		if (!control->visit_added && !control->visit_failed)
 			break;
@@ -56,30 +57,40 @@ static struct error *mark_tasks(struct tracer *tracer, enum visit visit, int32_t
 				       NULL;
 }
 
+static void name_kernel_code(void *context, struct name_request *request)
+{
+	const struct dwell_bpf *bpf = context;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = request, .ctx_size_in = sizeof *request);
+	bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.name_kernel_code), &run);
+}
+
 struct error *tracer_create(const struct tracer_settings *settings, struct tracer **out)
 {
 	SCOPED(tracer_release) struct tracer *tracer = NEW(struct tracer);
-	struct programs *programs = &tracer->programs;
 	tracer->sweep_fd = -1;
 	tracer->counts_cpu_time = counts_cpu_time(settings);
 	tracer->has_waits = settings->wait_threshold_ns;
 
 	struct error *err = ring_layout_plan(settings, &tracer->rings.layout);
 	if (!err)
-		err = programs_load(programs, settings, &tracer->rings.layout);
+		err = programs_load(settings, &tracer->rings.layout, &tracer->bpf);
 	if (err)
 		return err;
-	tracer->decoder.name_fd = programs->name_fd;
+	struct dwell_bpf *bpf = tracer->bpf;
+	tracer->sample_program =
+		settings->stacks ? bpf->progs.take_sample : bpf->progs.filter_sample;
+	tracer->decoder.name_kernel_code = name_kernel_code;
+	tracer->decoder.context = bpf;
 	tracer->decoder.kernel_stacks = settings->kernel_stacks;
 
 	const struct ring_maps maps = {
-		.arena_fd = programs_map_fd(programs, "arena"),
-		.rings_fd = programs_map_fd(programs, "rings"),
-		.doorbells_fd = programs_map_fd(programs, "doorbells"),
+		.arena_fd = bpf_map__fd(bpf->maps.arena),
+		.rings_fd = bpf_map__fd(bpf->maps.rings),
+		.doorbells_fd = bpf_map__fd(bpf->maps.doorbells),
 	};
 	err = rings_open(&tracer->rings, settings, maps);
 	if (!err)
-		err = programs_hook(programs);
+		err = programs_attach(bpf, settings);
 	if (!err && settings->scope != TRACE_MARKED)
 		err = mark_tasks(tracer, VISIT_ALL, 0);
 	if (!err)
@@ -96,15 +107,17 @@ void tracer_destroy(struct tracer *tracer)
 	vector_deinit(&tracer->event_links);
 	fd_release(&tracer->sweep_fd);
 	decoder_deinit(&tracer->decoder);
-	programs_deinit(&tracer->programs);
+	dwell_bpf__destroy(tracer->bpf);
 	rings_deinit(&tracer->rings);
 	free(tracer);
 }
 
 struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id)
 {
+	// bpf_program__attach_perf_event would enable the event, and take over its descriptor.
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = id);
-	int fd = bpf_link_create(tracer->programs.sample_fd, event_fd, BPF_PERF_EVENT, &options);
+	int fd = bpf_link_create(bpf_program__fd(tracer->sample_program), event_fd, BPF_PERF_EVENT,
+				 &options);
 	if (fd < 0)
 		return error_create(-fd, "cannot attach a BPF program to the event");
 	vector_push(&tracer->event_links, fd);
@@ -121,7 +134,7 @@ struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t 
 	return mark_tasks(tracer, visits[what], id);
 }
 
-// After a failure, the time is counted by the next walk or when its thread exits.
+// After a failure, the time is counted by the next pass or when its thread exits.
 static void settle_cpu_time(struct tracer *tracer)
 {
 	if (tracer->counts_cpu_time)
@@ -131,13 +144,13 @@ static void settle_cpu_time(struct tracer *tracer)
 void tracer_resume(struct tracer *tracer, uint64_t now_ns)
 {
 	settle_cpu_time(tracer);
-	__atomic_store_n(&tracer->programs.control->enabled_ns, now_ns, __ATOMIC_RELEASE);
+	__atomic_store_n(&tracer->bpf->bss->control.enabled_ns, now_ns, __ATOMIC_RELEASE);
 }
 
 void tracer_pause(struct tracer *tracer)
 {
 	settle_cpu_time(tracer);
-	__atomic_store_n(&tracer->programs.control->enabled_ns, 0, __ATOMIC_RELEASE);
+	__atomic_store_n(&tracer->bpf->bss->control.enabled_ns, 0, __ATOMIC_RELEASE);
 }
 
 bool tracer_sweep(struct tracer *tracer)
@@ -145,12 +158,12 @@ bool tracer_sweep(struct tracer *tracer)
 	if (!tracer->has_waits)
 		return true;
 	if (tracer->sweep_fd < 0)
-		tracer->sweep_fd = bpf_iter_create(tracer->programs.sweep_link_fd);
+		tracer->sweep_fd = bpf_iter_create(bpf_link__fd(tracer->bpf->links.sweep));
 	if (tracer->sweep_fd < 0) {
-		__atomic_fetch_add(&tracer->programs.control->lost_samples, 1, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&tracer->bpf->bss->control.lost_samples, 1, __ATOMIC_RELAXED);
 		return true;
 	}
-	if (run_walk(tracer->sweep_fd) == EAGAIN)
+	if (run_iterator(tracer->sweep_fd) == EAGAIN)
 		return false;
 	close(fd_take(&tracer->sweep_fd));
 	return true;
@@ -158,7 +171,7 @@ bool tracer_sweep(struct tracer *tracer)
 
 struct tracer_counts tracer_count(struct tracer *tracer)
 {
-	const struct control *control = tracer->programs.control;
+	const struct control *control = &tracer->bpf->bss->control;
 	settle_cpu_time(tracer);
 	return (struct tracer_counts){
 		.lost_samples = __atomic_load_n(&control->lost_samples, __ATOMIC_RELAXED),

@@ -9,6 +9,7 @@
 // All times are CLOCK_MONOTONIC, and all pids are those of the caller's namespace.
 #pragma once
 
+#include "base/buffer.h"
 #include "format/records/sample_fields.h"
 #include "format/records/side_records.h"
 
@@ -36,6 +37,8 @@ struct tracer_settings {
 	bool tells_cgroups; // Else the cgroup of every sample is 0.
 	bool never_thin; // Every stack is copied, whatever that costs.
 	uint64_t wait_threshold_ns; // 0 for no waits. They always come with stacks.
+
+	struct buffer *log; // Or NULL. Gets libbpf's warnings, and the verifier's log on a refusal.
 };
 
 struct tracer;

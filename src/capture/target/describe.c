@@ -1,10 +1,9 @@
 #include "capture/target/describe.h"
 
+#include <bpf/bpf.h>
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/bpf.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -145,27 +144,16 @@ void describe_cgroups(struct outbox *outbox)
 		put_cgroup_tree(outbox, root, "");
 }
 
-static int call_bpf(enum bpf_cmd command, union bpf_attr *attr)
-{
-	return (int)syscall(SYS_bpf, command, attr, sizeof *attr);
-}
-
 static void put_bpf_program(struct outbox *outbox, uint32_t id)
 {
-	union bpf_attr request;
-	memset(&request, 0, sizeof request);
-	request.prog_id = id;
-	SCOPED(fd_release) int fd = call_bpf(BPF_PROG_GET_FD_BY_ID, &request);
+	SCOPED(fd_release) int fd = bpf_prog_get_fd_by_id(id);
 	uint64_t addresses[MAX_BPF_FUNCTIONS] = { 0 };
 	uint32_t sizes[MAX_BPF_FUNCTIONS] = { 0 };
 	struct bpf_prog_info info = { .nr_jited_ksyms = MAX_BPF_FUNCTIONS,
 				      .nr_jited_func_lens = MAX_BPF_FUNCTIONS,
 				      .jited_ksyms = (uintptr_t)addresses,
 				      .jited_func_lens = (uintptr_t)sizes };
-	request.info.bpf_fd = fd;
-	request.info.info_len = sizeof info;
-	request.info.info = (uintptr_t)&info;
-	if (fd < 0 || call_bpf(BPF_OBJ_GET_INFO_BY_FD, &request) != 0)
+	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &(uint32_t){ sizeof info }) != 0)
 		return;
 	struct build_id tag = { .size = sizeof info.tag };
 	memcpy(tag.bytes, info.tag, sizeof info.tag);
@@ -182,8 +170,6 @@ static void put_bpf_program(struct outbox *outbox, uint32_t id)
 
 void describe_bpf_programs(struct outbox *outbox)
 {
-	union bpf_attr walk;
-	memset(&walk, 0, sizeof walk);
-	for (; call_bpf(BPF_PROG_GET_NEXT_ID, &walk) == 0; walk.start_id = walk.next_id)
-		put_bpf_program(outbox, walk.next_id);
+	for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;)
+		put_bpf_program(outbox, id);
 }

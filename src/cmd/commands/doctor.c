@@ -1,19 +1,22 @@
 #include <sys/utsname.h>
 
+#include "base/text.h"
 #include "capture/checkup.h"
 #include "cmd/command.h"
 #include "view/text/json.h"
 
 struct doctor_args {
-	bool json;
+	bool json, verbose;
 };
 
 static const struct option_spec options[] = {
 	{ 0, "json", ARG_FLAG, offsetof(struct doctor_args, json), "Print one JSON object" },
+	{ 'v', "verbose", ARG_FLAG, offsetof(struct doctor_args, verbose),
+	  "Add libbpf's log, which says why a BPF program was refused" },
 	{ 0 },
 };
 
-static void put_text(struct buffer *out, const finding_vector *findings)
+static void put_text(struct buffer *out, const finding_vector *findings, bool verbose)
 {
 	struct utsname system;
 	uname(&system);
@@ -25,10 +28,13 @@ static void put_text(struct buffer *out, const finding_vector *findings)
 			buffer_printf(out, "         why: %s\n", finding->cause);
 		if (finding->remedy)
 			buffer_printf(out, "         fix: %s\n", finding->remedy);
+		struct lines log = lines_make(&finding->log);
+		for (const char *line; verbose && (line = lines_next(&log));)
+			buffer_printf(out, "         log: %s\n", line);
 	}
 }
 
-static void put_json(struct buffer *out, const finding_vector *findings)
+static void put_json(struct buffer *out, const finding_vector *findings, bool verbose)
 {
 	json_open(out, NULL, '{');
 	vector_for_each(finding, findings) {
@@ -36,6 +42,8 @@ static void put_json(struct buffer *out, const finding_vector *findings)
 		json_bool(out, "available", !finding->cause);
 		json_string(out, "cause", finding->cause);
 		json_string(out, "remedy", finding->remedy);
+		if (verbose && finding->log.size)
+			json_string(out, "log", buffer_text(&finding->log));
 		json_close(out, '}');
 	}
 	json_close(out, '}');
@@ -48,7 +56,7 @@ static struct error *run_doctor(struct invocation *call, void *untyped)
 	SCOPED(findings_deinit) finding_vector findings = { 0 };
 	SCOPED(buffer_deinit) struct buffer out = { 0 };
 	checkup_run(&findings);
-	(args->json ? put_json : put_text)(&out, &findings);
+	(args->json ? put_json : put_text)(&out, &findings, args->verbose);
 	fputs(buffer_text(&out), stdout);
 	return NULL;
 }

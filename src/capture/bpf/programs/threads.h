@@ -3,7 +3,7 @@
 
 #include "arch.h"
 
-const volatile struct program_settings settings SEC(".rodata.settings");
+const volatile struct program_settings settings;
 struct control control;
 
 // The memory that a thread's stack pointer was last seen in.
