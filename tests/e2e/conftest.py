@@ -35,17 +35,28 @@ def sh(programs):
         yield Shell(Path(folder), programs)
 
 
-def pytest_runtest_protocol(item, nextitem):
-    """Runs a case that failed once more, and warns of it.
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call):
+    """Tells a figure that is off from a crash, a hang or a broken fixture."""
+    report = (yield).get_result()
+    report.may_be_chance = (report.failed and call.when == "call"
+                            and call.excinfo.errisinstance(AssertionError)
+                            and not SANITIZER_REPORT.search(report.longreprtext))
 
-    Many cases hold samples of a real program against the truth, so a stall of a shared or emulated
-    machine can fail one. A sanitizer's report is never chance.
+
+def pytest_runtest_protocol(item, nextitem):
+    """Runs a case marked `statistical` once more if an assertion failed, and warns of it.
+
+    Such a case holds samples of a real program against the truth, so a stall of a shared or
+    emulated machine can fail it.
     """
+    if not item.get_closest_marker("statistical"):
+        return None
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     reports = runtestprotocol(item, nextitem=nextitem, log=False)
-    failure = "".join(report.longreprtext for report in reports if report.failed)
-    if failure and not SANITIZER_REPORT.search(failure):
-        warnings.warn(f"{item.nodeid} failed, and was run again: {failure[-600:]}")
+    failures = [report for report in reports if report.failed]
+    if failures and all(report.may_be_chance for report in failures):
+        warnings.warn(f"{item.nodeid} failed, and was run again: {failures[0].longreprtext[-600:]}")
         reports = runtestprotocol(item, nextitem=nextitem, log=False)
     for report in reports:
         item.ihook.pytest_runtest_logreport(report=report)

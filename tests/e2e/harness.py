@@ -21,6 +21,15 @@ CFLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", f"-I{TESTS / 'workloa
 NOBODY = 65534
 SAMPLE_LINE = re.compile(r"^\s*(.*?)\s+(-?\d+)\s+(\d+)\s+(\S+):\s*(?:[0-9a-f]+ (.*))?$")
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|runtime error:")
+CRASH_SIGNALS = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
+
+
+class Crash(Exception):
+    """A program died of a fault. That is never chance, so the case is not run again."""
+
+
+class Hang(Exception):
+    """What a case waited for did not happen. Such a case is not run again either."""
 
 
 @dataclass
@@ -52,7 +61,8 @@ def wait_until(condition, seconds=30):
     """Polls until the condition gives something true, and returns that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        if time.monotonic() > deadline:
+            raise Hang(f"waited {seconds} s in vain")
         time.sleep(0.02)
     return result
 
@@ -108,6 +118,8 @@ class Shell:
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGKILL)
+                if command[0] == self.tool and -child.wait() in CRASH_SIGNALS:
+                    raise Crash(f"{command} dies of signal {-child.returncode}")
 
     def run(self, *command, status=0, timeout=120, input=None, **options):
         """Runs to the end. `status` is the exit status that is due, or None for any.
@@ -118,8 +130,13 @@ class Shell:
             options["stdin"] = subprocess.PIPE
         with self.start(*command, **options) as child:
             out, err = child.communicate(input, timeout=timeout)
-        assert not SANITIZER_REPORT.search(str(err)), err
-        assert status in (None, child.returncode), f"{command} exits with {child.returncode}: {err}"
+        if SANITIZER_REPORT.search(str(err)):
+            raise Crash(err)
+        if status not in (None, child.returncode):
+            # A shell tells of a signal by adding 128.
+            crashed = {-child.returncode, child.returncode - 128} & set(CRASH_SIGNALS)
+            raise (Crash if crashed else AssertionError)(
+                f"{command} exits with {child.returncode}: {err}")
         return subprocess.CompletedProcess(command, child.returncode, out, err)
 
     def dwell(self, *words, **options):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import seconds_in, wait_until
+from harness import Hang, seconds_in, wait_until
 
 CLOCK = ("-e", "cpu-clock")
 NO_BPF = {"DWELL_NO_BPF": "1"}
@@ -23,7 +23,7 @@ every_method = pytest.mark.parametrize("method", [
 
 def covers(samples, seconds):
     """An emulated CPU misses clock ticks whenever its host is busy, so there less will do."""
-    least = 0 if os.environ.get("DWELL_GUEST") else 0.7
+    least = 0.35 if os.environ.get("DWELL_GUEST") else 0.7
     return least * seconds < seconds_in(samples) < 1.3 * seconds
 
 
@@ -86,7 +86,8 @@ class Recorder:
 
     def tell(self, command):
         os.write(self.commands, f"{command}\n".encode())
-        assert select.select([self.answers], [], [], 60)[0], f"no answer to {command}"
+        if not select.select([self.answers], [], [], 60)[0]:
+            raise Hang(f"no answer to {command}")
         assert os.read(self.answers, 16) == b"ack\n\0", self.process.stderr.read()
 
     def finish(self, status=0):

@@ -50,6 +50,7 @@ def split(sh):
     return sh
 
 
+@pytest.mark.statistical
 def test_source_stands_beside_instructions_and_shares_add_up(split):
     text = split.dwell("annotate", "--stdio").stdout
     assert functions(text)[:2] == ["heavy", "light"]
@@ -63,6 +64,7 @@ def test_source_stands_beside_instructions_and_shares_add_up(split):
     assert functions(split.dwell("annotate", "spin").stdout) == ["heavy", "light"]
 
 
+@pytest.mark.statistical
 @pytest.mark.perf
 def test_counts_agree_with_perf(split):
     ours, theirs = (split.run(tool, "annotate", "--stdio", "-n", "-i", "perf.data", "-s", "heavy")
@@ -71,6 +73,7 @@ def test_counts_agree_with_perf(split):
     assert total(ours) > 0 and ours.splitlines()[:2] == theirs.splitlines()[:2]
 
 
+@pytest.mark.statistical
 def test_styles(split):
     def annotate(*flags):
         return split.dwell("annotate", "-s", "heavy", *flags).stdout
@@ -86,6 +89,7 @@ def test_styles(split):
     assert functions(split.dwell("annotate", "--percent-limit", 50).stdout) == ["heavy"]
 
 
+@pytest.mark.statistical
 def test_groups_stand_side_by_side(sh):
     sh.dwell("record", "-e", "{cpu-clock,task-clock}", sh.program("split"), 10)
     assert functions(sh.dwell("annotate", "heavy").stdout) == ["heavy"] * 2
@@ -108,6 +112,7 @@ def test_step_is_kept_past_data_and_unknown_instructions(sh):
     assert "%r" not in text
 
 
+@pytest.mark.statistical
 def test_stripped_function(sh):
     start = address_of(sh, sh.program("split"), "heavy")
     sh.run("strip", "split")
@@ -116,6 +121,7 @@ def test_stripped_function(sh):
     assert instructions(text)[0][1] == start and total(text) == pytest.approx(100, abs=0.1)
 
 
+@pytest.mark.statistical
 @x86_only
 def test_generated_code_comes_from_its_jitdump(sh):
     sh.dwell("record", sh.program("generate"), "dump")
@@ -155,6 +161,7 @@ def test_kernel_with_its_image_at_another_address(sh):
     assert "return n * n" in text and re.search(r"call +\w+ <leaf>", text)
 
 
+@pytest.mark.statistical
 def test_moved_changed_and_private_sources(sh):
     (sh / "old").mkdir()
     shutil.copy(TESTS / "workloads" / "workload.h", sh / "old")
@@ -178,6 +185,7 @@ def test_moved_changed_and_private_sources(sh):
     assert total(sh.dwell(*moved).stdout) == pytest.approx(100, abs=0.1)
 
 
+@pytest.mark.statistical
 def test_hostile_names_stay_text(sh):
     sh.dwell("record", sh.program("wide_names"))
     text = sh.dwell("annotate", "-l").stdout

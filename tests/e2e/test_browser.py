@@ -34,6 +34,7 @@ def select(terminal, function):
     terminal.expect_selected(rf"\] {function}")
 
 
+@pytest.mark.statistical
 def test_sort_group_and_limit(report):
     report.press("o", "Down", "Enter")
     report.expect_selected(r"\] heavy")
@@ -56,6 +57,7 @@ def test_sort_group_and_limit(report):
     report.expect_restored(0)
 
 
+@pytest.mark.statistical
 def test_search_unfold_and_zoom(report):
     report.type("/ligh")
     report.expect(r"\] light", without=r"\] heavy")
@@ -79,6 +81,7 @@ def test_search_unfold_and_zoom(report):
     report.expect("libc", r"- callees\n(.*\n)* +[-+ ] +[\d.]+% heavy")
 
 
+@pytest.mark.statistical
 def test_drill_down_to_source_and_follow_jumps(report):
     report.type("/heavy\r\r")
     report.press("End", "a")
@@ -105,6 +108,7 @@ def test_drill_down_to_source_and_follow_jumps(report):
     report.expect_restored(0)
 
 
+@pytest.mark.statistical
 def test_annotate_opens_at_the_hottest_code_even_from_a_pipe(sh, terminal):
     sh.dwell("record", sh.program("split"), 20)
     terminal.dwell("annotate", "-i", "-", before="cat perf.data | LC_ALL=C NO_COLOR=1")
@@ -118,6 +122,7 @@ def test_annotate_opens_at_the_hottest_code_even_from_a_pipe(sh, terminal):
     terminal.expect_restored(0)
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_waits_have_reasons_and_wakers(sh, terminal):
     sh.dwell("record", "-g", "--off-cpu", sh.program("waits"), 3)
@@ -133,6 +138,7 @@ def test_waits_have_reasons_and_wakers(sh, terminal):
     terminal.expect("wall time: ", r"% +running .*compute")
 
 
+@pytest.mark.statistical
 def test_any_size_and_any_key(report):
     assert COLOUR.search(report.screen("-e"))
     select(report, "heavy")
@@ -153,6 +159,7 @@ def test_any_size_and_any_key(report):
     report.expect_restored(0)
 
 
+@pytest.mark.statistical
 def test_hostile_and_wide_names_keep_to_their_columns(sh, terminal):
     sh.dwell("record", sh.program("wide_names"))
     terminal.dwell("report")
@@ -165,6 +172,7 @@ def test_hostile_and_wide_names_keep_to_their_columns(sh, terminal):
     terminal.expect(r"^ esc\\x1b.* in wide_names")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGABRT])
 def test_signals_give_the_terminal_back(report, number):
     report.press("?")
@@ -173,6 +181,7 @@ def test_signals_give_the_terminal_back(report, number):
     report.expect_restored(128 + number)
 
 
+@pytest.mark.statistical
 def test_suspend_and_resume(report):
     report.press("C-z")
     report.expect_restored(128 + signal.SIGTSTP)
@@ -187,6 +196,7 @@ def test_suspend_and_resume(report):
     report.expect_restored(128 + signal.SIGTERM)
 
 
+@pytest.mark.statistical
 def test_ends_when_its_terminal_is_gone(sh, terminal):
     sh.dwell("record", sh.program("split"), 5)
     terminal.tmux("new-window", f"trap '' HUP; {sh.tool} report; touch ended")
@@ -195,6 +205,7 @@ def test_ends_when_its_terminal_is_gone(sh, terminal):
     wait_until((sh / "ended").exists)
 
 
+@pytest.mark.statistical
 def test_text_where_the_terminal_cannot_draw(sh, terminal):
     sh.dwell("record", sh.program("split"), 5)
     for name in ("dumb", "no-such-terminal"):

@@ -10,6 +10,7 @@ SCHEDULER = ",".join(f"sched:sched_{name}" for name in (
     "stat_wait", "stat_sleep", "stat_blocked", "stat_iowait"))
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("line, event", [
     ("-a -g -- sleep 0.2", "c"),  # cycles, or cpu-clock
     ("-e sched:sched_switch -a sleep 0.1", "sched:sched_switch"),

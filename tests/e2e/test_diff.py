@@ -106,12 +106,14 @@ def test_html_is_written_and_still_judges(pair):
     assert (pair / "diff.html").read_text().lower().startswith("<!doctype html>")
 
 
+@pytest.mark.statistical
 def test_a_slower_function_is_flagged_in_a_real_program(sh):
     for percent in (0, 100):
         sh.dwell("record", "-e", "cpu-clock", "-F", "10000", sh.program("slowed"), percent, 300)
     assert rows(sh)["middle"][-1] == "grew"
 
 
+@pytest.mark.statistical
 @pytest.mark.perf
 @pytest.mark.parametrize("flags", ["", "-c delta -F", "-c ratio -p", "-s sym -o 0 -t ,"])
 def test_perfs_columns_come_first(sh, flags):

@@ -32,6 +32,7 @@ def run_blocks(sh, found):
         sh.run("bash", "-ec", "\n".join(lines), env=env, timeout=300)
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.slow
 @pytest.mark.parametrize("found", cases("sh"))
@@ -39,6 +40,7 @@ def test_commands_work(sh, found):
     run_blocks(sh, found)
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 @pytest.mark.parametrize("found", cases("sh guest"))
 def test_commands_work_in_a_guest(sh, found):

@@ -105,6 +105,7 @@ def test_stacks_of_8000_frames_stay_whole(sh):
 
 @pytest.mark.root
 @needs_go
+@pytest.mark.statistical
 def test_every_format_has_the_totals_of_report(sh):
     record(sh, sh.program("waits"), 3, waits=True)
     running, waiting = report_totals(sh)
@@ -121,6 +122,7 @@ def test_every_format_has_the_totals_of_report(sh):
 
 
 @pytest.mark.root
+@pytest.mark.statistical
 def test_a_wait_is_followed_by_its_waker(sh):
     record(sh, sh.program("waits"), 3, waits=True)
     stacks = folded(sh, "--wakers")
@@ -135,6 +137,7 @@ def test_a_wait_is_followed_by_its_waker(sh):
 
 
 @needs_go
+@pytest.mark.statistical
 def test_perfs_own_file_exports_too(sh):
     shutil.copy(RECORDINGS / "arm64-burst.perf.data", sh / "perf.data")
     [total] = report_totals(sh)
@@ -144,6 +147,7 @@ def test_perfs_own_file_exports_too(sh):
 
 
 @needs_go
+@pytest.mark.statistical
 def test_pprof_has_build_ids_lines_and_inlined_frames(sh):
     record_inlining(sh)
     sh.dwell("export", "--format", "pprof")
@@ -222,6 +226,7 @@ def test_only_dwells_own_page_is_replaced_unasked(sh):
     assert (sh / "profile.html.old").exists()
 
 
+@pytest.mark.statistical
 def test_a_page_has_only_the_source_around_hot_lines(sh):
     record_inlining(sh)
     page = page_text(sh)

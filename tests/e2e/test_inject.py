@@ -71,6 +71,7 @@ def test_dwells_additions_survive_a_pipe_and_a_file(sh):
     assert views("copy.data") == views(original)
 
 
+@pytest.mark.statistical
 @pytest.mark.perf
 @pytest.mark.parametrize("output", ["ids.data", "-"])
 def test_build_ids_are_added(sh, output):
@@ -85,6 +86,7 @@ def test_build_ids_are_added(sh, output):
         assert line in sh.run(tool, "buildid-list", "-i", "ids.data").stdout
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_one_recording_gives_the_profiles_of_delays(sh):
     switch = Path("/proc/sys/kernel/sched_schedstats")

@@ -138,6 +138,7 @@ def test_mistakes_get_advice(sh, words, advice):
     assert advice in sh.refused("kvm", *words)
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_exits_of_a_running_machine(sh):
     def counts(*words):
@@ -159,6 +160,7 @@ def test_kvm_stat_counts(sh):
     assert int(done.stderr.split(",")[0]) >= 100
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 @pytest.mark.skipif(not ON_X86, reason="on arm64, only the PMU's interrupt can land in a guest")
 def test_profile_of_a_running_machine(sh):
@@ -172,6 +174,7 @@ def test_profile_of_a_running_machine(sh):
     assert 0.6 <= shares["guest_hot"] / (shares["guest_hot"] + shares["guest_cold"]) <= 0.9
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 @pytest.mark.skipif(not ON_X86, reason="on arm64, only the PMU's interrupt can land in a guest")
 def test_top_of_a_running_machine(sh):

@@ -22,6 +22,7 @@ def has_callers(sample, *names):
     return all(name in frames for name in names)
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 def test_stack_past_the_kernels_limit_is_whole(sh):
     real = truth(sh.dwell(*RECORD, sh.program("deep"), 200, 100).stdout)
@@ -32,6 +33,7 @@ def test_stack_past_the_kernels_limit_is_whole(sh):
     assert figures["cpu_counted_ns"] / 1e9 == pytest.approx(real["cpu_s"], rel=0.25)
 
 
+@pytest.mark.statistical
 @pytest.mark.alone
 def test_megabytes_of_stack_lower_the_rate_and_keep_the_weight(sh):
     real = truth(sh.dwell(*RECORD, sh.program("deep"), 7000, 200).stdout)
@@ -42,6 +44,7 @@ def test_megabytes_of_stack_lower_the_rate_and_keep_the_weight(sh):
     assert seconds_in(samples) == pytest.approx(real["cpu_s"], rel=0.25)
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 def test_stacks_of_odd_extent(sh):
     sh.dwell(*RECORD, sh.program("odd_stacks"))
@@ -56,6 +59,7 @@ def test_stacks_of_odd_extent(sh):
     assert health(sh)["cut_stacks"]["size_limit"] >= len(capped)
 
 
+@pytest.mark.statistical
 def test_other_processes_on_the_same_cpu_leave_no_trace(sh):
     pin = ("taskset", "-c", min(os.sched_getaffinity(0)))
     with sh.start(*pin, sh.program("deep"), 10, 100000):
@@ -64,6 +68,7 @@ def test_other_processes_on_the_same_cpu_leave_no_trace(sh):
     assert f"{sh.folder}/deep".encode() not in (sh / "perf.data").read_bytes()
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 def test_recorder_in_a_pid_namespace_writes_that_namespaces_ids(sh):
     job = f"echo $$; exec {sh.program('split')} 40"
@@ -74,6 +79,7 @@ def test_recorder_in_a_pid_namespace_writes_that_namespaces_ids(sh):
     assert health(sh)["method"] == "per-cpu"
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("env", [{}, NO_BPF], ids=["bpf", "no-bpf"])
 @pytest.mark.parametrize("shift_s", [100000, -5])
 def test_recorder_in_a_time_namespace_sees_waits(sh, env, shift_s):
@@ -84,12 +90,14 @@ def test_recorder_in_a_time_namespace_sees_waits(sh, env, shift_s):
     assert 0.45 < seconds_in([s for s in sh.samples() if s.event.startswith("offcpu-time")]) < 4
 
 
+@pytest.mark.statistical
 def test_target_in_a_pid_namespace_gets_the_recorders_ids(sh):
     sh.dwell(*RECORD, "unshare", "--pid", "--fork", sh.program("split"), 40)
     busy = inside(sh.samples(), "heavy")
     assert all(sample.comm == "split" and sample.tid != 1 for sample in busy)
 
 
+@pytest.mark.statistical
 def test_command_lines_of_brief_processes_are_kept(sh):
     job = "for n in $(seq 100); do /bin/true brief-$n-; done; /bin/true long-$(seq -s x 20000)"
     sh.dwell(*RECORD, "sh", "-c", job)

@@ -70,6 +70,7 @@ MINI = f"""{SPLIT} && objcopy -S -K hot program.dbg mini && xz mini
 objcopy --add-section .gnu_debugdata=mini.xz program"""
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("after", [
     pytest.param("true", id="symtab"),
     pytest.param(LINK, id="debug-link"),
@@ -82,12 +83,14 @@ def test_symbols_are_found(sh, after):
     assert report(sh) == ("hot", "")
 
 
+@pytest.mark.statistical
 def test_dynamic_symbols_serve_in_a_stripped_file(sh):
     record(sh, "cc -O2 -Dstatic= -Dinline='__attribute__((visibility(\"hidden\")))' -w -s "
                "-rdynamic -o program program.c")
     assert report(sh)[0] == "hot"
 
 
+@pytest.mark.statistical
 def test_stripped_code_is_named_by_its_start_until_a_debug_file_turns_up(sh):
     (sh / "program.c").write_text(SOURCE)
     start = re.search(r"0*(\w+) t hot", shell(sh, "cc -O2 -o program program.c; nm program"))[1]
@@ -98,6 +101,7 @@ def test_stripped_code_is_named_by_its_start_until_a_debug_file_turns_up(sh):
     assert report(sh)[0] == "hot"
 
 
+@pytest.mark.statistical
 def test_a_recording_keeps_its_names_when_the_file_is_rebuilt(sh):
     (sh / "program.c").write_text(SOURCE)
     shell(sh, "cc -O2 -o program program.c")
@@ -106,6 +110,7 @@ def test_a_recording_keeps_its_names_when_the_file_is_rebuilt(sh):
     assert report(sh)[0] == "hot"
 
 
+@pytest.mark.statistical
 def test_another_build_is_never_used(sh):
     record(sh)
     recorded = build_id(sh)
@@ -115,6 +120,7 @@ def test_another_build_is_never_used(sh):
     assert f"program is not used: its build id is {build_id(sh)}, not {recorded}" in notes
 
 
+@pytest.mark.statistical
 def test_without_build_ids_a_debug_link_goes_by_its_checksum(sh):
     record(sh, f"cc -O2 -Wl,--build-id=none -o program program.c && {LINK}")
     assert report(sh)[0] == "hot"
@@ -124,6 +130,7 @@ def test_without_build_ids_a_debug_link_goes_by_its_checksum(sh):
     assert "program.dbg is not used" in notes
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_symfs_with_only_a_debug_file_by_build_id(sh, linker):
     if not shutil.which(f"ld.{linker}"):
@@ -134,6 +141,7 @@ def test_symfs_with_only_a_debug_file_by_build_id(sh, linker):
     assert report(sh, "--symfs", "root")[0] == "hot"
 
 
+@pytest.mark.statistical
 def test_symfs_is_not_left_through_a_link(sh):
     record(sh)
     inside = sh / f"root{sh.folder}"
@@ -145,6 +153,7 @@ def test_symfs_is_not_left_through_a_link(sh):
     assert report(sh, "--symfs", "root")[0] == "hot"
 
 
+@pytest.mark.statistical
 def test_symfs_is_not_left_through_its_build_id_cache(sh):
     record(sh)
     shell(sh, "perf buildid-cache -a program && mkdir root && ln -s $PWD/.debug root")
@@ -153,12 +162,14 @@ def test_symfs_is_not_left_through_its_build_id_cache(sh):
     assert report(sh, "--symfs", "root")[0] == "hot"
 
 
+@pytest.mark.statistical
 def test_perfs_build_id_cache_serves_after_a_rebuild(sh):
     record(sh)
     shell(sh, f"perf buildid-cache -a program && rm program && {OTHER_BUILD} -Dhot=other")
     assert report(sh) == ("hot", "")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("damage", ["rm program && mkfifo program", "truncate -s 3000 program",
                                     "ln -sf /dev/zero program", ": > program"])
 def test_a_damaged_or_special_file_leaves_its_samples_unnamed(sh, damage):
@@ -167,6 +178,7 @@ def test_a_damaged_or_special_file_leaves_its_samples_unnamed(sh, damage):
     assert report(sh, timeout=20)[0].startswith("0x")
 
 
+@pytest.mark.statistical
 def test_a_library_that_is_truncated_during_the_recording_does_no_harm(sh):
     (sh / "program.c").write_text(SOURCE)
     # An old file is mapped rather than copied.
@@ -178,6 +190,7 @@ def test_a_library_that_is_truncated_during_the_recording_does_no_harm(sh):
     assert sum(s.comm == "program" for s in sh.samples()) > 20
 
 
+@pytest.mark.statistical
 def test_debuginfod_is_asked_only_when_named(sh):
     record(sh)
     folder = f"served/buildid/{build_id(sh)}"
@@ -193,12 +206,14 @@ def test_debuginfod_is_asked_only_when_named(sh):
             server.shutdown()
 
 
+@pytest.mark.statistical
 def test_cxx_names_are_demangled_unless_told_not_to(sh):
     record(sh, "c++ -O2 -x c++ -o program program.c")
     assert report(sh)[0] == "space::hot"
     assert report(sh, "--no-demangle")[0] == "_ZN5spaceL3hotEv"
 
 
+@pytest.mark.statistical
 def test_a_stripped_go_program_has_names_and_whole_stacks(sh):
     if not shutil.which("go"):
         pytest.skip("needs Go")
@@ -225,6 +240,7 @@ def packaged(compiler, packer):
 PACKAGE = packaged("cc -gdwarf-4", "dwp")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("build", [
     pytest.param(COMPILE, id="dwarf5"),
     pytest.param(f"{COMPILE} -gdwarf-4", id="dwarf4"),
@@ -254,6 +270,7 @@ def has_inlined_frames(sh, *flags):
     return "middle" in sh.dwell("script", "--inline", "-F", "ip,sym", *flags, timeout=20).stdout
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("build, side_file", [(f"{COMPILE} -gsplit-dwarf", "*.dwo"),
                                               (PACKAGE, "program.dwp"), (DWZ, "shared.debug")],
                          ids=["split", "package", "dwz"])
@@ -267,6 +284,7 @@ def test_files_that_dwarf_names_stay_in_symfs_and_cannot_block(sh, build, side_f
     assert not has_inlined_frames(sh)
 
 
+@pytest.mark.statistical
 def test_split_dwarf_of_another_build_is_not_used(sh):
     record(sh, f"{COMPILE} -gsplit-dwarf", ("-N", "--call-graph", "dwarf,1024"))
     shell(sh, f"mv program kept && {COMPILE} -gsplit-dwarf -Dhot=other && mv kept program")
@@ -274,6 +292,7 @@ def test_split_dwarf_of_another_build_is_not_used(sh):
     assert "program.c:6" in sh.dwell("report", "--stdio", "--sort", "srcline").stdout
 
 
+@pytest.mark.statistical
 def test_damaged_package_costs_only_inlined_functions(sh):
     record(sh, PACKAGE, ("-N", "--call-graph", "dwarf,1024"))
     shell(sh, "objcopy --dump-section .debug_cu_index=index program.dwp /dev/null")
@@ -301,6 +320,7 @@ end:
 """
 
 
+@pytest.mark.statistical
 def test_dwarf_that_overlaps_itself_takes_bounded_time(sh):
     (sh / "tangled.s").write_text(TANGLED_DWARF)
     record(sh, "cc -O2 -Wa,--noexecstack -o program program.c tangled.s")
@@ -325,6 +345,7 @@ def generated(sh):
         path.unlink(missing_ok=True)
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_a_strangers_perf_map_is_read_only_by_force(sh, generated):
     os.chown(generated("map"), NOBODY, NOBODY)
@@ -333,6 +354,7 @@ def test_a_strangers_perf_map_is_read_only_by_force(sh, generated):
     assert report(sh, "-f")[0] == "second"
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("by_dwell", [False, True])
 def test_a_jitdump_names_each_function_that_had_an_address(sh, generated, by_dwell):
     if by_dwell:
@@ -348,6 +370,7 @@ def test_a_jitdump_names_each_function_that_had_an_address(sh, generated, by_dwe
     assert any(s.frames == ["second"] for s in sh.samples()) == by_dwell
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_a_container_has_its_own_files_and_pids(sh, generated):
     sh.program("generate")
@@ -409,6 +432,7 @@ def test_a_vmlinux_is_moved_to_where_the_kernel_lay_and_must_be_its_build(sh):
     assert "from_the_image" not in names and "vmlinux is not used" in notes
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_the_copy_of_kallsyms_is_private_and_never_outlives_its_boot(sh):
     data = sh.run("perf", "record", "-e", "cpu-clock:k", "--no-bpf-event", "-o", "-", "dd",

@@ -209,6 +209,7 @@ def test_too_many_stacks_are_shortened_but_keep_their_self_time(page, sh):
 
 
 @pytest.mark.root
+@pytest.mark.statistical
 def test_one_click_leads_from_a_wait_to_its_wakers_stack(page, sh):
     record(sh, sh.program("waits"), 3, waits=True)
     page.export(state="view=waiting&tab=waits&idle=true")
@@ -235,6 +236,7 @@ def test_one_click_leads_from_a_wait_to_its_wakers_stack(page, sh):
 
 
 @pytest.mark.root
+@pytest.mark.statistical
 def test_an_idle_pool_is_folded_away(page, sh):
     record(sh, sh.program("stuck_pool"), "work", waits=True)
     page.export(state="view=waiting&tab=waits")

@@ -45,6 +45,7 @@ def assert_true_profile(sh, done):
         100 * real["heavy_s"] / real["cpu_s"], abs=20)
 
 
+@pytest.mark.statistical
 def test_whole_machine_with_stacks_and_waits(sh):
     with sh.start("sleep", 99) as bystander:
         done = sh.dwell(*RECORD, "-a", "--off-cpu", "--", sh.program("split"), 100)
@@ -55,6 +56,7 @@ def test_whole_machine_with_stacks_and_waits(sh):
                for sample in samples)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("level", [-1, 0, 1, 2])
 def test_ordinary_user_gets_what_the_paranoid_level_allows(sh, level):
     with paranoid(level):
@@ -71,6 +73,7 @@ def test_debians_paranoid_level_gets_the_remedy(sh):
         assert "perf_event_paranoid" in sh.refused(*RECORD, "true", unprivileged=True)
 
 
+@pytest.mark.statistical
 def test_two_capabilities_give_all_that_root_has(sh):
     sh.run(*AS_NOBODY, *CAPABILITIES, sh.tool, *RECORD, "--off-cpu", sh.program("waits"), 3)
     figures = health(sh)
@@ -79,6 +82,7 @@ def test_two_capabilities_give_all_that_root_has(sh):
     assert any("wait_lock" in line and "hold_lock" in line for line in folded.splitlines())
 
 
+@pytest.mark.statistical
 def test_hidden_kernel_addresses_cost_only_the_kernels_names(sh):
     with setting("/proc/sys/kernel/kptr_restrict", 2):
         sh.dwell(*RECORD, "--off-cpu", sh.program("waits"), 3)
@@ -88,6 +92,7 @@ def test_hidden_kernel_addresses_cost_only_the_kernels_names(sh):
     assert "hrtimer_nanosleep" not in folded
 
 
+@pytest.mark.statistical
 def test_kernel_frames_sit_on_user_frames(sh):
     sh.dwell(*RECORD, *COPY)
     reading = [sample for sample in sh.samples() if "vfs_read" in sample.frames]
@@ -95,6 +100,7 @@ def test_kernel_frames_sit_on_user_frames(sh):
     assert share(reading, lambda s: any("__libc_start" in name for name in s.frames)) >= 95
 
 
+@pytest.mark.statistical
 def test_offline_cpu_is_left_out(sh):
     with setting("/sys/devices/system/cpu/cpu1/online", 0):
         done = sh.dwell(*RECORD, "--off-cpu", sh.program("split"), 100)
@@ -104,6 +110,7 @@ def test_offline_cpu_is_left_out(sh):
     assert "CPU 1" in refusal
 
 
+@pytest.mark.statistical
 def test_kernel_without_btf_falls_back_and_says_so(sh):
     done = sh.run(*WITHOUT_BTF, sh.tool, *RECORD, sh.program("split"), 100)
     assert "BTF" in done.stderr
@@ -121,6 +128,7 @@ def attach_to_crowd(sh, prefix, event, threads, seconds):
         return truth(crowd.stdout.read()), sh.samples(), health(sh)["duration_ns"] / 1e9
 
 
+@pytest.mark.statistical
 def test_crowd_gets_its_share_without_bpf(sh):
     real, samples, _ = attach_to_crowd(sh, WITHOUT_BPF, "cpu-clock", 800, 2)
     assert health(sh)["method"] == "per-task"
@@ -131,6 +139,7 @@ def test_crowd_gets_its_share_without_bpf(sh):
     assert 20 <= len(samples) <= 1.3 * 49 * used
 
 
+@pytest.mark.statistical
 @pytest.mark.skipif(platform.machine() != "aarch64", reason="only this guest has a PMU")
 @pytest.mark.parametrize("prefix", [(), WITHOUT_BPF], ids=["bpf", "no-bpf"])
 def test_cycles_do_not_burst_on_hundreds_of_threads(sh, prefix):

@@ -191,6 +191,7 @@ with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as client:
 """
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_a_kernel_function(sh):
     sh.dwell("probe", "--add", "tcp_sendmsg", "--add", "sent=tcp_sendmsg size sk->sk_protocol",

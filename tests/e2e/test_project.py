@@ -21,6 +21,7 @@ def test_an_include_against_the_order_is_caught(sh):
     assert "b.h:2: low may not include from high" in sh.run(*check, status=1).stdout
 
 
+@pytest.mark.statistical
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs a Debian system")
 def test_without_root_dev_prints_the_line_to_run(sh):
     (sh / "tools/packages").mkdir(parents=True)
@@ -37,6 +38,7 @@ def test_under_usr_local_the_completions_go_where_zsh_looks(sh):
     assert str(script.parent) in sh.run("zsh", "-fc", "print -l $fpath").stdout.splitlines()
 
 
+@pytest.mark.statistical
 @pytest.mark.slow
 def test_dev_run_profiles_the_demo_or_a_command(sh):
     assert "served" in sh.run(ROOT / "dev", "run", "-o", "new/demo").stdout
@@ -44,6 +46,7 @@ def test_dev_run_profiles_the_demo_or_a_command(sh):
     assert sh.run(ROOT / "dev", "run", "--", "cat", input="through").stdout == "through"
 
 
+@pytest.mark.statistical
 @pytest.mark.slow
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_the_package_of_a_clone_works_with_the_clone_gone(sh):

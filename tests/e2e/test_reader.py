@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 import perf_data as pd
+import installed
 from harness import NOBODY, RECORDINGS, wait_until
 
 COUNT_FORMAT = ("name: count\nID: 5\nformat:\n"
@@ -250,6 +251,7 @@ def test_format_version_1_stays_readable(sh):
     assert "PERF_RECORD_COMMAND_LINE" in sh.dwell("script", "-f", "-i", recording, "-D").stdout
 
 
+@pytest.mark.statistical
 @pytest.mark.perf
 @pytest.mark.parametrize("flags", [["--threads"], ["-z"], ["-z", "--threads"]], ids=" ".join)
 def test_perfs_other_forms(sh, flags):
@@ -260,6 +262,7 @@ def test_perfs_other_forms(sh, flags):
     assert ours and ours == theirs
 
 
+@pytest.mark.statistical
 @pytest.mark.perf
 @pytest.mark.parametrize("flags", [["-z"], ["-o", "-"], ["-z", "-o", "-"]], ids=" ".join)
 def test_perf_reads_what_dwell_writes(sh, flags):
@@ -275,14 +278,15 @@ def test_perf_reads_what_dwell_writes(sh, flags):
     assert (header_size == 16) == ("-" in flags)
 
 
-@pytest.mark.skipif(not shutil.which("samply"), reason="needs samply")
+@pytest.mark.statistical
 def test_samply_reads_a_finished_and_a_killed_recording(sh):
+    samply = installed.program("samply")
     with sh.start(sh.tool, "record", "-g", "-e", "cpu-clock", sh.program("split"), 100000) as job:
         wait_until(lambda: any(file.stat().st_size > 50000 for file in sh.folder.glob("*.data")))
         shutil.copy(sh / "perf.data", sh / "killed.data")
         job.send_signal(signal.SIGINT)
         job.wait()
     for file in ("perf.data", "killed.data"):
-        sh.run("samply", "import", file, "--save-only", "-o", "profile.json")
+        sh.run(samply, "import", file, "--save-only", "-o", "profile.json")
         threads = json.loads((sh / "profile.json").read_text())["threads"]
         assert sum(thread["samples"]["length"] for thread in threads) == len(sh.samples(file)) > 0

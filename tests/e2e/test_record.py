@@ -23,6 +23,7 @@ def kinds_of_record(sh):
     return Counter({kind: int(count) for kind, count in rows})
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 @every_method
 def test_command_gets_whole_stacks_and_its_true_time(sh, method):
@@ -37,6 +38,7 @@ def test_command_gets_whole_stacks_and_its_true_time(sh, method):
     assert done.stderr.count("without BPF") == ("env" in method)
 
 
+@pytest.mark.statistical
 @root
 @pytest.mark.alone
 def test_a_program_that_keeps_time_is_not_sampled_in_step(sh):
@@ -70,6 +72,7 @@ def test_one_thread_is_recorded_alone_until_ctrl_c(sh, method):
         target.burst()
 
 
+@pytest.mark.statistical
 def test_command_beside_a_pid_only_sets_the_length(sh):
     with attachable(sh) as target:
         record(sh, "-p", target.pid, "--", sh.program("split"), 10)
@@ -79,6 +82,7 @@ def test_command_beside_a_pid_only_sets_the_length(sh):
             recorder.finish()
 
 
+@pytest.mark.statistical
 @root
 def test_user_is_recorded_with_all_processes(sh):
     uid = 61000 + os.getpid() % 1000
@@ -87,6 +91,7 @@ def test_user_is_recorded_with_all_processes(sh):
     assert {s.comm for s in sh.samples()} == {"split"}
 
 
+@pytest.mark.statistical
 @root
 def test_children_that_live_under_a_millisecond_get_their_share(sh):
     done = record(sh, *CLOCK, "-g", "-F", 999, sh.program("spawner"), 400, 200000)
@@ -95,12 +100,14 @@ def test_children_that_live_under_a_millisecond_get_their_share(sh):
     assert seconds_in(brief) > 0.25 * truth(done.stdout)["children_s"]
 
 
+@pytest.mark.statistical
 @every_method
 def test_no_inherit_leaves_children_out(sh, method):
     record(sh, *CLOCK, "-i", "sh", "-c", f"{sh.program('split')} 10; true", **method)
     assert not re.search(r"\bsplit\b", script(sh, "--show-task-events", "--show-mmap-events"))
 
 
+@pytest.mark.statistical
 def test_clock_is_thinned_to_the_asked_rate(sh):
     done = record(sh, *CLOCK, "-F", 200, sh.program("split"), 80, unprivileged=True)
     samples, cpu_s = sh.samples(), truth(done.stdout)["cpu_s"]
@@ -108,6 +115,7 @@ def test_clock_is_thinned_to_the_asked_rate(sh):
     assert seconds_in(samples) == pytest.approx(cpu_s, rel=0.3)
 
 
+@pytest.mark.statistical
 @every_method
 def test_counted_event_never_passes_the_asked_rate(sh, method):
     record(sh, "-e", "page-faults", "-F", 49, sh.program("spawner"), 300, 1, **method)
@@ -117,6 +125,7 @@ def test_counted_event_never_passes_the_asked_rate(sh, method):
     assert sum(s.period for s in samples) > 300
 
 
+@pytest.mark.statistical
 @root
 def test_fixed_period_is_exact(sh):
     writes = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100")
@@ -127,6 +136,7 @@ def test_fixed_period_is_exact(sh):
     assert [s.period for s in sh.samples()] == [10] * 10
 
 
+@pytest.mark.statistical
 @root
 def test_tracepoint_beside_a_clock_gets_stacks_too(sh):
     record(sh, "-e", "cpu-clock,syscalls:sys_enter_write", "-g", sh.program("split"), 10)
@@ -134,12 +144,14 @@ def test_tracepoint_beside_a_clock_gets_stacks_too(sh):
         assert any("_start" in s.frames for s in sh.samples() if s.event == event)
 
 
+@pytest.mark.statistical
 def test_group_leader_samples_and_reads_the_members(sh):
     done = record(sh, "-e", "{cpu-clock,task-clock}:S", "-F", 999, sh.program("split"), 30)
     members = [s for s in sh.samples() if s.event.startswith("task-clock")]
     assert seconds_in(members) == pytest.approx(truth(done.stdout)["cpu_s"], rel=0.3)
 
 
+@pytest.mark.statistical
 def test_thread_counts_cover_threads_that_exit_and_threads_that_stay(sh):
     with attachable(sh) as target, recording(sh, *CLOCK, "-s", "-p", target.pid) as recorder:
         target.burst()
@@ -166,6 +178,7 @@ def test_control_turns_sampling_on_and_off(sh, method):
     assert health(sh)["paused_ns"] > 0.1e9
 
 
+@pytest.mark.statistical
 def test_control_takes_fifos(sh):
     for name in ("ctl", "ack"):
         os.mkfifo(sh / name)
@@ -174,6 +187,7 @@ def test_control_takes_fifos(sh):
     assert any("heavy" in s.frames for s in sh.samples())
 
 
+@pytest.mark.statistical
 @every_method
 def test_delay_skips_the_start_but_not_its_mappings(sh, method):
     record(sh, *CLOCK, "-D", 60000, sh.program("split"), 5, **method)
@@ -185,6 +199,7 @@ def test_delay_skips_the_start_but_not_its_mappings(sh, method):
     assert share(sh.samples(), lambda s: s.frames[0] in ("heavy", "light")) > 50
 
 
+@pytest.mark.statistical
 def test_extra_fields_and_records(sh):
     record(sh, "-e", "page-faults", "-c", 1, "-d", "-R", "--sample-cpu", "--switch-events",
            "--user-regs=sp", "-k", "realtime", "sleep", 0.01)
@@ -201,6 +216,7 @@ def test_no_samples(sh):
     assert kinds["MMAP2"] and not kinds["SAMPLE"]
 
 
+@pytest.mark.statistical
 def test_small_kernel_copy_cuts_deep_stacks_and_says_so(sh):
     record(sh, *CLOCK, "--call-graph", "dwarf,4096", sh.program("deep"), 20, 20, env=NO_BPF)
     busy = [s for s in sh.samples() if "bottom" in s.frames]
@@ -213,12 +229,14 @@ def test_tuning_flags_of_perf_are_accepted(sh):
     assert done.stderr == "" and any("main" in s.frames for s in sh.samples())
 
 
+@pytest.mark.statistical
 def test_pipe_gets_the_data_and_stderr_the_commands_output(sh):
     done = record(sh, *CLOCK, "-g", "-o", "-", sh.program("split"), 10, errors=None)
     assert b"truth cpu_s" in done.stderr
     assert b"heavy" in sh.dwell("script", "-i", "-", input=done.stdout, errors=None).stdout
 
 
+@pytest.mark.statistical
 @pytest.mark.perf
 @every_method
 def test_stock_perf_finds_the_same_samples(sh, method):
@@ -242,6 +260,7 @@ def test_command_starts_as_if_dwell_were_not_there(sh):
     assert record(sh, "-g", *job).stdout == sh.run(*job).stdout
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 def test_waits_without_privileges_add_up_to_the_wall_time(sh):
     done = record(sh, *CLOCK, "-g", "--off-cpu", sh.program("waits"), 6, unprivileged=True)
@@ -250,6 +269,7 @@ def test_waits_without_privileges_add_up_to_the_wall_time(sh):
     assert share(own, lambda s: s.event == "offcpu-time") > 50
 
 
+@pytest.mark.statistical
 def test_blocked_threads_are_found_without_bpf(sh):
     if os.geteuid() and Path("/proc/sys/kernel/yama/ptrace_scope").exists():
         pytest.skip("only root may look into a process that is not its child")
@@ -269,6 +289,7 @@ def test_bare_threshold_is_echoed_with_its_unit(sh, flag, value, echoed):
     assert re.findall(r"threshold for waits is (.*)", said) == ([echoed] if echoed else [])
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 @pytest.mark.parametrize("env", [{}, NO_BPF], ids=["bpf", "no-bpf"])
 def test_whole_machine_and_chosen_cpus(sh, env):
@@ -298,6 +319,7 @@ def test_cgroup_includes_a_process_that_moves_in_later(sh):
     assert str(outside.pid) not in script(sh, "--show-task-events", "-F", "pid").split()
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_tracepoints_of_the_whole_machine(sh):
     events = ("{sched:sched_switch,sched:sched_stat_sleep,sched:sched_stat_wait,"

@@ -59,6 +59,7 @@ def stays_held(pid):
     return False
 
 
+@pytest.mark.statistical
 @every_method
 def test_overload_cuts_stacks_then_drops_and_counts_both(sh, method):
     with stalled(sh, "-F", 5000, "--queue-size", "1M", "-m", "2M", *crowded(sh, 8000), **method):
@@ -72,6 +73,7 @@ def test_overload_cuts_stacks_then_drops_and_counts_both(sh, method):
     assert "fell behind" in sh.dwell("report", "--health").stdout
 
 
+@pytest.mark.statistical
 @root
 @pytest.mark.alone
 def test_an_idle_cpu_is_not_throttled(sh):
@@ -92,6 +94,7 @@ def test_samples_that_the_kernel_drops_are_counted(sh):
     assert lost > 0 and lost + len(sh.samples()) > 800
 
 
+@pytest.mark.statistical
 @root
 def test_lost_mappings_are_read_from_proc(sh):
     job = f"read go; {sh.program('spawner')} 2500 0; {endless(sh)[-1]}"
@@ -108,6 +111,7 @@ def test_lost_mappings_are_read_from_proc(sh):
         assert "/proc" in recorder.finish()
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("env", [pytest.param({}, marks=root), NO_BPF], ids=["bpf", "no-bpf"])
 def test_lossless_holds_the_target_and_does_not_blame_it(sh, env):
     with stalled(sh, "--off-cpu", "--lossless", "--queue-size", "256K", "-F", 999,
@@ -153,6 +157,7 @@ def parts(sh):
     return sorted(path.name for path in sh.folder.glob("perf.data.2*"))
 
 
+@pytest.mark.statistical
 def test_parts_by_size_are_readable_alone_and_lose_nothing(sh):
     done = sh.dwell("record", *CLOCK, "-g", "-F", 999, "--switch-output=8K",
                     "--switch-output-exec", "echo >>handed", sh.program("split"), 100)
@@ -162,6 +167,7 @@ def test_parts_by_size_are_readable_alone_and_lose_nothing(sh):
     assert f"({sum(map(len, each))} samples)" in done.stderr
 
 
+@pytest.mark.statistical
 def test_parts_by_signal_and_time_and_only_the_newest_are_kept(sh):
     with attachable(sh) as target:
         with recording(sh, "--switch-output", "-p", target.pid) as recorder:
@@ -180,6 +186,7 @@ def test_parts_by_signal_and_time_and_only_the_newest_are_kept(sh):
     assert len(earlier) == 2 and parts(sh) == earlier + newest
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("env", [pytest.param({}, marks=root), NO_BPF], ids=["bpf", "no-bpf"])
 def test_each_part_has_its_share_of_an_endless_wait(sh, env):
     with attachable(sh) as target:
@@ -192,12 +199,14 @@ def test_each_part_has_its_share_of_an_endless_wait(sh, env):
     assert sum(waited) == pytest.approx(lasted, rel=0.2)
 
 
+@pytest.mark.statistical
 def test_size_limit_ends_the_recording_and_the_command(sh):
     done = sh.dwell("record", *CLOCK, "-g", "--max-size", "20K", *endless(sh))
     assert "size limit" in done.stderr and sh.samples()
     assert (sh / "perf.data").stat().st_size < 40000 and not is_running(read_pid(sh / "pid"))
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_signal_to_the_recorder_leaves_a_readable_file_and_a_running_target(sh, number):
     with recording(sh, *CLOCK, "-g", *endless(sh)) as recorder:
@@ -213,6 +222,7 @@ def test_signal_to_the_recorder_leaves_a_readable_file_and_a_running_target(sh, 
     assert health(sh)["complete"] == (number != signal.SIGKILL)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("whole_group", [True, False])
 def test_ctrl_c_ends_the_command_and_the_recording(sh, whole_group):
     with recording(sh, *CLOCK, *endless(sh)) as recorder:
@@ -222,6 +232,7 @@ def test_ctrl_c_ends_the_command_and_the_recording(sh, whole_group):
     assert health(sh)["complete"]
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["SEGV", "KILL"])
 def test_target_that_dies_keeps_its_profile(sh, name):
     number = signal.Signals[f"SIG{name}"]
@@ -230,6 +241,7 @@ def test_target_that_dies_keeps_its_profile(sh, name):
     assert signal.strsignal(number) in done.stderr and "heavy" in script(sh)
 
 
+@pytest.mark.statistical
 def test_closed_pipe_is_named_and_the_target_runs_on(sh):
     with sh.start(sh.tool, "record", *CLOCK, "-o", "-", *endless(sh), errors=None) as recorder:
         pid = read_pid(sh / "pid")
@@ -238,6 +250,7 @@ def test_closed_pipe_is_named_and_the_target_runs_on(sh):
         assert b"Broken pipe" in recorder.stderr.read()
 
 
+@pytest.mark.statistical
 def test_file_that_cannot_grow_stays_readable(sh):
     with sh.start(sh.tool, "record", *CLOCK, "-g", "-F", 999, *endless(sh),
                   **limited(resource.RLIMIT_FSIZE, 40000)) as recorder:
@@ -246,6 +259,7 @@ def test_file_that_cannot_grow_stays_readable(sh):
     assert sh.samples()
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_full_disk_leaves_what_was_written(sh):
     (sh / "small").mkdir()
@@ -260,6 +274,7 @@ def test_full_disk_leaves_what_was_written(sh):
         sh.run("umount", "small")
 
 
+@pytest.mark.statistical
 def test_too_few_descriptors_are_named(sh):
     with attachable(sh, 100, unprivileged=True) as target:
         said = sh.dwell("record", *CLOCK, "-p", target.pid, "true", status=1, unprivileged=True,
@@ -267,6 +282,7 @@ def test_too_few_descriptors_are_named(sh):
     assert "ulimit -n" in said and not (sh / "perf.data").exists()
 
 
+@pytest.mark.statistical
 @pytest.mark.alone
 def test_no_lockable_memory_shrinks_the_rings_and_the_copy(sh):
     done = sh.dwell("record", *CLOCK, "-g", "-F", 199, sh.program("split"), 30, unprivileged=True,
@@ -298,6 +314,7 @@ def test_ten_thousand_threads_need_no_descriptor_each(sh):
     assert len({s.tid for s in sh.samples()}) == 10003
 
 
+@pytest.mark.statistical
 @every_method
 def test_fork_storm_is_followed(sh, method):
     sh.dwell("record", *CLOCK, "-F", 999, sh.program("spawner"), 800, 0, 50, **method)

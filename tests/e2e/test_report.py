@@ -123,6 +123,7 @@ def graph_of(sh, function, *flags):
     return "\n".join(line.rstrip() for line in text.splitlines()[1:]).strip("\n")
 
 
+@pytest.mark.statistical
 def test_each_style_of_call_graph(sh):
     made_up(sh, "5 main run parse lex", "3 main run parse", "1 main run emit", "1 main")
     assert graph_of(sh, "run") == """\
@@ -155,6 +156,7 @@ def test_each_style_of_call_graph(sh):
     assert graph_of(sh, "parse", "-g", "folded,callee,period") == f"{8 * PERIOD_NS} parse;run;main"
 
 
+@pytest.mark.statistical
 def test_binaries_and_functions_choose_rows_where_callees_count(sh):
     made_up(sh, "5 main run lex", "3 main run", "2 main")
     flags = ("-g", "none", "-s", "comm,sym", "-S", "run")
@@ -163,6 +165,7 @@ def test_binaries_and_functions_choose_rows_where_callees_count(sh):
     assert rows(sh, *flags, "--no-children") == [["30.00%", "app"]]
 
 
+@pytest.mark.statistical
 def test_verbose_tells_apart_binaries_of_one_name(sh):
     program = sh.program("split")
     sh.run("sh", "-c", f"mkdir a b && cp {program} a/twin && cp {program} b/twin")
@@ -282,11 +285,10 @@ def test_kvm_shows_the_sides_that_it_is_asked_for(sh):
     assert "[k] " not in report("--guest") and "[g] " not in report("--host", "--no-guest")
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_waits_by_wall_time_reason_and_waker(sh):
     real = truth(sh.dwell("record", "-g", "--off-cpu", sh.program("waits")).stdout)
-    if json.loads(sh.dwell("report", "--health", "--json").stdout)["missing"]:
-        pytest.skip("needs the BPF hooks for waits")
     flags = ("-g", "none", "--comms", "waiter")
     times = {row[-1]: [float(cell) for cell in row[2:5]]
              for row in rows(sh, *flags, "--wall", "-s", "sym")}

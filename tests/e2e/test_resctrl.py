@@ -71,6 +71,7 @@ def test_occupancy_of_the_machine_is_a_level(sh, tree):
     assert OCCUPANCY in sh.dwell("list", "pmu").stdout
 
 
+@pytest.mark.statistical
 def test_bandwidth_is_megabytes_in_each_interval(sh, tree):
     script = "; sleep 0.03; ".join(
         setting(tree / f"mon_data/mon_L3_0{cache}/mbm_total_bytes", 10**12 + 2_500_000)

@@ -53,6 +53,7 @@ class Terminal:
         os.close(self.fd)
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 def test_names_the_hot_function_and_leaves_output_and_status_alone(sh):
     done = sh.dwell("run", "--", "sh", "-c", f"{sh.program('split')} 60; exit 3", status=3)
@@ -62,6 +63,7 @@ def test_names_the_hot_function_and_leaves_output_and_status_alone(sh):
     assert "heavy" in {frame for sample in sh.samples() for frame in sample.frames}
 
 
+@pytest.mark.statistical
 def test_works_without_privileges(sh):
     found = summary(sh, sh.program("split"), 100, unprivileged=True)
     assert found["functions"][0]["name"] == "heavy"
@@ -115,6 +117,7 @@ def test_no_argv_keeps_arguments_out_of_both_files(sh):
     assert all(b"hunter2" not in (sh / name).read_bytes() for name in ("perf.data", "profile.html"))
 
 
+@pytest.mark.statistical
 def test_a_repl_keeps_its_terminal_and_its_ctrl_c(sh):
     with Terminal(sh, "run", "--", "/usr/bin/python3", "-q") as terminal:
         terminal.expect(">>> ")
@@ -127,6 +130,7 @@ def test_a_repl_keeps_its_terminal_and_its_ctrl_c(sh):
         assert terminal.status() == 5
 
 
+@pytest.mark.statistical
 def test_attaching_shows_a_status_line_until_ctrl_c(sh):
     with sh.start(sh.program("split"), 100000) as target:
         with Terminal(sh, "run", "-p", target.pid) as terminal:
@@ -139,6 +143,7 @@ def test_attaching_shows_a_status_line_until_ctrl_c(sh):
         assert target.poll() is None
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.alone
 def test_names_a_lock_and_who_held_it(sh):
@@ -148,6 +153,7 @@ def test_names_a_lock_and_who_held_it(sh):
                for line in lines[:3]), lines
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.alone
 def test_a_waker_of_the_same_name_may_be_another_process(sh):
@@ -156,6 +162,7 @@ def test_a_waker_of_the_same_name_may_be_another_process(sh):
     assert any("ended by flock" in sentence for sentence in answer), answer
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.alone
 def test_follows_a_pipeline_to_the_process_that_runs(sh):
@@ -164,6 +171,7 @@ def test_follows_a_pipeline_to_the_process_that_runs(sh):
     assert {"seq 999999", "gzip -9", "wc"} <= {process["command"] for process in found["processes"]}
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.alone
 def test_a_wait_for_a_cpu_names_who_had_it(sh):
@@ -173,6 +181,7 @@ def test_a_wait_for_a_cpu_names_who_had_it(sh):
     assert lead.startswith("split: ") and "waiting for a CPU, while hog used" in lead
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.alone
 def test_follows_a_build_to_its_slowest_step(sh):
@@ -181,6 +190,7 @@ def test_follows_a_build_to_its_slowest_step(sh):
     assert summary(sh, "make", "-j2")["answer"][0].startswith("split 150: ")
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.alone
 def test_an_idle_pool_does_not_bury_the_thread_that_works(sh):
@@ -189,6 +199,7 @@ def test_an_idle_pool_does_not_bury_the_thread_that_works(sh):
     assert found["idle_threads"] >= 36
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_a_deadlock_shows_where_each_thread_is_stuck(sh):
     with sh.start(sh.program("stuck_pool"), "deadlock") as target:
@@ -199,6 +210,7 @@ def test_a_deadlock_shows_where_each_thread_is_stuck(sh):
     assert sum("pool (40 threads)" in sentence for sentence in answer) == 1
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 def test_names_a_function_that_was_inlined_into_the_wrapper_of_its_thread(sh):
@@ -209,18 +221,21 @@ def test_names_a_function_that_was_inlined_into_the_wrapper_of_its_thread(sh):
     assert "nap" in [finding["function"] for finding in summary(sh, "./app")["findings"]]
 
 
+@pytest.mark.statistical
 def test_says_how_to_get_missing_names(sh):
     sh.run("strip", sh.program("split"))
     assert "DEBUGINFOD_URLS" in sh.dwell("run", "./split", 100).stderr
     assert "-X perf" in sh.dwell("run", "/usr/bin/python3", "-c", "sum(range(3000000))").stderr
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("start", ["", "x"])
 def test_a_long_command_is_cut_between_characters(sh, start):
     said = sh.dwell("run", "sh", "-c", "/bin/true; true", start + "é" * 99).stderr
     assert "éé..." in said
 
 
+@pytest.mark.statistical
 def test_a_hostile_name_stays_text(sh):
     name = "\x1b[2J\nx"
     (sh / sh.program("split")).rename(sh / name)
@@ -228,6 +243,7 @@ def test_a_hostile_name_stays_text(sh):
     assert "\x1b" not in said and "\\x1b[2J\\x0ax" in said
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_a_thread_that_waits_before_it_first_runs_has_a_whole_stack(sh):
     sh.dwell("run", "--off-cpu-threshold", "1us", sh.program("overcommit"), 64, 2)

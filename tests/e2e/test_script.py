@@ -84,6 +84,7 @@ def test_as_perf_prints_it(made_by_perf, line):
     "kprobe script",
     "x86-kvm-stat script",
 ])
+@pytest.mark.statistical
 def test_tracepoints_as_perf_prints_them(sh, line):
     file, *words = line.split()
     ours, theirs = both(sh, *words, "-f", "-i", RECORDINGS / f"{file}.perf.data")
@@ -151,6 +152,7 @@ def test_a_reader_that_leaves_gets_no_complaint(sh, one_sample):
     os.close(writer)
 
 
+@pytest.mark.statistical
 def test_counts_of_each_thread(sh):
     b = pd.Builder()
     b.event()

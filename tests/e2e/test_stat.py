@@ -42,6 +42,7 @@ def shape(text):
     return re.sub(r"[ \d.]*\d( [KMG]?/sec *)?", lambda m: "0" * len(m[0]), text)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("words, events", [
     ("ls", USUAL),
     ("-B sleep 0.01", USUAL),
@@ -112,6 +113,7 @@ def test_a_sleeping_target_is_not_counted(sh):
     assert "PID/TID switch overriding SYSTEM" in done.stderr
 
 
+@pytest.mark.statistical
 def test_every_system_call_of_many_threads(sh):
     with sh.start(sh.program("stuck_pool"), "deadlock") as pool:
         pool.stdout.readline()
@@ -126,6 +128,7 @@ def test_every_system_call_of_many_threads(sh):
         assert len(rows(sh.run("prlimit", "--nofile=100:4096", *words).stderr)) > 20
 
 
+@pytest.mark.statistical
 def test_every_system_call_of_a_process(sh):
     with writer(sh) as cat, sh.start(sh.tool, "stat", "-j", "-e", "syscalls:sys_*", "-p", cat.pid,
                                      "sleep", 600) as stat:
@@ -136,6 +139,7 @@ def test_every_system_call_of_a_process(sh):
     assert len(found) > 400 and found[WRITE] == 4 and found["syscalls:sys_enter_mmap"] == 0
 
 
+@pytest.mark.statistical
 def test_intervals_add_up_to_the_summary(sh):
     script = "; sleep 0.03; ".join([" ".join(writes(100))] * 3)
     *intervals, summary = rows(sh.dwell("stat", "-j", "-I", 10, "--summary", "-e", WRITE,
@@ -144,6 +148,7 @@ def test_intervals_add_up_to_the_summary(sh):
     assert sum(row["count"] for row in intervals if row["count"] != "<not counted>") == 300
 
 
+@pytest.mark.statistical
 def test_interval_count_ends_it(sh):
     with writer(sh) as cat:
         text = sh.dwell("stat", "-x,", "-I", 10, "--interval-count", 3, "-e", "cs", "-p", cat.pid)
@@ -161,6 +166,7 @@ def test_repeats_give_the_mean_and_its_error(sh):
     assert "(3 runs)" in text and "( +- 11.55% )" in text and text.count(") #") == 3
 
 
+@pytest.mark.statistical
 def test_delay_and_timeout(sh):
     found = counts(sh, "-D", 60_000, "-e", WRITE, *writes(5))
     assert found == {WRITE: "<not counted>"}
@@ -224,6 +230,7 @@ def test_only_columns_follow_the_locale(sh):
     assert rows(printed("-j"))[0]["count"] == 1234
 
 
+@pytest.mark.statistical
 def test_an_ordinary_user_counts_user_space(sh):
     if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
         pytest.skip("needs perf_event_paranoid=2")
@@ -276,6 +283,7 @@ def test_a_damaged_file_gives_its_counts_or_an_error(sh):
     assert "by thread" in sh.refused("stat", "report", "-i", "whole", "--per-core")
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_the_whole_machine(sh):
     shown = columns(sh.dwell("stat", "-a", "-d", "sleep", 0.1).stderr)
@@ -285,6 +293,7 @@ def test_the_whole_machine(sh):
     assert counts(sh, "-a", "-e", calls, *writes(50))[WRITE] >= 50
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_places_add_up_to_the_whole(sh):
     sh.dwell("stat", "-e", "cs", "-a", "record", "-o", "stat.data", "--", "sleep", 0.1)
@@ -301,6 +310,7 @@ def test_places_add_up_to_the_whole(sh):
     assert ours == theirs
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_one_cpu_and_one_cgroup(sh):
     words = ["-e", WRITE, "--filter", "count == 1"]
@@ -337,6 +347,7 @@ def test_lines_for_a_broadwell_server(sh):
         for name, unit in zip(events.split(","), ["", "", "Joules", "MiB"])]
 
 
+@pytest.mark.statistical
 @arm64
 @pytest.mark.guest_only
 def test_multiplexed_counts_are_scaled(sh):
@@ -351,6 +362,7 @@ def test_multiplexed_counts_are_scaled(sh):
     assert counts(sh, "-e", crowd + ":W", sh.program("split"), 20)["cycles"] > 0
 
 
+@pytest.mark.statistical
 @arm64
 @pytest.mark.guest_only
 @pytest.mark.instructions

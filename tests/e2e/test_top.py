@@ -35,6 +35,7 @@ def first_refresh(child, pattern):
         assert count < 200, text
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("flag", ["-p", "-t"])
 def test_text_shows_the_heaviest_functions_until_q(sh, target, flag):
     with sh.start(sh.tool, "top", flag, target.pid, "-d", 0.1, "-F", 2000, "-e", "cpu-clock", "-n",
@@ -46,6 +47,7 @@ def test_text_shows_the_heaviest_functions_until_q(sh, target, flag):
         assert top.returncode == 0 and target.poll() is None
 
 
+@pytest.mark.statistical
 def test_stacks_and_the_end_of_the_target(sh, target):
     with sh.start(sh.tool, "top", "-p", target.pid, "-d", 0.1, "-g") as top:
         first_refresh(top, r"\] main\n(.*\n)*.*%--heavy\n")
@@ -54,6 +56,7 @@ def test_stacks_and_the_end_of_the_target(sh, target):
         assert top.returncode == 0
 
 
+@pytest.mark.statistical
 def test_samples_fade_or_start_from_zero(sh, target):
     def samples(text):
         return int(re.search(r"(\d+) +split +\[\.\] heavy", text)[1])
@@ -68,6 +71,7 @@ def test_samples_fade_or_start_from_zero(sh, target):
         assert any(next(later) < 0.9 * before for _ in range(200))
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_waits_that_have_not_ended(sh):
     with (sh.start("sleep", 600) as sleeper,
@@ -75,11 +79,13 @@ def test_waits_that_have_not_ended(sh):
         first_refresh(top, r"offcpu-time\n(.*\n)*.*100.00% +100.00% .*nanosleep.* sleep")
 
 
+@pytest.mark.statistical
 def test_without_a_terminal_tui_gives_text_as_in_perf(sh, target):
     with sh.start(sh.tool, "top", "--tui", "-p", target.pid, "-d", 0.1) as top:
         first_refresh(top, "heavy")
 
 
+@pytest.mark.statistical
 def test_a_closed_pipe_or_a_signal_ends_it(sh, target):
     for end in (lambda top: top.stdout.close(), lambda top: top.terminate()):
         with sh.start(sh.tool, "top", "-p", target.pid, "-d", 0.1) as top:
@@ -88,6 +94,7 @@ def test_a_closed_pipe_or_a_signal_ends_it(sh, target):
             assert top.wait(30) == 0
 
 
+@pytest.mark.statistical
 def test_browser_is_live_and_annotates(sh, target):
     with open_terminal(sh) as terminal:
         terminal.dwell("top", "-p", target.pid, "-g", "-d", 0.1)
@@ -111,6 +118,7 @@ def test_browser_is_live_and_annotates(sh, target):
         terminal.expect_restored(0)
 
 
+@pytest.mark.statistical
 def test_browser_leaves_its_last_table_when_the_target_exits(sh, target):
     with open_terminal(sh) as terminal:
         terminal.dwell("top", "-p", target.pid)
@@ -122,6 +130,7 @@ def test_browser_leaves_its_last_table_when_the_target_exits(sh, target):
         terminal.expect(r"^   dwell top of", r"% +split +\[\.\] heavy")
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 @pytest.mark.parametrize("flags", [[], ["-g", "-C", "0"]])
 def test_whole_machine(sh, target, flags):

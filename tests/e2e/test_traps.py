@@ -50,6 +50,7 @@ def check(sh, source):
         assert sum(name in s.frames for s in samples) <= 1
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("source", [
     pytest.param(path, id=path.stem, marks=[pytest.mark.root] * (path.stem in NEED_BPF))
     for path in TRAPS])
@@ -58,6 +59,7 @@ def test_trap(sh, source):
     check(sh, source)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("name", ["deleted", "signal"])
 def test_trap_without_privileges(sh, name):
     source = TESTS / "traps" / f"{name}.c"
@@ -65,6 +67,7 @@ def test_trap_without_privileges(sh, name):
     check(sh, source)
 
 
+@pytest.mark.statistical
 @pytest.mark.perf
 @pytest.mark.parametrize("name", ["coroutine", "debuglink", "jit", "trampoline", "vdso"])
 def test_trap_in_a_recording_by_perf(sh, name):

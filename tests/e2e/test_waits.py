@@ -40,6 +40,7 @@ def chief_waker(blamed, name):
                if name in sleeper and waker != ["[none]"])[1]
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 @pytest.mark.alone
 def test_running_and_waiting_add_up_to_wall_time(sh):
@@ -54,6 +55,7 @@ def test_running_and_waiting_add_up_to_wall_time(sh):
         assert share(inside, lambda s: "main" in s.frames) >= 95
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 def test_each_wait_has_its_reason_and_its_waker(sh):
     due = {"on-lock": "lock", "on-sleep": "sleep", "on-pipe": "pipe or socket",
@@ -75,6 +77,7 @@ def test_each_wait_has_its_reason_and_its_waker(sh):
                    for sleeper, waker, _ in blamed)
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 def test_threads_that_never_resume_show_where_they_are_stuck(sh):
     with sh.start(sh.program("stuck_pool"), "deadlock") as target:
@@ -92,6 +95,7 @@ def test_threads_that_never_resume_show_where_they_are_stuck(sh):
     assert seen["left", "lock"] and seen["pool", "sleep"]
 
 
+@pytest.mark.statistical
 def test_sweep_goes_on_when_its_ring_is_full(sh):
     with sh.start(sh.program("deep_sleepers"), 300, 200) as target:
         assert target.stdout.readline() == "asleep\n"
@@ -100,6 +104,7 @@ def test_sweep_goes_on_when_its_ring_is_full(sh):
                 if sample.frames.count("descend") == 200}) == 300
 
 
+@pytest.mark.statistical
 def test_waker_outside_the_target_is_only_named(sh):
     os.mkfifo(sh / "fifo")
     with sh.start(sh.tool, *RECORD, "sh", "-c", "echo $$; exec cat fifo") as recorder:
@@ -110,6 +115,7 @@ def test_waker_outside_the_target_is_only_named(sh):
     assert max((weight, waker) for _, waker, weight in blame(sh))[1] == ["dd"]
 
 
+@pytest.mark.statistical
 def test_threshold_parts_single_waits_from_summed_ones(sh):
     for threshold, due_ns in (("10ms", 10_000_000), ("30us", None)):
         sh.dwell(*RECORD, "--off-cpu-threshold", threshold, sh.program("waits"), 5)
@@ -120,6 +126,7 @@ def test_threshold_parts_single_waits_from_summed_ones(sh):
             assert len(naps) >= 450
 
 
+@pytest.mark.statistical
 def test_time_before_the_recording_is_not_counted(sh):
     done = sh.dwell(*RECORD, "-D", 500, "sleep", "1")
     figures = sh.dwell("report", "--health", "--json").stdout
@@ -128,6 +135,7 @@ def test_time_before_the_recording_is_not_counted(sh):
     assert 0 < seconds_in(waits(sh)) <= (duration_ns - paused_ns) / 1e9 + 0.1, done.stderr
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_waits_of_a_cgroup_and_of_the_groups_below_it(sh):
     group = Path("/sys/fs/cgroup/waits")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import SANITIZER_REPORT, wait_until
+from harness import SANITIZER_REPORT, Hang, wait_until
 
 PROMPT = "ready>"
 
@@ -41,7 +41,8 @@ class Terminal:
     def wait(self, condition, what):
         deadline = time.monotonic() + 30
         while not (result := condition()):
-            assert time.monotonic() < deadline, f"no {what}:\n{self.screen()}"
+            if time.monotonic() > deadline:
+                raise Hang(f"no {what}:\n{self.screen()}")
             time.sleep(0.05)
         return result
 
