@@ -49,6 +49,44 @@ void recording_destroy(struct recording *recording)
 	free(recording);
 }
 
+static bool counts_cycles(const struct event_desc *event)
+{
+	uint32_t config = event->attr.config; // The upper half names a hybrid CPU's PMU.
+	if (event->attr.type == PERF_TYPE_HARDWARE)
+		return config == PERF_COUNT_HW_CPU_CYCLES || config == PERF_COUNT_HW_BUS_CYCLES ||
+		       config == PERF_COUNT_HW_REF_CPU_CYCLES;
+	return strstr(event->name, "/cycles") || strstr(event->name, "/cpu-cycles") ||
+	       strstr(event->name, "/cpu_cycles");
+}
+
+// perf's format has no field for a role or a unit, so this is the one place that reads them off
+// an event's name.
+static void classify_event(struct event_desc *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	bool waits = text_starts_with(event->name, WAIT_EVENT_NAME);
+	bool is_clock =
+		attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						     attr->config == PERF_COUNT_SW_TASK_CLOCK);
+	event->role = waits			       ? EVENT_WAITING :
+		      is_clock || counts_cycles(event) ? EVENT_RUNNING :
+							 EVENT_OTHER;
+	event->unit = waits || is_clock ? UNIT_NS : UNIT_COUNT;
+}
+
+// The PMU of the cores whose cycles an event counts; 0 for all cores, or for another event.
+static uint32_t core_pmu(const struct event_desc *event)
+{
+	if (event->role != EVENT_RUNNING || event->unit != UNIT_COUNT)
+		return 0;
+	return event->attr.type == PERF_TYPE_HARDWARE ? event->attr.config >> 32 : event->attr.type;
+}
+
+bool events_are_complementary(const struct event_desc *a, const struct event_desc *b)
+{
+	return core_pmu(a) && core_pmu(b) && core_pmu(a) != core_pmu(b);
+}
+
 struct event_desc *recording_add_event(struct recording *recording,
 				       const struct perf_event_attr *attr, const char *name)
 {
@@ -58,6 +96,7 @@ struct event_desc *recording_add_event(struct recording *recording,
 	event->attr.size = sizeof event->attr;
 	event->name = name ? string_copy(name) : attr_make_name(attr);
 	event->name_is_made_up = !name;
+	classify_event(event);
 	vector_push(&recording->events, event);
 	return event;
 }
@@ -122,6 +161,7 @@ void event_desc_rename(struct event_desc *event, const char *name)
 		return;
 	free(event->name);
 	event->name = string_copy(name);
+	classify_event(event);
 }
 
 void recording_add_id(struct recording *recording, struct event_desc *event, uint64_t id)

@@ -13,12 +13,18 @@
 
 enum arch { ARCH_UNKNOWN, ARCH_X86_64, ARCH_ARM64, ARCH_X86, ARCH_ARM, ARCH_OTHER };
 
+// What an event's samples say about a thread. Several events may have one role.
+enum event_role { EVENT_OTHER, EVENT_RUNNING, EVENT_WAITING };
+enum event_unit { UNIT_COUNT, UNIT_NS, UNIT_BYTES }; // Of its periods.
+
 // One event as a file describes it. It never moves, and lives as long as its recording.
 struct event_desc {
 	uint32_t index; // In the recording.
 	struct perf_event_attr attr; // In this machine's byte order, and of today's size.
 	char *name; // Never NULL: made up from `attr` until the file gives one.
 	bool name_is_made_up;
+	enum event_role role; // This and the unit follow from `attr` and the name.
+	enum event_unit unit;
 	u64_vector ids;
 	uint32_t leader; // The index of its group's leader; its own outside a group.
 	uint32_t group_size; // In a leader: members and itself. Otherwise 0.
@@ -28,16 +34,17 @@ struct event_desc {
 
 static inline bool event_is_wait(const struct event_desc *event)
 {
-	return strncmp(event->name, WAIT_EVENT_NAME, strlen(WAIT_EVENT_NAME)) == 0;
+	return event->role == EVENT_WAITING;
 }
 
 // Whether its period is nanoseconds on a CPU.
 static inline bool event_is_clock(const struct event_desc *event)
 {
-	return event->attr.type == PERF_TYPE_SOFTWARE && !event_is_wait(event) &&
-	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+	return event->role == EVENT_RUNNING && event->unit == UNIT_NS;
 }
+
+// Whether two events count cycles on different kinds of core of a hybrid CPU, so that they add up.
+bool events_are_complementary(const struct event_desc *a, const struct event_desc *b);
 
 struct build_id_entry {
 	char *path;

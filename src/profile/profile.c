@@ -354,24 +354,14 @@ struct sink *profile_as_sink(struct profile *profile)
 	return &profile->builder->sink;
 }
 
-static bool counts_cycles(const struct event_desc *event)
-{
-	uint32_t config = event->attr.config; // The upper half names a hybrid CPU's PMU.
-	if (event->attr.type == PERF_TYPE_HARDWARE)
-		return config == PERF_COUNT_HW_CPU_CYCLES || config == PERF_COUNT_HW_BUS_CYCLES ||
-		       config == PERF_COUNT_HW_REF_CPU_CYCLES;
-	return strstr(event->name, "/cycles") || strstr(event->name, "/cpu-cycles") ||
-	       strstr(event->name, "/cpu_cycles");
-}
-
 static double ns_per_period(const struct profile *profile, const struct event_desc *event)
 {
 	const struct event_tally *tally = &profile->builder->tallies.items[event->index];
 	if (profile->settings.branches)
 		return 0;
-	if (event_is_clock(event) || event_is_wait(event))
+	if (event->unit == UNIT_NS)
 		return 1;
-	if (!counts_cycles(event) || !event->attr.freq || !event->attr.sample_freq ||
+	if (event->role != EVENT_RUNNING || !event->attr.freq || !event->attr.sample_freq ||
 	    !tally->period)
 		return 0;
 	double seconds = (double)tally->count / (double)event->attr.sample_freq;

@@ -6,10 +6,10 @@
 
 #define STACK_FIELDS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
-enum event_role { ROLE_NONE, ROLE_SWITCH, ROLE_DELAY };
+enum sched_role { ROLE_NONE, ROLE_SWITCH, ROLE_DELAY };
 
 struct sched_event {
-	enum event_role role;
+	enum sched_role role;
 	struct tracepoint_field pid, comm, delay; // Of a switch, those of the task that leaves.
 };
 

@@ -18,8 +18,6 @@ struct collection_settings {
 	const char *symfs; // Where to look for source files first.
 };
 
-enum event_role { EVENT_RUNNING, EVENT_WAITING, EVENT_OTHER };
-
 struct collection_event {
 	const char *name;
 	enum event_role role; // At most one event runs and one waits, unless they are kept apart.
