@@ -18,6 +18,7 @@ enum binary_kind {
 	BINARY_MODULE,
 	BINARY_KSYMBOL, // A BPF program or trampoline: one function that the kernel announced.
 	BINARY_JIT, // The anonymous executable memory of one process.
+	BINARY_LANGUAGE, // The functions of one language, such as "[python]". It has no code.
 };
 
 // What a mapping record tells of a binary.

@@ -49,9 +49,10 @@ bool call_stack_needs_walk(const struct raw_stack *raw)
 	return (raw->segment_count || raw->end != STACK_WHOLE) && !has_user_part(&raw->callchain);
 }
 
-struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_settings *settings,
-			    const struct raw_stack *raw, const struct task_snapshot *snapshot,
-			    u64_vector *addresses)
+struct unwound_stack call_stack_walk(struct unwinder *unwinder,
+				     const struct walk_settings *settings,
+				     const struct raw_stack *raw,
+				     const struct task_snapshot *snapshot, u64_vector *addresses)
 {
 	struct process_code code = {
 		.map = { .version =
@@ -60,16 +61,16 @@ struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_setting
 			 .read = settings->live ? read_code : NULL },
 		.snapshot = snapshot,
 	};
-	struct walk walk = { .done = true, .first = addresses->count };
+	struct unwound_stack walk = { .done = true, .first = addresses->count };
 	vector_reserve(addresses, settings->max_frames);
-	uint64_t *out = &addresses->items[walk.first];
-	walk.end = unwinder_walk(unwinder, settings->arch, &code.map, raw, out,
-				 settings->max_frames, &walk.count);
+	struct native_frames out = { &addresses->items[walk.first], NULL, settings->max_frames };
+	walk.end = unwinder_walk(unwinder, settings->arch, &code.map, raw, &out);
+	walk.count = out.count;
 	// Within exec, the old program is gone and the new one has not begun: there is no user
 	// stack.
 	if (snapshot->in_exec && walk.count <= 1 &&
-	    (!walk.count || !address_space_find(snapshot->user_space, out[0])))
-		return (struct walk){ .done = true, .first = walk.first };
+	    (!walk.count || !address_space_find(snapshot->user_space, out.addresses[0])))
+		return (struct unwound_stack){ .done = true, .first = walk.first };
 	addresses->count += walk.count;
 	return walk;
 }
@@ -185,7 +186,7 @@ struct frame call_stack_place_leaf(const struct sample_fields *fields,
 
 struct stack call_stack_place(const struct stack_sources *sources, frame_vector *frames)
 {
-	const struct walk *walk = &sources->walk;
+	const struct unwound_stack *walk = &sources->walk;
 	bool has_calls = sources->lbr_calls && sources->lbr_calls->count;
 	frames->count = 0;
 	vector_reserve(frames, 1 + sources->raw->callchain.count + walk->count +

@@ -6,8 +6,8 @@
 
 typedef VECTOR(struct frame) frame_vector;
 
-// Where a walk's addresses lie in the vector that it was given.
-struct walk {
+// Where the addresses of an unwound stack lie in the vector that call_stack_walk was given.
+struct unwound_stack {
 	bool done;
 	size_t first, count;
 	enum stack_end end;
@@ -23,16 +23,17 @@ struct walk_settings {
 };
 
 // Appends the user addresses of a stack that needs it.
-struct walk call_stack_walk(struct unwinder *unwinder, const struct walk_settings *settings,
-			    const struct raw_stack *raw, const struct task_snapshot *snapshot,
-			    u64_vector *addresses);
+struct unwound_stack call_stack_walk(struct unwinder *unwinder,
+				     const struct walk_settings *settings,
+				     const struct raw_stack *raw,
+				     const struct task_snapshot *snapshot, u64_vector *addresses);
 
 struct stack_sources {
 	uint64_t time_ns;
 	const struct raw_stack *raw;
 	const struct task_snapshot *snapshot;
 	struct mapping_cache *cache;
-	struct walk walk;
+	struct unwound_stack walk;
 	const uint64_t *addresses; // That the walk refers to.
 	const struct branch_stack *lbr_calls; // NULL unless the branches are a call stack.
 };

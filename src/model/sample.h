@@ -19,6 +19,26 @@ struct frame {
 	bool is_return; // It follows a call, and may lie in the next function or line.
 };
 
+enum frame_kind {
+	FRAME_NATIVE, // Machine code from a file, or an address where nothing was mapped.
+	FRAME_KERNEL,
+	FRAME_GENERATED, // Machine code that a JIT made.
+	// A function of Python, Java and so on. Its binary stands for the language, and its offset
+	// for a function and a line. Its address is that of the native frame in which it ran.
+	FRAME_LANGUAGE,
+};
+
+static inline enum frame_kind frame_kind(const struct frame *frame)
+{
+	if (frame->cpumode == PERF_RECORD_MISC_KERNEL ||
+	    frame->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+		return FRAME_KERNEL;
+	enum binary_kind kind = frame->binary ? binary_desc(frame->binary)->kind : BINARY_ELF;
+	return kind == BINARY_LANGUAGE ? FRAME_LANGUAGE :
+	       kind == BINARY_JIT      ? FRAME_GENERATED :
+					 FRAME_NATIVE;
+}
+
 // The offset whose function and line the frame belongs to.
 static inline uint64_t frame_lookup_offset(const struct frame *frame)
 {

@@ -25,10 +25,10 @@ enum {
 struct pending_stack {
 	struct task_snapshot snapshot;
 	bool needs_walk;
-	struct walk walk;
+	struct unwound_stack walk;
 };
 
-struct item {
+struct pending_record {
 	struct record record;
 	union {
 		struct {
@@ -43,7 +43,7 @@ struct item {
 };
 
 struct batch {
-	struct item items[BATCH_ITEMS];
+	struct pending_record items[BATCH_ITEMS];
 	size_t count, bytes;
 	u64_vector addresses;
 	struct batch *next_spare;
@@ -85,8 +85,8 @@ static void unwind_batch(void *context, unsigned worker, void *job)
 	if (!pipeline->unwinders[worker])
 		pipeline->unwinders[worker] = unwinder_create();
 	struct unwinder *unwinder = pipeline->unwinders[worker];
-	const struct item *end = batch->items + batch->count;
-	for (struct item *item = batch->items; item < end; item++) {
+	const struct pending_record *end = batch->items + batch->count;
+	for (struct pending_record *item = batch->items; item < end; item++) {
 		if (end - item > PREFETCHED_ITEMS &&
 		    item[PREFETCHED_ITEMS].record.type == PERF_RECORD_SAMPLE)
 			unwinder_prefetch(unwinder, &item[PREFETCHED_ITEMS].fields.stack);
@@ -174,7 +174,7 @@ static void prefetch_kernel(struct pipeline *pipeline, const struct address_spac
 		binary_set_prefetch(pipeline->binaries, kernel->image.binary);
 }
 
-static struct error *admit_sample(struct pipeline *pipeline, struct item *item)
+static struct error *admit_sample(struct pipeline *pipeline, struct pending_record *item)
 {
 	struct sample_fields *fields = &item->fields;
 	struct error *err = source_decode_sample(pipeline->source, &item->record, fields);
@@ -207,7 +207,7 @@ static struct error *admit_sample(struct pipeline *pipeline, struct item *item)
 }
 
 // On success the item holds all that it points to, until it is released.
-static struct error *admit(struct pipeline *pipeline, struct item *item)
+static struct error *admit(struct pipeline *pipeline, struct pending_record *item)
 {
 	struct error *err;
 	if (item->record.type == PERF_RECORD_SAMPLE) {
@@ -222,7 +222,7 @@ static struct error *admit(struct pipeline *pipeline, struct item *item)
 	return NULL;
 }
 
-static void release(struct item *item)
+static void release(struct pending_record *item)
 {
 	if (item->record.type == PERF_RECORD_SAMPLE) {
 		task_snapshot_deinit(&item->own.snapshot);
@@ -233,7 +233,7 @@ static void release(struct item *item)
 }
 
 static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
-			 const struct item *item, struct sample *sample)
+			 const struct pending_record *item, struct sample *sample)
 {
 	const struct sample_fields *fields = &item->fields;
 	bool lbr = sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
@@ -300,7 +300,7 @@ static struct error *pass_counters(struct pipeline *pipeline, struct sample *sam
 }
 
 static struct error *deliver_sample(struct pipeline *pipeline, const struct batch *batch,
-				    const struct item *item)
+				    const struct pending_record *item)
 {
 	const struct sample_fields *fields = &item->fields;
 	struct sample sample = {
@@ -323,7 +323,7 @@ static struct error *deliver_sample(struct pipeline *pipeline, const struct batc
 }
 
 static struct error *deliver(struct pipeline *pipeline, const struct batch *batch,
-			     const struct item *item)
+			     const struct pending_record *item)
 {
 	struct sink *sink = pipeline->sink;
 	if (item->record.type == PERF_RECORD_SAMPLE)
@@ -336,7 +336,8 @@ static struct error *deliver(struct pipeline *pipeline, const struct batch *batc
 static struct error *deliver_batch(struct pipeline *pipeline, struct batch *batch,
 				   struct error *err)
 {
-	for (struct item *item = batch->items; item < batch->items + batch->count; item++) {
+	for (struct pending_record *item = batch->items; item < batch->items + batch->count;
+	     item++) {
 		if (!err && !pipeline->sink->done)
 			err = deliver(pipeline, batch, item);
 		release(item);
@@ -372,7 +373,7 @@ static struct error *drain(struct pipeline *pipeline, struct error *err)
 }
 
 // Moves the item that was just admitted on its way.
-static struct error *advance(struct pipeline *pipeline, const struct item *item)
+static struct error *advance(struct pipeline *pipeline, const struct pending_record *item)
 {
 	struct batch *batch = pipeline->filling;
 	batch->count++;
@@ -403,7 +404,7 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink)
 	for (uint64_t count = 0; !err && !unreadable && !sink->done; count++) {
 		if (count % RECORDS_PER_PROGRESS == 0 && settings->progress && source->progress)
 			settings->progress(settings->progress_context, source->progress(source));
-		struct item *item = &pipeline->filling->items[pipeline->filling->count];
+		struct pending_record *item = &pipeline->filling->items[pipeline->filling->count];
 		if ((unreadable = source->next(source, &item->record)) ||
 		    item->record.type == RECORD_END)
 			break;

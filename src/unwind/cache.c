@@ -15,7 +15,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-bool cache_find_region(struct unwinder *cache, struct site *site)
+bool cache_find_region(struct unwinder *cache, struct frame_site *site)
 {
 	uint64_t address = site->address - site->is_return, version = site->map->version;
 	struct cached_region *cached = &cache->regions[cache_slot(
@@ -34,7 +34,7 @@ bool cache_find_region(struct unwinder *cache, struct site *site)
 	return true;
 }
 
-static struct rule read_generated_rule(const struct site *site)
+static struct rule read_generated_rule(const struct frame_site *site)
 {
 	uint8_t bytes[BYTES_BEFORE + BYTES_AFTER];
 	size_t before = MIN(site->address - site->region.start, BYTES_BEFORE);
@@ -45,7 +45,7 @@ static struct rule read_generated_rule(const struct site *site)
 	return rule_for_generated(site->arch, &code, site->address, site->is_return);
 }
 
-const struct rule *cache_add_rule(struct unwinder *cache, const struct site *site)
+const struct rule *cache_add_rule(struct unwinder *cache, const struct frame_site *site)
 {
 	struct rule_key key = site_key(site);
 	struct cached_rule *set = cache->rules[cache_slot(key.owner, key.place, RULE_SET_BITS)];
@@ -61,7 +61,7 @@ const struct rule *cache_add_rule(struct unwinder *cache, const struct site *sit
 	return &set->rule;
 }
 
-void cache_doubt_rule(struct unwinder *cache, const struct site *site)
+void cache_doubt_rule(struct unwinder *cache, const struct frame_site *site)
 {
 	if (site->region.table)
 		return;
@@ -72,7 +72,7 @@ void cache_doubt_rule(struct unwinder *cache, const struct site *site)
 			set[way].key.owner = 0;
 }
 
-const struct cfi_row *cache_find_row(struct unwinder *cache, const struct site *site)
+const struct cfi_row *cache_find_row(struct unwinder *cache, const struct frame_site *site)
 {
 	struct rule_key key = site_key(site);
 	struct cached_row *cached = &cache->rows[cache_slot(key.owner, key.place, ROW_BITS)];

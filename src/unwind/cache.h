@@ -36,8 +36,8 @@ struct unwinder {
 	struct prefetch_hints hints;
 };
 
-// An address in a process, whose frame is wanted.
-struct site {
+// The code address of the frame that is being unwound.
+struct frame_site {
 	const struct architecture *arch;
 	const struct code_map *map;
 	struct code_region region;
@@ -50,7 +50,7 @@ static inline size_t cache_slot(uint64_t a, uint64_t b, unsigned bits)
 	return (a + b) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
 }
 
-static inline struct rule_key site_key(const struct site *site)
+static inline struct rule_key site_key(const struct frame_site *site)
 {
 	const struct code_region *region = &site->region;
 	if (!region->table)
@@ -71,12 +71,12 @@ static inline bool region_holds(const struct code_region *region, uint64_t addre
 }
 
 // For cache_find_rule alone.
-bool cache_find_region(struct unwinder *cache, struct site *site);
-const struct rule *cache_add_rule(struct unwinder *cache, const struct site *site);
+bool cache_find_region(struct unwinder *cache, struct frame_site *site);
+const struct rule *cache_add_rule(struct unwinder *cache, const struct frame_site *site);
 
 // The rule of a site that is in its region, if that is cached; or NULL.
 static inline const struct rule *cache_peek_rule(const struct unwinder *cache,
-						 const struct site *site)
+						 const struct frame_site *site)
 {
 	struct rule_key key = site_key(site);
 	const struct cached_rule *set =
@@ -88,7 +88,7 @@ static inline const struct rule *cache_peek_rule(const struct unwinder *cache,
 }
 
 // Moves the site, and gives its rule until the next call; NULL outside executable memory.
-static inline const struct rule *cache_find_rule(struct unwinder *cache, struct site *site,
+static inline const struct rule *cache_find_rule(struct unwinder *cache, struct frame_site *site,
 						 uint64_t address, bool is_return)
 {
 	site->address = address;
@@ -100,5 +100,6 @@ static inline const struct rule *cache_find_rule(struct unwinder *cache, struct 
 }
 
 // Generated code may be replaced, so a rule that led nowhere is made anew the next time.
-void cache_doubt_rule(struct unwinder *cache, const struct site *site);
-const struct cfi_row *cache_find_row(struct unwinder *cache, const struct site *site); // Or NULL.
+void cache_doubt_rule(struct unwinder *cache, const struct frame_site *site);
+const struct cfi_row *cache_find_row(struct unwinder *cache,
+				     const struct frame_site *site); // Or NULL.

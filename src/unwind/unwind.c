@@ -8,11 +8,11 @@ enum { WORD = 8 };
 
 // A step replaces the registers by the caller's, with its return address as the pc. One that fails
 // leaves the reason in the state.
-struct walk {
+struct stack_walk {
 	const struct architecture *arch;
 	struct unwinder *cache;
 	struct thread_state state;
-	struct site site;
+	struct frame_site site;
 	const struct unwind_table *callee; // The table of the frame before this one, or NULL.
 	bool interrupted; // The pc is exact: the frame is the leaf, or a signal came in it.
 	bool sp_is_estimate;
@@ -36,12 +36,12 @@ uint64_t unwind_register_mask(enum arch arch)
 
 // Compilers do not say when an epilogue has popped a register. Its slot is then below the stack
 // pointer, where the copy does not reach, and the value is back in the register.
-static bool was_popped(const struct walk *walk, uint64_t slot)
+static bool was_popped(const struct stack_walk *walk, uint64_t slot)
 {
 	return walk->interrupted && slot < walk->state.registers.values[walk->arch->sp];
 }
 
-static inline bool step_by_offsets(struct walk *walk, const struct rule *rule)
+static inline bool step_by_offsets(struct stack_walk *walk, const struct rule *rule)
 {
 	const struct architecture *arch = walk->arch;
 	struct thread_state *state = &walk->state;
@@ -79,8 +79,8 @@ static inline bool step_by_offsets(struct walk *walk, const struct rule *rule)
 	return true;
 }
 
-static bool evaluate(struct walk *walk, const struct cfi_row *row, unsigned column, uint64_t cfa,
-		     uint64_t *value)
+static bool evaluate(struct stack_walk *walk, const struct cfi_row *row, unsigned column,
+		     uint64_t cfa, uint64_t *value)
 {
 	struct thread_state *state = &walk->state;
 	const struct cfi_location *location = &row->registers[column];
@@ -119,7 +119,7 @@ static bool find_cfa(struct thread_state *state, const struct cfi_row *row, uint
 	return true;
 }
 
-static bool step_by_row(struct walk *walk)
+static bool step_by_row(struct stack_walk *walk)
 {
 	const struct architecture *arch = walk->arch;
 	struct thread_state *state = &walk->state;
@@ -144,7 +144,7 @@ static bool step_by_row(struct walk *walk)
 	return true;
 }
 
-static bool step_out_of_signal(struct walk *walk)
+static bool step_out_of_signal(struct stack_walk *walk)
 {
 	const struct architecture *arch = walk->arch;
 	struct registers *registers = &walk->state.registers;
@@ -162,7 +162,8 @@ static bool step_out_of_signal(struct walk *walk)
 
 // Finds the rule for a return address. On arm64 that may carry a signature in all the bits that the
 // kernel does not use for addresses, and a recording does not say how many those are.
-static inline const struct rule *find_caller(struct walk *walk, struct site *site, uint64_t pc)
+static inline const struct rule *find_caller(struct stack_walk *walk, struct frame_site *site,
+					     uint64_t pc)
 {
 	static const uint8_t narrow_widths[] = { 47, 42, 39 };
 	uint64_t address = pc & walk->arch->address_mask;
@@ -175,7 +176,8 @@ static inline const struct rule *find_caller(struct walk *walk, struct site *sit
 
 // Takes a step that no compiler vouches for, if it leads up the stack to a true return address.
 // With `within`, that has to lie in the given binary.
-static bool try_step(struct walk *walk, const struct rule *rule, const struct unwind_table *within)
+static bool try_step(struct stack_walk *walk, const struct rule *rule,
+		     const struct unwind_table *within)
 {
 	const struct architecture *arch = walk->arch;
 	const struct registers *registers = &walk->state.registers;
@@ -184,7 +186,7 @@ static bool try_step(struct walk *walk, const struct rule *rule, const struct un
 	if (cfa % WORD || cfa + rule->return_offset < sp ||
 	    (rule->return_offset && !state_read(&walk->state, cfa + rule->return_offset, &pc)))
 		return false;
-	struct site site = walk->site;
+	struct frame_site site = walk->site;
 	const struct rule *caller = find_caller(walk, &site, pc);
 	if (!caller || (within && site.region.table != within))
 		return false;
@@ -198,7 +200,7 @@ static bool try_step(struct walk *walk, const struct rule *rule, const struct un
 // CPython 3.12's x86-64 trampoline has one word of padding and no frame pointer. Its code cannot be
 // read once the process is gone, but it is known by its place between two frames of the
 // interpreter.
-static bool try_trampoline_step(struct walk *walk)
+static bool try_trampoline_step(struct stack_walk *walk)
 {
 	static const struct rule padded = { .cfa_offset = 2 * WORD, .return_offset = -WORD };
 	const struct registers *registers = &walk->state.registers;
@@ -208,7 +210,7 @@ static bool try_trampoline_step(struct walk *walk)
 	       try_step(walk, &padded, walk->callee);
 }
 
-static bool step_by_guess(struct walk *walk, struct rule rule)
+static bool step_by_guess(struct stack_walk *walk, struct rule rule)
 {
 	static const struct rule frame_record = { .cfa_offset = 2 * WORD,
 						  .fp_offset = -2 * WORD,
@@ -239,7 +241,7 @@ static bool step_by_guess(struct walk *walk, struct rule rule)
 	return state_fail(state, copy_ended ? state->failure : STACK_CUT_NO_RULE);
 }
 
-static inline bool step(struct walk *walk, const struct rule *rule)
+static inline bool step(struct stack_walk *walk, const struct rule *rule)
 {
 	if (rule->kind == RULE_OFFSETS && !rule->inferred) {
 		bool by_row = walk->follows_all_registers && !walk->sp_is_estimate;
@@ -270,22 +272,23 @@ static inline bool rule_is_plain(const struct rule *rule)
 
 // Nearly every frame is an ordinary call with a cached rule, in its callee's binary. This takes
 // such steps as step_by_offsets would, with all that they need in the processor's registers, and
-// leaves the first of any other kind untouched. Returns how many it took.
-static size_t take_plain_steps(struct walk *walk, uint64_t *addresses, size_t capacity)
+// leaves the first of any other kind untouched.
+static void take_plain_steps(struct stack_walk *walk, struct native_frames *frames)
 {
 	const struct architecture *arch = walk->arch;
 	struct registers *registers = &walk->state.registers;
 	const struct stack_segment stack = walk->state.segments[0];
 	if (walk->interrupted || walk->sp_is_estimate || walk->follows_all_registers ||
 	    stack.holes || stack.size < WORD)
-		return 0;
-	struct site site = walk->site;
+		return;
+	struct frame_site site = walk->site;
 	site.is_return = true;
 	uint64_t sp = registers->values[arch->sp], fp = registers->values[arch->fp];
 	uint64_t pc = registers->values[arch->pc], last_slot = stack.size - WORD;
 	bool has_fp = registers_have(registers, arch->fp);
-	size_t count = 0;
-	for (; count < capacity; count++) {
+	const struct native_frames out = *frames;
+	size_t count = out.count;
+	for (; count < out.capacity; count++) {
 		site.address = pc & arch->address_mask;
 		if (!region_holds(&site.region, site.address - 1))
 			break;
@@ -297,7 +300,9 @@ static size_t take_plain_steps(struct walk *walk, uint64_t *addresses, size_t ca
 		uint64_t fp_slot = cfa + rule->fp_offset - stack.address;
 		if (cfa <= sp || pc_slot > last_slot || (rule->fp_offset && fp_slot > last_slot))
 			break;
-		addresses[count] = site.address - 1;
+		out.addresses[count] = site.address - 1;
+		if (out.stack_pointers)
+			out.stack_pointers[count] = sp;
 		sp = cfa;
 		pc = segment_word(&stack, pc_slot);
 		if (rule->fp_offset) {
@@ -306,25 +311,25 @@ static size_t take_plain_steps(struct walk *walk, uint64_t *addresses, size_t ca
 		}
 		prefetch_hints_add(&walk->cache->hints, &stack, pc_slot);
 	}
-	if (!count)
-		return 0;
+	if (count == out.count)
+		return;
 	registers->known = 0;
 	if (has_fp)
 		registers_set(registers, arch->fp, fp);
 	registers_set(registers, arch->sp, sp);
 	registers_set(registers, arch->pc, pc);
 	walk->callee = site.region.table;
-	return count;
+	frames->count = count;
 }
 
-static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t capacity,
-			       size_t *count)
+static enum stack_end run_walk(struct stack_walk *walk, struct native_frames *frames)
 {
-	struct site *site = &walk->site;
+	struct frame_site *site = &walk->site;
 	walk->cache->hints.length = 0;
-	for (*count = 0;;) {
-		*count += take_plain_steps(walk, addresses + *count, capacity - *count);
-		uint64_t pc = walk->state.registers.values[walk->arch->pc];
+	const uint64_t *registers = walk->state.registers.values;
+	for (frames->count = 0;;) {
+		take_plain_steps(walk, frames);
+		uint64_t pc = registers[walk->arch->pc];
 		const struct rule *rule;
 		if (walk->interrupted) {
 			rule = cache_find_rule(walk->cache, site, pc, false);
@@ -333,10 +338,12 @@ static enum stack_end run_walk(struct walk *walk, uint64_t *addresses, size_t ca
 		} else if (rule->arrival == ARRIVAL_UNLIKELY && site->region.table) {
 			return STACK_CUT_BAD_RULE;
 		}
-		if (*count == capacity)
+		if (frames->count == frames->capacity)
 			return STACK_CUT_DEPTH;
 		bool exact = walk->interrupted || rule->arrival == ARRIVAL_PLANTED;
-		addresses[(*count)++] = site->address - !exact;
+		if (frames->stack_pointers)
+			frames->stack_pointers[frames->count] = registers[walk->arch->sp];
+		frames->addresses[frames->count++] = site->address - !exact;
 		if (!rule)
 			return STACK_CUT_NO_BINARY;
 		if (!step(walk, rule))
@@ -358,7 +365,7 @@ static void load_registers(struct registers *registers, const struct architectur
 	}
 }
 
-static bool start_walk(struct walk *walk, const struct raw_stack *stack)
+static bool start_walk(struct stack_walk *walk, const struct raw_stack *stack)
 {
 	const struct architecture *arch = walk->arch;
 	struct thread_state *state = &walk->state;
@@ -379,7 +386,7 @@ static bool is_new_thread(const struct architecture *arch, const struct code_map
 			  const struct raw_stack *stack)
 {
 	enum { RESULT = 0 }; // DWARF's number for rax, and for x0.
-	struct walk walk = { .arch = arch };
+	struct stack_walk walk = { .arch = arch };
 	const struct registers *registers = &walk.state.registers;
 	struct code_region region;
 	if (!start_walk(&walk, stack) || !registers_have(registers, RESULT) ||
@@ -399,30 +406,31 @@ void unwinder_prefetch(const struct unwinder *unwinder, const struct raw_stack *
 }
 
 enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const struct code_map *map,
-			     const struct raw_stack *stack, uint64_t *addresses, size_t capacity,
-			     size_t *count)
+			     const struct raw_stack *stack, struct native_frames *frames)
 {
-	*count = 0;
+	frames->count = 0;
 	// A 32-bit task's registers are numbered alike, which gives its leaf.
 	const struct architecture *architecture =
 		find_architecture(arch == ARCH_X86 ? ARCH_X86_64 : arch);
 	if (!architecture || stack->regs.abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return STACK_CUT_UNAVAILABLE;
 	for (bool again = false;; again = true) {
-		struct walk walk = { .arch = architecture,
-				     .cache = unwinder,
-				     .site = { architecture, map },
-				     .interrupted = true,
-				     .follows_all_registers = again };
+		struct stack_walk walk = { .arch = architecture,
+					   .cache = unwinder,
+					   .site = { architecture, map },
+					   .interrupted = true,
+					   .follows_all_registers = again };
 		if (!start_walk(&walk, stack))
 			return STACK_CUT_UNAVAILABLE;
 		if (stack->regs.abi != PERF_SAMPLE_REGS_ABI_64) {
-			run_walk(&walk, addresses, MIN(capacity, 1), count);
+			run_walk(&walk, frames);
+			frames->count = MIN(frames->count, 1);
 			return STACK_CUT_NO_RULE;
 		}
-		enum stack_end end = run_walk(&walk, addresses, capacity, count);
-		if (end != STACK_WHOLE && *count && is_new_thread(architecture, map, stack)) {
-			*count = 1;
+		enum stack_end end = run_walk(&walk, frames);
+		if (end != STACK_WHOLE && frames->count &&
+		    is_new_thread(architecture, map, stack)) {
+			frames->count = 1;
 			return STACK_WHOLE;
 		}
 		if (again || end != STACK_CUT_BAD_RULE || !walk.state.lacks_register)

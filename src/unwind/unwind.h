@@ -30,12 +30,18 @@ struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_RELEASE(unwinder)
 
-// Walks the user stack, leaf first, into at most `capacity` addresses. Each is the address to look
-// up: exact for the leaf and around a signal frame, and for a caller one less than its return
-// address, which may lie in the next function.
+// The frames of a user stack, leaf first, in the caller's arrays.
+struct native_frames {
+	// The address to look up: exact for the leaf and around a signal frame, and for a caller
+	// one less than its return address, which may lie in the next function.
+	uint64_t *addresses;
+	// May be NULL. A frame's locals lie between its stack pointer and that of the next frame.
+	uint64_t *stack_pointers;
+	size_t capacity, count;
+};
+
 enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const struct code_map *map,
-			     const struct raw_stack *stack, uint64_t *addresses, size_t capacity,
-			     size_t *count);
+			     const struct raw_stack *stack, struct native_frames *frames);
 
 // The registers to ask the kernel for, as a mask of perf's numbers.
 uint64_t unwind_register_mask(enum arch arch);

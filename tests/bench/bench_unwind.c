@@ -111,11 +111,10 @@ static size_t walk(struct bench *bench, struct unwinder *unwinder, const struct 
 		.segment_count = 1,
 	};
 	uint64_t addresses[MAX_DEPTH];
-	size_t count;
-	if (unwinder_walk(unwinder, HOST_ARCH, &bench->map, &stack, addresses, MAX_DEPTH, &count) !=
-	    STACK_WHOLE)
+	struct native_frames frames = { addresses, NULL, MAX_DEPTH };
+	if (unwinder_walk(unwinder, HOST_ARCH, &bench->map, &stack, &frames) != STACK_WHOLE)
 		abort();
-	return count;
+	return frames.count;
 }
 
 int main(int argc, char **argv)

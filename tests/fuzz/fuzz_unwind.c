@@ -72,11 +72,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(unwinder_release) struct unwinder *unwinder = unwinder_create();
 	target.table = table;
 	uint64_t addresses[64];
-	size_t count;
-	unwinder_walk(unwinder, arch, &target.map, &stack, addresses, ARRAY_SIZE(addresses),
-		      &count);
+	struct native_frames frames = { addresses, NULL, ARRAY_SIZE(addresses) };
+	unwinder_walk(unwinder, arch, &target.map, &stack, &frames);
 	// Only an interrupted frame may lie outside the code.
-	for (size_t i = 0; i + 1 < count; i++)
+	for (size_t i = 0; i + 1 < frames.count; i++)
 		if (!find_code(&target.map, addresses[i], &(struct code_region){ 0 }) &&
 		    !find_code(&target.map, addresses[i] - 1, &(struct code_region){ 0 }))
 			abort();

@@ -32,6 +32,7 @@ struct world {
 	uint64_t stacks[2][STACK_SIZE / 8];
 	struct raw_stack raw;
 	size_t capacity;
+	uint64_t stack_pointers[2][16]; // As found without the cache, and with it.
 };
 
 static bool find_code(const struct code_map *map, uint64_t address, struct code_region *out)
@@ -186,13 +187,12 @@ static void check_walk(struct world *w, enum stack_end end, const uint64_t *due,
 	w->table = table;
 	for (int pass = 0; pass < 2; pass++) { // The second finds the rules in the cache.
 		uint64_t found[16];
-		size_t count;
-		assert_int_equal(unwinder_walk(unwinder, w->arch, &w->map, &w->raw, found,
-					       w->capacity, &count),
-				 end);
-		assert_int_equal(count, due_count);
-		assert_memory_equal(found, due, count * sizeof *due);
+		struct native_frames frames = { found, w->stack_pointers[pass], w->capacity };
+		assert_int_equal(unwinder_walk(unwinder, w->arch, &w->map, &w->raw, &frames), end);
+		assert_int_equal(frames.count, due_count);
+		assert_memory_equal(found, due, due_count * sizeof *due);
 	}
+	assert_memory_equal(w->stack_pointers[0], w->stack_pointers[1], due_count * sizeof *due);
 }
 
 #define CALL_IN(function) ((function) + RETURN - 1)
@@ -226,6 +226,9 @@ static void rules_come_from_any_section(void **state)
 		w->as_debug_frame = variant % 3 == 2;
 		plain_chain(w);
 		assert_walk(STACK_WHOLE, LEAF + 0x10, CALL_IN(MIDDLE), CALL_IN(ROOT));
+		uint64_t middle = STACK + (w->arch == ARCH_X86_64 ? 8 : 0);
+		const uint64_t due[] = { STACK, middle, middle + 32 };
+		assert_memory_equal(w->stack_pointers[0], due, sizeof due);
 	}
 }
 
