@@ -57,6 +57,14 @@ static struct mapped_range *range_acquire(void)
 	return range;
 }
 
+static void watch(struct mapped_file *file, char *bytes, size_t size)
+{
+	*file = (struct mapped_file){ (const uint8_t *)bytes, size, range_acquire() };
+	file->range->shrank = false;
+	file->range->size = size;
+	file->range->start = bytes;
+}
+
 struct error *mapped_file_init(struct mapped_file *file, int fd)
 {
 	*file = (struct mapped_file){ 0 };
@@ -65,21 +73,43 @@ struct error *mapped_file_init(struct mapped_file *file, int fd)
 		return error_create(errno, "cannot read the file's size");
 	if (status.st_size == 0)
 		return NULL;
-	char *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	// Only a shared mapping can have an alias, but some file systems refuse one.
+	char *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+	if (bytes == MAP_FAILED)
+		bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (bytes == MAP_FAILED)
 		return error_create(errno, "cannot map the file");
-	*file = (struct mapped_file){ (const uint8_t *)bytes, status.st_size, range_acquire() };
-	file->range->shrank = false;
-	file->range->size = file->size;
-	file->range->start = bytes;
+	watch(file, bytes, status.st_size);
 	return NULL;
+}
+
+bool mapped_file_init_alias(struct mapped_file *alias, const uint8_t *bytes, size_t size,
+			    uint8_t *place)
+{
+	*alias = (struct mapped_file){ 0 };
+	size_t lead = (uintptr_t)bytes % page_size;
+	size += lead;
+	// An old size of 0 asks for a second mapping. A move that fails may already have emptied
+	// its destination, so the first step finds out elsewhere whether the kernel allows one.
+	void *second = mremap((void *)(bytes - lead), 0, size, MREMAP_MAYMOVE);
+	if (second == MAP_FAILED)
+		return false;
+	if (mremap(second, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place - lead) == MAP_FAILED) {
+		munmap(second, size);
+		return false;
+	}
+	watch(alias, (char *)place - lead, size);
+	alias->is_alias = true;
+	return true;
 }
 
 void mapped_file_deinit(struct mapped_file *file)
 {
 	if (!file->range)
 		return;
-	munmap(atomic_exchange(&file->range->start, NULL), file->size);
+	char *start = atomic_exchange(&file->range->start, NULL);
+	if (!file->is_alias)
+		munmap(start, file->size);
 	pthread_mutex_lock(&ranges_lock);
 	file->range->next_free = free_ranges;
 	free_ranges = file->range;

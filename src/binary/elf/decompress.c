@@ -85,23 +85,45 @@ static bool run_zstd(struct job *job)
 	return done;
 }
 
-struct error *decompress(const uint8_t *bytes, size_t size, uint64_t size_hint, struct buffer *out)
+static bool run(struct job *job)
+{
+	if (starts_with(job->bytes, job->size, xz_magic))
+		return run_xz(job);
+	return starts_with(job->bytes, job->size, zstd_magic) ? run_zstd(job) : run_zlib(job);
+}
+
+uint64_t decompress_limit(size_t size)
 {
 	uint64_t limit = MAX((uint64_t)size * MAX_COMPRESSION_RATIO, SIZE_ALWAYS_ALLOWED);
-	struct job job = { bytes, size, .limit = MIN(limit, MAX_DECOMPRESSED_SIZE), .out = out };
-	bool done = false;
+	return MIN(limit, MAX_DECOMPRESSED_SIZE);
+}
+
+static struct error *explain_failure(size_t size, uint64_t plain_size)
+{
+	if (plain_size <= decompress_limit(size))
+		return error_create(0, "damaged compressed data");
+	return error_create(0, "%zu compressed bytes expand past the limit of %ju", size,
+			    (uintmax_t)decompress_limit(size));
+}
+
+struct error *decompress(const uint8_t *bytes, size_t size, uint64_t size_hint, struct buffer *out)
+{
+	struct job job = { bytes, size, decompress_limit(size), out };
 	if (size_hint <= job.limit) {
 		*out = (struct buffer){ memory_resize(NULL, size_hint + 1, 1), 0, size_hint + 1 };
-		done = starts_with(bytes, size, xz_magic)   ? run_xz(&job) :
-		       starts_with(bytes, size, zstd_magic) ? run_zstd(&job) :
-							      run_zlib(&job);
+		if (run(&job))
+			return NULL;
 	}
-	if (done)
-		return NULL;
-	bool too_large = MAX(size_hint, out->size) > job.limit;
+	struct error *err = explain_failure(size, MAX(size_hint, out->size));
 	buffer_deinit(out);
-	if (too_large)
-		return error_create(0, "%zu compressed bytes expand past the limit of %ju", size,
-				    (uintmax_t)job.limit);
-	return error_create(0, "damaged compressed data");
+	return err;
+}
+
+struct error *decompress_into(const uint8_t *bytes, size_t size, void *out, uint64_t plain_size)
+{
+	// With its limit below its capacity, the buffer never grows.
+	struct buffer room = { out, 0, plain_size + 1 };
+	struct job job = { bytes, size, plain_size, &room };
+	bool done = plain_size <= decompress_limit(size) && run(&job) && room.size == plain_size;
+	return done ? NULL : explain_failure(size, plain_size);
 }

@@ -12,3 +12,7 @@ enum { MAX_COMPRESSION_RATIO = 200, SIZE_ALWAYS_ALLOWED = 16 << 20 };
 bool is_compressed_file(const uint8_t *bytes, size_t size);
 // Takes those three and zlib. `size_hint` is the size that the result is said to have, or 0.
 struct error *decompress(const uint8_t *bytes, size_t size, uint64_t size_hint, struct buffer *out);
+// For a result of known size. `out` has room for one byte more.
+struct error *decompress_into(const uint8_t *bytes, size_t size, void *out, uint64_t plain_size);
+// The most that `size` compressed bytes may expand to.
+uint64_t decompress_limit(size_t size);

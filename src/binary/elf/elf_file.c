@@ -32,6 +32,37 @@ struct build_id elf_notes_build_id(struct cursor notes, size_t alignment)
 	return id;
 }
 
+static struct build_id take_id(struct cursor *c, uint64_t size)
+{
+	struct build_id id = { .size = MIN(size, BUILD_ID_MAX) };
+	cursor_read(c, id.bytes, id.size);
+	return c->failed ? (struct build_id){ 0 } : id;
+}
+
+// DWARF 5 ties a file to its supplement by a checksum, which both have in .debug_sup. Returns the
+// supplement's name.
+static const char *read_supplement_link(const struct elf_file *file, bool *is_supplement,
+					struct build_id *checksum)
+{
+	struct cursor c = elf_file_cursor(file, elf_file_section(file, ".debug_sup"));
+	cursor_u16(&c); // The version.
+	*is_supplement = cursor_u8(&c);
+	const char *name = cursor_string(&c);
+	*checksum = take_id(&c, cursor_uleb(&c));
+	return c.failed ? NULL : name;
+}
+
+const char *elf_file_shared_link(const struct elf_file *file, struct build_id *id)
+{
+	struct cursor c = elf_file_cursor(file, elf_file_section(file, ".gnu_debugaltlink"));
+	const char *name = cursor_string(&c);
+	*id = take_id(&c, c.left);
+	bool is_supplement = false;
+	if (!id->size)
+		name = read_supplement_link(file, &is_supplement, id);
+	return is_supplement ? NULL : name;
+}
+
 static struct build_id read_build_id(const struct elf_file *file)
 {
 	struct build_id id = { 0 };
@@ -46,6 +77,10 @@ static struct build_id read_build_id(const struct elf_file *file)
 			id = elf_notes_build_id(
 				cursor_of(file, segment->p_offset, segment->p_filesz),
 				segment->p_align == 8 ? 8 : 4);
+	bool is_supplement;
+	struct build_id checksum;
+	if (!id.size && read_supplement_link(file, &is_supplement, &checksum) && is_supplement)
+		return checksum;
 	return id;
 }
 
@@ -222,21 +257,32 @@ static uint64_t take_compression_header(const struct elf_file *file,
 	return size;
 }
 
-struct cursor elf_file_cursor(const struct elf_file *file, struct elf_section *section)
+struct stored_section elf_file_stored(const struct elf_file *file,
+				      const struct elf_section *section)
 {
 	if (!section || section->header.sh_type == SHT_NOBITS)
-		return (struct cursor){ 0 };
+		return (struct stored_section){ 0 };
 	struct cursor c = cursor_of(file, section->header.sh_offset, section->header.sh_size);
-	bool swap = c.swap;
 	if (!(section->header.sh_flags & SHF_COMPRESSED) &&
 	    !text_starts_with(section->name, ".zdebug"))
+		return (struct stored_section){ c, c.left };
+	bool swap = c.swap;
+	uint64_t plain_size = take_compression_header(file, section, &c);
+	c.swap = swap;
+	return (struct stored_section){ c, plain_size, .is_compressed = true };
+}
+
+struct cursor elf_file_cursor(const struct elf_file *file, struct elf_section *section)
+{
+	struct stored_section stored = elf_file_stored(file, section);
+	struct cursor c = stored.bytes;
+	if (!stored.is_compressed)
 		return c;
 	if (!section->plain.bytes) {
-		uint64_t size = take_compression_header(file, section, &c);
-		struct error *err = decompress(c.next, c.left, size, &section->plain);
+		struct error *err = decompress(c.next, c.left, stored.plain_size, &section->plain);
 		notes_add_error(file->notes, error_wrap(err, "%s: %s", file->path, section->name));
 	}
-	return cursor_make(section->plain.bytes, section->plain.size, swap);
+	return cursor_make(section->plain.bytes, section->plain.size, c.swap);
 }
 
 struct unwind_bytes elf_file_contents(const struct elf_file *file, struct elf_section *section)

@@ -51,6 +51,14 @@ struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32
 // Decompressed, and as lasting as the file. Empty if `section` is NULL or damaged.
 struct unwind_bytes elf_file_contents(const struct elf_file *file, struct elf_section *section);
 struct cursor elf_file_cursor(const struct elf_file *file, struct elf_section *section);
+// A section as it lies in the file, less the header of a compressed one.
+struct stored_section {
+	struct cursor bytes;
+	uint64_t plain_size;
+	bool is_compressed;
+};
+struct stored_section elf_file_stored(const struct elf_file *file,
+				      const struct elf_section *section);
 // A section as libelf gives it, for gelf_getsym and its kin; or NULL.
 Elf_Data *elf_file_data(const struct elf_file *file, const struct elf_section *section);
 
@@ -63,6 +71,10 @@ struct unwind_bytes elf_file_loaded_bytes(const struct elf_file *file, uint64_t 
 // are those of the file that it belongs to.
 bool elf_file_vaddr(const struct elf_file *file, uint64_t file_offset, uint64_t *elf_vaddr);
 bool elf_file_offset(const struct elf_file *file, uint64_t elf_vaddr, uint64_t *file_offset);
+
+// The name of the file to which dwz has moved the debug information that this one shares with
+// others, and the build id that it has; or NULL.
+const char *elf_file_shared_link(const struct elf_file *file, struct build_id *id);
 
 // Looks through ELF notes, as in /sys/kernel/notes. The size is 0 if there is none.
 struct build_id elf_notes_build_id(struct cursor notes, size_t alignment);

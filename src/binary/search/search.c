@@ -338,14 +338,13 @@ struct elf_file *search_shared_debug_file(struct search_path *search,
 					  const struct binary_desc *desc,
 					  const struct elf_file *file)
 {
-	struct cursor c = elf_file_cursor(file, elf_file_section(file, ".gnu_debugaltlink"));
-	const char *name = cursor_string(&c);
-	if (c.failed || !c.left)
+	struct build_id id;
+	const char *name = elf_file_shared_link(file, &id);
+	if (!name)
 		return NULL;
 	struct hunt hunt = hunt_start(search, desc);
 	hunt.wants_debug = true;
-	hunt.id = (struct build_id){ .size = MIN(c.left, BUILD_ID_MAX) };
-	cursor_read(&c, hunt.id.bytes, hunt.id.size);
+	hunt.id = id;
 	SCOPED(memory_release) char *path = path_from(file->path, name);
 	try_path(&hunt, "%s", path);
 	try_build_id_folder(&hunt, ".debug");
