@@ -2,7 +2,7 @@
 # cross build goes without them.
 commands = [
   'run', 'record', 'report', 'script', 'annotate', 'diff', 'top', 'export', 'stat', 'list', 'probe',
-  'inject', 'kvm', 'evlist', 'buildid-list', 'doctor', 'help',
+  'inject', 'kvm', 'evlist', 'buildid-list', 'doctor', 'version', 'help',
 ]
 if meson.can_run_host_binaries()
   custom_target(output: 'dwell.1', command: [dwell, 'help', '--man'], capture: true,

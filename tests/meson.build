@@ -1,6 +1,6 @@
 unit_tests = [
   'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'model', 'names',
-  'options', 'order', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
+  'options', 'order', 'perf_options', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
 ]
 benchmarks = ['replay', 'unwind']
 fuzzers = [

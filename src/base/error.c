@@ -12,6 +12,8 @@ struct error *error_create(int errnum, const char *fmt, ...)
 	va_end(args);
 	if (errnum == EMFILE) // Whatever was being opened, the next step is the same.
 		err->hint = string_copy("raise the limit on open files (ulimit -n)");
+	else if (errnum == ENOMEM)
+		err->hint = string_copy(memory_advice());
 	return err;
 }
 

@@ -1,15 +1,33 @@
 #include "base/memory.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { PAGE = 4096, LARGE_BLOCK = 8 << 20 };
 
+void memory_exhausted(void)
+{
+	quick_exit(EXIT_FAILURE);
+}
+
+static bool is_limited(int resource)
+{
+	struct rlimit limit;
+	return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+const char *memory_advice(void)
+{
+	if (is_limited(RLIMIT_AS))
+		return "raise the limit on virtual memory (ulimit -v)";
+	return is_limited(RLIMIT_DATA) ? "raise the limit on data (ulimit -d)" :
+					 "free some memory, or use a shorter recording";
+}
+
 static void *present(void *block)
 {
-	if (!block) {
-		fputs("dwell: out of memory\n", stderr);
-		abort();
-	}
+	if (!block)
+		memory_exhausted();
 	return block;
 }
 

@@ -1,7 +1,8 @@
 // Allocation that cannot fail, and scope guards.
 //
-// Running out of memory aborts. Callers therefore never test for NULL, and must check a size that
-// comes from a file against the bytes that are there, or a stated limit, before they allocate.
+// Running out of memory ends the program. Callers therefore never test for NULL, and must check a
+// size that comes from a file against the bytes that are there, or a stated limit, before they
+// allocate.
 #pragma once
 
 #include <stdarg.h>
@@ -23,6 +24,10 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 // -1, 0 or 1, for qsort.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+// Ends the program by quick_exit, which nothing else uses: its handlers tidy up and say why.
+_Noreturn void memory_exhausted(void);
+const char *memory_advice(void); // What the user can do about a lack of memory.
 
 #define NEVER_NULL __attribute__((returns_nonnull))
 NEVER_NULL void *memory_alloc(size_t count, size_t size); // Zeroed.

@@ -145,6 +145,18 @@ static struct error *apply(struct parser *parser, const struct option_spec *opti
 	return error_wrap(store(option, field, value), "%s", spelt);
 }
 
+// Some tools pass "-F 1000" as one word. In a name, a path or a separator, spaces count.
+static const char *attached_value(const struct option_spec *option, const char *rest)
+{
+	const char *placeholder = option_placeholder(option);
+	if (!*rest)
+		return NULL;
+	if (option->kind == ARG_STRING || option->kind == ARG_PATH || option->kind == ARG_NAMES ||
+	    (option->kind == ARG_CUSTOM && text_equal(placeholder, "TEXT")))
+		return rest;
+	return rest + strspn(rest, " ");
+}
+
 static struct error *parse_letters(struct parser *parser, const char *letters)
 {
 	for (; *letters; letters++) {
@@ -160,7 +172,8 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
 		if (!found)
 			return error_create(0, "unknown option %s", spelt);
 		if (option_placeholder(found))
-			return apply(parser, found, spelt, letters[1] ? letters + 1 : NULL, false);
+			return apply(parser, found, spelt, attached_value(found, letters + 1),
+				     false);
 		struct error *err = apply(parser, found, spelt, NULL, false);
 		if (err)
 			return err;

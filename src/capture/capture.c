@@ -306,6 +306,8 @@ static void create_stages(struct capture *capture)
 		vector_push(&thinnings, planned->thinning);
 	capture->thinner = thinner_create(thinnings.items, thinnings.count, monotonic_ns());
 	capture->next_round_ns = stamp_now_ns(plan->clock);
+	recording->clock = (struct clock_reference){ plan->clock.id, clock_ns(CLOCK_REALTIME),
+						     stamp_now_ns(plan->clock) };
 	if (plan->waits_from_switches)
 		capture->switch_waits = switch_waits_create(plan, *vector_last(&recording->events));
 }

@@ -23,7 +23,8 @@ struct stack_settings {
 
 // What each sample holds beyond the usual, as perf's flags of the same names.
 struct sample_extras {
-	bool raw, address, physical_address, data_page_size, code_page_size;
+	bool raw, address, data_source, data_mappings, physical_address, data_page_size,
+		code_page_size;
 	bool weight, transaction, cpu, cgroup, running_time;
 	uint64_t branches; // PERF_SAMPLE_BRANCH_*.
 	uint64_t user_registers, interrupt_registers; // Masks.

@@ -3,12 +3,25 @@
 #include "base/text.h"
 
 const struct command_spec *const commands[] = {
-	&run_command,	 &record_command,   &report_command,
-	&script_command, &annotate_command, &diff_command,
-	&top_command,	 &export_command,   &stat_command,
-	&list_command,	 &probe_command,    &inject_command,
-	&kvm_command,	 &evlist_command,   &buildid_list_command,
-	&doctor_command, &help_command,	    NULL,
+	&run_command,
+	&record_command,
+	&report_command,
+	&script_command,
+	&annotate_command,
+	&diff_command,
+	&top_command,
+	&export_command,
+	&stat_command,
+	&list_command,
+	&probe_command,
+	&inject_command,
+	&kvm_command,
+	&evlist_command,
+	&buildid_list_command,
+	&doctor_command,
+	&version_command,
+	&help_command,
+	NULL,
 };
 
 const struct missing_command missing_commands[] = {
@@ -29,6 +42,7 @@ const struct missing_command missing_commands[] = {
 	{ "config", "dwell has no configuration file" },
 	{ "kallsyms", "read /proc/kallsyms" },
 	{ "test", "'dwell doctor' checks the machine" },
+	{ "check", "see 'dwell version --build-options'" },
 	{ "bench", "use perf" },
 	{ 0 },
 };

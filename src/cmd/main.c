@@ -5,20 +5,26 @@
 #include "base/text.h"
 #include "cmd/help/usage.h"
 
-// The release of perf whose commands and output dwell follows, for scripts that ask "perf".
-#define PERF_RELEASE "6.1"
-
 struct global_args {
-	bool version, no_pager;
+	int version; // Twice adds the build options.
+	bool no_pager;
 	const char *build_id_folder;
 };
 
+#define COMPLETION "'dwell help --completion bash' prints the completion script"
+
 static const struct option_spec global_options[] = {
-	{ 'v', "version", ARG_FLAG, offsetof(struct global_args, version) },
+	{ 'v', "version", ARG_COUNT, offsetof(struct global_args, version) },
 	{ 0, "no-pager", ARG_FLAG, offsetof(struct global_args, no_pager) },
 	{ 0, "buildid-dir", ARG_PATH, offsetof(struct global_args, build_id_folder) },
 	{ 'p', "paginate", ARG_IGNORED },
 	{ 0, "debug", ARG_IGNORED, .placeholder = "NAME" },
+	{ 0, "debug-file", ARG_IGNORED, .placeholder = "FILE" },
+	{ 0, "debugfs-dir", ARG_REFUSED, 0, "dwell finds tracefs wherever it is mounted" },
+	{ 0, "exec-path", ARG_REFUSED, 0, "dwell is one program, and runs no scripts" },
+	{ 0, "html-path", ARG_REFUSED, 0, "see 'dwell help --man'" },
+	{ 0, "list-cmds", ARG_REFUSED, 0, COMPLETION },
+	{ 0, "list-opts", ARG_REFUSED, 0, COMPLETION },
 	{ 0 },
 };
 
@@ -41,14 +47,6 @@ static void show_note(void *context, const char *text)
 		print_message(text);
 }
 
-static void print_version(const char *program)
-{
-	if (text_equal(text_basename(program), "perf"))
-		puts("perf version " PERF_RELEASE " (dwell " DWELL_VERSION ")");
-	else
-		puts("dwell version " DWELL_VERSION);
-}
-
 static struct error *dispatch(struct invocation *call)
 {
 	struct global_args args = { 0 };
@@ -59,10 +57,8 @@ static struct error *dispatch(struct invocation *call)
 		call->status = STATUS_USAGE;
 		return err->hint ? err : error_hint(err, "see 'dwell --help'");
 	}
-	if (args.version || text_equal(operands_first(operands), "version")) {
-		print_version(call->command_line[0]);
-		return NULL;
-	}
+	if (args.version)
+		return version_command.run(call, &(bool){ args.version > 1 });
 	if (!operands->count) {
 		usage_print_overview(stdout);
 		call->status = operands->wants_help ? 0 : STATUS_FAILURE;
@@ -89,9 +85,15 @@ static void fill_standard_descriptors(void)
 			abort();
 }
 
+static void report_exhaustion(void)
+{
+	fprintf(stderr, "dwell: out of memory; %s\n", memory_advice());
+}
+
 int main(int argc, char **argv)
 {
 	fill_standard_descriptors();
+	at_quick_exit(report_exhaustion);
 	SCOPED(memory_release) char **words = memory_copy(argv + 1, argc * sizeof *argv);
 	struct invocation call = { .command_line = argv, .operands = { words, argc - 1 } };
 	SCOPED(notes_release) struct notes *notes = notes_create(show_note, &call);

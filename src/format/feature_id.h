@@ -33,5 +33,8 @@ enum feature_id {
 	FEATURE_CLOCK_DATA,
 	FEATURE_HYBRID_TOPOLOGY,
 	FEATURE_PMU_CAPS,
+	FEATURE_CPU_DOMAIN_INFO, // This and those after it are newer than perf 6.1.
+	FEATURE_E_MACHINE,
+	FEATURE_CLN_SIZE,
 	FEATURE_COUNT,
 };

@@ -143,6 +143,7 @@ struct recording *recording_copy(const struct recording *recording)
 	vector_for_each(event, &recording->events)
 		copy_event(copy, *event);
 	copy->host = copy_host(&recording->host);
+	copy->clock = recording->clock;
 	copy->tracing.long_size = recording->tracing.long_size;
 	copy->tracing.printk_formats = copy_if_set(recording->tracing.printk_formats);
 	copy->layout.swap = recording->layout.swap;

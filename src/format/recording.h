@@ -62,6 +62,13 @@ struct host_desc {
 	string_vector command_line;
 };
 
+// One moment by the time of day, and by the clock that stamps the records.
+struct clock_reference {
+	uint32_t clock_id;
+	uint64_t wall_ns; // Since the epoch; 0 if the recording has no such moment.
+	uint64_t stamp_ns;
+};
+
 // A feature section as a file has it.
 struct feature_section {
 	uint8_t *bytes; // NULL if the feature is absent.
@@ -86,18 +93,27 @@ struct recording {
 	VECTOR(struct event_desc *) events;
 	struct id_map events_by_id;
 	struct host_desc host;
+	struct clock_reference clock;
 	VECTOR(struct build_id_entry) build_ids;
 	struct hash_index build_id_index;
 	struct tracing_desc tracing;
 	struct feature_section features[FEATURE_COUNT];
 	struct file_layout layout;
 	struct health health;
+	bool has_hardware_trace; // Intel PT or its like, which dwell steps over.
 	uint32_t dwell_version; // Of the extras; 0 in another tool's file.
 	uint64_t first_sample_ns, last_sample_ns; // 0 where the file does not say.
 };
 
+// The time of day of a record's time, in ns since the epoch; 0 if the recording cannot tell.
+static inline uint64_t recording_wall_ns(const struct recording *recording, uint64_t time_ns)
+{
+	const struct clock_reference *clock = &recording->clock;
+	return clock->wall_ns + (clock->wall_ns && time_ns ? time_ns - clock->stamp_ns : 0);
+}
+
 struct recording *recording_create(void);
-// Copies the events, the host and the kept sections; not build ids, health or sample times.
+// Copies the events, host, clock and kept sections; not build ids, health or sample times.
 struct recording *recording_copy(const struct recording *recording);
 void recording_destroy(struct recording *recording);
 DEFINE_RELEASE(recording)

@@ -383,6 +383,10 @@ char *health_explain_empty(const struct recording *recording)
 	if (health->samples)
 		return string_printf("none of the recording's %s samples passes the filters",
 				     format_count(health->samples).text);
+	if (recording->has_hardware_trace)
+		return string_copy(
+			"the recording holds a hardware trace, which dwell does not decode; "
+			"'perf inject --itrace' turns it into samples");
 	if (health_lost_samples(health))
 		return string_copy("all samples were lost; record with a lower -F");
 	if (health->cut_short || was_killed(health))

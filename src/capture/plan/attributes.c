@@ -93,6 +93,7 @@ static void apply_extras(struct event *event, const struct capture_settings *set
 		  PERF_SAMPLE_CPU },
 		{ extras->raw || is_tracepoint, PERF_SAMPLE_RAW },
 		{ extras->address, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC },
+		{ extras->data_source, PERF_SAMPLE_DATA_SRC },
 		{ attr->type == PERF_TYPE_BREAKPOINT, PERF_SAMPLE_ADDR },
 		{ extras->physical_address, PERF_SAMPLE_PHYS_ADDR },
 		{ extras->data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE },
@@ -291,7 +292,7 @@ void attributes_ask_side_records(struct perf_event_attr *attr, const struct plan
 	const struct capture_settings *settings = plan->settings;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
 	attr->build_id = kernel_has(FEATURE_MMAP_BUILD_ID);
-	attr->mmap_data = settings->extras.address;
+	attr->mmap_data = settings->extras.address || settings->extras.data_mappings;
 	attr->cgroup = settings->extras.cgroup;
 	attr->namespaces = settings->namespace_records;
 	attr->ksymbol = !settings->no_bpf_records && kernel_has(FEATURE_KERNEL_SIDE);

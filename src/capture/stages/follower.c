@@ -53,7 +53,8 @@ static void describe(struct follower *follower, int32_t pid, uint64_t time_ns)
 {
 	const struct process *known = id_map_get(&follower->processes, pid);
 	bool in_doubt = known && known->may_have_exited;
-	struct description how = { !known, follower->plan->settings->extras.address };
+	const struct sample_extras *extras = &follower->plan->settings->extras;
+	struct description how = { !known, extras->address || extras->data_mappings };
 	bool lives = describe_process(follower->outbox, pid, how);
 	add_process(follower, pid, time_ns)->may_have_exited = in_doubt || !lives;
 }

@@ -104,7 +104,7 @@ static struct block *new_block(struct queue *queue, size_t entry_size)
 		block = mmap(NULL, sizeof *block + capacity, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (block == MAP_FAILED)
-		abort();
+		memory_exhausted();
 	*block = (struct block){ { 1, recycle_block }, queue, .capacity = capacity };
 	queue->bytes_in_use += capacity;
 	return block;

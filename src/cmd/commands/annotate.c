@@ -16,6 +16,7 @@ struct annotate_args {
 	bool stdio, show_counts, show_periods, quiet, dump;
 };
 
+#define NO_DATA_TYPES "use perf to profile data types"
 #define ARG(field) offsetof(struct annotate_args, field)
 
 static const struct option_spec options[] = {
@@ -44,10 +45,14 @@ static const struct option_spec options[] = {
 	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
 	{ 'm', "modules", ARG_IGNORED, 0, "The symbols of modules are always loaded" },
 	{ 0, "skip-missing", ARG_IGNORED, 0, "A function without code is always stepped over" },
+	{ 0, "skip-empty", ARG_REFUSED, 0, "without --group, only events with samples are shown" },
 	{ 0, "itrace", ARG_REFUSED, 0, "decode hardware traces with 'perf inject --itrace' first" },
 	{ 0, "gtk", ARG_REFUSED, 0,
 	  "'dwell export --format html' writes a page with source lines" },
-	{ 0, "data-type", ARG_REFUSED, 0, "use perf to profile data types" },
+	{ 0, "data-type", ARG_REFUSED, 0, NO_DATA_TYPES },
+	{ 0, "code-with-type", ARG_REFUSED, 0, NO_DATA_TYPES },
+	{ 0, "type-stat", ARG_REFUSED, 0, NO_DATA_TYPES },
+	{ 0, "insn-stat", ARG_REFUSED, 0, NO_DATA_TYPES },
 	{ 0 },
 };
 

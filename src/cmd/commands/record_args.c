@@ -110,6 +110,9 @@ static struct error *parse_registers(void *field, const char *value)
 static const struct option_spec content_options[] = {
 	{ 'R', "raw-samples", ARG_FLAG, CAPTURE(extras.raw), "Keep each event's raw data" },
 	{ 'd', "data", ARG_FLAG, CAPTURE(extras.address), "Keep data addresses and mappings" },
+	{ 0, "data-mmap", ARG_FLAG, CAPTURE(extras.data_mappings), "Keep mappings of data too" },
+	{ 0, "sample-mem-info", ARG_FLAG, CAPTURE(extras.data_source),
+	  "Keep where each access found its data" },
 	{ 0, "phys-data", ARG_FLAG, CAPTURE(extras.physical_address), "Keep physical addresses" },
 	{ 0, "data-page-size", ARG_FLAG, CAPTURE(extras.data_page_size),
 	  "Keep the size of the data's page" },

@@ -72,6 +72,10 @@ static const struct option_spec script_options[] = {
 	{ .kind = ARG_TABLE, .offset = ARG(guest), .table = guest_symbol_options },
 	{ 'a', "all-cpus", ARG_IGNORED, 0, "All CPUs are printed unless -C says otherwise" },
 	{ 'v', "verbose", ARG_IGNORED, 0, "Notes are always shown" },
+	{ 0, "addr2line", ARG_IGNORED, 0, "dwell reads debug information by itself", "PATH" },
+	{ 0, "unwind-style", ARG_IGNORED, 0, "dwell has one unwinder", "STYLE" },
+	{ 0, "merge-callchains", ARG_IGNORED, 0, "Deferred call chains always join their samples" },
+	{ 0, "no-merge-callchains", ARG_REFUSED, 0, "-D prints the records as they are" },
 	{ 's', "script", ARG_REFUSED, 0, NO_SCRIPTS, "FILE" },
 	{ 'g', "gen-script", ARG_REFUSED, 0, NO_SCRIPTS, "LANGUAGE" },
 	{ 'l', "list", ARG_REFUSED, 0, NO_SCRIPTS },
@@ -102,7 +106,7 @@ static struct error *print_samples(struct input *input, const struct script_args
 		script_create(stdout, &args->script, input->recording, input->filter, &script);
 	if (err)
 		return err;
-	if (input->recording->features[FEATURE_AUXTRACE].bytes && !args->no_itrace)
+	if (input->recording->has_hardware_trace && !args->no_itrace)
 		notes_add(
 			notes,
 			"%s holds a hardware trace, which dwell does not decode; only its samples are printed",

@@ -37,9 +37,12 @@ static const struct option_spec layout_options[] = {
 	{ 0, "per-thread", ARG_FLAG, ARG(per_thread), "Print a line for each thread" },
 	{ 0, "no-scale", ARG_FLAG, ARG(no_scale),
 	  "Print multiplexed counts as they were counted, not scaled up" },
+	{ 0, "per-cache", ARG_REFUSED, 0, "use -A, --per-core or --per-die" },
+	{ 0, "per-cluster", ARG_REFUSED, 0, "use -A, --per-core or --per-die" },
 	{ 0 },
 };
 
+#define NO_RETIRE_LATENCY "retire latencies are not sampled; use perf for those"
 #define USE_EVENTS "count its events with -e, and work it out from -x or -j"
 
 static const struct option_spec refused_options[] = {
@@ -51,11 +54,14 @@ static const struct option_spec refused_options[] = {
 	{ 0, "iostat", ARG_REFUSED, 0, "count the uncore_iio events with -e" },
 	{ 0, "metric-only", ARG_REFUSED, 0, "take the last two fields of -x, or use -j" },
 	{ 0, "percore-show-thread", ARG_REFUSED, 0, "use --per-core" },
-	{ 0, "per-cache", ARG_REFUSED, 0, "use -A, --per-core or --per-die" },
-	{ 0, "per-cluster", ARG_REFUSED, 0, "use -A, --per-core or --per-die" },
 	{ 'b', "bpf-prog", ARG_REFUSED, 0, "use 'bpftool prog profile'" },
 	{ 0, "metric-no-group", ARG_IGNORED, 0, "It only concerns -M" },
 	{ 0, "metric-no-merge", ARG_IGNORED, 0, "It only concerns -M" },
+	{ 0, "metric-no-threshold", ARG_IGNORED, 0, "It only concerns -M" },
+	{ 0, "affinity", ARG_IGNORED, 0, "The counts are the same without it" },
+	{ 0, "pmu-filter", ARG_REFUSED, 0, "name the PMU in the event, as in -e PMU/EVENT/" },
+	{ 0, "record-tpebs", ARG_REFUSED, 0, NO_RETIRE_LATENCY },
+	{ 0, "tpebs-mode", ARG_REFUSED, 0, NO_RETIRE_LATENCY },
 	{ 0, "bpf-counters", ARG_IGNORED, 0, "The counts are the same without it" },
 	{ 0 },
 };

@@ -2,6 +2,9 @@
 
 #include "format/file/features.h"
 
+// Today's perf warns of a HEADER_EVENT_TYPE record that is shorter than the original one.
+enum { MIN_CARRIER_SIZE = 80 };
+
 static const char signature[6] = "dwell";
 
 bool extras_open(struct recording *recording, const struct record *carrier, const char *path,
@@ -126,6 +129,11 @@ void extras_encode_carriers(const struct buffer *extras, struct buffer *out)
 		buffer_put(out, signature, sizeof signature);
 		buffer_put_u16(out, EXTRAS_VERSION);
 		buffer_put(out, extras->bytes + first, end - first);
+		if (out->size - start < MIN_CARRIER_SIZE) {
+			size_t padding = record_begin(out, EXTRA_PADDING, 0);
+			buffer_align(out, start, MIN_CARRIER_SIZE);
+			record_end(out, padding);
+		}
 		record_end(out, start);
 	}
 }

@@ -9,7 +9,7 @@
 enum { EXTRAS_VERSION = 1 };
 
 // These, and HEADER_FEATURE, describe the recording and are not handed out.
-enum { EXTRA_HEALTH = 0x18000, EXTRA_EVENT };
+enum { EXTRA_HEALTH = 0x18000, EXTRA_EVENT, EXTRA_PADDING };
 
 // Whether a HEADER_EVENT_TYPE record holds extras that this version can read. If so, `extras` is
 // set to them.

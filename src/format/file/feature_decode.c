@@ -13,13 +13,41 @@ enum {
 const char *feature_name(enum feature_id id)
 {
 	static const char *const names[FEATURE_COUNT] = {
-		"RESERVED",	   "TRACING_DATA", "BUILD_ID",	   "HOSTNAME",	   "OSRELEASE",
-		"VERSION",	   "ARCH",	   "NRCPUS",	   "CPUDESC",	   "CPUID",
-		"TOTAL_MEM",	   "CMDLINE",	   "EVENT_DESC",   "CPU_TOPOLOGY", "NUMA_TOPOLOGY",
-		"BRANCH_STACK",	   "PMU_MAPPINGS", "GROUP_DESC",   "AUXTRACE",	   "STAT",
-		"CACHE",	   "SAMPLE_TIME",  "MEM_TOPOLOGY", "CLOCKID",	   "DIR_FORMAT",
-		"BPF_PROG_INFO",   "BPF_BTF",	   "COMPRESSED",   "CPU_PMU_CAPS", "CLOCK_DATA",
-		"HYBRID_TOPOLOGY", "PMU_CAPS"
+		"RESERVED",
+		"TRACING_DATA",
+		"BUILD_ID",
+		"HOSTNAME",
+		"OSRELEASE",
+		"VERSION",
+		"ARCH",
+		"NRCPUS",
+		"CPUDESC",
+		"CPUID",
+		"TOTAL_MEM",
+		"CMDLINE",
+		"EVENT_DESC",
+		"CPU_TOPOLOGY",
+		"NUMA_TOPOLOGY",
+		"BRANCH_STACK",
+		"PMU_MAPPINGS",
+		"GROUP_DESC",
+		"AUXTRACE",
+		"STAT",
+		"CACHE",
+		"SAMPLE_TIME",
+		"MEM_TOPOLOGY",
+		"CLOCKID",
+		"DIR_FORMAT",
+		"BPF_PROG_INFO",
+		"BPF_BTF",
+		"COMPRESSED",
+		"CPU_PMU_CAPS",
+		"CLOCK_DATA",
+		"HYBRID_TOPOLOGY",
+		"PMU_CAPS",
+		"CPU_DOMAIN_INFO",
+		"E_MACHINE",
+		"CLN_SIZE",
 	};
 	return names[id];
 }
@@ -136,6 +164,16 @@ static void decode_groups(struct recording *recording, struct cursor *section)
 	}
 }
 
+static void decode_clock(struct cursor *section, struct clock_reference *out)
+{
+	cursor_u32(section); // The section's version.
+	struct clock_reference reference = { .clock_id = cursor_u32(section) };
+	reference.wall_ns = cursor_u64(section);
+	reference.stamp_ns = cursor_u64(section);
+	if (!section->failed)
+		*out = reference;
+}
+
 static void decode_section(struct recording *recording, enum feature_id id, struct cursor *section)
 {
 	struct host_desc *host = &recording->host;
@@ -185,6 +223,12 @@ static void decode_section(struct recording *recording, enum feature_id id, stru
 	case FEATURE_SAMPLE_TIME:
 		recording->first_sample_ns = cursor_u64(section);
 		recording->last_sample_ns = cursor_u64(section);
+		break;
+	case FEATURE_AUXTRACE:
+		recording->has_hardware_trace = true;
+		break;
+	case FEATURE_CLOCK_DATA:
+		decode_clock(section, &recording->clock);
 		break;
 	default:
 		break;

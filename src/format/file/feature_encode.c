@@ -87,6 +87,17 @@ static bool put_sample_times(struct buffer *out, const struct recording *recordi
 	return times[1];
 }
 
+static bool put_clock(struct buffer *out, const struct clock_reference *clock)
+{
+	if (!clock->wall_ns)
+		return false;
+	buffer_put_u32(out, 1); // The section's version.
+	buffer_put_u32(out, clock->clock_id);
+	buffer_put_u64(out, clock->wall_ns);
+	buffer_put_u64(out, clock->stamp_ns);
+	return true;
+}
+
 // perf's report shows branches in place of samples when it finds this.
 static bool has_branches(const struct recording *recording)
 {
@@ -144,6 +155,8 @@ bool feature_encode(const struct recording *recording, enum feature_id id, struc
 		return put_groups(out, recording);
 	case FEATURE_SAMPLE_TIME:
 		return put_sample_times(out, recording);
+	case FEATURE_CLOCK_DATA:
+		return put_clock(out, &recording->clock);
 	case FEATURE_AUXTRACE:
 	case FEATURE_DIR_FORMAT:
 	case FEATURE_COMPRESSED:

@@ -22,6 +22,25 @@ struct file_header {
 	uint64_t features[FEATURE_BITS / 64];
 };
 
+static struct error *explain_foreign(const uint8_t magic[8])
+{
+	static const struct {
+		const char *magic, *tool;
+	} compressors[] = {
+		{ "\x1f\x8b", "gzip" }, { "\x28\xb5\x2f\xfd", "zstd" }, { "\3757zXZ", "xz" },
+		{ "BZh", "bzip2" },	{ "\x04\x22\x4d\x18", "lz4" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(compressors); i++) {
+		const char *tool = compressors[i].tool;
+		if (memcmp(magic, compressors[i].magic, strlen(compressors[i].magic)) == 0)
+			return error_hint(error_create(0, "the file is compressed with %s", tool),
+					  "unpack it with '%s -d', or pipe '%s -dc FILE' into -i -",
+					  tool, tool);
+	}
+	return error_hint(error_create(0, "not a perf.data file: no signature at offset 0"),
+			  "give a file that 'dwell record' or 'perf record' wrote");
+}
+
 struct error *file_header_identify(struct cursor start, struct file_layout *layout)
 {
 	size_t size = start.left;
@@ -32,8 +51,7 @@ struct error *file_header_identify(struct cursor start, struct file_layout *layo
 	cursor_read(&start, magic, known);
 	if (memcmp(magic, "PERFILE2", known) != 0 && memcmp(magic, "2ELIFREP", known) != 0 &&
 	    memcmp(magic, "PERFFILE", known) != 0)
-		return error_hint(error_create(0, "not a perf.data file: no signature at offset 0"),
-				  "give a file that 'dwell record' or 'perf record' wrote");
+		return explain_foreign(magic);
 	uint64_t header_size = cursor_u64(&start);
 	if (start.failed)
 		return error_create(0, "the file ends at offset %#zx, within its header", size);

@@ -135,6 +135,9 @@ static struct error *apply(struct reader *reader, const struct record *record)
 	case RECORD_EVENT_UPDATE:
 		apply_event_update(recording, body);
 		return NULL;
+	case RECORD_AUXTRACE_INFO:
+		recording->has_hardware_trace = true;
+		return NULL;
 	case RECORD_SIMPLEPERF_EVENT_ID:
 		apply_simpleperf_ids(recording, body);
 		return NULL;

@@ -39,10 +39,17 @@ static struct {
 	struct sigaction earlier[NSIG];
 } rescue;
 
-static void rescue_terminal(int number)
+static void give_terminal_back(void)
 {
+	if (!*rescue.text)
+		return;
 	tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
 	file_write_all(STDOUT_FILENO, rescue.text, strlen(rescue.text));
+}
+
+static void rescue_terminal(int number)
+{
+	give_terminal_back();
 	sigaction(number, &rescue.earlier[number], NULL);
 	raise(number);
 }
@@ -51,6 +58,7 @@ static void arm_rescue(void)
 {
 	snprintf(rescue.text, sizeof rescue.text, "%s%s%s%s", exit_attribute_mode ?: "",
 		 keypad_local ?: "", cursor_normal ?: "", exit_ca_mode ?: "");
+	at_quick_exit(give_terminal_back);
 	for (size_t i = 0; i < ARRAY_SIZE(crash_signals); i++)
 		sigaction(crash_signals[i], &(struct sigaction){ .sa_handler = rescue_terminal },
 			  NULL);
@@ -156,6 +164,7 @@ void screen_destroy(struct screen *screen)
 		if (!isendwin())
 			endwin();
 		delscreen(screen->curses);
+		*rescue.text = '\0';
 		restore_actions(crash_signals, ARRAY_SIZE(crash_signals));
 		restore_actions(steering_signals, ARRAY_SIZE(steering_signals));
 	}

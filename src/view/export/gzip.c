@@ -20,7 +20,7 @@ static void start(z_stream *stream)
 	*stream = (z_stream){ 0 };
 	if (deflateInit2(stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
-		abort(); // Out of memory.
+		memory_exhausted();
 }
 
 static void feed(z_stream *stream, const uint8_t *bytes, size_t size, bool last, struct buffer *out)
@@ -78,6 +78,6 @@ FILE *gzip_open(FILE *out)
 	FILE *stream = fopencookie(
 		file, "w", (cookie_io_functions_t){ .write = gzip_write, .close = gzip_close });
 	if (!stream)
-		abort(); // Out of memory.
+		memory_exhausted();
 	return stream;
 }

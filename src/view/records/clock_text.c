@@ -3,29 +3,11 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "format/file/features.h"
-
-// One moment on both clocks.
-struct clock_reference {
-	uint32_t clock_id;
-	uint64_t wall_ns, clock_ns;
-};
-
-static struct clock_reference read_reference(const struct recording *recording)
-{
-	struct cursor section = feature_cursor(recording, FEATURE_CLOCK_DATA);
-	cursor_u32(&section); // The section's version.
-	struct clock_reference reference = { .clock_id = cursor_u32(&section) };
-	reference.wall_ns = cursor_u64(&section);
-	reference.clock_ns = cursor_u64(&section);
-	return reference;
-}
 
 void clock_put_time_of_day(struct buffer *out, const struct recording *recording, uint64_t time_ns,
 			   bool nanoseconds)
 {
-	struct clock_reference reference = read_reference(recording);
-	uint64_t wall_ns = reference.wall_ns + (time_ns ? time_ns - reference.clock_ns : 0);
+	uint64_t wall_ns = recording_wall_ns(recording, time_ns);
 	time_t seconds = (time_t)(wall_ns / NS_PER_S);
 	struct tm local;
 	char date[64] = "";
@@ -47,11 +29,11 @@ static const char *clock_name(uint32_t id)
 
 void clock_put_reference(struct buffer *out, const struct recording *recording)
 {
-	struct clock_reference reference = read_reference(recording);
+	struct clock_reference reference = recording->clock;
 	const char *name = clock_name(reference.clock_id);
 	buffer_printf(out, "# clockid: %s (%u)\n# reference time: ", name, reference.clock_id);
-	clock_put_time_of_day(out, recording, reference.clock_ns, false);
+	clock_put_time_of_day(out, recording, reference.stamp_ns, false);
 	buffer_printf(out, " = %" PRIu64 ".%06" PRIu64 " (TOD) = %" PRIu64 ".%09" PRIu64 " (%s)\n",
 		      reference.wall_ns / NS_PER_S, reference.wall_ns % NS_PER_S / NS_PER_US,
-		      reference.clock_ns / NS_PER_S, reference.clock_ns % NS_PER_S, name);
+		      reference.stamp_ns / NS_PER_S, reference.stamp_ns % NS_PER_S, name);
 }

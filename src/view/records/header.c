@@ -276,6 +276,16 @@ static void put_feature(struct buffer *out, const struct recording *recording, e
 	case FEATURE_PMU_CAPS:
 		put_pmu_capabilities(out, section);
 		break;
+	case FEATURE_CPU_DOMAIN_INFO:
+		buffer_put_text(out, "# contains the scheduler's domains\n");
+		break;
+	case FEATURE_E_MACHINE:
+		buffer_printf(out, "# e_machine : %u\n", cursor_u32(&section));
+		buffer_printf(out, "#   e_flags : %u\n", cursor_u32(&section));
+		break;
+	case FEATURE_CLN_SIZE:
+		buffer_printf(out, "# cacheline size: %u\n", cursor_u32(&section));
+		break;
 	default:
 		break;
 	}
@@ -284,7 +294,7 @@ static void put_feature(struct buffer *out, const struct recording *recording, e
 static void put_missing(struct buffer *out, const struct recording *recording)
 {
 	buffer_put_text(out, "# missing features: ");
-	for (enum feature_id id = 1; id < FEATURE_COUNT; id++)
+	for (enum feature_id id = 1; id < FEATURE_CPU_DOMAIN_INFO; id++)
 		if (!recording->features[id].bytes)
 			buffer_printf(out, "%s ", feature_name(id));
 	buffer_put_u8(out, '\n');

@@ -158,6 +158,26 @@ static bool can_supply(const struct event_desc *event, const struct field_spec *
 	return !spec->needs || event->attr.sample_type & spec->needs;
 }
 
+static struct error *explain_missing(const struct field_spec *spec,
+				     const struct recording *recording)
+{
+	if (spec->field == FIELD_TOD)
+		return error_hint(
+			error_create(
+				0,
+				"-F tod: the recording does not tie its clock to the time of day"),
+			"record it again with this dwell, or with 'perf record -k monotonic'");
+	// perf2bolt always asks for this field, and goes on only if it is refused in these words.
+	if (spec->field == FIELD_ADDR)
+		return error_create(
+			0,
+			"-F addr: Samples for '%s' event do not have ADDR attribute set. "
+			"Cannot print 'addr' field. To get it, record with -d",
+			recording->events.items[0]->name);
+	struct error *err = error_create(0, "-F %s: the samples do not hold that", spec->name);
+	return spec->record_flag ? error_hint(err, "record with %s", spec->record_flag) : err;
+}
+
 struct error *field_choice_check(const struct field_choice *choice,
 				 const struct recording *recording)
 {
@@ -168,19 +188,10 @@ struct error *field_choice_check(const struct field_choice *choice,
 			wanted |= (choice->kinds[kind_of(*event)].added & spec->field) != 0;
 			supplied |= can_supply(*event, spec);
 		}
-		if (wanted && spec->field == FIELD_TOD &&
-		    !recording->features[FEATURE_CLOCK_DATA].bytes)
-			return error_hint(
-				error_create(
-					0,
-					"-F tod: the recording does not tie its clock to the time of day"),
-				"record with -k monotonic");
-		if (!wanted || supplied)
-			continue;
-		struct error *err =
-			error_create(0, "-F %s: the samples do not hold that", spec->name);
-		return spec->record_flag ? error_hint(err, "record with %s", spec->record_flag) :
-					   err;
+		if (spec->field == FIELD_TOD)
+			supplied = recording->clock.wall_ns;
+		if (wanted && !supplied)
+			return explain_missing(spec, recording);
 	}
 	return NULL;
 }
