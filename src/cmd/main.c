@@ -3,6 +3,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "cmd/commands.h"
 #include "cmd/help/usage.h"
 
 struct global_args {
@@ -60,7 +61,7 @@ static struct error *dispatch(struct invocation *call)
 	if (args.version)
 		return version_command.run(call, &(bool){ args.version > 1 });
 	if (!operands->count) {
-		usage_print_overview(stdout);
+		usage_print_overview(stdout, commands);
 		call->status = operands->wants_help ? 0 : STATUS_FAILURE;
 		return NULL;
 	}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "format/tracing/tracepoint.h"
 #include "view/text/json.h"
 #include "view/text/put.h"
 
@@ -42,13 +43,10 @@ static void put_tracepoint_fields(struct buffer *out, const struct tracefs *trac
 	SCOPED(memory_release) char *system = string_copy_n(name, strcspn(name, ":"));
 	SCOPED(memory_release)
 	char *format = tracefs_event_format(tracefs, system, name + strlen(system) + 1);
-	for (const char *field = format; field && (field = strstr(field, "\tfield:"));) {
-		field += strlen("\tfield:");
-		SCOPED(memory_release)
-		char *declaration = string_copy_n(field, strcspn(field, ";"));
-		if (!strstr(declaration, " common_"))
-			put_printable_line(out, "%*s%s", INDENT, "", declaration);
-	}
+	SCOPED(string_vector_deinit) string_vector fields = { 0 };
+	tracepoint_list_fields(format, true, &fields);
+	vector_for_each(field, &fields)
+		put_printable_line(out, "%*s%s", INDENT, "", *field);
 }
 
 void listed_event_put(struct buffer *out, const struct event_catalog *catalog,

@@ -80,8 +80,9 @@ static size_t put_sorted(struct buffer *out, string_vector *lines)
 	return count;
 }
 
-void site_put_variables(struct buffer *out, const struct image *image, const struct site *site,
-			const variable_vector *variables, bool with_globals, const char *filter)
+void site_put_variables(struct buffer *out, const struct image *image,
+			const struct probe_site *site, const variable_vector *variables,
+			bool with_globals, const char *filter)
 {
 	const struct image_symbol *symbol = image_function_at(image, site->vaddr);
 	SCOPED(memory_release)

@@ -12,8 +12,9 @@ void probes_put_added(struct buffer *out, const probe_vector *probes, bool dry);
 void source_listing_put(struct buffer *out, const struct source_listing *listing);
 
 // The variables that can be read at a site and pass `filter`, which may be NULL.
-void site_put_variables(struct buffer *out, const struct image *image, const struct site *site,
-			const variable_vector *variables, bool with_globals, const char *filter);
+void site_put_variables(struct buffer *out, const struct image *image,
+			const struct probe_site *site, const variable_vector *variables,
+			bool with_globals, const char *filter);
 // The image's functions and markers that pass `filter`, sorted. Returns how many.
 size_t image_put_functions(struct buffer *out, const struct image *image, const char *filter,
 			   bool demangle);

@@ -15,8 +15,11 @@ static struct error *copy_sample(const struct recording *recording, const struct
 	if (err)
 		return err;
 	char text[COMM_SIZE];
-	const char *format = record->event->tracepoint_format;
-	for (struct tracepoint_field field; format && tracepoint_next_field(&format, &field);) {
+	SCOPED(string_vector_deinit) string_vector names = { 0 };
+	tracepoint_list_fields(record->event->tracepoint_format, false, &names);
+	for (size_t i = 0; i < MIN(names.count, 64); i++) {
+		struct tracepoint_field field =
+			tracepoint_find_field(record->event, names.items[i]);
 		tracepoint_string(tracepoint_data(record, &fields), &field, text, sizeof text);
 		free(tracepoint_value_name(record->event, field.name, 0, fields.period));
 	}

@@ -1,5 +1,6 @@
+#include "cmd/commands/kvm_stat.h"
+
 #include "base/text.h"
-#include "cmd/commands/kvm.h"
 #include "cmd/shared/input.h"
 #include "view/vm_exit_table.h"
 

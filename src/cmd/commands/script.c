@@ -1,6 +1,6 @@
 #include "view/script/script.h"
 
-#include "cmd/commands/kvm.h"
+#include "cmd/shared/guest_options.h"
 #include "cmd/shared/input.h"
 #include "view/records/records.h"
 #include "view/text/terminal.h"

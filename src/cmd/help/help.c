@@ -46,7 +46,7 @@ static struct error *run(struct invocation *call, void *parsed)
 	else if (command)
 		usage_print(stdout, command);
 	else
-		usage_print_overview(stdout);
+		usage_print_overview(stdout, commands);
 	return NULL;
 }
 

@@ -93,7 +93,7 @@ void usage_print(FILE *out, const struct command_spec *command)
 	print_names(out, &options, ARG_REFUSED, "perf's options that are not built");
 }
 
-void usage_print_overview(FILE *out)
+void usage_print_overview(FILE *out, const struct command_spec *const *commands)
 {
 	fputs("Usage: dwell COMMAND [OPTIONS]\n\n"
 	      "Shows where a program's time goes, running or waiting. To begin:\n\n"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cmd/commands.h"
+#include "cmd/command_spec.h"
 
 static inline bool option_is_built(const struct option_spec *option)
 {
@@ -10,6 +10,6 @@ static inline bool option_is_built(const struct option_spec *option)
 }
 
 void usage_print(FILE *out, const struct command_spec *command);
-void usage_print_overview(FILE *out);
+void usage_print_overview(FILE *out, const struct command_spec *const *commands);
 // Appends "-F, --freq N".
 void usage_spell_option(struct buffer *out, const struct option_spec *option);

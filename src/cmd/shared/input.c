@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "cmd/commands/kvm.h"
+#include "cmd/shared/guest_options.h"
 #include "format/file/reader.h"
 #include "view/health_text.h"
 #include "view/records/records.h"

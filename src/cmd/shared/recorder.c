@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "capture/capture.h"
-#include "cmd/commands/kvm.h"
+#include "cmd/shared/guest_options.h"
 #include "model/mapped_binary.h"
 
 // How long a command gets to answer Ctrl-C in its own way, and then to answer SIGTERM.

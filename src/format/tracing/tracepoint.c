@@ -15,45 +15,68 @@ static uint32_t number_after(const char *line, const char *label)
 	return found ? (uint32_t)MIN(strtoull(found + strlen(label), NULL, 10), UINT32_MAX) : 0;
 }
 
-// "\tfield:char prev_comm[16];\toffset:8;\tsize:16;\tsigned:0;"
-bool tracepoint_next_field(const char **text, struct tracepoint_field *out)
+// "name: sched_switch\nID: 316\n"
+bool tracepoint_identify(const char *format, char **name, uint64_t *id)
 {
-	const char *start = strstr(*text, "\tfield");
-	if (!start)
+	const char *id_line = strstr(format, "\nID: ");
+	if (!id_line || !text_starts_with(format, "name: "))
 		return false;
-	size_t length = strcspn(start, "\n");
-	*text = start + length;
-	SCOPED(memory_release) char *line = string_copy_n(start, length);
+	format += strlen("name: ");
+	*name = string_copy_n(format, strcspn(format, "\n"));
+	*id = strtoull(id_line + strlen("\nID: "), NULL, 10);
+	return true;
+}
+
+// Takes "\tfield:char prev_comm[16];\toffset:8;\tsize:16;\tsigned:0;" off the text. Returns its
+// declaration, which the caller frees, or NULL after the last field.
+static char *take_field(const char **text, struct tracepoint_field *out)
+{
+	const char *start = *text ? strstr(*text, "\tfield:") : NULL;
+	if (!start)
+		return NULL;
+	start += strlen("\tfield:");
+	*text = start + strcspn(start, "\n");
+	char *line = string_copy_n(start, (size_t)(*text - start));
 	*out = (struct tracepoint_field){ .offset = number_after(line, "offset:"),
 					  .size = number_after(line, "size:"),
 					  .is_dynamic = strstr(line, "__data_loc") };
-	char *end = line + strcspn(line, ";");
-	*end = '\0';
-	if (end[-1] == ']' && strrchr(line, '['))
-		*(end = strrchr(line, '[')) = '\0';
-	while (end > line && is_name_character(end[-1]))
-		end--;
-	text_copy(out->name, sizeof out->name, end);
-	return true;
+	line[strcspn(line, ";")] = '\0';
+	const char *bracket = text_ends_with(line, "]") ? strrchr(line, '[') : NULL;
+	const char *end = bracket ? bracket : line + strlen(line), *name = end;
+	while (name > line && is_name_character(name[-1]))
+		name--;
+	text_copy(out->name, MIN(sizeof out->name, (size_t)(end - name) + 1), name);
+	return line;
+}
+
+void tracepoint_list_fields(const char *format, bool declared, string_vector *out)
+{
+	struct tracepoint_field field;
+	for (char *declaration; (declaration = take_field(&format, &field)); free(declaration))
+		if (!text_starts_with(field.name, "common_"))
+			vector_push(out, string_copy(declared ? declaration : field.name));
 }
 
 struct tracepoint_field tracepoint_find_field(const struct event_desc *event, const char *name)
 {
+	const char *format = event->tracepoint_format;
 	struct tracepoint_field field;
-	for (const char *text = event->tracepoint_format;
-	     text && tracepoint_next_field(&text, &field);)
+	for (char *declaration; (declaration = take_field(&format, &field));) {
+		free(declaration);
 		if (text_equal(field.name, name))
 			return field;
+	}
 	return (struct tracepoint_field){ 0 };
 }
 
 bool event_is_tracepoint(const struct event_desc *event, const char *system, const char *name)
 {
-	if (!event->tracepoint_format || !event->tracepoint_system ||
-	    !text_equal(event->tracepoint_system, system))
-		return false;
-	SCOPED(memory_release) char *first_line = string_printf("name: %s\n", name);
-	return text_starts_with(event->tracepoint_format, first_line);
+	SCOPED(memory_release) char *own_name = NULL;
+	uint64_t id;
+	return event->tracepoint_format && event->tracepoint_system &&
+	       text_equal(event->tracepoint_system, system) &&
+	       tracepoint_identify(event->tracepoint_format, &own_name, &id) &&
+	       text_equal(own_name, name);
 }
 
 uint64_t tracepoint_number(struct cursor data, const struct tracepoint_field *field)

@@ -1,4 +1,5 @@
-// The fields of a tracepoint's samples, as its format text describes them.
+// The fields of a tracepoint's samples, as its format text describes them. All that dwell knows of
+// a format comes from here; trace_guard.h only decides what a library may be shown.
 #pragma once
 
 #include "format/records/sample_fields.h"
@@ -11,8 +12,11 @@ struct tracepoint_field {
 	bool is_dynamic; // It holds the place and length of the real value.
 };
 
-// Reads the next field of a format, and moves *text past it.
-bool tracepoint_next_field(const char **text, struct tracepoint_field *out);
+// The name and the number that a format begins with. False if it does not; the caller frees *name.
+bool tracepoint_identify(const char *format, char **name, uint64_t *id);
+
+// The fields that a format adds to those of every tracepoint: "comm", or declared: "char comm[16]".
+void tracepoint_list_fields(const char *format, bool declared, string_vector *out);
 struct tracepoint_field tracepoint_find_field(const struct event_desc *event, const char *name);
 
 // Whether this is the tracepoint "SYSTEM:NAME", whatever the user called the event.

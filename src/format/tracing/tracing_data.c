@@ -1,7 +1,7 @@
 #include "format/tracing/tracing_data.h"
 
 #include "base/cursor.h"
-#include "base/text.h"
+#include "format/tracing/tracepoint.h"
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
@@ -17,6 +17,7 @@ static const char magic[10] = "\027\010\104tracing";
 struct format_text {
 	const char *system, *text;
 	size_t size;
+	char *name;
 };
 
 struct format_table {
@@ -26,11 +27,12 @@ struct format_table {
 
 static void format_table_deinit(struct format_table *table)
 {
+	vector_for_each(format, &table->formats)
+		free(format->name);
 	vector_deinit(&table->formats);
 	id_map_deinit(&table->position_by_id);
 }
 
-// A format starts with "name: NAME\nID: NUMBER\n".
 static void take_formats(struct cursor *data, const char *system, struct format_table *table)
 {
 	for (uint32_t left = cursor_u32(data); left && !data->failed; left--) {
@@ -40,12 +42,12 @@ static void take_formats(struct cursor *data, const char *system, struct format_
 		if (data->failed)
 			return;
 		SCOPED(memory_release) char *head = string_copy_n(text, MIN(size, 512));
-		const char *id = strstr(head, "\nID: ");
-		if (!id || !text_starts_with(head, "name: "))
+		struct format_text format = { system, text, size };
+		uint64_t id;
+		if (!tracepoint_identify(head, &format.name, &id))
 			continue;
-		id_map_put(&table->position_by_id, strtoull(id + 5, NULL, 10))->number =
-			table->formats.count;
-		vector_push(&table->formats, (struct format_text){ system, text, size });
+		id_map_put(&table->position_by_id, id)->number = table->formats.count;
+		vector_push(&table->formats, format);
 	}
 }
 
@@ -57,10 +59,8 @@ static void give_format(struct event_desc *event, const struct format_text *form
 	event->tracepoint_format = string_copy_n(format->text, format->size);
 	if (!event->name_is_made_up)
 		return;
-	const char *own_name = event->tracepoint_format + strlen("name: ");
 	SCOPED(memory_release)
-	char *name = string_printf("%s:%.*s", event->tracepoint_system,
-				   (int)strcspn(own_name, "\n"), own_name);
+	char *name = string_printf("%s:%s", event->tracepoint_system, format->name);
 	event_desc_rename(event, name);
 }
 

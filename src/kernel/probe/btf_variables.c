@@ -1,6 +1,7 @@
+#include "kernel/probe/btf_variables.h"
+
 #include <bpf/btf.h>
 
-#include "kernel/probe/variables.h"
 #include "kernel/system/system.h"
 
 static const struct type_reader btf_reader;
@@ -110,7 +111,7 @@ static struct fetch argument_word(enum arch arch, uint32_t word)
 }
 
 struct error *btf_variables_find(struct kernel_types *types, const struct image *image,
-				 const struct site *site, variable_vector *out)
+				 const struct probe_site *site, variable_vector *out)
 {
 	static const char remedy[] = "install the kernel's debug package, or name a register";
 	if (!site->is_entry)

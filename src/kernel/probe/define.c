@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "kernel/probe/dwarf_variables.h"
 #include "kernel/probe/markers.h"
 
 struct definer {
@@ -90,7 +91,7 @@ static char *default_group(const struct image *image)
 	return string_printf("probe_%.*s", length, file);
 }
 
-static char *default_name(const struct probe_spec *spec, const struct site *site)
+static char *default_name(const struct probe_spec *spec, const struct probe_site *site)
 {
 	SCOPED(memory_release)
 	char *name = spec->event ? string_copy(spec->event) : probe_name_from(site->function);
@@ -107,7 +108,22 @@ static char *place_in(const struct image *image, const char *place)
 	return home ? string_printf("%s in %s", place, home) : string_copy(place);
 }
 
-static struct error *add_site(struct definer *definer, const struct site *site)
+struct error *variables_find(struct kernel_types *types, const struct image *image,
+			     const struct probe_site *site, variable_vector *out)
+{
+	if (site->has_instance) {
+		dwarf_variables_find(image, site, out);
+		return NULL;
+	}
+	if (!image->path)
+		return btf_variables_find(types, image, site, out);
+	return error_hint(
+		error_create(0, "%s has no debug information for %s", image->path, site->function),
+		"build it with -g, install its debug package, or name a register such as %s",
+		image->arch == ARCH_X86_64 ? "%di" : "%x0");
+}
+
+static struct error *add_site(struct definer *definer, const struct probe_site *site)
 {
 	const struct probe_spec *spec = definer->spec;
 	const struct image *image = definer->image;

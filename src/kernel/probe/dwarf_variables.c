@@ -1,8 +1,9 @@
+#include "kernel/probe/dwarf_variables.h"
+
 #include <dwarf.h>
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "kernel/probe/variables.h"
 
 enum { MAX_NESTING = 64 };
 
@@ -297,7 +298,8 @@ static void add_variables(const struct scope *scope, Dwarf_Die parent, enum vari
 	add_children(scope, parent, kind, 0, &furthest);
 }
 
-void dwarf_variables_find(const struct image *image, const struct site *site, variable_vector *out)
+void dwarf_variables_find(const struct image *image, const struct probe_site *site,
+			  variable_vector *out)
 {
 	struct scope scope = { image, site->vaddr, .out = out };
 	scope.frame_base = find_frame_base(&scope, site->instance.frame);

@@ -7,7 +7,7 @@
 
 enum { MAX_NESTING = 256 };
 
-struct walk {
+struct die_search {
 	const struct image *image;
 	const char *glob; // Or NULL for all.
 	instance_vector *out;
@@ -36,12 +36,12 @@ static bool find_entry(Dwarf_Die *die, uint64_t *vaddr)
 	return found;
 }
 
-static bool is_wanted(const struct walk *walk, Dwarf_Die *die, const char *name)
+static bool is_wanted(const struct die_search *search, Dwarf_Die *die, const char *name)
 {
-	if (!walk->glob || fnmatch(walk->glob, name, 0) == 0)
+	if (!search->glob || fnmatch(search->glob, name, 0) == 0)
 		return true;
 	const char *linkage = die_string(die, DW_AT_linkage_name);
-	return linkage && fnmatch(walk->glob, linkage, 0) == 0;
+	return linkage && fnmatch(search->glob, linkage, 0) == 0;
 }
 
 // libdw's dwarf_decl_file takes index 0 for "none", which DWARF 5 made a file like any other.
@@ -58,23 +58,24 @@ static const char *file_attribute(Dwarf_Die *die, unsigned name)
 	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
-static void add_instance(const struct walk *walk, Dwarf_Die *die, const Dwarf_Die *frame)
+static void add_instance(const struct die_search *search, Dwarf_Die *die, const Dwarf_Die *frame)
 {
 	struct instance instance = { .die = *die, .frame = *frame, .name = dwarf_diename(die) };
-	if (!instance.name || !is_wanted(walk, die, instance.name) ||
+	if (!instance.name || !is_wanted(search, die, instance.name) ||
 	    !find_entry(die, &instance.entry_vaddr) ||
-	    !image_has_code_at(walk->image, instance.entry_vaddr))
+	    !image_has_code_at(search->image, instance.entry_vaddr))
 		return;
 	int line = 0;
 	dwarf_decl_line(die, &line);
 	instance.line = line;
 	instance.file = file_attribute(die, DW_AT_decl_file);
 	instance.is_inlined = dwarf_tag(die) == DW_TAG_inlined_subroutine;
-	vector_push(walk->out, instance);
+	vector_push(search->out, instance);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it is bounded by MAX_NESTING.
-static void walk_children(struct walk *walk, Dwarf_Die *parent, const Dwarf_Die *frame, int depth)
+static void walk_children(struct die_search *search, Dwarf_Die *parent, const Dwarf_Die *frame,
+			  int depth)
 {
 	Dwarf_Die die;
 	if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
@@ -84,11 +85,11 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, const Dwarf_Die 
 		const Dwarf_Die *own_frame = tag == DW_TAG_subprogram ? &die : frame;
 		bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
 		if (is_function)
-			add_instance(walk, &die, own_frame);
+			add_instance(search, &die, own_frame);
 		if (is_function || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
 		    tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
-			walk_children(walk, &die, own_frame, depth + 1);
-	} while (die_next_sibling(&die, &walk->furthest));
+			walk_children(search, &die, own_frame, depth + 1);
+	} while (die_next_sibling(&die, &search->furthest));
 }
 
 static bool next_unit(const struct image *image, Dwarf_CU **unit, Dwarf_Die *die)
@@ -101,7 +102,7 @@ void instances_find(const struct image *image, const char *glob, instance_vector
 {
 	Dwarf_Die die;
 	for (Dwarf_CU *unit = NULL; next_unit(image, &unit, &die);)
-		walk_children(&(struct walk){ image, glob, out }, &die, &die, 0);
+		walk_children(&(struct die_search){ image, glob, out }, &die, &die, 0);
 }
 
 static bool covers(const struct instance *instance, uint64_t vaddr)
@@ -116,7 +117,7 @@ bool instance_at(const struct image *image, uint64_t vaddr, struct instance *out
 	Dwarf_Die die;
 	for (Dwarf_CU *unit = NULL; !all.count && next_unit(image, &unit, &die);)
 		if (dwarf_haspc(&die, vaddr) > 0)
-			walk_children(&(struct walk){ image, NULL, &all }, &die, &die, 0);
+			walk_children(&(struct die_search){ image, NULL, &all }, &die, &die, 0);
 	bool found = false;
 	vector_for_each(instance, &all) {
 		if (!covers(instance, vaddr))
@@ -263,7 +264,7 @@ void line_sites_find(const struct image *image, const char *file, uint32_t first
 			continue;
 		SCOPED(vector_release) instance_vector instances = { 0 };
 		SCOPED(vector_release) row_vector rows = { 0 };
-		walk_children(&(struct walk){ image, NULL, &instances }, &die, &die, 0);
+		walk_children(&(struct die_search){ image, NULL, &instances }, &die, &die, 0);
 		read_rows(&die, &rows);
 		add_call_rows(&instances, &rows);
 		vector_for_each(row, &rows) {

@@ -63,10 +63,10 @@ static void find_instances(const struct image *image, const struct probe_spec *s
 
 static void add_instance_site(site_vector *sites, const struct instance *instance, uint64_t vaddr)
 {
-	vector_push(sites, (struct site){ .vaddr = vaddr,
-					  .function = string_copy(instance->name),
-					  .has_instance = true,
-					  .instance = *instance });
+	vector_push(sites, (struct probe_site){ .vaddr = vaddr,
+						.function = string_copy(instance->name),
+						.has_instance = true,
+						.instance = *instance });
 }
 
 static bool has_entry(const site_vector *sites, uint64_t vaddr)
@@ -97,8 +97,8 @@ static void add_symbol_sites(const struct image *image, const char *glob, site_v
 				  "%s only chooses the function that does its work, once; "
 				  "-F '*%s*' may list those",
 				  name, name);
-		struct site site = { symbol->vaddr, TAKE(name),
-				     .is_entry = !strchr(symbol->name, '.') };
+		struct probe_site site = { symbol->vaddr, TAKE(name),
+					   .is_entry = !strchr(symbol->name, '.') };
 		site.has_instance = instance_at(image, symbol->vaddr, &site.instance);
 		vector_push(sites, site);
 	}
@@ -159,7 +159,8 @@ static struct error *check_instruction_start(const struct image *image, uint64_t
 		"the nearest start at +%zu and +%zu", before, at);
 }
 
-static struct error *move_by_offset(const struct image *image, uint64_t offset, struct site *site)
+static struct error *move_by_offset(const struct image *image, uint64_t offset,
+				    struct probe_site *site)
 {
 	const struct image_symbol *function = image_function_at(image, site->vaddr);
 	site->vaddr += offset;
@@ -181,7 +182,7 @@ static struct error *add_address(const struct image *image, uint64_t vaddr, site
 		return error_hint(
 			error_create(0, "%s has no code at %#" PRIx64, image_name(image), vaddr),
 			"give an address as objdump shows it");
-	struct site site = { vaddr, string_printf("abs_%" PRIx64, vaddr) };
+	struct probe_site site = { vaddr, string_printf("abs_%" PRIx64, vaddr) };
 	site.has_instance = instance_at(image, vaddr, &site.instance);
 	vector_push(sites, site);
 	return check_instruction_start(image, vaddr);
@@ -270,7 +271,7 @@ static struct error *add_lines(const struct image *image, const struct probe_spe
 
 static int compare_sites(const void *left, const void *right)
 {
-	const struct site *a = left, *b = right;
+	const struct probe_site *a = left, *b = right;
 	return a->vaddr != b->vaddr ? COMPARE(a->vaddr, b->vaddr) :
 				      strcmp(a->function, b->function);
 }

@@ -4,14 +4,14 @@
 #include "kernel/probe/instances.h"
 #include "kernel/probe/syntax.h"
 
-struct site {
+struct probe_site {
 	uint64_t vaddr;
 	char *function; // As the source names it.
 	bool is_entry; // Of a function that is called as its declaration says.
 	bool has_instance;
 	struct instance instance;
 };
-typedef VECTOR(struct site) site_vector;
+typedef VECTOR(struct probe_site) site_vector;
 void sites_deinit(site_vector *sites); // Usable as a guard.
 
 struct site_settings {

@@ -48,21 +48,6 @@ bool fetch_load(struct fetch *fetch)
 	return fetch->kind == FETCH_VALUE;
 }
 
-struct error *variables_find(struct kernel_types *types, const struct image *image,
-			     const struct site *site, variable_vector *out)
-{
-	if (site->has_instance) {
-		dwarf_variables_find(image, site, out);
-		return NULL;
-	}
-	if (!image->path)
-		return btf_variables_find(types, image, site, out);
-	return error_hint(
-		error_create(0, "%s has no debug information for %s", image->path, site->function),
-		"build it with -g, install its debug package, or name a register such as %s",
-		register_name(image->arch, image->arch == ARCH_X86_64 ? 5 : 0));
-}
-
 // A value on the way from a variable to what an argument names.
 struct operand {
 	struct fetch fetch;

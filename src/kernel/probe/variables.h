@@ -1,4 +1,4 @@
-// The variables at a probe's site, from DWARF or from the kernel's BTF.
+// A variable at a probe's site, whether DWARF or the kernel's BTF describes it.
 #pragma once
 
 #include "kernel/probe/sites.h"
@@ -66,22 +66,6 @@ struct variable {
 	struct fetch fetch;
 };
 typedef VECTOR(struct variable) variable_vector;
-
-// These append, outer scopes first. The site needs an instance for the first.
-void dwarf_variables_find(const struct image *image, const struct site *site, variable_vector *out);
-
-// The kernel's BTF and one module's, loaded when first needed. A zeroed one is closed.
-struct kernel_types {
-	struct btf *core, *module;
-};
-void kernel_types_deinit(struct kernel_types *types); // Usable as a guard.
-// The variables last until the next call.
-struct error *btf_variables_find(struct kernel_types *types, const struct image *image,
-				 const struct site *site, variable_vector *out);
-
-// From whichever of the two knows the site.
-struct error *variables_find(struct kernel_types *types, const struct image *image,
-			     const struct site *site, variable_vector *out);
 
 // Appends "NAME=FETCH:TYPE" for an argument that starts at `variable`.
 struct error *variable_put_argument(struct buffer *out, const struct variable *variable,

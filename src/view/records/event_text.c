@@ -186,13 +186,11 @@ static void put_trace_fields(struct buffer *out, const struct event_desc *event)
 		buffer_put_text(out, "(not a tracepoint)");
 		return;
 	}
-	size_t start = out->size;
-	const char *format = event->tracepoint_format;
-	for (struct tracepoint_field field; format && tracepoint_next_field(&format, &field);)
-		if (!text_starts_with(field.name, "common_"))
-			buffer_printf(out, "%s%s",
-				      out->size > start ? "," : "trace_fields: ", field.name);
-	if (out->size == start)
+	SCOPED(string_vector_deinit) string_vector names = { 0 };
+	tracepoint_list_fields(event->tracepoint_format, false, &names);
+	for (size_t i = 0; i < names.count; i++)
+		buffer_printf(out, "%s%s", i ? "," : "trace_fields: ", names.items[i]);
+	if (!names.count)
 		buffer_put_text(out, "(no trace field)");
 }
 

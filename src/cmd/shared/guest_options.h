@@ -1,4 +1,4 @@
-// What other commands share with `kvm`.
+// The options that name a virtual machine's kernel.
 #pragma once
 
 #include "binary/binary_set.h"
@@ -8,7 +8,3 @@
 extern const struct option_spec guest_symbol_options[];
 // Passes on the files that those options name.
 void guest_name_files(const struct guest_args *guest, struct binary_settings *binaries);
-
-extern const struct command_spec kvm_stat_record_command, kvm_stat_report_command;
-// Runs what follows the word "stat": one of those two, or else `stat` itself.
-struct error *kvm_run_stat(struct invocation *call);
