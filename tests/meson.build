@@ -1,6 +1,7 @@
 unit_tests = [
   'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'model', 'names',
   'options', 'order', 'perf_options', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
+  'plan', 'switch_waits',
 ]
 benchmarks = ['replay', 'unwind']
 fuzzers = [

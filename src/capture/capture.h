@@ -1,8 +1,9 @@
 // The running system as a source of records.
 //
-//   rings, tracer -> readers -> queue -> feed -> thinner -> follower -> switch_waits -> pipeline
+//   rings, tracer -> readers -> queue -> feed -> stages -> pipeline
 //
-// The readers and the supervisor have threads of their own; the rest runs in the source's `next`.
+// create_stages lists the stages. The readers and the supervisor have threads of their own; the
+// rest runs in the source's `next`.
 #pragma once
 
 #include "capture/settings.h"

@@ -1,13 +1,14 @@
 sources += files(
-  'capture.c', 'checkup.c', 'control.c', 'host.c', 'part_hook.c', 'signals.c', 'supervisor.c',
+  'capture.c', 'checkup.c', 'control.c', 'event_loop.c', 'host.c', 'part_hook.c', 'signals.c',
+  'supervisor.c',
   'count/count_run.c', 'count/counters.c', 'count/event_plan.c', 'count/resctrl_counter.c',
   'plan/attributes.c', 'plan/plan.c',
-  'stages/feed.c', 'stages/follower.c', 'stages/outbox.c', 'stages/switch_waits.c',
-  'stages/thinner.c', 'stages/thread_counts.c',
+  'stages/feed.c', 'stages/follower.c', 'stages/outbox.c', 'stages/output.c', 'stages/rounds.c',
+  'stages/switch_waits.c', 'stages/thinner.c', 'stages/thread_counts.c',
   'target/blocked_thread_poller.c', 'target/describe.c', 'target/kernel_layout.c',
   'target/procfs.c', 'target/target.c', 'target/target_pauser.c', 'target/workload.c',
   'transport/clock.c', 'transport/event_set.c', 'transport/priority.c', 'transport/queue.c',
-  'transport/readers.c', 'transport/rings.c',
+  'transport/readers.c', 'transport/rings.c', 'transport/transport.c',
 )
 
 subdir('bpf')

@@ -1,7 +1,6 @@
 #include "capture/supervisor.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
@@ -15,7 +14,11 @@ enum {
 	// A signal often comes twice at once, as from `timeout` or sudo; one this late is
 	// impatience.
 	IMPATIENCE_MS = 2000,
+	TURN_INTERVAL_MS = 100,
 };
+
+enum { TIMER_TURN, TIMER_TOGGLE, TIMER_DURATION };
+enum { FD_STOP, FD_PRESSURE };
 
 // Adds up the time for which something is so.
 struct stopwatch {
@@ -25,7 +28,9 @@ struct stopwatch {
 
 struct supervisor {
 	struct supervised parts;
-	struct exit_watch *exit_watch;
+	const struct capture_plan *plan;
+	struct tracer *tracer; // Or NULL.
+	struct event_loop loop;
 	pthread_t thread;
 	bool running;
 	int stop_fd;
@@ -54,9 +59,9 @@ static void stopwatch_run(struct stopwatch *watch, bool running)
 static uint64_t announce(struct supervisor *supervisor, uint32_t type)
 {
 	const struct supervised *parts = &supervisor->parts;
-	struct supervisor_entry message = { stamp_now_ns(parts->plan->clock), type };
+	struct supervisor_entry message = { stamp_now_ns(supervisor->plan->host->clock), type };
 	struct queue_entry entry = { .size = sizeof message, .origin = FROM_SUPERVISOR };
-	if (parts->plan->waits_from_switches || parts->plan->settings->switch_records) {
+	if (supervisor->plan->waits_from_switches || supervisor->plan->settings->switch_records) {
 		memcpy(queue_add(parts->queue, parts->lane, entry), &message, sizeof message);
 		queue_publish(parts->queue, parts->lane, UINT64_MAX);
 	}
@@ -72,9 +77,9 @@ static void announce_time(struct supervisor *supervisor)
 // Does as much as fits in the tracer's ring. Returns the time by which that has been reported.
 static uint64_t begin_sweep(struct supervisor *supervisor)
 {
-	const struct plan *plan = supervisor->parts.plan;
+	const struct capture_plan *plan = supervisor->plan;
 	if (plan->settings->waits && !plan->waits_from_switches && !supervisor->paused.since_ns)
-		supervisor->is_sweeping = !tracer_sweep(plan->tracer);
+		supervisor->is_sweeping = !tracer_sweep(supervisor->tracer);
 	return announce(supervisor, RECORD_SWEEP);
 }
 
@@ -90,7 +95,7 @@ static void finish_sweep(struct supervisor *supervisor)
 		if (supervisor->is_sweeping &&
 		    (waited_ms > LONGEST_SWEEP_MS / 2 ||
 		     queue_room(parts->queue, TRACER_MAX_ENTRY) == ROOM_FOR_ALL))
-			supervisor->is_sweeping = !tracer_sweep(parts->plan->tracer);
+			supervisor->is_sweeping = !tracer_sweep(supervisor->tracer);
 	}
 }
 
@@ -104,7 +109,7 @@ static void sweep(struct supervisor *supervisor)
 static void read_totals(struct supervisor *supervisor)
 {
 	uint64_t began_ns = monotonic_ns();
-	struct tracer *tracer = supervisor->parts.plan->tracer;
+	struct tracer *tracer = supervisor->tracer;
 	supervisor->event_totals = event_set_read(supervisor->parts.events);
 	if (tracer)
 		supervisor->tracer_counts = tracer_count(tracer);
@@ -116,11 +121,11 @@ static void enable(struct supervisor *supervisor, bool enabled)
 {
 	if (enabled == !supervisor->paused.since_ns)
 		return;
-	struct tracer *tracer = supervisor->parts.plan->tracer;
+	struct tracer *tracer = supervisor->tracer;
 	if (!enabled)
 		sweep(supervisor);
 	if (tracer && enabled)
-		tracer_resume(tracer, stamp_now_ns(supervisor->parts.plan->clock));
+		tracer_resume(tracer, stamp_now_ns(supervisor->plan->host->clock));
 	else if (tracer)
 		tracer_pause(tracer);
 	event_set_enable(supervisor->parts.events, enabled);
@@ -137,75 +142,64 @@ static void hold(struct supervisor *supervisor, bool held)
 	announce_time(supervisor);
 }
 
-static void take_signals(struct supervisor *supervisor)
+static void take_signal(struct supervisor *supervisor, struct caught_signal signal)
 {
-	const struct supervised *parts = &supervisor->parts;
-	const struct capture_settings *settings = parts->plan->settings;
-	for (struct caught_signal signal; signals_next(parts->signals, &signal);) {
-		bool is_commands = settings->command_owns_interrupt && parts->plan->command_pid &&
-				   signal.from_terminal && signal.number != SIGHUP;
-		if (signal.number == SIGUSR2 && settings->part_requested)
-			*settings->part_requested = true;
-		else if (signal_asks_to_stop(signal.number) && !is_commands &&
-			 !supervisor->end.cause)
-			supervisor->end = (struct capture_end){ END_SIGNAL, signal };
-	}
+	const struct capture_settings *settings = supervisor->plan->settings;
+	bool is_commands = settings->command_owns_interrupt && supervisor->plan->command_pid &&
+			   signal.from_terminal && signal.number != SIGHUP;
+	if (signal.number == SIGUSR2 && settings->part_requested)
+		*settings->part_requested = true;
+	else if (signal_asks_to_stop(signal.number) && !is_commands)
+		supervisor->end = (struct capture_end){ END_SIGNAL, signal };
 }
 
-static void take_commands(struct supervisor *supervisor)
+static void schedule_toggle(struct supervisor *supervisor)
 {
-	struct control *control = supervisor->parts.control;
-	for (enum control_command command; (command = control_next(control));) {
-		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
-			enable(supervisor, command == CONTROL_ENABLE);
-		else if (command == CONTROL_STOP)
+	const u64_vector *toggles = &supervisor->plan->settings->schedule.toggles_ns;
+	if (supervisor->toggles_done < toggles->count)
+		event_loop_set_timer(&supervisor->loop, TIMER_TOGGLE, supervisor->start_ns,
+				     MAX(toggles->items[supervisor->toggles_done], (uint64_t)1));
+}
+
+static void take_event(struct supervisor *supervisor, struct loop_event event)
+{
+	switch (event.kind) {
+	case LOOP_SIGNAL:
+		take_signal(supervisor, event.signal);
+		break;
+	case LOOP_ENABLE:
+	case LOOP_DISABLE:
+		enable(supervisor, event.kind == LOOP_ENABLE);
+		break;
+	case LOOP_TARGET_EXITED:
+		supervisor->end.cause = END_TARGET_EXITED;
+		break;
+	case LOOP_TIMER:
+		if (event.index == TIMER_TOGGLE) {
+			enable(supervisor, supervisor->toggles_done++ % 2 == 0);
+			schedule_toggle(supervisor);
+		} else if (event.index == TIMER_DURATION) {
 			supervisor->end.cause = END_ASKED;
-		else if (command == CONTROL_UNKNOWN)
-			notes_add(supervisor->parts.notes,
-				  "--control: '%s' is none of enable, disable, stop and ping",
-				  control->last_line);
-		control_acknowledge(control);
-	}
-}
-
-// Acts on the schedule and the duration, and returns the time until they next call for something.
-static uint64_t keep_time(struct supervisor *supervisor)
-{
-	const struct capture_settings *settings = supervisor->parts.plan->settings;
-	const u64_vector *toggles = &settings->schedule.toggles_ns;
-	uint64_t elapsed_ns = monotonic_ns() - supervisor->start_ns;
-	uint64_t wait_ns = EXIT_WATCH_INTERVAL_MS * NS_PER_MS;
-	for (size_t *done = &supervisor->toggles_done; *done < toggles->count; ++*done) {
-		if (toggles->items[*done] > elapsed_ns) {
-			wait_ns = MIN(wait_ns, toggles->items[*done] - elapsed_ns);
-			break;
 		}
-		enable(supervisor, *done % 2 == 0);
+		break;
+	case LOOP_STOP:
+	case LOOP_READABLE:
+		if (event.kind == LOOP_STOP || event.index == FD_STOP)
+			supervisor->end.cause = END_ASKED;
+		break;
 	}
-	if (settings->duration_ns > elapsed_ns)
-		wait_ns = MIN(wait_ns, settings->duration_ns - elapsed_ns);
-	else if (settings->duration_ns && !supervisor->end.cause)
-		supervisor->end.cause = END_ASKED;
-	return wait_ns;
 }
 
-// Does what is due, and returns how long the next turn can wait.
-static uint64_t take_turn(struct supervisor *supervisor, bool asked_to_stop)
+// Does what is due whatever the event was.
+static void take_turn(struct supervisor *supervisor)
 {
-	const struct supervised *parts = &supervisor->parts;
-	take_signals(supervisor);
-	take_commands(supervisor);
 	finish_sweep(supervisor);
-	uint64_t wait_ns = keep_time(supervisor);
-	if (parts->pauser)
-		hold(supervisor, queue_is_under_pressure(parts->queue));
+	if (supervisor->parts.pauser)
+		hold(supervisor, queue_is_under_pressure(supervisor->parts.queue));
 	if (monotonic_ns() >= supervisor->next_totals_ns)
 		read_totals(supervisor);
-	bool exited = (parts->workload && workload_has_exited(parts->workload)) ||
-		      exit_watch_all_exited(supervisor->exit_watch);
-	if (!supervisor->end.cause && (exited || asked_to_stop))
-		supervisor->end.cause = exited ? END_TARGET_EXITED : END_ASKED;
-	return wait_ns;
+	event_loop_set_timer(&supervisor->loop, TIMER_TURN, monotonic_ns(),
+			     TURN_INTERVAL_MS * NS_PER_MS);
 }
 
 static void end_capture(struct supervisor *supervisor)
@@ -214,48 +208,38 @@ static void end_capture(struct supervisor *supervisor)
 	event_set_stop(parts->events);
 	sweep(supervisor);
 	read_totals(supervisor);
-	if (parts->plan->tracer)
-		tracer_pause(parts->plan->tracer);
+	if (supervisor->tracer)
+		tracer_pause(supervisor->tracer);
 	hold(supervisor, false);
 	stopwatch_run(&supervisor->lasted, false);
 	stopwatch_run(&supervisor->paused, false);
 	readers_stop(parts->readers);
-	queue_close(parts->queue, stamp_now_ns(parts->plan->clock));
+	queue_close(parts->queue, stamp_now_ns(supervisor->plan->host->clock));
 }
 
 // The main thread may be stuck in a write, and must not be beyond the reach of Ctrl-C.
 static void await_stop(struct supervisor *supervisor)
 {
-	struct signals *signals = supervisor->parts.signals;
+	struct event_loop loop = { supervisor->parts.signals, .fds = { supervisor->stop_fd },
+				   .fd_count = 1 };
 	uint64_t patient_until_ns = monotonic_ns() + IMPATIENCE_MS * NS_PER_MS;
-	struct pollfd polled[] = { { supervisor->stop_fd, POLLIN }, { signals->fd, POLLIN } };
-	while (poll(polled, ARRAY_SIZE(polled), -1) < 0 || !polled[0].revents)
-		for (struct caught_signal signal; signals_next(signals, &signal);)
-			if (signal_asks_to_stop(signal.number) && monotonic_ns() > patient_until_ns)
-				signals_take_default_action(signal.number);
+	for (struct loop_event event; (event = event_loop_next(&loop)).kind == LOOP_SIGNAL;)
+		if (signal_asks_to_stop(event.signal.number) && monotonic_ns() > patient_until_ns)
+			signals_take_default_action(event.signal.number);
 }
 
 static void *supervise(void *context)
 {
 	struct supervisor *supervisor = context;
-	const struct supervised *parts = &supervisor->parts;
-	if (parts->pauser)
+	if (supervisor->parts.pauser)
 		priority_make_urgent();
-	for (bool asked_to_stop = false;;) {
-		pthread_mutex_lock(&supervisor->lock);
-		uint64_t wait_ns = take_turn(supervisor, asked_to_stop);
-		if (supervisor->end.cause)
-			break;
+	pthread_mutex_lock(&supervisor->lock);
+	while (!supervisor->end.cause) {
+		take_turn(supervisor);
 		pthread_mutex_unlock(&supervisor->lock);
-		struct pollfd polled[] = {
-			{ supervisor->stop_fd, POLLIN },
-			{ parts->signals->fd, POLLIN },
-			{ parts->control->is_open ? parts->control->fd : -1, POLLIN },
-			{ exit_watch_fd(supervisor->exit_watch), POLLIN },
-			{ queue_pressure_fd(parts->queue), POLLIN },
-		};
-		ppoll(polled, ARRAY_SIZE(polled), &(struct timespec){ 0, (long)wait_ns }, NULL);
-		asked_to_stop = polled[0].revents;
+		struct loop_event event = event_loop_next(&supervisor->loop);
+		pthread_mutex_lock(&supervisor->lock);
+		take_event(supervisor, event);
 	}
 	end_capture(supervisor);
 	pthread_mutex_unlock(&supervisor->lock);
@@ -271,10 +255,14 @@ static struct error *begin(struct supervisor *supervisor)
 		return error_create(errno, "cannot start to record");
 	queue_publish(parts->queue, parts->lane, UINT64_MAX);
 	supervisor->start_ns = monotonic_ns();
+	supervisor->loop.fds[FD_STOP] = supervisor->stop_fd;
+	schedule_toggle(supervisor);
+	event_loop_set_timer(&supervisor->loop, TIMER_DURATION, supervisor->start_ns,
+			     supervisor->plan->settings->duration_ns);
 	supervisor->next_totals_ns = supervisor->start_ns + NS_PER_S / 2;
 	stopwatch_run(&supervisor->lasted, true);
 	stopwatch_run(&supervisor->paused, true);
-	enable(supervisor, !parts->plan->settings->schedule.starts_off);
+	enable(supervisor, !supervisor->plan->settings->schedule.starts_off);
 	if (!supervisor->paused.since_ns)
 		supervisor->paused.total_ns = 0;
 	struct error *err = parts->workload ? workload_start(parts->workload) : NULL;
@@ -287,7 +275,15 @@ struct error *supervisor_start(const struct supervised *parts, struct supervisor
 	struct supervisor *supervisor = NEW(struct supervisor);
 	*supervisor = (struct supervisor){
 		.parts = *parts,
-		.exit_watch = exit_watch_create(&parts->plan->settings->target),
+		.plan = &parts->transport->plan,
+		.tracer = parts->transport->tracer,
+		.loop = { .signals = parts->signals,
+			  .control = parts->control,
+			  .workload = parts->workload,
+			  .exit_watch = exit_watch_create(&parts->transport->plan.settings->target),
+			  .notes = parts->notes,
+			  .fds[FD_PRESSURE] = queue_pressure_fd(parts->queue),
+			  .fd_count = 2 },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	struct error *err = begin(supervisor);
@@ -314,7 +310,7 @@ void supervisor_destroy(struct supervisor *supervisor)
 	if (!supervisor)
 		return;
 	supervisor_stop(supervisor);
-	exit_watch_destroy(supervisor->exit_watch);
+	exit_watch_destroy(supervisor->loop.exit_watch);
 	fd_release(&supervisor->stop_fd);
 	free(supervisor);
 }
@@ -322,7 +318,7 @@ void supervisor_destroy(struct supervisor *supervisor)
 uint64_t supervisor_sweep(struct supervisor *supervisor)
 {
 	pthread_mutex_lock(&supervisor->lock);
-	// The end has had its own.
+	// The final sweep already ran when the recording stopped.
 	uint64_t time_ns = supervisor->end.cause ? UINT64_MAX : begin_sweep(supervisor);
 	pthread_mutex_unlock(&supervisor->lock);
 	return time_ns;

@@ -2,10 +2,8 @@
 // while the pipeline is far behind, or stuck in a write.
 #pragma once
 
-#include "capture/control.h"
-#include "capture/signals.h"
+#include "capture/event_loop.h"
 #include "capture/target/target_pauser.h"
-#include "capture/target/workload.h"
 #include "capture/transport/event_set.h"
 #include "capture/transport/readers.h"
 
@@ -23,11 +21,11 @@ struct capture_end {
 
 // All of it must outlive the supervisor, and is the supervisor's alone until it has stopped.
 struct supervised {
-	const struct plan *plan;
+	const struct transport *transport;
 	struct event_set *events;
 	struct readers *readers;
 	struct queue *queue;
-	unsigned lane; // Its own, for the records of item.h.
+	unsigned lane; // Its own, for the records of stage.h.
 	struct target_pauser *pauser; // Or NULL.
 	struct workload *workload; // Or NULL.
 	struct signals *signals;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/records/sample_fields.h"
+#include "format/records/side_records.h"
 
 struct source {
 	struct recording *recording; // Owned by the source.
@@ -17,6 +18,8 @@ struct source {
 	// that `next` has just given.
 	struct error *(*decode_sample)(struct source *source, const struct record *record,
 				       struct sample_fields *out);
+	// For a source that has decoded any other record that `next` has just given, else NULL.
+	const struct side_record *(*decoded_side)(const struct source *source);
 	// How much has been read, from 0 to 1, or a negative number if that is unknown. May be
 	// NULL.
 	double (*progress)(const struct source *source);
@@ -28,6 +31,15 @@ static inline struct error *source_decode_sample(struct source *source, const st
 {
 	return source->decode_sample ? source->decode_sample(source, record, out) :
 				       sample_fields_decode(source->recording, record, out);
+}
+
+static inline struct error *source_decode_side(struct source *source, const struct record *record,
+					       struct side_record *out)
+{
+	if (!source->decoded_side)
+		return side_record_decode(record, out);
+	*out = *source->decoded_side(source);
+	return NULL;
 }
 
 static inline double source_progress(const struct source *source)

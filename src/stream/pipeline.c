@@ -212,7 +212,7 @@ static struct error *admit(struct pipeline *pipeline, struct pending_record *ite
 	struct error *err;
 	if (item->record.type == PERF_RECORD_SAMPLE) {
 		err = admit_sample(pipeline, item);
-	} else if (!(err = side_record_decode(&item->record, &item->side))) {
+	} else if (!(err = source_decode_side(pipeline->source, &item->record, &item->side))) {
 		item->sideband = (struct sideband_event){ &item->record, &item->side };
 		err = machine_apply(pipeline->machine, &item->sideband);
 	}

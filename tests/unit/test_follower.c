@@ -1,56 +1,46 @@
 #include "unit.h"
 
 #include "capture/stages/follower.h"
+#include "stage_log.h"
+
+static bool is_described_for(struct stage *follower, struct stage_item item)
+{
+	struct stage_log *log = CONTAINER_OF(follower->next, struct stage_log, stage);
+	log->items.count = 0;
+	follower->put(follower, &item);
+	assert_int_equal(vector_last(&log->items)->record.type, item.record.type);
+	return log->items.count > 1;
+}
 
 // The target is this test itself, so that /proc has something to tell.
-struct rig {
-	struct capture_settings settings;
-	struct plan plan;
-	struct outbox outbox;
-	struct follower *follower;
-};
-
-static bool is_described_for(struct rig *rig, struct item item)
-{
-	buffer_deinit(&rig->outbox.encoded);
-	assert_true(follower_admit(rig->follower, &item));
-	return rig->outbox.encoded.size;
-}
-
-static void end_round(struct rig *rig, uint64_t time_ns)
-{
-	is_described_for(rig, (struct item){ .record = { .type = RECORD_FINISHED_ROUND,
-							 .time_ns = time_ns } });
-}
-
 static void a_loss_that_is_known_early_outlasts_an_older_exec(void **state)
 {
 	struct recording *recording = recording_create();
 	recording_add_event(recording, &(struct perf_event_attr){ 0 }, NULL);
-	struct rig rig = { .plan = { .settings = &rig.settings,
-				     .command_pid = getpid(),
-				     .clock = { CLOCK_MONOTONIC } },
-			   .outbox.recording = recording };
-	rig.follower = follower_create(&rig.plan, &rig.outbox, NULL);
-	struct item sample = { .record.type = PERF_RECORD_SAMPLE, .fields.pid = getpid() };
-	struct item exec = { .record.type = PERF_RECORD_COMM,
-			     .side.comm = { .pid = getpid(), .is_exec = true } };
-	uint64_t before_ns = stamp_now_ns(rig.plan.clock) - 1;
-	assert_false(is_described_for(&rig, sample));
+	static const struct capture_settings settings;
+	struct host_facts host = { .clock = { CLOCK_MONOTONIC } };
+	struct capture_plan plan = { &settings, &host, getpid() };
+	struct stage_log log = STAGE_LOG;
+	struct stage *follower = follower_create(&(struct follower_settings){ &plan, recording },
+						 &(u32_vector){ 0 }, &log.stage);
+	struct stage_item sample = { .record.type = PERF_RECORD_SAMPLE, .fields.pid = getpid() };
+	struct stage_item exec = { .record.type = PERF_RECORD_COMM,
+				   .side.comm = { .pid = getpid(), .is_exec = true } };
+	uint64_t before_ns = stamp_now_ns(host.clock) - 1;
+	assert_false(is_described_for(follower, sample));
 
-	follower_doubt_all(rig.follower);
-	assert_true(is_described_for(&rig, sample));
-	is_described_for(&rig, exec);
-	end_round(&rig, before_ns);
-	assert_false(is_described_for(&rig, sample));
+	put_mark(follower, RECORD_MAPPINGS_LOST, before_ns);
+	assert_true(is_described_for(follower, sample));
+	is_described_for(follower, exec);
+	put_mark(follower, RECORD_DRAINED, before_ns);
+	assert_false(is_described_for(follower, sample));
 
-	end_round(&rig, stamp_now_ns(rig.plan.clock));
-	assert_true(is_described_for(&rig, sample));
-	end_round(&rig, stamp_now_ns(rig.plan.clock));
-	assert_false(is_described_for(&rig, sample));
+	put_mark(follower, RECORD_DRAINED, stamp_now_ns(host.clock));
+	assert_true(is_described_for(follower, sample));
+	put_mark(follower, RECORD_DRAINED, stamp_now_ns(host.clock));
+	assert_false(is_described_for(follower, sample));
 
-	follower_destroy(rig.follower);
-	outbox_deinit(&rig.outbox);
+	stages_destroy(follower);
 	recording_destroy(recording);
 }
 

@@ -7,11 +7,13 @@ enum { HEAVY_TID = 1, LIGHT_TID = 2, SLOT_NS = 1000 };
 static const struct event_desc thinned_event = { .index = 0 }, other_event = { .index = 1 };
 
 struct outcome {
+	struct stage stage;
 	uint64_t samples, others, weight_by_tid[3], last_ns;
 };
 
-static void count_item(struct outcome *outcome, const struct item *item)
+static void count_item(struct stage *stage, struct stage_item *item)
 {
+	struct outcome *outcome = CONTAINER_OF(stage, struct outcome, stage);
 	if (item->record.type == RECORD_END)
 		return;
 	assert_true(item->record.time_ns >= outcome->last_ns);
@@ -22,36 +24,35 @@ static void count_item(struct outcome *outcome, const struct item *item)
 		outcome->weight_by_tid[item->fields.tid] += item->fields.period;
 }
 
-static void pass(struct thinner *thinner, struct item item, struct outcome *outcome)
+static void pass(struct stage *thinner, struct stage_item item)
 {
-	if (thinner_put(thinner, &item))
-		count_item(outcome, &item);
-	while (thinner_take(thinner, &item))
-		count_item(outcome, &item);
+	thinner->put(thinner, &item);
 }
 
 // Each of two CPUs has 100 samples in a slot. The first weighs `first_weight`, and the others 1.
 static struct outcome thin(struct thinning thinning, uint64_t slots, uint64_t first_weight)
 {
-	struct thinner *thinner = thinner_create(&thinning, 1, 42);
-	struct outcome outcome = { 0 };
+	struct capture_plan plan = { .events = { &(struct planned_event){ .thinning = thinning },
+						 1 } };
+	struct outcome outcome = { .stage.put = count_item };
+	struct stage *thinner = thinner_create(&plan, 42, &outcome.stage);
 	for (uint64_t time_ns = 0; time_ns < slots * SLOT_NS; time_ns += SLOT_NS / 100) {
 		uint8_t *bytes;
-		struct item item = { .record = { .type = PERF_RECORD_SAMPLE,
-						 .chunk = chunk_create(8, &bytes),
-						 .event = &thinned_event,
-						 .time_ns = time_ns } };
+		struct stage_item item = { .record = { .type = PERF_RECORD_SAMPLE,
+						       .chunk = chunk_create(8, &bytes),
+						       .event = &thinned_event,
+						       .time_ns = time_ns } };
 		bool is_first = time_ns % SLOT_NS == 0;
 		item.fields.tid = is_first ? HEAVY_TID : LIGHT_TID;
 		item.fields.period = is_first ? first_weight : 1;
 		for (item.fields.cpu = 0; item.fields.cpu < 2; item.fields.cpu++)
-			pass(thinner, item, &outcome);
+			pass(thinner, item);
 		item.record.event = &other_event;
-		pass(thinner, item, &outcome);
+		pass(thinner, item);
 		chunk_drop(item.record.chunk);
 	}
-	pass(thinner, (struct item){ .record.type = RECORD_END }, &outcome);
-	thinner_destroy(thinner);
+	pass(thinner, (struct stage_item){ .record.type = RECORD_END });
+	thinner->destroy(thinner);
 	return outcome;
 }
 

@@ -1,10 +1,8 @@
 #include "capture/plan/attributes.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/host.h"
-#include "kernel/system/features.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -19,17 +17,11 @@ enum {
 	COPIES_PER_RING = 16,
 };
 
-static uint64_t highest_rate_hz(void)
-{
-	int64_t limit;
-	return file_read_number(&limit, "/proc/sys/kernel/perf_event_max_sample_rate") ? limit :
-											 UINT32_MAX;
-}
-
-static struct error *limit_rate(uint64_t *rate_hz, const struct capture_settings *settings,
+static struct error *limit_rate(uint64_t *rate_hz, const struct capture_plan *plan,
 				struct notes *notes)
 {
-	uint64_t limit = highest_rate_hz();
+	const struct capture_settings *settings = plan->settings;
+	uint64_t limit = plan->host->max_rate_hz;
 	if (*rate_hz > limit && *rate_hz != RATE_MAX && settings->rate_hz) {
 		if (settings->strict_rate)
 			return error_hint(
@@ -46,14 +38,15 @@ static struct error *limit_rate(uint64_t *rate_hz, const struct capture_settings
 }
 
 static struct error *apply_rate(struct planned_event *planned, const struct event *leader,
-				const struct capture_settings *settings, struct notes *notes)
+				const struct capture_plan *plan, struct notes *notes)
 {
-	struct perf_event_attr *attr = &planned->event->attr;
+	const struct capture_settings *settings = plan->settings;
+	struct perf_event_attr *attr = &planned->event.attr;
 	bool every_time = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
-	if (settings->no_samples || (leader->sample_read && leader != planned->event)) {
+	if (settings->no_samples || (leader->sample_read && leader != &planned->event)) {
 		attr->freq = false;
 		attr->sample_period = 0;
-	} else if (!(planned->event->chosen & CHOSE_RATE)) {
+	} else if (!(planned->event.chosen & CHOSE_RATE)) {
 		attr->freq = !settings->period && (settings->rate_hz || !every_time);
 		if (attr->freq)
 			attr->sample_freq = settings->rate_hz ? settings->rate_hz : DEFAULT_RATE_HZ;
@@ -68,7 +61,7 @@ static struct error *apply_rate(struct planned_event *planned, const struct even
 	if (!attr->freq)
 		return NULL;
 	planned->rate_hz = attr->sample_freq;
-	struct error *err = limit_rate(&planned->rate_hz, settings, notes);
+	struct error *err = limit_rate(&planned->rate_hz, plan, notes);
 	attr->sample_freq = planned->rate_hz;
 	return err;
 }
@@ -143,17 +136,16 @@ static struct stack_settings choose_stacks(const struct event *event,
 	return stacks;
 }
 
-static struct error *apply_stacks(struct planned_event *planned,
-				  const struct capture_settings *settings)
+static struct error *apply_stacks(struct planned_event *planned, const struct capture_plan *plan)
 {
-	struct perf_event_attr *attr = &planned->event->attr;
-	planned->stacks = choose_stacks(planned->event, settings);
+	const struct capture_settings *settings = plan->settings;
+	struct perf_event_attr *attr = &planned->event.attr;
+	planned->stacks = choose_stacks(&planned->event, settings);
 	if (planned->stacks.method == STACKS_NONE)
 		return NULL;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = planned->stacks.max_frames;
-	attr->exclude_callchain_kernel =
-		settings->only_user_stacks || !kernel_has(FEATURE_KERNEL_SIDE);
+	attr->exclude_callchain_kernel = settings->only_user_stacks || !plan->host->kernel_side;
 	attr->exclude_callchain_user =
 		settings->only_kernel_stacks || planned->stacks.method == STACKS_WHOLE;
 	if (planned->stacks.method == STACKS_WHOLE) {
@@ -161,7 +153,7 @@ static struct error *apply_stacks(struct planned_event *planned,
 		attr->sample_regs_user |= unwind_register_mask(HOST_ARCH);
 		attr->sample_stack_user = SMALLEST_COPY;
 	} else if (planned->stacks.method == STACKS_LBR) {
-		if (kernel_has(FEATURE_EVENTS) && !kernel_has(FEATURE_BRANCH_CALL_STACKS))
+		if (plan->host->lacks_lbr)
 			return error_hint(
 				error_create(
 					0,
@@ -175,11 +167,11 @@ static struct error *apply_stacks(struct planned_event *planned,
 	return NULL;
 }
 
-struct error *attributes_apply(struct planned_event *planned, const struct plan *plan,
+struct error *attributes_apply(struct planned_event *planned, const struct capture_plan *plan,
 			       const struct event *leader, struct notes *notes)
 {
 	const struct capture_settings *settings = plan->settings;
-	struct event *event = planned->event;
+	struct event *event = &planned->event;
 	struct perf_event_attr *attr = &event->attr;
 	if (event->origin != ORIGIN_KERNEL || event->is_uncore)
 		return error_hint(error_create(0, "event '%s' cannot be sampled", event->name),
@@ -189,7 +181,7 @@ struct error *attributes_apply(struct planned_event *planned, const struct plan 
 			error_create(0, "the overwrite term of '%s' is not built", event->name),
 			"--switch-output with --switch-max-files keeps only the latest data");
 	attr->disabled = attr->sample_id_all = attr->use_clockid = true;
-	attr->clockid = plan->clock.id;
+	attr->clockid = plan->host->clock.id;
 	if (!(event->chosen & CHOSE_INHERIT))
 		attr->inherit = !settings->no_inherit && !leader->sample_read;
 	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
@@ -202,18 +194,19 @@ struct error *attributes_apply(struct planned_event *planned, const struct plan 
 	}
 	apply_extras(event, settings);
 	apply_sides(event, settings);
-	struct error *err = apply_rate(planned, leader, settings, notes);
-	return err ? err : apply_stacks(planned, settings);
+	struct error *err = apply_rate(planned, leader, plan, notes);
+	return err ? err : apply_stacks(planned, plan);
 }
 
-static void size_copy(struct planned_event *planned, const struct plan *plan, struct notes *notes)
+static void size_copy(struct planned_event *planned, const struct capture_plan *plan,
+		      struct notes *notes)
 {
-	size_t ring_bytes = plan->rings.items[0].samples.size;
+	size_t ring_bytes = plan->ring_bytes;
 	size_t asked = planned->stacks.copy_bytes;
 	size_t fitting =
 		MAX(ring_bytes / COPIES_PER_RING, MIN((size_t)SMALLEST_COPY, ring_bytes / 4));
 	size_t bytes = MIN(asked ? MIN(asked, ring_bytes / 2) : fitting, (size_t)LARGEST_COPY);
-	planned->event->attr.sample_stack_user = (bytes + 7) & ~(size_t)7;
+	planned->event.attr.sample_stack_user = (bytes + 7) & ~(size_t)7;
 	if (bytes < (asked ? asked : LARGEST_COPY))
 		notes_add(
 			notes,
@@ -221,15 +214,16 @@ static void size_copy(struct planned_event *planned, const struct plan *plan, st
 			format_size(bytes).text, format_size(ring_bytes).text);
 }
 
-static void oversample(struct planned_event *planned, bool copies_stacks)
+static void oversample(struct planned_event *planned, const struct host_facts *host,
+		       bool copies_stacks)
 {
-	struct perf_event_attr *attr = &planned->event->attr;
+	struct perf_event_attr *attr = &planned->event.attr;
 	uint64_t wanted_hz =
 		MIN((uint64_t)(copies_stacks ? OVERSAMPLED_COPYING_RATE_HZ : OVERSAMPLED_RATE_HZ),
-		    highest_rate_hz());
+		    host->max_rate_hz);
 	uint64_t factor = MAX(wanted_hz / planned->rate_hz, (uint64_t)1);
 	attr->sample_freq = factor * planned->rate_hz;
-	if (event_counts_time(planned->event)) {
+	if (event_counts_time(&planned->event)) {
 		planned->thinning.keep_one_in = factor;
 		return;
 	}
@@ -237,7 +231,7 @@ static void oversample(struct planned_event *planned, bool copies_stacks)
 	// Left to find a period itself, the kernel starts every thread at 1.
 	if (attr->type == PERF_TYPE_HARDWARE &&
 	    (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES) {
-		attr->sample_period = host_cycles_per_second() / attr->sample_freq;
+		attr->sample_period = host->cycles_per_second / attr->sample_freq;
 		attr->freq = false;
 	}
 	// And a child that inherits a long period may never reach it. Small samples are cheap
@@ -258,9 +252,10 @@ static void detune_clock(struct perf_event_attr *attr)
 	attr->freq = false;
 }
 
-void attributes_tune(struct planned_event *planned, const struct plan *plan, struct notes *notes)
+void attributes_tune(struct planned_event *planned, const struct capture_plan *plan,
+		     struct notes *notes)
 {
-	struct event *event = planned->event;
+	struct event *event = &planned->event;
 	bool copies_stacks = planned->stacks.method == STACKS_WHOLE;
 	if (copies_stacks && planned->route != ROUTE_TRACER) {
 		size_copy(planned, plan, notes);
@@ -274,7 +269,7 @@ void attributes_tune(struct planned_event *planned, const struct plan *plan, str
 			 (event->attr.type == PERF_TYPE_SOFTWARE && !event_counts_time(event));
 	if (planned->rate_hz && (!planned->per_cpu || is_bursty) &&
 	    !(event->attr.sample_type & PERF_SAMPLE_READ))
-		oversample(planned, copies_stacks);
+		oversample(planned, plan->host, copies_stacks);
 	if (planned->rate_hz && event_counts_time(event))
 		detune_clock(&event->attr);
 }
@@ -287,13 +282,13 @@ void attributes_copy_stamp(struct perf_event_attr *attr, const struct perf_event
 	attr->clockid = model->clockid;
 }
 
-void attributes_ask_side_records(struct perf_event_attr *attr, const struct plan *plan)
+void attributes_ask_side_records(struct perf_event_attr *attr, const struct capture_plan *plan)
 {
 	const struct capture_settings *settings = plan->settings;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
-	attr->build_id = kernel_has(FEATURE_MMAP_BUILD_ID);
+	attr->build_id = plan->host->mmap_build_ids;
 	attr->mmap_data = settings->extras.address || settings->extras.data_mappings;
 	attr->cgroup = settings->extras.cgroup;
 	attr->namespaces = settings->namespace_records;
-	attr->ksymbol = !settings->no_bpf_records && kernel_has(FEATURE_KERNEL_SIDE);
+	attr->ksymbol = !settings->no_bpf_records && plan->host->kernel_side;
 }

@@ -1,11 +1,25 @@
-// Decides how each event is captured, from what was asked and what this user may do.
+// Decides how each event is captured. A plan is a pure function of what was asked and what the host
+// offers: making one opens nothing and changes nothing.
 #pragma once
 
-#include "capture/bpf/tracer.h"
 #include "capture/settings.h"
-#include "capture/stages/thinner.h"
 #include "capture/transport/clock.h"
-#include "capture/transport/rings.h"
+#include "format/health.h"
+#include "kernel/events/event.h"
+
+enum bpf_support { BPF_TAKES_ALL, BPF_TAKES_NO_WAITS, BPF_TAKES_NOTHING };
+
+// What was probed. The last two can only be learnt by trying, and zero stands for the best case.
+struct host_facts {
+	struct stamp_clock clock;
+	u32_vector cpus; // All that are online.
+	u64_vector cgroup_ids; // One for each of the target's cgroups.
+	bool kernel_side, cpu_wide, mmap_build_ids; // As kernel/system/features.h has them.
+	bool lacks_lbr;
+	uint64_t max_rate_hz, cycles_per_second;
+	enum bpf_support bpf;
+	size_t ring_bytes; // What locked memory allowed each CPU.
+};
 
 // How an event's samples reach the recorder.
 enum route {
@@ -14,43 +28,43 @@ enum route {
 	ROUTE_TRACER, // The tracer writes them, with the live part of the stack.
 };
 
+// An event that starts afresh in each thread misses short threads, or bursts in them. So it is
+// opened faster than was asked, and thinned.
+struct thinning {
+	uint32_t keep_one_in; // For a clock, whose samples weigh alike; or 0.
+	uint64_t slot_ns; // For a counted event: each CPU keeps one sample in this time; or 0.
+};
+
 struct planned_event {
-	struct event *event; // Its attr is complete, but for what the route makes needless.
+	// It borrows the strings of the event that was asked for. Its attr is complete, but for
+	// what the route makes needless.
+	struct event event;
 	struct stack_settings stacks;
 	uint64_t rate_hz; // As asked; 0 for a fixed period.
 	bool per_cpu; // Else it is opened for each thread too.
-	uint64_t cgroup_id; // The only one of the plan's that it samples, or 0.
+	uint64_t cgroup_id; // The only one of the target's that it samples, or 0.
 	enum route route;
-	// An event that starts afresh in each thread misses short threads, or bursts in them. So it
-	// is opened faster than was asked, and thinned.
 	struct thinning thinning;
 };
 
-struct planned_cgroup {
-	int fd;
-	uint64_t id;
-};
-
-struct plan {
+struct capture_plan {
+	// The caller sets these three, and they must outlive the plan.
 	const struct capture_settings *settings;
+	const struct host_facts *host;
 	int32_t command_pid; // If the target is a command that has yet to exec; else 0.
-	struct stamp_clock clock;
-	u32_vector cpus; // All that are online.
-	VECTOR(struct planned_cgroup) cgroups; // Each once.
+
 	VECTOR(struct planned_event) events;
-	struct tracer *tracer; // Or NULL.
-	ring_vector rings;
+	bool uses_tracer, waits_from_switches;
+	size_t ring_bytes; // For each CPU's samples.
 	uint64_t queue_bytes;
-	bool waits_from_switches;
 	enum capture_method method;
 	uint32_t gaps;
 };
 
-// Makes the rings, and the tracer if there is a use for it; opens no event for good. `events` and
-// `settings` must outlive the plan. Call plan_deinit after a failure too.
-struct error *plan_init(struct plan *plan, const struct capture_settings *settings,
-			event_vector *events, int32_t command_pid, struct notes *notes);
-void plan_deinit(struct plan *plan);
+// Fills in the rest, in place of any earlier plan. `notes` hears of the plan's limits, or is NULL.
+struct error *plan_make(struct capture_plan *plan, const event_vector *events, struct notes *notes);
+void plan_deinit(struct capture_plan *plan); // Usable as a guard.
 
-bool plan_samples_cpu(const struct plan *plan, uint32_t cpu);
-uint64_t plan_wait_threshold_ns(const struct plan *plan);
+bool plan_has_route(const struct capture_plan *plan, enum route route);
+bool plan_samples_cpu(const struct capture_plan *plan, uint32_t cpu);
+uint64_t plan_wait_threshold_ns(const struct capture_plan *plan);

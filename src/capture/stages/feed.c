@@ -102,7 +102,7 @@ void feed_destroy(struct feed *feed)
 		source_destroy(feed->ordered);
 }
 
-static bool translate_traced(struct feed *feed, struct item *item)
+static bool translate_traced(struct feed *feed, struct stage_item *item)
 {
 	const struct recording *recording = feed->unordered.recording;
 	struct traced *traced = &feed->traced;
@@ -112,6 +112,8 @@ static bool translate_traced(struct feed *feed, struct item *item)
 	if (traced->kind == TRACED_COMMAND_LINE) {
 		item->record.type = RECORD_COMMAND_LINE;
 		item->side = traced->side;
+		int32_t pid = item->side.command_line.pid;
+		item->side.id = (struct sample_id){ pid, pid, -1, item->record.time_ns };
 		return true;
 	}
 	item->fields = traced->fields;
@@ -123,7 +125,7 @@ static bool translate_traced(struct feed *feed, struct item *item)
 	return item->record.event;
 }
 
-static bool is_overlap(struct feed *feed, const struct item *item)
+static bool is_overlap(struct feed *feed, const struct stage_item *item)
 {
 	if (!feed->drop_overlap || event_is_wait(item->record.event))
 		return false;
@@ -138,7 +140,7 @@ static bool is_overlap(struct feed *feed, const struct item *item)
 	return first->number != fields->id;
 }
 
-static struct error *decode_sample(struct feed *feed, struct item *item)
+static struct error *decode_sample(struct feed *feed, struct stage_item *item)
 {
 	const struct queue_entry *entry = entry_of(&item->record);
 	struct sample_fields *fields = &item->fields;
@@ -149,7 +151,7 @@ static struct error *decode_sample(struct feed *feed, struct item *item)
 	return err;
 }
 
-static void count_side_record(struct feed *feed, const struct item *item)
+static void count_side_record(struct feed *feed, const struct stage_item *item)
 {
 	const struct side_record *side = &item->side;
 	struct feed_totals *totals = &feed->totals;
@@ -162,7 +164,7 @@ static void count_side_record(struct feed *feed, const struct item *item)
 	totals->throttled_ns = feed->throttles.total_ns;
 }
 
-struct error *feed_next(struct feed *feed, struct item *out)
+struct error *feed_next(struct feed *feed, struct stage_item *out)
 {
 	for (;;) {
 		struct error *err = feed->ordered->next(feed->ordered, &out->record);

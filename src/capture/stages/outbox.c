@@ -1,11 +1,5 @@
 #include "capture/stages/outbox.h"
 
-void outbox_deinit(struct outbox *outbox)
-{
-	buffer_deinit(&outbox->encoded);
-	chunk_drop(TAKE(outbox->chunk));
-}
-
 void outbox_put(struct outbox *outbox, int32_t pid, int32_t tid, struct side_record side)
 {
 	const struct event_desc *event = outbox->recording->events.items[0];
@@ -16,23 +10,22 @@ void outbox_put(struct outbox *outbox, int32_t pid, int32_t tid, struct side_rec
 	side_record_encode(event, &side, &outbox->encoded);
 }
 
-bool outbox_take(struct outbox *outbox, struct record *out)
+void outbox_send(struct outbox *outbox, struct stage *receiver)
 {
-	if (!outbox->unread.left) {
-		chunk_drop(TAKE(outbox->chunk));
-		size_t size = outbox->encoded.size;
-		if (!size)
-			return false;
-		uint8_t *bytes;
-		outbox->chunk = chunk_create(size, &bytes);
-		outbox->unread =
-			cursor_make(memcpy(bytes, outbox->encoded.bytes, size), size, false);
-		buffer_deinit(&outbox->encoded);
+	size_t size = outbox->encoded.size;
+	if (!size)
+		return;
+	uint8_t *bytes;
+	struct chunk *chunk = chunk_create(size, &bytes);
+	struct cursor unread = cursor_make(memcpy(bytes, outbox->encoded.bytes, size), size, false);
+	buffer_deinit(&outbox->encoded);
+	SCOPED(error_release) struct error *err = NULL;
+	for (struct stage_item item; unread.left;) {
+		if ((err = record_parse(outbox->recording, &unread, &item.record)) ||
+		    (err = side_record_decode(&item.record, &item.side)))
+			break;
+		item.record.chunk = chunk;
+		receiver->put(receiver, &item);
 	}
-	SCOPED(error_release)
-	struct error *err = record_parse(outbox->recording, &outbox->unread, out);
-	out->chunk = outbox->chunk;
-	if (err)
-		outbox->unread.left = 0;
-	return !err;
+	chunk_drop(chunk);
 }

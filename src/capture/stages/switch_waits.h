@@ -1,17 +1,19 @@
-// Waits without BPF. Their lengths come from context-switch records, and are exact. A wait has a
-// stack and a reason only if the thread could be looked at while it lasted.
+// The stage that makes waits without BPF. Their lengths come from context-switch records, and are
+// exact. A wait has a stack and a reason only if the thread could be polled while it lasted.
 #pragma once
 
 #include "capture/plan/plan.h"
-#include "capture/stages/item.h"
+#include "capture/stages/stage.h"
+#include "capture/target/blocked_thread_poller.h"
 
-struct switch_waits;
+struct switch_waits_settings {
+	const struct capture_plan *plan;
+	const struct event_desc *event; // The one that the samples belong to.
+	// blocked_thread_poll and stamp_now_ns, except in a test.
+	bool (*poll)(struct thread_id thread, struct blocked_thread *out);
+	uint64_t (*now_ns)(struct stamp_clock clock);
+};
 
-// `event` is the one that the samples belong to. Call it just before the capture starts.
-struct switch_waits *switch_waits_create(const struct plan *plan, const struct event_desc *event);
-void switch_waits_destroy(struct switch_waits *waits); // Accepts NULL.
-
-// Takes all items in time order.
-void switch_waits_put(struct switch_waits *waits, const struct item *item);
-// The samples that the last item gave rise to. Call it until it returns false.
-bool switch_waits_take(struct switch_waits *waits, struct item *out);
+// `blocked` are the target's threads that are blocked as the capture starts.
+struct stage *switch_waits_create(const struct switch_waits_settings *settings,
+				  const thread_vector *blocked, struct stage *next);

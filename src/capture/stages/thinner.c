@@ -4,7 +4,7 @@
 // gets the weight of all. Which one is known only at the slot's end, so from the first candidate
 // on, everything waits in a line to keep the order.
 struct waiting {
-	struct item item;
+	struct stage_item item;
 	struct waiting *next;
 	uint64_t open_until_ns; // Of a candidate; else 0.
 	bool replaced;
@@ -18,30 +18,17 @@ struct strand {
 };
 
 struct thinner {
-	struct thinning *by_event;
-	size_t event_count;
+	struct stage stage;
+	const struct capture_plan *plan;
 	struct id_map strands;
 	uint64_t random_state;
 	uint64_t now_ns;
 	struct waiting *first, **end_of_line;
-	struct waiting *lent; // Handed out last.
 	struct waiting *spares;
 };
 
-struct thinner *thinner_create(const struct thinning *by_event, size_t event_count, uint64_t seed)
-{
-	struct thinner *thinner = NEW(struct thinner);
-	thinner->by_event = memory_copy(by_event, event_count * sizeof *by_event);
-	thinner->event_count = event_count;
-	thinner->random_state = seed;
-	thinner->end_of_line = &thinner->first;
-	return thinner;
-}
-
 static void retire(struct thinner *thinner, struct waiting *waiting)
 {
-	if (!waiting)
-		return;
 	if (!waiting->replaced)
 		item_drop(&waiting->item);
 	waiting->next = thinner->spares;
@@ -56,11 +43,9 @@ static struct waiting *leave_line(struct thinner *thinner)
 	return first;
 }
 
-void thinner_destroy(struct thinner *thinner)
+static void destroy(struct stage *stage)
 {
-	if (!thinner)
-		return;
-	retire(thinner, thinner->lent);
+	struct thinner *thinner = CONTAINER_OF(stage, struct thinner, stage);
 	while (thinner->first)
 		retire(thinner, leave_line(thinner));
 	for (struct waiting *spare = thinner->spares, *next; spare; spare = next) {
@@ -70,7 +55,6 @@ void thinner_destroy(struct thinner *thinner)
 	id_map_for_each(entry, &thinner->strands)
 		free(entry->pointer);
 	id_map_deinit(&thinner->strands);
-	free(thinner->by_event);
 	free(thinner);
 }
 
@@ -80,7 +64,7 @@ static uint64_t random_below(struct thinner *thinner, uint64_t bound)
 	return (uint64_t)((unsigned __int128)bits * bound >> 64);
 }
 
-static struct waiting *join_line(struct thinner *thinner, const struct item *item)
+static struct waiting *join_line(struct thinner *thinner, const struct stage_item *item)
 {
 	struct waiting *waiting = thinner->spares ? thinner->spares : NEW(struct waiting);
 	thinner->spares = waiting->next;
@@ -91,7 +75,7 @@ static struct waiting *join_line(struct thinner *thinner, const struct item *ite
 	return waiting;
 }
 
-static struct strand *find_strand(struct thinner *thinner, const struct item *item)
+static struct strand *find_strand(struct thinner *thinner, const struct stage_item *item)
 {
 	uint64_t key = (uint64_t)item->record.event->index << 32 | (uint32_t)item->fields.cpu;
 	struct id_entry *entry = id_map_put(&thinner->strands, key);
@@ -100,7 +84,7 @@ static struct strand *find_strand(struct thinner *thinner, const struct item *it
 	return entry->pointer;
 }
 
-static bool keep_one_in(struct thinner *thinner, struct item *item, uint32_t count)
+static bool keep_one_in(struct thinner *thinner, struct stage_item *item, uint32_t count)
 {
 	struct strand *strand = find_strand(thinner, item);
 	if (!strand->countdown)
@@ -112,7 +96,7 @@ static bool keep_one_in(struct thinner *thinner, struct item *item, uint32_t cou
 	return true;
 }
 
-static void enter_slot(struct thinner *thinner, struct item *item, uint64_t slot_ns)
+static void enter_slot(struct thinner *thinner, struct stage_item *item, uint64_t slot_ns)
 {
 	struct strand *strand = find_strand(thinner, item);
 	if (thinner->now_ns >= strand->slot_end_ns) {
@@ -130,33 +114,48 @@ static void enter_slot(struct thinner *thinner, struct item *item, uint64_t slot
 	strand->candidate->open_until_ns = strand->slot_end_ns;
 }
 
-bool thinner_put(struct thinner *thinner, struct item *item)
+// Whether the item goes on as it is, or with a new period. If not, it is dropped or has joined the
+// line.
+static bool is_kept(struct thinner *thinner, struct stage_item *item)
 {
-	struct record *record = &item->record;
-	thinner->now_ns =
-		record->type == RECORD_END ? UINT64_MAX : MAX(thinner->now_ns, record->time_ns);
-	if (record->type == PERF_RECORD_SAMPLE && record->event->index < thinner->event_count) {
-		const struct thinning *thinning = &thinner->by_event[record->event->index];
-		if (thinning->keep_one_in > 1 && !keep_one_in(thinner, item, thinning->keep_one_in))
-			return false;
-		if (thinning->slot_ns) {
-			enter_slot(thinner, item, thinning->slot_ns);
-			return false;
-		}
+	const struct record *record = &item->record;
+	if (record->type != PERF_RECORD_SAMPLE ||
+	    record->event->index >= thinner->plan->events.count)
+		return true;
+	const struct thinning *thinning =
+		&thinner->plan->events.items[record->event->index].thinning;
+	if (thinning->slot_ns) {
+		enter_slot(thinner, item, thinning->slot_ns);
+		return false;
 	}
-	if (thinner->first)
-		join_line(thinner, item);
-	return !thinner->first;
+	return thinning->keep_one_in <= 1 || keep_one_in(thinner, item, thinning->keep_one_in);
 }
 
-bool thinner_take(struct thinner *thinner, struct item *out)
+static void put(struct stage *stage, struct stage_item *item)
 {
-	retire(thinner, TAKE(thinner->lent));
-	while (thinner->first && thinner->first->replaced)
+	struct thinner *thinner = CONTAINER_OF(stage, struct thinner, stage);
+	thinner->now_ns = item->record.type == RECORD_END ?
+				  UINT64_MAX :
+				  MAX(thinner->now_ns, item->record.time_ns);
+	if (is_kept(thinner, item)) {
+		if (thinner->first)
+			join_line(thinner, item);
+		else
+			stage_pass(stage, item);
+	}
+	while (thinner->first &&
+	       (thinner->first->replaced || thinner->first->open_until_ns <= thinner->now_ns)) {
+		if (!thinner->first->replaced)
+			stage_pass(stage, &thinner->first->item);
 		retire(thinner, leave_line(thinner));
-	if (!thinner->first || thinner->first->open_until_ns > thinner->now_ns)
-		return false;
-	thinner->lent = leave_line(thinner);
-	*out = thinner->lent->item;
-	return true;
+	}
+}
+
+struct stage *thinner_create(const struct capture_plan *plan, uint64_t seed, struct stage *next)
+{
+	struct thinner *thinner = NEW(struct thinner);
+	*thinner = (struct thinner){
+		{ put, destroy, next }, plan, .random_state = seed, .end_of_line = &thinner->first
+	};
+	return &thinner->stage;
 }

@@ -13,12 +13,12 @@ enum { MAX_PASSES = 3 };
 #define THREAD_READ_FORMAT \
 	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)
 
-enum role { ROLE_SAMPLES, ROLE_THREAD_COUNTS, ROLE_SWITCHES, ROLE_SIDE_RECORDS, ROLE_ANCHOR };
+enum purpose { FOR_SAMPLES, FOR_THREAD_COUNTS, FOR_SWITCHES, FOR_SIDE_RECORDS, FOR_ANCHOR };
 
 // One event as the kernel is given it, to be opened in many places.
 struct opening {
 	struct event event;
-	enum role role;
+	enum purpose purpose;
 	bool per_cpu;
 	uint32_t listed_as; // The index of the recording's event that its records pass for.
 	enum route route;
@@ -33,7 +33,8 @@ struct descriptor {
 };
 
 struct event_set {
-	struct plan *plan;
+	const struct transport *transport;
+	const struct capture_plan *plan;
 	struct notes *notes;
 	VECTOR(struct opening) openings; // The planned events come first, at their own indexes.
 	VECTOR(struct descriptor) descriptors;
@@ -41,22 +42,22 @@ struct event_set {
 };
 
 // Where a pass opens events.
-struct site {
+struct event_site {
 	struct thread_id thread; // -1 and -1 for whatever runs on the CPU.
-	const struct planned_cgroup *cgroup; // Or NULL.
+	const struct open_cgroup *cgroup; // Or NULL.
 	bool is_bystander; // A thread beside the target's: it shares, and changes, their mappings.
 };
 
-static struct opening *add_opening(struct event_set *set, const struct event *event, enum role role,
-				   bool per_cpu)
+static struct opening *add_opening(struct event_set *set, const struct event *event,
+				   enum purpose purpose, bool per_cpu)
 {
 	struct opening *opening = vector_add(&set->openings);
-	*opening = (struct opening){ .role = role, .per_cpu = per_cpu };
+	*opening = (struct opening){ .purpose = purpose, .per_cpu = per_cpu };
 	event_copy(&opening->event, event);
-	if (role != ROLE_SAMPLES)
+	if (purpose != FOR_SAMPLES)
 		opening->event.leader = set->openings.count - 1;
-	const struct plan *plan = set->plan;
-	bool pausable = role == ROLE_SAMPLES || role == ROLE_THREAD_COUNTS;
+	const struct capture_plan *plan = set->plan;
+	bool pausable = purpose == FOR_SAMPLES || purpose == FOR_THREAD_COUNTS;
 	opening->event.attr.enable_on_exec =
 		!per_cpu && plan->command_pid && !(pausable && plan->settings->schedule.starts_off);
 	opening->event.attr.disabled = pausable || opening->event.attr.enable_on_exec;
@@ -65,14 +66,14 @@ static struct opening *add_opening(struct event_set *set, const struct event *ev
 
 static void add_samples(struct event_set *set, const struct planned_event *planned, uint32_t index)
 {
-	struct opening *opening = add_opening(set, planned->event, ROLE_SAMPLES, planned->per_cpu);
+	struct opening *opening = add_opening(set, &planned->event, FOR_SAMPLES, planned->per_cpu);
 	opening->listed_as = index;
 	opening->route = planned->route;
 	struct perf_event_attr *attr = &opening->event.attr;
 	// The kernel limits the samples between two ticks, and an idle CPU has no ticks. So it
 	// would throttle a clock there, and the target would arrive to find it stopped.
 	if (planned->route != ROUTE_RING && !target_is_cpu_wide(&set->plan->settings->target))
-		attr->exclude_idle |= event_counts_time(planned->event);
+		attr->exclude_idle |= event_counts_time(&planned->event);
 	if (planned->route == ROUTE_TRACER) {
 		attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 		attr->sample_regs_user = attr->sample_stack_user = 0;
@@ -83,7 +84,7 @@ static void add_samples(struct event_set *set, const struct planned_event *plann
 
 static void add_thread_counts(struct event_set *set, const struct event *event, uint32_t index)
 {
-	struct opening *opening = add_opening(set, event, ROLE_THREAD_COUNTS, false);
+	struct opening *opening = add_opening(set, event, FOR_THREAD_COUNTS, false);
 	opening->listed_as = index;
 	struct perf_event_attr *attr = &opening->event.attr;
 	attributes_copy_stamp(attr, &event->attr);
@@ -93,22 +94,22 @@ static void add_thread_counts(struct event_set *set, const struct event *event, 
 	attr->inherit_stat = attr->inherit;
 }
 
-static struct perf_event_attr *add_dummy(struct event_set *set, enum role role, bool per_cpu)
+static struct perf_event_attr *add_dummy(struct event_set *set, enum purpose purpose, bool per_cpu)
 {
-	const struct event *first = set->plan->events.items[0].event;
+	const struct event *first = &set->plan->events.items[0].event;
 	SCOPED(events_deinit) event_vector events = { 0 };
 	struct event *dummy =
 		events_add(&events, first->name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	dummy->chosen = CHOSE_PRIVILEGE;
 	dummy->attr.exclude_kernel = dummy->attr.exclude_hv = true;
-	dummy->attr.inherit = role == ROLE_SIDE_RECORDS || !set->plan->settings->no_inherit;
+	dummy->attr.inherit = purpose == FOR_SIDE_RECORDS || !set->plan->settings->no_inherit;
 	dummy->attr.read_format =
 		PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
 	attributes_copy_stamp(&dummy->attr, &first->attr);
-	return &add_opening(set, dummy, role, per_cpu)->event.attr;
+	return &add_opening(set, dummy, purpose, per_cpu)->event.attr;
 }
 
-static bool counts_threads(const struct plan *plan, const struct event *event)
+static bool counts_threads(const struct capture_plan *plan, const struct event *event)
 {
 	return plan->settings->thread_counts && !target_is_cpu_wide(&plan->settings->target) &&
 	       !(event->attr.sample_type & PERF_SAMPLE_READ);
@@ -116,20 +117,20 @@ static bool counts_threads(const struct plan *plan, const struct event *event)
 
 static void list_openings(struct event_set *set)
 {
-	const struct plan *plan = set->plan;
+	const struct capture_plan *plan = set->plan;
 	bool cpu_wide = target_is_cpu_wide(&plan->settings->target);
 	for (uint32_t i = 0; i < plan->events.count; i++)
 		add_samples(set, &plan->events.items[i], i);
 	for (uint32_t i = 0; i < plan->events.count; i++)
-		if (counts_threads(plan, plan->events.items[i].event))
-			add_thread_counts(set, plan->events.items[i].event, i);
+		if (counts_threads(plan, &plan->events.items[i].event))
+			add_thread_counts(set, &plan->events.items[i].event, i);
 	// The kernel swaps the events of two threads that have the same ones, and a thread that
 	// exits with the originals is never reported. One that is not inherited makes them differ.
 	if (set->openings.count > plan->events.count)
-		add_dummy(set, ROLE_ANCHOR, false)->inherit = false;
+		add_dummy(set, FOR_ANCHOR, false)->inherit = false;
 	if (plan->waits_from_switches || plan->settings->switch_records)
-		add_dummy(set, ROLE_SWITCHES, cpu_wide)->context_switch = true;
-	attributes_ask_side_records(add_dummy(set, ROLE_SIDE_RECORDS, cpu_wide || plan->tracer),
+		add_dummy(set, FOR_SWITCHES, cpu_wide)->context_switch = true;
+	attributes_ask_side_records(add_dummy(set, FOR_SIDE_RECORDS, cpu_wide || plan->uses_tracer),
 				    plan);
 }
 
@@ -137,7 +138,8 @@ static struct error *connect_descriptor(struct event_set *set, struct descriptor
 					const struct cpu_rings *rings)
 {
 	const struct opening *opening = &set->openings.items[descriptor->opening];
-	bool is_side = opening->role == ROLE_SIDE_RECORDS || opening->role == ROLE_THREAD_COUNTS;
+	bool is_side =
+		opening->purpose == FOR_SIDE_RECORDS || opening->purpose == FOR_THREAD_COUNTS;
 	if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT,
 		  is_side ? rings->side.fd : rings->samples.fd) != 0 ||
 	    ioctl(descriptor->fd, PERF_EVENT_IOC_ID, &descriptor->id) != 0)
@@ -145,24 +147,24 @@ static struct error *connect_descriptor(struct event_set *set, struct descriptor
 				    opening->event.name);
 	return opening->route == ROUTE_RING ?
 		       NULL :
-		       tracer_attach(set->plan->tracer, descriptor->fd, descriptor->id);
+		       tracer_attach(set->transport->tracer, descriptor->fd, descriptor->id);
 }
 
 static bool belongs_at(const struct event_set *set, const struct opening *opening,
-		       const struct site *site, uint32_t cpu)
+		       const struct event_site *site, uint32_t cpu)
 {
 	if (opening->per_cpu != (site->thread.tid < 0))
 		return false;
 	uint64_t only_cgroup = set->plan->events.items[opening->listed_as].cgroup_id;
-	if (opening->role == ROLE_SAMPLES && site->cgroup && only_cgroup &&
+	if (opening->purpose == FOR_SAMPLES && site->cgroup && only_cgroup &&
 	    only_cgroup != site->cgroup->id)
 		return false;
-	return opening->role == ROLE_SIDE_RECORDS ||
+	return opening->purpose == FOR_SIDE_RECORDS ||
 	       (!site->is_bystander && plan_samples_cpu(set->plan, cpu) &&
 		event_allows_cpu(&opening->event, cpu));
 }
 
-static struct error *open_on_cpu(struct event_set *set, const struct site *site,
+static struct error *open_on_cpu(struct event_set *set, const struct event_site *site,
 				 const struct cpu_rings *rings)
 {
 	struct event_place place = { .tid = site->thread.tid,
@@ -197,11 +199,11 @@ static struct error *open_on_cpu(struct event_set *set, const struct site *site,
 	return NULL;
 }
 
-static struct error *open_site(struct event_set *set, struct site site)
+static struct error *open_site(struct event_set *set, struct event_site site)
 {
 	struct error *err = NULL;
-	for (size_t i = 0; !err && i < set->plan->rings.count; i++)
-		err = open_on_cpu(set, &site, &set->plan->rings.items[i]);
+	for (size_t i = 0; !err && i < set->transport->rings.count; i++)
+		err = open_on_cpu(set, &site, &set->transport->rings.items[i]);
 	if (err && err->errnum == ESRCH) // The thread has exited since it was listed.
 		error_destroy(TAKE(err));
 	return err;
@@ -212,19 +214,18 @@ static struct error *reserve(const struct event_set *set, bool per_cpu, size_t s
 	size_t count = 0;
 	vector_for_each(opening, &set->openings)
 		count += opening->per_cpu == per_cpu;
-	return count ? event_reserve_descriptors(count * site_count * set->plan->rings.count) :
+	return count ? event_reserve_descriptors(count * site_count * set->transport->rings.count) :
 		       NULL;
 }
 
 static struct error *open_cpus(struct event_set *set)
 {
-	const struct plan *plan = set->plan;
-	size_t count = MAX(plan->cgroups.count, (size_t)1);
+	size_t count = MAX(set->transport->cgroups.count, (size_t)1);
 	struct error *err = reserve(set, true, count);
 	for (size_t i = 0; !err && i < count; i++) {
-		const struct planned_cgroup *cgroup =
-			plan->cgroups.count ? &plan->cgroups.items[i] : NULL;
-		err = open_site(set, (struct site){ { -1, -1 }, cgroup });
+		const struct open_cgroup *cgroup =
+			set->transport->cgroups.count ? &set->transport->cgroups.items[i] : NULL;
+		err = open_site(set, (struct event_site){ { -1, -1 }, cgroup });
 	}
 	return err;
 }
@@ -240,17 +241,18 @@ static struct error *open_new_threads(struct event_set *set, thread_vector *thre
 			threads->items[threads->count++] = threads->items[i];
 	struct error *err = threads->count ? reserve(set, false, threads->count) : NULL;
 	for (size_t i = 0; !err && i < threads->count; i++)
-		err = open_site(set, (struct site){ threads->items[i], NULL, are_bystanders });
+		err = open_site(set,
+				(struct event_site){ threads->items[i], NULL, are_bystanders });
 	return err;
 }
 
 static struct error *open_threads(struct event_set *set)
 {
-	const struct plan *plan = set->plan;
+	const struct capture_plan *plan = set->plan;
 	const struct target *target = &plan->settings->target;
 	if (plan->command_pid) {
 		struct error *err = reserve(set, false, 1);
-		struct site site = { { plan->command_pid, plan->command_pid } };
+		struct event_site site = { { plan->command_pid, plan->command_pid } };
 		return err ? err : open_site(set, site);
 	}
 	SCOPED(id_map_deinit) struct id_map opened = { 0 };
@@ -283,13 +285,13 @@ static struct error *mark(struct tracer *tracer, enum tracer_mark what, const u3
 	return NULL;
 }
 
-static struct error *mark_target(const struct plan *plan)
+static struct error *mark_target(const struct capture_plan *plan, struct tracer *tracer)
 {
 	const struct target *target = &plan->settings->target;
 	if (plan->command_pid)
-		return tracer_mark(plan->tracer, MARK_FROM_EXEC, plan->command_pid);
-	struct error *err = mark(plan->tracer, MARK_PROCESS, &target->pids);
-	return err ? err : mark(plan->tracer, MARK_THREAD, &target->tids);
+		return tracer_mark(tracer, MARK_FROM_EXEC, plan->command_pid);
+	struct error *err = mark(tracer, MARK_PROCESS, &target->pids);
+	return err ? err : mark(tracer, MARK_THREAD, &target->tids);
 }
 
 // The event as the user asked for it, whatever was opened to get there.
@@ -297,15 +299,15 @@ static struct perf_event_attr listed_attr(const struct event_set *set, uint32_t 
 {
 	const struct planned_event *planned = &set->plan->events.items[index];
 	struct perf_event_attr attr = set->openings.items[index].event.attr;
-	attr.sample_type = planned->event->attr.sample_type;
-	attr.sample_regs_user = planned->event->attr.sample_regs_user;
-	attr.sample_stack_user = planned->event->attr.sample_stack_user;
-	attr.exclude_idle = planned->event->attr.exclude_idle;
+	attr.sample_type = planned->event.attr.sample_type;
+	attr.sample_regs_user = planned->event.attr.sample_regs_user;
+	attr.sample_stack_user = planned->event.attr.sample_stack_user;
+	attr.exclude_idle = planned->event.attr.exclude_idle;
 	if (planned->rate_hz) {
 		attr.freq = true;
 		attr.sample_freq = planned->rate_hz;
 	}
-	if (counts_threads(set->plan, planned->event)) {
+	if (counts_threads(set->plan, &planned->event)) {
 		attr.read_format = THREAD_READ_FORMAT;
 		attr.inherit_stat = true;
 	} else if (!(attr.sample_type & PERF_SAMPLE_READ)) {
@@ -318,7 +320,8 @@ static struct perf_event_attr listed_attr(const struct event_set *set, uint32_t 
 	return attr;
 }
 
-static void list_wait_event(const struct plan *plan, struct recording *recording, uint64_t id)
+static void list_wait_event(const struct capture_plan *plan, struct recording *recording,
+			    uint64_t id)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -362,18 +365,19 @@ static void list_events(const struct event_set *set, struct recording *recording
 		list_wait_event(set->plan, recording, last_id + 1);
 }
 
-struct error *event_set_open(struct plan *plan, struct recording *recording, struct notes *notes,
-			     struct event_set **out)
+struct error *event_set_open(const struct transport *transport, struct recording *recording,
+			     struct notes *notes, struct event_set **out)
 {
 	struct event_set *set = NEW(struct event_set);
-	set->plan = plan;
+	set->transport = transport;
+	set->plan = &transport->plan;
 	set->notes = notes;
 	list_openings(set);
 	struct error *err = open_cpus(set);
 	if (!err)
 		err = open_threads(set);
-	if (!err && plan->tracer)
-		err = mark_target(plan);
+	if (!err && transport->tracer)
+		err = mark_target(set->plan, transport->tracer);
 	if (!err && !set->descriptors.count)
 		err = error_hint(error_create(0, "the target exited before it could be recorded"),
 				 "start it under dwell instead");
@@ -406,7 +410,7 @@ void event_set_enable(struct event_set *set, bool enabled)
 	for (size_t i = set->descriptors.count; i-- > 0;) {
 		const struct descriptor *descriptor = &set->descriptors.items[i];
 		const struct opening *opening = &set->openings.items[descriptor->opening];
-		if (opening->role <= ROLE_THREAD_COUNTS &&
+		if (opening->purpose <= FOR_THREAD_COUNTS &&
 		    !(enabled && opening->event.attr.enable_on_exec))
 			ioctl(descriptor->fd,
 			      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
@@ -429,19 +433,19 @@ bool event_set_may_overlap(const struct event_set *set)
 struct event_totals event_set_read(const struct event_set *set)
 {
 	struct event_totals totals = { 0 };
-	bool times_target =
-		(!set->openings.items[0].per_cpu || set->plan->cgroups.count) && !set->may_overlap;
+	bool times_target = (!set->openings.items[0].per_cpu || set->transport->cgroups.count) &&
+			    !set->may_overlap;
 	vector_for_each(descriptor, &set->descriptors) {
 		const struct opening *opening = &set->openings.items[descriptor->opening];
 		struct {
 			uint64_t value, running_ns, id, lost;
 		} reading = { 0 };
-		if (opening->role == ROLE_THREAD_COUNTS ||
+		if (opening->purpose == FOR_THREAD_COUNTS ||
 		    opening->event.attr.sample_type & PERF_SAMPLE_READ ||
 		    read(descriptor->fd, &reading, sizeof reading) < 0)
 			continue;
-		*(opening->role == ROLE_SIDE_RECORDS ? &totals.lost_side_records :
-						       &totals.lost_samples) += reading.lost;
+		*(opening->purpose == FOR_SIDE_RECORDS ? &totals.lost_side_records :
+							 &totals.lost_samples) += reading.lost;
 		if (times_target && descriptor->opening == 0)
 			totals.cpu_ns += reading.running_ns;
 	}
@@ -452,7 +456,7 @@ void event_set_read_threads(const struct event_set *set, thread_count_vector *co
 {
 	vector_for_each(descriptor, &set->descriptors) {
 		struct thread_count count = { descriptor->thread, descriptor->cpu };
-		if (set->openings.items[descriptor->opening].role == ROLE_THREAD_COUNTS &&
+		if (set->openings.items[descriptor->opening].purpose == FOR_THREAD_COUNTS &&
 		    read(descriptor->fd, &count.reading, sizeof count.reading) ==
 			    sizeof count.reading)
 			vector_push(counts, count);

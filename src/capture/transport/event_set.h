@@ -1,14 +1,14 @@
 // The open events of a capture.
 #pragma once
 
-#include "capture/plan/plan.h"
+#include "capture/transport/transport.h"
 
 struct event_set;
 
 // Opens what the plan calls for, marks the target for the tracer, and lists the events in
 // `recording`. Nothing is sampled yet, unless the plan's command is to start that by its exec.
-struct error *event_set_open(struct plan *plan, struct recording *recording, struct notes *notes,
-			     struct event_set **out);
+struct error *event_set_open(const struct transport *transport, struct recording *recording,
+			     struct notes *notes, struct event_set **out);
 void event_set_destroy(struct event_set *set); // Accepts NULL.
 
 void event_set_enable(struct event_set *set, bool enabled); // Side records are not affected.

@@ -124,15 +124,15 @@ static void drain_ring(struct reader *reader, struct ring *ring, enum entry_orig
 static void drain(struct reader *reader)
 {
 	const struct reader_settings *settings = reader->settings;
-	uint64_t began_ns = stamp_now_ns(settings->plan->clock);
+	uint64_t began_ns = stamp_now_ns(settings->transport->host.clock);
 	for (size_t i = 0; i < reader->ring_count; i++) {
 		struct cpu_rings *rings = &reader->rings[i];
 		reader->cpu = rings->cpu;
 		drain_ring(reader, &rings->side, FROM_SIDE_RING);
 		drain_ring(reader, &rings->samples, FROM_SAMPLE_RING);
 	}
-	if (settings->plan->tracer)
-		tracer_drain(settings->plan->tracer, room_for_tracer, reader);
+	if (settings->transport->tracer)
+		tracer_drain(settings->transport->tracer, room_for_tracer, reader);
 	queue_publish(settings->queue, reader->lane, began_ns - WATERMARK_LAG_MS * NS_PER_MS);
 }
 
@@ -163,15 +163,17 @@ static struct error *start_reader(struct readers *readers, unsigned index)
 	size_t first = (size_t)index * CPUS_PER_READER;
 	reader->settings = settings;
 	reader->lane = index;
-	reader->rings = settings->plan->rings.items + first;
-	reader->ring_count = MIN(settings->plan->rings.count - first, (size_t)CPUS_PER_READER);
+	reader->rings = settings->transport->rings.items + first;
+	reader->ring_count = MIN(settings->transport->rings.count - first, (size_t)CPUS_PER_READER);
 	poll_also(reader, readers->stop_fd);
 	for (size_t i = 0; i < reader->ring_count; i++) {
 		const struct cpu_rings *rings = &reader->rings[i];
 		poll_also(reader, rings->samples.fd);
 		poll_also(reader, rings->side.fd);
-		if (settings->plan->tracer && plan_samples_cpu(settings->plan, rings->cpu))
-			poll_also(reader, tracer_poll_fd(settings->plan->tracer, (int)rings->cpu));
+		if (settings->transport->tracer &&
+		    plan_samples_cpu(&settings->transport->plan, rings->cpu))
+			poll_also(reader,
+				  tracer_poll_fd(settings->transport->tracer, (int)rings->cpu));
 	}
 	struct error *err = thread_start("dwell-reader", read_rings, reader, &reader->thread);
 	reader->running = !err;
@@ -185,7 +187,7 @@ unsigned readers_needed(size_t cpu_count)
 
 struct error *readers_start(const struct reader_settings *settings, struct readers **out)
 {
-	unsigned count = readers_needed(settings->plan->rings.count);
+	unsigned count = readers_needed(settings->transport->rings.count);
 	struct readers *readers = memory_alloc(1, sizeof *readers + count * sizeof(struct reader));
 	readers->settings = *settings;
 	readers->count = count;

@@ -1,13 +1,13 @@
-// The threads that empty the rings into the queue. They only copy: any other work here would be
-// paid for in lost samples.
+// The threads that empty the rings into the queue. They copy records, and cut stacks when the queue
+// is short of room: any other work here would be paid for in lost samples.
 #pragma once
 
-#include "capture/plan/plan.h"
 #include "capture/transport/queue.h"
+#include "capture/transport/transport.h"
 
 // All of it must outlive the readers.
 struct reader_settings {
-	struct plan *plan;
+	struct transport *transport;
 	struct queue *queue; // The readers take its first lanes.
 	const struct recording *recording; // For the layout of samples.
 	int interval_ms; // The longest time between two drains.

@@ -1,7 +1,5 @@
 #include "cmd/shared/recorder.h"
 
-#include <poll.h>
-
 #include "base/units.h"
 #include "capture/capture.h"
 #include "cmd/shared/guest_options.h"
@@ -214,15 +212,11 @@ void recorder_sweep(struct recorder *recorder)
 // Gives up at the deadline, or at another Ctrl-C.
 static bool await_command(struct recorder *recorder, uint64_t milliseconds)
 {
-	uint64_t until_ns = monotonic_ns() + milliseconds * NS_PER_MS;
-	for (uint64_t now_ns;
-	     !workload_has_exited(recorder->workload) && (now_ns = monotonic_ns()) < until_ns;) {
-		poll(&(struct pollfd){ recorder->signals.fd, POLLIN }, 1,
-		     (int)((until_ns - now_ns) / NS_PER_MS + 1));
-		for (struct caught_signal signal; signals_next(&recorder->signals, &signal);)
-			if (signal_asks_to_stop(signal.number))
-				until_ns = 0;
-	}
+	struct event_loop loop = { &recorder->signals, .workload = recorder->workload };
+	event_loop_set_timer(&loop, 0, monotonic_ns(), milliseconds * NS_PER_MS + 1);
+	for (struct loop_event event; (event = event_loop_next(&loop)).kind == LOOP_SIGNAL;)
+		if (signal_asks_to_stop(event.signal.number))
+			break;
 	return workload_has_exited(recorder->workload);
 }
 
