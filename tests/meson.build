@@ -1,5 +1,5 @@
 unit_tests = [
-  'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'model', 'names',
+  'bpf_decoder', 'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'model', 'names',
   'options', 'order', 'perf_options', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
   'plan', 'switch_waits',
 ]

@@ -1,7 +1,9 @@
 #include "unit.h"
 
+#include <sys/syscall.h>
+
 #include "base/text.h"
-#include "capture/bpf/wait_cause.h"
+#include "kernel/system/wait_cause.h"
 
 static unsigned clues(const char *frames)
 {
@@ -11,6 +13,12 @@ static unsigned clues(const char *frames)
 	vector_for_each(name, &names)
 		found |= wait_clues(*name);
 	return found;
+}
+
+static enum wait_reason reason(const char *frames, const char *waker_frames)
+{
+	return wait_reason_from(&(struct wait_evidence){ NO_SYSCALL, .clues = clues(frames),
+							 .waker_clues = clues(waker_frames) });
 }
 
 static void test_reasons(void **state)
@@ -30,24 +38,41 @@ static void test_reasons(void **state)
 		{ "0xffffffff81000000", WAIT_OTHER },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++)
-		assert_int_equal(wait_reason_from(clues(stacks[i].frames), 0), stacks[i].due);
+		assert_int_equal(reason(stacks[i].frames, ""), stacks[i].due);
 }
 
 static void test_exit_of_a_child_explains_any_wait_for_a_signal(void **state)
 {
-	unsigned sleeper = clues("sigsuspend,__x64_sys_rt_sigsuspend");
-	assert_int_equal(wait_reason_from(sleeper, clues("complete_signal,__x64_sys_kill")),
-			 WAIT_SLEEP);
-	assert_int_equal(wait_reason_from(sleeper, clues("do_notify_parent,do_exit")), WAIT_CHILD);
+	const char *sleeper = "sigsuspend,__x64_sys_rt_sigsuspend";
+	assert_int_equal(reason(sleeper, "complete_signal,__x64_sys_kill"), WAIT_SLEEP);
+	assert_int_equal(reason(sleeper, "do_notify_parent,do_exit"), WAIT_CHILD);
 }
 
-static void test_watching_no_descriptor_is_sleeping(void **state)
+static void test_a_call_has_one_reason_with_its_stack_and_without(void **state)
 {
-	unsigned select = clues("do_select,core_sys_select"), poll = clues("do_sys_poll");
-	assert_int_equal(wait_reason_from(wait_clues_of_call(select, 0, 0x7000), 0), WAIT_SLEEP);
-	assert_int_equal(wait_reason_from(wait_clues_of_call(select, 4, 0), 0), WAIT_PIPE);
-	assert_int_equal(wait_reason_from(wait_clues_of_call(poll, 0x7000, 0), 0), WAIT_SLEEP);
-	assert_int_equal(wait_reason_from(wait_clues_of_call(poll, 0x7000, 1), 0), WAIT_PIPE);
+	static const struct {
+		struct wait_evidence call;
+		const char *frames;
+		enum wait_reason due;
+	} calls[] = {
+		{ { SYS_pselect6, { 0, 0x7000 } }, "do_select,core_sys_select", WAIT_SLEEP },
+		{ { SYS_pselect6, { 4, 0 } }, "poll_schedule_timeout,do_select", WAIT_PIPE },
+		{ { SYS_ppoll, { 0x7000, 0 } }, "do_sys_poll", WAIT_SLEEP },
+		{ { SYS_ppoll, { 0x7000, 1 } }, "do_sys_poll", WAIT_PIPE },
+		{ { SYS_rt_sigtimedwait }, "do_sigtimedwait", WAIT_SLEEP },
+		{ { SYS_recvmmsg }, "__skb_wait_for_more_packets", WAIT_PIPE },
+		{ { SYS_syncfs }, "wb_wait_for_completion", WAIT_DISK },
+		{ { SYS_semop }, "__do_semtimedop", WAIT_LOCK },
+		{ { SYS_waitid }, "do_wait", WAIT_CHILD },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
+		struct wait_evidence evidence = calls[i].call;
+		assert_int_equal(wait_reason_from(&evidence), calls[i].due);
+		evidence.clues = clues(calls[i].frames);
+		assert_int_equal(wait_reason_from(&evidence), calls[i].due);
+		evidence.clues = clues("do_signal_stop");
+		assert_int_equal(wait_reason_from(&evidence), WAIT_OTHER);
+	}
 }
 
 static void test_wakers(void **state)
@@ -76,7 +101,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_reasons),
 		cmocka_unit_test(test_exit_of_a_child_explains_any_wait_for_a_signal),
-		cmocka_unit_test(test_watching_no_descriptor_is_sleeping),
+		cmocka_unit_test(test_a_call_has_one_reason_with_its_stack_and_without),
 		cmocka_unit_test(test_wakers),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,10 +20,12 @@ enum {
 // The user registers of an entry, in perf's order.
 #ifdef __x86_64__
 #define ENTRY_REGISTER_MASK 0xff0fffULL
-enum { ENTRY_REGISTERS = 20, REGISTER_IP = 8, REGISTER_ARG0 = 5, REGISTER_ARG1 = 4 };
+enum { ENTRY_REGISTERS = 20, REGISTER_IP = 8, REGISTER_SP = 7, REGISTER_LINK = 0 /* None. */ };
+enum { REGISTER_ARG0 = 5, REGISTER_ARG1 = 4 };
 #else
 #define ENTRY_REGISTER_MASK 0x1ffffffffULL
-enum { ENTRY_REGISTERS = 33, REGISTER_IP = 32, REGISTER_ARG0 = 0, REGISTER_ARG1 = 1 };
+enum { ENTRY_REGISTERS = 33, REGISTER_IP = 32, REGISTER_SP = 31, REGISTER_LINK = 30 };
+enum { REGISTER_ARG0 = 0, REGISTER_ARG1 = 1 };
 #endif
 
 // Fixed before loading, so that the verifier drops the code that is not needed.
@@ -37,6 +39,9 @@ struct program_settings {
 	bool inherit, kernel_stacks, command_lines, cgroup_ids, never_thin;
 };
 
+// A perf event's BPF cookie is its id, with this bit if it is a hardware counter.
+#define COOKIE_IS_COUNTER (1ULL << 63)
+
 enum visit { VISIT_ALL, VISIT_THREAD, VISIT_PROCESS, VISIT_FROM_EXEC, VISIT_SETTLE };
 
 // Changes while the programs run.
@@ -46,7 +51,7 @@ struct control {
 	uint32_t recorder_level; // Of that pid namespace.
 	int32_t recorder_tgid; // In the root namespace.
 
-	// The arguments and the results of a walk over all tasks.
+	// The arguments and the results of a pass over all tasks.
 	uint32_t visit;
 	int32_t visit_id;
 	uint32_t visit_found, visit_added, visit_failed;
@@ -68,8 +73,10 @@ struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): see `tail`.
 	uint64_t head;
 	uint32_t offset, size; // The size is a power of two; 0 if the CPU uses the shared ring.
 	bool skip_waits;
+	bool is_finding_vma;
 	uint64_t switched_ns; // Saves the task that is being switched in a look at the clock; or 0.
 	uint64_t paid_until_ns[BUDGET_COUNT];
+	uint64_t recent_copies; // See interrupt_allows.
 	uint64_t thinned;
 
 	// The reader's, on a cache line of their own. It is woken for each `wake_size` bytes (a
@@ -105,9 +112,11 @@ struct entry {
 	uint32_t cpu;
 	uint16_t kernel_room, kernel_frames; // The first word is left for a context mark.
 	uint64_t cgroup;
+	int64_t syscall; // The one that the task is in, or -1.
 	union {
 		struct {
 			uint64_t id, ip, addr, period;
+			bool exact_ip;
 		} sample;
 		struct wait wait;
 		struct {

@@ -1,6 +1,6 @@
 #include "capture/bpf/decoder.h"
 
-#include "capture/bpf/wait_cause.h"
+#include "kernel/system/wait_cause.h"
 
 _Static_assert((int)COPY_PAGE == (int)STACK_PAGE, "the bitmap of holes is passed on as it is");
 _Static_assert((int)ENTRY_SEGMENTS <= (int)MAX_STACK_SEGMENTS, "every segment is passed on");
@@ -65,8 +65,11 @@ static void decode_kernel_stack(struct decoder *decoder, struct entry *entry, st
 {
 	uint64_t *frames = kernel_frames(entry);
 	size_t count = entry->kernel_frames;
-	while (entry->kind != ENTRY_SAMPLE && count &&
-	       (frame_clues(decoder, *frames) & CLUE_TRACING)) {
+	// A precise event's chain comes with a mark of its own, and a hook's with the hook's
+	// frames.
+	while (count &&
+	       (entry->kind == ENTRY_SAMPLE ? *frames == PERF_CONTEXT_KERNEL :
+					      frame_clues(decoder, *frames) & CLUE_TRACING)) {
 		frames++;
 		count--;
 	}
@@ -137,6 +140,7 @@ static void decode_sample(struct decoder *decoder, struct entry *entry, struct s
 	out->cpumode = entry->in_user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
 	out->id = out->stream_id = entry->sample.id;
 	out->ip = entry->sample.ip;
+	out->exact_ip = entry->sample.exact_ip;
 	out->addr = entry->sample.addr;
 	out->period = entry->sample.period;
 }
@@ -187,8 +191,11 @@ static void decode_waker(struct decoder *decoder, struct entry *waker, unsigned 
 static void decode_wait(struct decoder *decoder, struct entry *entry, struct sample_fields *out)
 {
 	const struct wait *wait = &entry->wait;
-	unsigned clues = stack_clues(decoder, entry) | (wait->for_io ? CLUE_DISK : 0);
-	clues = wait_clues_of_call(clues, entry->regs[REGISTER_ARG0], entry->regs[REGISTER_ARG1]);
+	struct wait_evidence evidence = {
+		.syscall = entry->syscall,
+		.arguments = { entry->regs[REGISTER_ARG0], entry->regs[REGISTER_ARG1] },
+		.clues = stack_clues(decoder, entry) | (wait->for_io ? CLUE_DISK : 0),
+	};
 	decode_common(decoder, entry, out);
 	bool in_kernel = out->stack.callchain.count;
 	out->cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
@@ -202,10 +209,10 @@ static void decode_wait(struct decoder *decoder, struct entry *entry, struct sam
 		return;
 
 	struct entry *waker = take_waker(decoder, entry);
-	unsigned waker_clues = waker ? stack_clues(decoder, waker) : 0;
-	out->wait.reason = wait_reason_from(clues, waker_clues);
+	evidence.waker_clues = waker ? stack_clues(decoder, waker) : 0;
+	out->wait.reason = wait_reason_from(&evidence);
 	if (waker)
-		decode_waker(decoder, waker, waker_clues, &out->wait);
+		decode_waker(decoder, waker, evidence.waker_clues, &out->wait);
 }
 
 static void decode_command_line(struct entry *entry, struct side_record *out)

@@ -1,5 +1,5 @@
 sources += files(
-  'decoder.c', 'programs.c', 'ring_lease.c', 'rings.c', 'tracer.c', 'wait_cause.c',
+  'decoder.c', 'programs.c', 'ring_lease.c', 'rings.c', 'tracer.c',
 )
 
 libbpf = dependency('libbpf', version: '>= 1.1')

@@ -2,6 +2,8 @@
 
 #include <bpf/bpf.h>
 
+#include "kernel/system/features.h"
+
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define SEE_LOG "'dwell doctor -v' shows libbpf's log"
 
@@ -29,7 +31,7 @@ static struct error *explain_refusal(int errnum)
 }
 
 // Finds the common obstacles before any time goes into reading the kernel's types.
-static struct error *check_kernel(void)
+static struct error *check_kernel(const struct tracer_settings *settings)
 {
 	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 					    { .code = BPF_JMP | BPF_EXIT } };
@@ -41,6 +43,15 @@ static struct error *check_kernel(void)
 	if (access(KERNEL_TYPES, R_OK) != 0)
 		return error_hint(error_create(errno, "the kernel has no BTF at " KERNEL_TYPES),
 				  "use a kernel built with CONFIG_DEBUG_INFO_BTF");
+	struct utsname kernel;
+	if ((settings->stacks || settings->wait_threshold_ns) && uname(&kernel) == 0 &&
+	    kernel_usercopy_may_deadlock(&kernel) &&
+	    libbpf_find_vmlinux_btf_id("__check_object_size", BPF_TRACE_FENTRY) > 0)
+		return error_hint(
+			error_create(0,
+				     "copying stacks in BPF can freeze this kernel, which is built "
+				     "with CONFIG_HARDENED_USERCOPY"),
+			"that is fixed in Linux 6.1.36, 6.3.10 and 6.4");
 	return NULL;
 }
 
@@ -114,7 +125,7 @@ struct error *programs_load(const struct tracer_settings *settings,
 {
 	libbpf_set_print(keep_log);
 	libbpf_log = settings->log;
-	struct error *err = check_kernel();
+	struct error *err = check_kernel(settings);
 	if (!err)
 		err = load(settings, layout, out);
 	libbpf_log = NULL;

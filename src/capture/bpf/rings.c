@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/syscall.h>
+
+#include "kernel/events/event_place.h"
 
 enum {
 	STACK_RING_SIZE = 4 << 20, // 50 ms of 8 KB stacks at 10 kHz.
@@ -67,8 +68,7 @@ static struct error *open_doorbell(struct doorbell *doorbell, int cpu, int map_f
 		.sample_period = 1,
 		.wakeup_events = 1,
 	};
-	SCOPED(fd_release)
-	int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	SCOPED(fd_release) int fd = event_open_attr(attr, (struct event_place){ -1, cpu, -1, -1 });
 	if (fd < 0 || bpf_map_update_elem(map_fd, &cpu, &fd, BPF_ANY))
 		return error_create(errno, "cannot open a BPF output event on CPU %d", cpu);
 	// The kernel overwrites a ring that is mapped read-only, so this one need never be read.

@@ -112,10 +112,11 @@ void tracer_destroy(struct tracer *tracer)
 	free(tracer);
 }
 
-struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id)
+struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id, bool is_counter)
 {
 	// bpf_program__attach_perf_event would enable the event, and take over its descriptor.
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = id);
+	LIBBPF_OPTS(bpf_link_create_opts, options,
+		    .perf_event.bpf_cookie = id | (is_counter ? COOKIE_IS_COUNTER : 0));
 	int fd = bpf_link_create(bpf_program__fd(tracer->sample_program), event_fd, BPF_PERF_EVENT,
 				 &options);
 	if (fd < 0)

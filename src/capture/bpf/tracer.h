@@ -51,8 +51,8 @@ DEFINE_RELEASE(tracer)
 
 // Takes a per-CPU hardware or software event, whose samples will carry `id`. With `stacks`, they
 // have ip, ids, time, cpu, period, addr and cgroup; an event with precise_ip must then ask for
-// PERF_SAMPLE_CALLCHAIN, or the kernel refuses.
-struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id);
+// PERF_SAMPLE_CALLCHAIN and exclude no part of it, or the kernel refuses.
+struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id, bool is_counter);
 
 enum tracer_mark {
 	MARK_THREAD,

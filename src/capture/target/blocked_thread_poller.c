@@ -1,12 +1,11 @@
 #include "capture/target/blocked_thread_poller.h"
 
 #include <asm/perf_regs.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "base/text.h"
 #include "capture/target/procfs.h"
+#include "kernel/system/wait_cause.h"
 
 enum { COPIED_PAGES = 16, SYSCALL_WORDS = 9 };
 
@@ -17,72 +16,31 @@ enum { COPIED_PAGES = 16, SYSCALL_WORDS = 9 };
 #define REGISTER_MASK (UINT64_C(1) << PERF_REG_ARM64_SP | UINT64_C(1) << PERF_REG_ARM64_PC)
 #endif
 
-static enum wait_reason reason_for_descriptor(struct thread_id thread, uint64_t fd)
+// What a read or a write is on. A file is not looked at, as its file system may be what hangs.
+static unsigned descriptor_clues(struct thread_id thread, uint64_t fd)
 {
-	char path[64];
+	char path[64], target[16] = "";
 	snprintf(path, sizeof path, "/proc/%d/fd/%d", thread.tid, (int)fd);
-	char target[16] = "";
-	if (readlink(path, target, sizeof target - 1) < 0)
-		return WAIT_UNKNOWN;
-	if (text_starts_with(target, "pipe:") || text_starts_with(target, "socket:"))
-		return WAIT_PIPE;
-	// A file is not looked at more closely, as its file system may be what hangs.
+	if (readlink(path, target, sizeof target - 1) > 0 &&
+	    (text_starts_with(target, "pipe:") || text_starts_with(target, "socket:")))
+		return CLUE_PIPE;
 	struct task_stat stat;
-	return procfs_read_stat(thread.pid, thread.tid, &stat) && stat.state == 'D' ? WAIT_DISK :
-										      WAIT_OTHER;
+	return procfs_read_stat(thread.pid, thread.tid, &stat) && stat.state == 'D' ? CLUE_DISK : 0;
 }
 
-static enum wait_reason reason_for_call(struct thread_id thread, int64_t call, uint64_t argument)
+// `words` are the call's number and its arguments.
+static enum wait_reason find_reason(struct thread_id thread, const uint64_t *words)
 {
-	switch (call) {
-	case -1:
-		return WAIT_PAGE_FAULT;
-	case SYS_futex:
-	case SYS_flock:
-	case SYS_semop:
-	case SYS_semtimedop:
-		return WAIT_LOCK;
-	case SYS_nanosleep:
-	case SYS_clock_nanosleep:
-		return WAIT_SLEEP;
-	case SYS_wait4:
-	case SYS_waitid:
-#ifdef SYS_vfork
-	case SYS_vfork:
-#endif
-		return WAIT_CHILD;
-	case SYS_fsync:
-	case SYS_fdatasync:
-	case SYS_sync:
-	case SYS_msync:
-	case SYS_io_getevents:
-		return WAIT_DISK;
-#ifdef SYS_poll
-	case SYS_poll:
-	case SYS_select:
-	case SYS_epoll_wait:
-#endif
-	case SYS_ppoll:
-	case SYS_pselect6:
-	case SYS_epoll_pwait:
-	case SYS_accept:
-	case SYS_accept4:
-	case SYS_connect:
-	case SYS_recvfrom:
-	case SYS_recvmsg:
-	case SYS_sendto:
-	case SYS_sendmsg:
-		return WAIT_PIPE;
-	case SYS_read:
-	case SYS_readv:
-	case SYS_pread64:
-	case SYS_write:
-	case SYS_writev:
-	case SYS_pwrite64:
-		return reason_for_descriptor(thread, argument);
-	default:
-		return WAIT_OTHER;
-	}
+	struct wait_evidence evidence = { (int64_t)words[0], { words[1], words[2] } };
+	SCOPED(buffer_deinit) struct buffer function = { 0 };
+	if (procfs_read(thread.pid, thread.tid, "wchan", &function))
+		evidence.clues = wait_clues(buffer_text(&function));
+	const char *call = syscall_name(evidence.syscall);
+	if (evidence.syscall == NO_SYSCALL)
+		evidence.clues |= CLUE_PAGE_FAULT;
+	else if (call && (strstr(call, "read") || strstr(call, "write")) && !strstr(call, "link"))
+		evidence.clues |= descriptor_clues(thread, words[1]);
+	return wait_reason_from(&evidence);
 }
 
 // Stops at the first page that cannot be read, which is usually the stack's end.
@@ -119,6 +77,7 @@ bool blocked_thread_poll(struct thread_id thread, struct blocked_thread *out)
 	const uint64_t *registers = &words[count - 2];
 	uint8_t copy[COPIED_PAGES * STACK_PAGE];
 	size_t size = copy_stack(thread.tid, registers[0], copy);
+	enum wait_reason reason = find_reason(thread, words);
 	if (!procfs_read(thread.pid, thread.tid, "syscall", &after) ||
 	    !text_equal(buffer_text(&before), buffer_text(&after)))
 		return false;
@@ -128,7 +87,7 @@ bool blocked_thread_poll(struct thread_id thread, struct blocked_thread *out)
 	*out = (struct blocked_thread){
 		.chunk = chunk_create(registers_size + size, &bytes),
 		.ip = registers[1],
-		.reason = reason_for_call(thread, (int64_t)words[0], words[1]),
+		.reason = reason,
 	};
 	memcpy(bytes, registers, registers_size);
 	memcpy(bytes + registers_size, copy, size);

@@ -77,7 +77,8 @@ static void add_samples(struct event_set *set, const struct planned_event *plann
 	if (planned->route == ROUTE_TRACER) {
 		attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 		attr->sample_regs_user = attr->sample_stack_user = 0;
-		if (!attr->precise_ip && !opening->event.most_precise)
+		attr->exclude_callchain_kernel = attr->exclude_callchain_user = false;
+		if (!attr->precise_ip)
 			attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
 	}
 }
@@ -147,7 +148,8 @@ static struct error *connect_descriptor(struct event_set *set, struct descriptor
 				    opening->event.name);
 	return opening->route == ROUTE_RING ?
 		       NULL :
-		       tracer_attach(set->transport->tracer, descriptor->fd, descriptor->id);
+		       tracer_attach(set->transport->tracer, descriptor->fd, descriptor->id,
+				     opening->event.attr.type != PERF_TYPE_SOFTWARE);
 }
 
 static bool belongs_at(const struct event_set *set, const struct opening *opening,
@@ -302,6 +304,8 @@ static struct perf_event_attr listed_attr(const struct event_set *set, uint32_t 
 	attr.sample_type = planned->event.attr.sample_type;
 	attr.sample_regs_user = planned->event.attr.sample_regs_user;
 	attr.sample_stack_user = planned->event.attr.sample_stack_user;
+	attr.exclude_callchain_kernel |= planned->event.attr.exclude_callchain_kernel;
+	attr.exclude_callchain_user = planned->event.attr.exclude_callchain_user;
 	attr.exclude_idle = planned->event.attr.exclude_idle;
 	if (planned->rate_hz) {
 		attr.freq = true;

@@ -196,6 +196,6 @@ bool listed_event_is_available(const struct listed_event *event)
 	};
 	struct event_place self = EVENT_ANYWHERE;
 	self.tid = 0;
-	SCOPED(fd_release) int fd = event_open_attr(&attr, self);
+	SCOPED(fd_release) int fd = event_open_attr(attr, self);
 	return fd >= 0;
 }

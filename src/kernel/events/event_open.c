@@ -4,7 +4,6 @@
 #include <linux/capability.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,15 +11,6 @@
 #include "kernel/system/features.h"
 
 enum { SPARE_DESCRIPTORS = 16 }; // For the files that are opened after the events.
-
-int event_open_attr(const struct perf_event_attr *attr, struct event_place place)
-{
-	struct perf_event_attr copy = *attr; // The kernel writes to it when it refuses the size.
-	bool in_cgroup = place.cgroup_fd >= 0;
-	return (int)syscall(SYS_perf_event_open, &copy, in_cgroup ? place.cgroup_fd : place.tid,
-			    place.cpu, place.group_fd,
-			    PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
-}
 
 static bool raise_descriptor_limit(void)
 {
@@ -201,7 +191,7 @@ static bool cgroup_is_unknown(struct event_place place)
 	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof attr, PERF_COUNT_SW_DUMMY,
 					.disabled = 1 };
 	place.group_fd = -1;
-	SCOPED(fd_release) int fd = event_open_attr(&attr, place);
+	SCOPED(fd_release) int fd = event_open_attr(attr, place);
 	return fd < 0 && errno == ENOENT;
 }
 
@@ -251,7 +241,7 @@ static struct error *explain(const struct event *event, struct event_place place
 static int open_with_fallbacks(struct event *event, struct event_place place)
 {
 	for (;;) {
-		int fd = event_open_attr(&event->attr, place), errnum = errno;
+		int fd = event_open_attr(event->attr, place), errnum = errno;
 		if (fd >= 0)
 			return fd;
 		bool again = errnum == EMFILE ? raise_descriptor_limit() :

@@ -3,15 +3,7 @@
 
 #include "base/notes.h"
 #include "kernel/events/event.h"
-
-// Where an event counts. Start from EVENT_ANYWHERE.
-struct event_place {
-	int tid; // 0 for the caller; -1 for every task, which needs a CPU.
-	int cpu; // Or -1.
-	int group_fd; // The leader's descriptor in the same place, or -1.
-	int cgroup_fd; // Or -1. It needs a CPU, and no tid.
-};
-#define EVENT_ANYWHERE ((struct event_place){ -1, -1, -1, -1 })
+#include "kernel/events/event_place.h"
 
 // Opens the event, close-on-exec, and sets its filter. The error's errnum is the kernel's: ESRCH
 // says that the task is gone.
@@ -34,6 +26,3 @@ struct error *event_reserve_descriptors(size_t count);
 
 // The error for a failed mmap of `ring_count` rings of `ring_size` bytes each.
 struct error *event_explain_ring_failure(int errnum, size_t ring_size, size_t ring_count);
-
-// The bare system call, close-on-exec: a descriptor, or -1 and errno.
-int event_open_attr(const struct perf_event_attr *attr, struct event_place place);

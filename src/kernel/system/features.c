@@ -1,11 +1,12 @@
 #include "kernel/system/features.h"
 
+#include <limits.h>
 #include <linux/capability.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "kernel/events/event_open.h"
+#include "kernel/events/event_place.h"
 #include "kernel/system/system.h"
 
 #define SOFTWARE .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY
@@ -52,7 +53,7 @@ static bool try_feature(const struct feature_probe *probe)
 		place.cpu = (int)cpu;
 	else
 		place.tid = 0;
-	SCOPED(fd_release) int fd = event_open_attr(&attr, place);
+	SCOPED(fd_release) int fd = event_open_attr(attr, place);
 	return fd >= 0;
 }
 
@@ -63,6 +64,22 @@ bool kernel_has(enum kernel_feature feature)
 	if (answers[feature] == UNTRIED)
 		answers[feature] = try_feature(&probes[feature]) ? PRESENT : ABSENT;
 	return answers[feature] == PRESENT;
+}
+
+bool kernel_usercopy_may_deadlock(const struct utsname *kernel)
+{
+	// Debian 12's release is always 6.1.0, and the true one is in its version.
+	const char *debian = strstr(kernel->version, "Debian ");
+	const char *next = debian ? debian + strlen("Debian ") : kernel->release;
+	unsigned long parts[3] = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		char *end;
+		parts[i] = strtoul(next, &end, 10);
+		next = *end == '.' ? end + 1 : "";
+	}
+	static const unsigned long first_safe_patch[] = { ULONG_MAX, 36, ULONG_MAX, 10 };
+	return parts[0] == 6 && parts[1] < ARRAY_SIZE(first_safe_patch) &&
+	       parts[2] < first_safe_patch[parts[1]];
 }
 
 int kernel_paranoid_level(void)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/utsname.h>
 
 enum kernel_feature {
 	FEATURE_EVENTS, // Any event at all, on the user's own tasks.
@@ -19,6 +20,10 @@ enum kernel_feature {
 };
 
 bool kernel_has(enum kernel_feature feature); // From any thread.
+
+// The one exception, as trying could freeze the machine: whether a hardened copy from user space to
+// vmalloc'ed memory takes vmap_area_lock, even in an interrupt that came while that was held.
+bool kernel_usercopy_may_deadlock(const struct utsname *kernel);
 
 // kernel.perf_event_paranoid, or PARANOID_UNKNOWN on a kernel without perf events.
 enum { PARANOID_UNKNOWN = -100 };

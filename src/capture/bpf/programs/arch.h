@@ -22,12 +22,19 @@ enum {
 	RED_ZONE = 128,
 	SIGNAL_FRAME_SP = 144, // From uc_stack to the interrupted stack pointer.
 	TLS_POINTS_TO_ITSELF = true,
+	HAS_LINK_REGISTER = false,
 	USER_CODE_32 = 0x23,
+	FLAG_EXACT_IP = 1 << 3, // Unused by the processor; perf sets it for a precise sample.
 };
 
 INLINE bool struck_in_user(const struct sample_context *context)
 {
 	return READ_ONCE(context->regs.cs) & 3;
+}
+
+INLINE bool ip_is_exact(const struct sample_context *context)
+{
+	return READ_ONCE(context->regs.flags) & FLAG_EXACT_IP;
 }
 
 INLINE uint64_t tls_pointer(struct task_struct *task)
@@ -47,6 +54,7 @@ INLINE void put_registers(struct entry *entry, struct task_struct *task)
 	*out++ = saved->r8, *out++ = saved->r9, *out++ = saved->r10, *out++ = saved->r11;
 	*out++ = saved->r12, *out++ = saved->r13, *out++ = saved->r14, *out++ = saved->r15;
 	entry->is_32_bit = cs == USER_CODE_32;
+	entry->syscall = cs == USER_CODE_32 ? -1 : (int32_t)saved->orig_ax;
 }
 
 #else
@@ -55,6 +63,7 @@ enum {
 	RED_ZONE = 0,
 	SIGNAL_FRAME_SP = 416,
 	TLS_POINTS_TO_ITSELF = false,
+	HAS_LINK_REGISTER = true,
 	PSTATE_LEVEL = 0xf,
 	PSTATE_32_BIT = 0x10,
 };
@@ -62,6 +71,11 @@ enum {
 INLINE bool struck_in_user(const struct sample_context *context)
 {
 	return !(READ_ONCE(context->regs.pstate) & PSTATE_LEVEL);
+}
+
+INLINE bool ip_is_exact(const struct sample_context *context)
+{
+	return false;
 }
 
 INLINE uint64_t tls_pointer(struct task_struct *task)
@@ -76,6 +90,7 @@ INLINE void put_registers(struct entry *entry, struct task_struct *task)
 	bpf_probe_read_kernel(entry->regs, sizeof entry->regs, saved);
 	bpf_probe_read_kernel(&pstate, sizeof pstate, &saved->pstate);
 	entry->is_32_bit = pstate & PSTATE_32_BIT;
+	entry->syscall = entry->is_32_bit ? -1 : BPF_CORE_READ((struct pt_regs *)saved, syscallno);
 }
 
 #endif

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "extent.h"
-#include "rings.h"
+#include "return_probes.h"
 
 enum { KERNEL_ROOM = 1 + MAX_KERNEL_FRAMES, KERNEL_STACK_SIZE = 8 * MAX_KERNEL_FRAMES };
 
@@ -107,6 +107,8 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 	entry->kernel_room = draft->kernel_room;
 	entry->kernel_frames = 0;
 	put_registers(entry, subject.task);
+	if (draft->plan.copy == COPY_NONE)
+		entry->syscall = -1;
 
 	uint64_t offset = draft->slot.offset + sizeof *entry + 8 * draft->kernel_room;
 	for (int i = 0; i < ENTRY_SEGMENTS; i++) {
@@ -119,6 +121,7 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 				 subject.is_current ? copy_own_page : copy_other_page, &copy, 0);
 		offset += segment_room(segment);
 	}
+	undo_probes(subject.task, draft->slot.offset);
 	entry->pid = thread ? thread->pid : visible_id(subject.task->group_leader);
 	entry->tid = thread ? thread->tid : visible_id(subject.task);
 	return entry;

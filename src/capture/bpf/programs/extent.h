@@ -1,7 +1,7 @@
 // Finds the live part of a thread's stack.
 #pragma once
 
-#include "threads.h"
+#include "rings.h"
 
 enum {
 	MAX_STACK = MAX_ENTRY - 2 * COPY_PAGE, // Leaves room for the rest of an entry.
@@ -49,6 +49,22 @@ static long note_mapping(struct task_struct *task, struct vm_area_struct *vma,
 	return 0;
 }
 
+// With interrupts off, bpf_find_vma leaves the unlocking to work of which each CPU has one. In some
+// kernels a second call, from an NMI inside the first, overwrites it, and the target's mmap_lock
+// stays locked for good.
+INLINE bool find_mapping(struct subject subject, uint64_t address, struct stack_extent *out)
+{
+	struct ring *cpu = this_cpu();
+	if (!cpu || (subject.is_current && READ_ONCE(cpu->is_finding_vma)))
+		return false;
+	if (subject.is_current)
+		WRITE_ONCE(cpu->is_finding_vma, true);
+	long status = bpf_find_vma(subject.task, address, note_mapping, out, 0);
+	if (subject.is_current)
+		WRITE_ONCE(cpu->is_finding_vma, false);
+	return status == 0;
+}
+
 // The C library puts a thread's control block right above its stack. Returns 0 if it is not there.
 INLINE uint64_t pthread_stack_top(struct subject subject, const struct thread *thread, uint64_t sp,
 				  uint64_t limit)
@@ -73,7 +89,7 @@ INLINE void learn_extent(struct subject subject, struct thread *thread, uint64_t
 	if (inside && now_ns < known->expires_ns)
 		return;
 	struct stack_extent found = { .low = sp, .top = sp + MAX_STACK };
-	bool mapped = bpf_find_vma(subject.task, sp, note_mapping, &found, 0) == 0;
+	bool mapped = find_mapping(subject, sp, &found);
 	if (inside && !mapped)
 		return;
 	uint64_t top = subject.task->mm->start_stack + ROOT_FRAME;

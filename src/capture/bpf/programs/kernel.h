@@ -17,6 +17,7 @@ typedef long long __s64;
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define READ_ONCE(place) (*(volatile __typeof__(place) *)&(place))
+#define WRITE_ONCE(place, value) (READ_ONCE(place) = (value))
 #define EXCHANGE(place, value) __sync_lock_test_and_set(&(place), value)
 #define INLINE static __always_inline
 // The verifier goes through such a function once, and not once for each path that reaches it, which
@@ -98,8 +99,34 @@ struct vm_area_struct {
 	unsigned long vm_start, vm_end;
 };
 
+#ifdef __aarch64__
+struct pt_regs {
+	int32_t syscallno;
+};
+#endif
+
+struct return_instance {
+	unsigned long stack, orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	struct return_instance *return_instances;
+	struct uprobe *active_uprobe;
+	unsigned long vaddr;
+};
+
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area;
+};
+
 struct mm_struct {
 	unsigned long start_code, start_stack, arg_start, arg_end;
+	struct uprobes_state uprobes_state;
 };
 
 struct sched_entity {
@@ -128,6 +155,7 @@ struct task_struct {
 	struct task_struct *parent, *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 };
 

@@ -41,10 +41,11 @@ int visit_task(struct task_iteration *context)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
+// sched_process_fork would miss the threads that io_uring starts.
+SEC("tp_btf/task_newtask")
 int on_fork(uint64_t *arguments)
 {
-	struct task_struct *parent_task = (void *)arguments[0], *task = (void *)arguments[1];
+	struct task_struct *parent_task = bpf_get_current_task_btf(), *task = (void *)arguments[0];
 	struct thread *parent = thread_find(parent_task);
 	if (settings.everyone ? !visible_id(task) : !parent || !settings.inherit)
 		return 0;

@@ -36,6 +36,10 @@ enum {
 	// which a little can be saved up.
 	BUDGET_NS_PER_BYTE = 4,
 	BUDGET_BURST_NS = 16 * 1000 * 1000,
+	// The kernel judges a counter's interrupts by the mean time of about this many. Copying
+	// so much in each takes some 20 us, at which it still allows 10,000 samples a second.
+	JUDGED_INTERRUPTS = 128,
+	MEAN_INTERRUPT_COPY = 96 << 10,
 };
 
 // Room for an entry, which holds up its ring until it is committed.
@@ -143,8 +147,7 @@ INLINE bool may_thin(uint64_t stack_size)
 	return !settings.never_thin && stack_size > SMALL_STACK;
 }
 
-// Whether this CPU may copy so much now. Slow handlers would make the kernel lower the sampling
-// rate of the whole machine.
+// Whether this CPU may copy so much now.
 INLINE bool budget_allows(struct ring *cpu, enum budget budget, uint64_t size, uint64_t now_ns)
 {
 	if (!may_thin(size))
@@ -153,5 +156,16 @@ INLINE bool budget_allows(struct ring *cpu, enum budget budget, uint64_t size, u
 	if (paid_until_ns > now_ns + BUDGET_BURST_NS)
 		return false;
 	cpu->paid_until_ns[budget] = MAX(paid_until_ns, now_ns) + size * BUDGET_NS_PER_BYTE;
+	return true;
+}
+
+// Whether a counter's interrupt may copy so much. If they are slow on average, however rare, the
+// kernel lowers perf_event_max_sample_rate for the whole machine.
+INLINE bool interrupt_allows(struct ring *cpu, uint64_t size)
+{
+	cpu->recent_copies -= cpu->recent_copies / JUDGED_INTERRUPTS;
+	if (may_thin(size) && cpu->recent_copies + size > JUDGED_INTERRUPTS * MEAN_INTERRUPT_COPY)
+		return false;
+	cpu->recent_copies += size;
 	return true;
 }

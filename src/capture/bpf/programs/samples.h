@@ -26,9 +26,10 @@ int take_sample(struct sample_context *context)
 	plan_own_stack(&draft.plan, thread, now_ns);
 	uint64_t size = plan_size(&draft.plan);
 	draft.all_or_nothing = may_thin(size);
-	struct entry *entry = budget_allows(cpu, BUDGET_SAMPLES, size, now_ns) ?
-				      entry_begin(context, &draft, thread) :
-				      NULL;
+	uint64_t cookie = bpf_get_attach_cookie(context);
+	bool affordable = (!(cookie & COOKIE_IS_COUNTER) || interrupt_allows(cpu, size)) &&
+			  budget_allows(cpu, BUDGET_SAMPLES, size, now_ns);
+	struct entry *entry = affordable ? entry_begin(context, &draft, thread) : NULL;
 	if (thread && draft.all_or_nothing) {
 		// The weight that is thinned out goes to the thread's next large stack. Giving it
 		// to a small one would shift time from deep code to shallow code.
@@ -40,7 +41,8 @@ int take_sample(struct sample_context *context)
 		return 0;
 	}
 	entry->in_user = in_user;
-	entry->sample.id = bpf_get_attach_cookie(context);
+	entry->sample.id = cookie & ~COOKIE_IS_COUNTER;
+	entry->sample.exact_ip = ip_is_exact(context);
 	entry->sample.ip = context->regs.ip;
 	entry->sample.addr = context->addr;
 	entry->sample.period = period;

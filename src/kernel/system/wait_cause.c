@@ -1,10 +1,12 @@
-#include "capture/bpf/wait_cause.h"
+#include "kernel/system/wait_cause.h"
 
 #include <fnmatch.h>
+#include <stdatomic.h>
 
 #include "base/text.h"
 
-// Functions come and go and get inlined, so most clues have several, the system call among them.
+// Functions come and go and get inlined, so most clues have several. A system call counts as the
+// function "_sys_NAME".
 static const struct {
 	enum clue clue;
 	const char *patterns;
@@ -12,22 +14,25 @@ static const struct {
 	{ CLUE_TRACING, "0x* bpf_* __bpf_* __traceiter_* trace_* __trace_* kprobe_* ftrace_*" },
 
 	{ CLUE_PAGE_FAULT, "*exc_page_fault do_user_addr_fault do_page_fault handle_mm_fault" },
-	{ CLUE_CHILD,
-	  "do_wait kernel_wait* *_sys_wait4 *_sys_waitid kernel_clone wait_for_vfork_done" },
-	{ CLUE_PIPE, "pipe_* anon_pipe_* fifo_open eventfd_* sock_* sk_wait_data sk_stream_wait_* "
-		     "unix_* inet_* inet6_* __skb_wait_for_more_packets __sys_recv* __sys_send* "
-		     "__sys_accept* __sys_connect* ep_poll "
-		     "do_epoll_* *_sys_epoll_*" },
-	{ CLUE_SELECT, "do_select core_sys_select" },
-	{ CLUE_POLL, "do_sys_poll" },
+	{ CLUE_CHILD, "do_wait kernel_wait* *_sys_wait4 *_sys_waitid *_sys_vfork kernel_clone "
+		      "wait_for_vfork_done" },
+	{ CLUE_PIPE,
+	  "pipe_* anon_pipe_* fifo_open wait_for_partner eventfd_* sock_* sk_wait_data "
+	  "sk_stream_wait_* unix_* inet_* inet6_* __skb_wait_for_more_packets *_sys_recv* "
+	  "*_sys_sendto *_sys_send*msg *_sys_accept* *_sys_connect* ep_poll do_epoll_* "
+	  "*_sys_epoll_*" },
+	{ CLUE_SELECT, "do_select *_sys_select *_sys_pselect6" },
+	{ CLUE_POLL, "*_sys_poll *_sys_ppoll poll_schedule_timeout" },
 	{ CLUE_SLEEP,
 	  "*nanosleep* common_nsleep* *_sys_pause *sigsuspend *sigtimedwait timerfd_read* msleep*" },
-	{ CLUE_DISK, "io_schedule* folio_wait_* wait_on_page_* __wait_on_buffer submit_bio_wait "
-		     "vfs_fsync* *_sys_fsync *_sys_fdatasync *_sys_sync *_sys_syncfs jbd2_* xlog_* "
-		     "balance_dirty_pages* wb_wait_for_completion rpc_wait_bit_killable" },
+	{ CLUE_DISK,
+	  "io_schedule* folio_wait_* wait_on_page_* __wait_on_buffer submit_bio_wait "
+	  "vfs_fsync* *_sys_fsync *_sys_fdatasync *_sys_sync* *_sys_msync *_sys_io_*getevents "
+	  "jbd2_* xlog_* balance_dirty_pages* wb_wait_for_completion rpc_wait_bit_killable" },
 	{ CLUE_LOCK,
 	  "*futex* rwsem_down_* down_read* down_write* mutex_lock* __mutex_lock* rt_mutex_* "
-	  "*_sys_flock fcntl_setlk *semtimedop" },
+	  "*_sys_flock fcntl_setlk locks_lock_inode_wait *semtimedop *_sys_semop" },
+	{ CLUE_STOPPED, "do_signal_stop ptrace_stop do_freezer_trap get_signal" },
 
 	{ CLUE_TIMER, "hrtimer_wakeup hrtimer_interrupt __hrtimer_run_queues process_timeout "
 		      "call_timer_fn run_timer_softirq" },
@@ -62,21 +67,33 @@ unsigned wait_clues(const char *function)
 	return clues;
 }
 
-unsigned wait_clues_of_call(unsigned sleeper, uint64_t first, uint64_t second)
+static unsigned syscall_clues(int64_t number)
 {
-	if (!(sleeper & (CLUE_SELECT | CLUE_POLL)))
-		return sleeper;
-	uint32_t descriptors = sleeper & CLUE_SELECT ? first : second;
-	return sleeper | (descriptors ? CLUE_PIPE : CLUE_SLEEP);
+	enum { KNOWN = 1 << 30 };
+	static atomic_uint cache[SYSCALL_LIMIT];
+	const char *name = syscall_name(number);
+	if (name && !cache[number]) {
+		SCOPED(memory_release) char *function = string_printf("_sys_%s", name);
+		cache[number] = KNOWN | wait_clues(function);
+	}
+	return name ? cache[number] & ~KNOWN : 0;
 }
 
-enum wait_reason wait_reason_from(unsigned sleeper, unsigned waker)
+enum wait_reason wait_reason_from(const struct wait_evidence *evidence)
 {
+	unsigned sleeper = evidence->clues | syscall_clues(evidence->syscall);
+	// With no descriptor to watch, these are a way to sleep: on arm64, pause() is one of them.
+	if (sleeper & (CLUE_SELECT | CLUE_POLL))
+		sleeper |= (uint32_t)evidence->arguments[sleeper & CLUE_SELECT ? 0 : 1] ?
+				   CLUE_PIPE :
+				   CLUE_SLEEP;
+	if (sleeper & CLUE_STOPPED)
+		return WAIT_OTHER;
 	// A page fault may wait for the disk, and a pipe for its own lock: the larger purpose wins.
 	if (sleeper & CLUE_PAGE_FAULT)
 		return WAIT_PAGE_FAULT;
 	// Shells and make wait for their children in sigsuspend or select.
-	if ((sleeper & CLUE_CHILD) || (waker & CLUE_CHILD_EXIT))
+	if ((sleeper & CLUE_CHILD) || (evidence->waker_clues & CLUE_CHILD_EXIT))
 		return WAIT_CHILD;
 	if (sleeper & CLUE_PIPE)
 		return WAIT_PIPE;
