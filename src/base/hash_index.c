@@ -1,18 +1,5 @@
 #include "base/hash_index.h"
 
-uint64_t hash_bytes(const void *bytes, size_t size)
-{
-	const char *next = bytes;
-	uint64_t hash = size, word = 0;
-	for (; size >= sizeof word; next += sizeof word, size -= sizeof word) {
-		memcpy(&word, next, sizeof word);
-		hash = hash_mix(hash, word);
-	}
-	for (word = 0; size; size--)
-		word = word << 8 | (uint8_t)*next++;
-	return hash_mix(hash, word);
-}
-
 static void place(struct hash_index *index, struct hash_slot slot)
 {
 	size_t position = slot.hash;

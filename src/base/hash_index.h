@@ -1,6 +1,5 @@
-// Finds items in an array that the caller owns: the index holds only hashes and positions. This is
-// the table for interning, where items are never removed; string_table.c shows its use. A zeroed
-// index is empty.
+// Finds items in an array that the caller owns: the index holds only hashes and positions. Items
+// are never removed. interned.h and string_table.h are built on it. A zeroed index is empty.
 #pragma once
 
 #include "base/memory.h"
@@ -13,7 +12,18 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 	return (uint64_t)(product >> 64) ^ (uint64_t)product;
 }
 
-uint64_t hash_bytes(const void *bytes, size_t size);
+static inline uint64_t hash_bytes(const void *bytes, size_t size)
+{
+	const char *next = bytes;
+	uint64_t hash = size, word = 0;
+	for (; size >= sizeof word; next += sizeof word, size -= sizeof word) {
+		memcpy(&word, next, sizeof word);
+		hash = hash_mix(hash, word);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | (uint8_t)*next++;
+	return hash_mix(hash, word);
+}
 
 struct hash_slot {
 	uint32_t hash;

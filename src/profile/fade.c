@@ -32,7 +32,17 @@ static uint32_t move_thread(const struct move *move, uint32_t id)
 {
 	struct profile_thread thread = move->from->threads.items[id];
 	thread.process = move->processes[thread.process];
-	return id ? profile_intern_thread(move->to, &thread) : 0;
+	return id ? profile_intern_thread(move->to, thread) : 0;
+}
+
+static uint32_t move_labels(const struct move *move, uint32_t id)
+{
+	struct label_set set = move->from->label_sets.items[id];
+	for (uint32_t *value = set.values; value < set.values + LABEL_COUNT; value++)
+		if (*value)
+			*value = profile_intern_label(move->to,
+						      move->from->label_values.items[*value]);
+	return intern(&move->to->label_sets, set);
 }
 
 static void move_stacks(const struct move *move)
@@ -74,16 +84,14 @@ static void move_processes(const struct move *move)
 
 static void move_entry(const struct move *move, const struct profile_entry *old)
 {
-	struct profile_entry entry;
-	memcpy(&entry, old, sizeof entry);
+	struct profile_entry entry = *old;
 	entry.thread = move_thread(move, entry.thread);
 	entry.waker_thread = move_thread(move, entry.waker_thread);
 	entry.leaf = move_frame(move, entry.leaf);
 	entry.branch_source = move_frame(move, entry.branch_source);
 	entry.stack = move->stacks[entry.stack];
 	entry.waker_stack = move->stacks[entry.waker_stack];
-	entry.cgroup = profile_intern_string(move->to, entry.cgroup);
-	entry.description = profile_intern_string(move->to, entry.description);
+	entry.labels = move_labels(move, entry.labels);
 	entry.count = MAX(scale(entry.count, move->keep), 1);
 	entry.period = scale(entry.period, move->keep);
 	entry.runqueue_ns = scale(entry.runqueue_ns, move->keep);

@@ -11,7 +11,9 @@ struct time_range {
 
 struct filter {
 	const struct filter_settings *settings;
-	VECTOR(struct time_range) ranges;
+	VECTOR(struct time_range) ranges; // In order of their starts.
+	uint32_t labels; // A bit for each that has allowed values.
+	string_vector allowed[LABEL_COUNT];
 };
 
 // "12.5" in seconds, to the nanosecond. An empty text leaves *time_ns alone.
@@ -83,6 +85,12 @@ static bool parse_slice(const char *text, const struct recording *recording,
 	return true;
 }
 
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct time_range *a = left, *b = right;
+	return COMPARE(a->first_ns, b->first_ns);
+}
+
 static struct error *parse_ranges(struct filter *filter, const char *text,
 				  const struct recording *recording)
 {
@@ -100,7 +108,31 @@ static struct error *parse_ranges(struct filter *filter, const char *text,
 					  "give START,STOP in seconds, or a slice such as "
 					  "10%%/2 or 0%%-10%%");
 	}
+	vector_sort(&filter->ranges, compare_ranges);
 	return NULL;
+}
+
+static void allow_label(struct filter *filter, enum label label, char *value)
+{
+	filter->labels |= 1 << label;
+	vector_push(&filter->allowed[label], value);
+}
+
+static struct error *parse_label(struct filter *filter, const char *text)
+{
+	SCOPED(buffer_deinit) struct buffer names = { 0 };
+	for (enum label label = 0; label < LABEL_COUNT; label++) {
+		const char *name = label_specs[label].name;
+		if (!label_specs[label].export_name)
+			continue;
+		if (text_starts_with(text, name) && text[strlen(name)] == '=') {
+			allow_label(filter, label, string_copy(text + strlen(name) + 1));
+			return NULL;
+		}
+		buffer_printf(&names, "%s%s", names.size ? ", " : "", name);
+	}
+	return error_hint(error_create(0, "--label: '%s' is not LABEL=VALUE", text),
+			  "the labels are %s", buffer_text(&names));
 }
 
 struct error *filter_create(const struct filter_settings *settings,
@@ -109,6 +141,10 @@ struct error *filter_create(const struct filter_settings *settings,
 	SCOPED(filter_release) struct filter *filter = NEW(struct filter);
 	filter->settings = settings;
 	struct error *err = settings->time ? parse_ranges(filter, settings->time, recording) : NULL;
+	vector_for_each(cpu, &settings->cpus)
+		allow_label(filter, LABEL_CPU, string_printf("%u", *cpu));
+	vector_for_each(text, &settings->labels)
+		err = err ?: parse_label(filter, *text);
 	if (!err)
 		*out = TAKE(filter);
 	return err;
@@ -119,6 +155,8 @@ void filter_destroy(struct filter *filter)
 	if (!filter)
 		return;
 	vector_deinit(&filter->ranges);
+	for (enum label label = 0; label < LABEL_COUNT; label++)
+		string_vector_deinit(&filter->allowed[label]);
 	free(filter);
 }
 
@@ -139,26 +177,73 @@ static bool allows_name(const string_vector *allowed, const char *name)
 	return !allowed->count;
 }
 
-bool filter_allows_code(const struct filter_settings *settings, const struct binary *binary,
-			const char *function)
+bool filter_allows_code(const struct filter_settings *settings, const char *binary_name,
+			const char *binary_path, const char *function)
 {
-	if (!allows_name(&settings->symbols, function))
-		return false;
-	if (!binary)
-		return allows_name(&settings->dsos, UNKNOWN_NAME);
-	return allows_name(&settings->dsos, binary_name(binary)) ||
-	       allows_name(&settings->dsos, binary_desc(binary)->path);
+	return allows_name(&settings->symbols, function) &&
+	       (allows_name(&settings->dsos, binary_name ?: UNKNOWN_NAME) ||
+		allows_name(&settings->dsos, binary_path));
+}
+
+static bool allows_labels(const struct filter *filter, const struct sample *sample)
+{
+	if (!filter->labels)
+		return true;
+	SCOPED(buffer_deinit) struct buffer scratch = { 0 };
+	const struct label_source source = { sample, NULL, &scratch };
+	struct label_value value;
+	for (enum label label = 0; label < LABEL_COUNT; label++)
+		if (filter->labels >> label & 1 &&
+		    !allows_name(&filter->allowed[label],
+				 label_read(label, &source, &value) ?
+					 label_value_text(&value, &scratch) :
+					 label_specs[label].absent))
+			return false;
+	return true;
 }
 
 bool filter_in_range(const struct filter *filter, const struct sample *sample)
 {
-	if (!allows_number(&filter->settings->cpus, sample->fields->cpu))
-		return false;
 	uint64_t time_ns = sample->fields->time_ns;
+	bool inside = !filter->ranges.count || !time_ns;
 	vector_for_each(range, &filter->ranges)
-		if (time_ns >= range->first_ns && time_ns <= range->last_ns)
-			return true;
-	return !filter->ranges.count || !time_ns;
+		inside |= time_ns >= range->first_ns && time_ns <= range->last_ns;
+	return inside && allows_labels(filter, sample);
+}
+
+struct sample_extent sample_extent(const struct sample *sample)
+{
+	const struct wait_fields *wait = &sample->fields->wait;
+	uint64_t time_ns = sample->fields->time_ns, period = sample->period;
+	struct sample_extent extent = { time_ns, time_ns, period };
+	if (!event_is_wait(sample->event))
+		return extent;
+	extent.runqueue_ns = wait->reason == WAIT_CPU ? period : MIN(wait->runqueue_ns, period);
+	if (!wait->summed && period < time_ns)
+		extent.start_ns -= period;
+	return extent;
+}
+
+bool filter_clip(const struct filter *filter, const struct sample *sample,
+		 struct sample_extent *extent)
+{
+	if (!filter->ranges.count || extent->start_ns == extent->end_ns)
+		return filter_in_range(filter, sample);
+	// A thread is first blocked, and then on the run queue.
+	uint64_t woken_ns = extent->end_ns - extent->runqueue_ns;
+	struct sample_extent inside = { .end_ns = extent->start_ns };
+	vector_for_each(range, &filter->ranges) {
+		uint64_t from_ns = MAX(range->first_ns, inside.end_ns);
+		uint64_t to_ns = MIN(range->last_ns, extent->end_ns);
+		if (from_ns >= to_ns)
+			continue;
+		inside.start_ns = inside.start_ns ?: from_ns;
+		inside.end_ns = to_ns;
+		inside.period += to_ns - from_ns;
+		inside.runqueue_ns += to_ns - MIN(MAX(from_ns, woken_ns), to_ns);
+	}
+	*extent = inside;
+	return inside.period && allows_labels(filter, sample);
 }
 
 bool filter_matches(const struct filter *filter, const struct sample *sample)
@@ -172,6 +257,7 @@ bool filter_matches(const struct filter *filter, const struct sample *sample)
 		return true;
 	struct binary *binary = sample->leaf.binary;
 	const struct symbol *symbol = settings->symbols.count ? frame_symbol(&sample->leaf) : NULL;
-	return filter_allows_code(settings, binary,
+	return filter_allows_code(settings, binary ? binary_name(binary) : NULL,
+				  binary ? binary_desc(binary)->path : NULL,
 				  symbol ? binary_symbol_name(binary, symbol) : NULL);
 }

@@ -1,3 +1,4 @@
 sources += files(
-  'fade.c', 'filter.c', 'live.c', 'naming.c', 'own_function.c', 'processes.c', 'profile.c',
+  'fade.c', 'filter.c', 'label.c', 'live.c', 'merge.c', 'naming.c', 'own_function.c',
+  'processes.c', 'profile.c', 'samples.c',
 )

@@ -1,35 +1,27 @@
-// Gives the frames of a profile their functions and lines.
+// Completes a profile once its samples are in: names its frames, and gives its events their roles.
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "profile/builder.h"
-
-// Functions with a symbol of their own are told apart by it, as two static functions may share a
-// name. The others go by their names, so all inlined copies of a function are one.
-static const void *identity(const struct profile_function *function)
-{
-	return function->symbol && !function->inlined ? (const void *)function->symbol :
-							function->name;
-}
 
 static uint32_t intern_function(struct profile *profile, struct profile_function function)
 {
-	if (identity(&function) == function.name)
-		function.name = profile_intern_string(profile, function.name);
-	struct hash_index *index = &profile->builder->functions;
-	uint64_t hash = hash_mix((uintptr_t)function.binary, (uintptr_t)identity(&function));
-	uint32_t id;
-	for (struct hash_probe probe = hash_probe_start(index, hash);
-	     hash_probe_next(&probe, &id);) {
-		const struct profile_function *known = &profile->functions.items[id];
-		if (identity(known) == identity(&function) && known->binary == function.binary &&
-		    known->inlined == function.inlined && known->cpumode == function.cpumode)
-			return id;
-	}
-	if (!function.name)
-		function.name = binary_symbol_name(function.binary, function.symbol);
-	hash_index_add(index, hash, profile->functions.count);
-	vector_push(&profile->functions, function);
-	return profile->functions.count - 1;
+	function.start = function.name ? 0 : function.symbol->start;
+	function.name = profile_intern_string(
+		profile,
+		function.name ?: binary_symbol_name(function.binary->code, function.symbol));
+	return intern_by_key(&profile->functions, function, inlined);
+}
+
+static const struct profile_binary *intern_binary(struct profile *profile, struct binary *code)
+{
+	return profile_intern_binary(
+		profile, (struct profile_binary){
+				 .path = profile_intern_string(profile, binary_desc(code)->path),
+				 .name = profile_intern_string(profile, binary_name(code)),
+				 .code = code,
+				 .kind = binary_desc(code)->kind,
+			 });
 }
 
 // `place` may be NULL.
@@ -55,10 +47,11 @@ static uint64_t shown_address(const struct profile_frame *frame)
 static void name_frame(struct profile *profile, const struct profile_frame *frame,
 		       const struct naming *naming)
 {
-	struct profile_function outer = { .binary = frame->binary, .cpumode = frame->cpumode };
+	struct profile_function outer = { .cpumode = frame->cpumode };
 	const struct source_place *places = NULL;
 	size_t count = 0;
 	if (frame->binary) {
+		outer.binary = intern_binary(profile, frame->binary);
 		outer.symbol = binary_find_symbol(frame->binary, frame->offset);
 		if (naming->inlines || naming->lines)
 			count = binary_find_places(frame->binary, frame->offset, naming->lines,
@@ -89,7 +82,7 @@ static void name_frame(struct profile *profile, const struct profile_frame *fram
 }
 
 struct unnamed_binary {
-	const struct binary *binary;
+	const struct profile_binary *binary;
 	uint64_t frames, leaves;
 };
 
@@ -136,24 +129,51 @@ static void count_unnamed_frames(const struct profile *profile)
 		count_if_unnamed(profile, &counts, stack->frame, uses[id], 0);
 	}
 	vector_for_each(item, &counts.binaries)
-		health_count_unnamed(health,
-				     item->binary ? binary_desc(item->binary)->path : UNKNOWN_NAME,
+		health_count_unnamed(health, item->binary ? item->binary->path : UNKNOWN_NAME,
 				     item->frames, item->leaves);
 	vector_deinit(&counts.binaries);
 	id_map_deinit(&counts.positions);
 }
 
-static void find_last_comms(const struct profile *profile)
+// Cycles stop while a CPU idles, so a sample of a bursty program stands for less than one period of
+// the sampling frequency. The kernel's count of CPU time corrects that, if both cover the same.
+static double cycles_correction(const struct health *health, const struct perf_event_attr *attr)
 {
-	SCOPED(id_map_deinit) struct id_map last = { 0 };
-	for (size_t id = profile->threads.count - 1; id; id--) {
-		struct profile_thread *thread = &profile->threads.items[id];
-		struct id_entry *known =
-			id_map_put(&last, (uint64_t)thread->process << 32 | (uint32_t)thread->tid);
-		if (!known->number)
-			known->number = id;
-		thread->last_comm = profile->threads.items[known->number].comm;
+	if (!health->capture.cpu_counted_ns || !health->cpu_sampled_ns || attr->exclude_kernel ||
+	    attr->exclude_user || health_lost_samples(health))
+		return 1;
+	return (double)health->capture.cpu_counted_ns / (double)health->cpu_sampled_ns;
+}
+
+static double ns_per_period(const struct profile *profile, const struct event_desc *event)
+{
+	const struct event_tally *tally = &profile->builder->tallies.items[event->index];
+	if (profile->settings.branches)
+		return 0;
+	if (event->unit == UNIT_NS)
+		return 1;
+	if (event->role != EVENT_RUNNING || !event->attr.freq || !event->attr.sample_freq ||
+	    !tally->period)
+		return 0;
+	double seconds = (double)tally->count / (double)event->attr.sample_freq;
+	return seconds * NS_PER_S / (double)tally->period *
+	       cycles_correction(&profile->recording->health, &event->attr);
+}
+
+static void complete_events(struct profile *profile)
+{
+	profile_catch_up_with_events(profile);
+	vector_for_each(event, &profile->events) {
+		event->ns_per_period = ns_per_period(profile, event->desc);
+		event->role = EVENT_OTHER;
 	}
+	// Of two clocks, one with samples gets the role.
+	for (uint64_t least = 2; least--;)
+		vector_for_each(event, &profile->events)
+			if (event->total_count >= least &&
+			    (event->ns_per_period > 0 || event_is_wait(event->desc)) &&
+			    profile_role_is_open(profile, event->desc))
+				event->role = event->desc->role;
 }
 
 void profile_name(struct profile *profile, const struct naming *naming)
@@ -165,8 +185,7 @@ void profile_name(struct profile *profile, const struct naming *naming)
 		name_frame(profile, frame, naming);
 		frame->site_count = profile->sites.count - frame->first_site;
 	}
-	profile_complete_events(profile);
+	complete_events(profile);
 	profile_complete_processes(profile);
-	find_last_comms(profile);
 	count_unnamed_frames(profile);
 }

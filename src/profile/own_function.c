@@ -15,7 +15,7 @@ bool function_is_plumbing(const struct profile_function *function)
 	if (!function->binary || function->cpumode != PERF_RECORD_MISC_USER)
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-		if (text_starts_with(binary_name(function->binary), libraries[i]))
+		if (text_starts_with(function->binary->name, libraries[i]))
 			return true;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (text_starts_with(function->name, names[i]))

@@ -1,321 +1,30 @@
-// The tables of a profile, and how samples enter them.
-#include "base/text.h"
-#include "base/units.h"
+// The tables of a profile, and what can be read off them.
 #include "profile/builder.h"
-
-const char *profile_intern_string(struct profile *profile, const char *string)
-{
-	return string ? string_table_intern(&profile->builder->strings, string) : NULL;
-}
-
-uint32_t profile_intern_frame(struct profile *profile, const struct profile_frame *frame)
-{
-	struct hash_index *index = &profile->builder->frames;
-	uint64_t hash = hash_mix((uintptr_t)frame->binary, frame->offset);
-	uint32_t id;
-	for (struct hash_probe probe = hash_probe_start(index, hash);
-	     hash_probe_next(&probe, &id);) {
-		const struct profile_frame *known = &profile->frames.items[id];
-		if (known->offset == frame->offset && known->binary == frame->binary &&
-		    known->cpumode == frame->cpumode && known->is_return == frame->is_return &&
-		    known->is_cut == frame->is_cut)
-			return id;
-	}
-	hash_index_add(index, hash, profile->frames.count);
-	vector_push(&profile->frames, *frame);
-	return profile->frames.count - 1;
-}
-
-uint32_t profile_intern_stack(struct profile *profile, uint32_t frame, uint32_t caller)
-{
-	// Most stacks come in runs, each right after its caller. Those are found there and left out
-	// of the index, which then stays small enough for the cache.
-	const struct profile_stack *stacks = profile->stacks.items;
-	uint32_t id = caller + 1;
-	if (id < profile->stacks.count) {
-		if (stacks[id].frame == frame && stacks[id].caller == caller)
-			return id;
-		struct hash_index *index = &profile->builder->stacks;
-		uint64_t hash = hash_mix(frame, caller);
-		for (struct hash_probe probe = hash_probe_start(index, hash);
-		     hash_probe_next(&probe, &id);)
-			if (stacks[id].frame == frame && stacks[id].caller == caller)
-				return id;
-		hash_index_add(index, hash, profile->stacks.count);
-	}
-	vector_push(&profile->stacks, (struct profile_stack){ frame, caller });
-	return profile->stacks.count - 1;
-}
-
-uint32_t profile_intern_thread(struct profile *profile, const struct profile_thread *thread)
-{
-	struct hash_index *index = &profile->builder->threads;
-	uint64_t hash = hash_mix(hash_bytes(thread->comm, strlen(thread->comm)),
-				 (uint64_t)thread->process << 32 | (uint32_t)thread->tid);
-	uint32_t id;
-	for (struct hash_probe probe = hash_probe_start(index, hash);
-	     hash_probe_next(&probe, &id);) {
-		const struct profile_thread *known = &profile->threads.items[id];
-		if (known->tid == thread->tid && known->pid == thread->pid &&
-		    known->process == thread->process && text_equal(known->comm, thread->comm))
-			return id;
-	}
-	hash_index_add(index, hash, profile->threads.count);
-	vector_push(&profile->threads, *thread);
-	vector_last(&profile->threads)->comm = profile_intern_string(profile, thread->comm);
-	return profile->threads.count - 1;
-}
-
-uint32_t profile_add_entry(struct profile *profile, const struct profile_entry *entry)
-{
-	struct hash_index *index = &profile->builder->entries;
-	uint64_t hash = hash_bytes(entry, PROFILE_ENTRY_KEY_SIZE);
-	uint32_t id;
-	for (struct hash_probe probe = hash_probe_start(index, hash);
-	     hash_probe_next(&probe, &id);) {
-		struct profile_entry *known = &profile->entries.items[id];
-		if (memcmp(known, entry, PROFILE_ENTRY_KEY_SIZE) == 0) {
-			known->count += entry->count;
-			known->period += entry->period;
-			known->runqueue_ns += entry->runqueue_ns;
-			known->period_squares += entry->period_squares;
-			return id;
-		}
-	}
-	hash_index_add(index, hash, profile->entries.count);
-	memcpy(vector_add(&profile->entries), entry, sizeof *entry);
-	return profile->entries.count - 1;
-}
-
-static uint32_t add_frame(struct profile *profile, const struct frame *frame)
-{
-	return profile_intern_frame(profile, &(struct profile_frame){
-						     .binary = frame->binary,
-						     .offset = frame_lookup_offset(frame),
-						     .address = frame->address,
-						     .cpumode = frame->cpumode,
-						     .is_return = frame->is_return,
-					     });
-}
-
-static uint32_t stack_root(struct profile *profile, bool is_cut)
-{
-	if (!is_cut)
-		return 0;
-	uint32_t frame = profile_intern_frame(profile, &(struct profile_frame){ .is_cut = true });
-	return profile_intern_stack(profile, frame, 0);
-}
-
-static bool same_frame(const struct frame *a, const struct frame *b)
-{
-	return a->offset == b->offset && a->binary == b->binary && a->cpumode == b->cpumode &&
-	       a->is_return == b->is_return;
-}
-
-static uint32_t add_stack(struct profile *profile, const struct stack *stack)
-{
-	struct profile_builder *builder = profile->builder;
-	bool is_cut = stack->end != STACK_WHOLE;
-	size_t most =
-		is_cut == builder->recent_is_cut ? MIN(stack->depth, builder->recent.count) : 0;
-	size_t shared = 0;
-	while (shared < most && same_frame(&builder->recent.items[shared].frame,
-					   &stack->frames[stack->depth - 1 - shared]))
-		shared++;
-	builder->recent.count = shared;
-	builder->recent_is_cut = is_cut;
-
-	uint32_t id = shared ? vector_last(&builder->recent)->stack : stack_root(profile, is_cut);
-	for (size_t i = stack->depth - shared; i--;) {
-		const struct frame *frame = &stack->frames[i];
-		id = profile_intern_stack(profile, add_frame(profile, frame), id);
-		vector_push(&builder->recent, (struct recent_frame){ *frame, id });
-	}
-	return id;
-}
-
-static uint32_t add_thread(struct profile *profile, const struct task *task)
-{
-	struct profile_thread thread = {
-		.pid = task->pid,
-		.tid = task->tid,
-		.process = profile_task_process(profile, task),
-		.comm = task->comm,
-	};
-	return profile_intern_thread(profile, &thread);
-}
-
-static void describe_wait(struct profile *profile, const struct sample *sample,
-			  struct profile_entry *entry)
-{
-	const struct wait_fields *wait = &sample->fields->wait;
-	// Another tool's waits come without details.
-	entry->reason = wait->reason ? wait->reason : WAIT_UNKNOWN;
-	entry->unfinished = wait->unfinished;
-	entry->runqueue_ns =
-		wait->reason == WAIT_CPU ? sample->period : MIN(wait->runqueue_ns, sample->period);
-	if (!profile->settings.wakers)
-		return;
-	entry->waker_kind = wait->waker_kind;
-	if (wait->waker_kind == WAKER_THREAD || wait->waker_kind == WAKER_OUTSIDE)
-		entry->waker_thread = add_thread(profile, &sample->waker);
-	if (sample->waker_stack.depth)
-		entry->waker_stack = add_stack(profile, &sample->waker_stack);
-}
-
-// Sets all that does not depend on where the code was.
-static void describe_circumstances(struct profile *profile, const struct sample *sample,
-				   struct profile_entry *entry)
-{
-	const struct profile_settings *settings = &profile->settings;
-	uint64_t time_ns = sample->fields->time_ns;
-	entry->event = sample->event->index;
-	entry->thread = add_thread(profile, &sample->task);
-	if (settings->cpus)
-		entry->cpu = sample->fields->cpu;
-	if (settings->cgroups)
-		entry->cgroup = profile_intern_string(profile, sample->cgroup);
-	if (settings->time_quantum_ns)
-		entry->slice_ns = time_ns - time_ns % settings->time_quantum_ns;
-	if (settings->describe) {
-		struct buffer *text = &profile->builder->text;
-		text->size = 0;
-		settings->describe(settings->describe_context, sample, text);
-		entry->description = profile_intern_string(profile, buffer_text(text));
-	}
-	if (event_is_wait(sample->event))
-		describe_wait(profile, sample, entry);
-}
-
-static void add_branches(struct profile *profile, const struct sample *sample,
-			 struct profile_entry *entry)
-{
-	entry->count = entry->period = 1;
-	entry->period_squares = 1;
-	entry->runqueue_ns = 0;
-	for (size_t i = 0; i < sample->fields->branches.count; i++) {
-		struct branch branch = branch_at(&sample->fields->branches, i);
-		struct frame from = sample_locate(sample, branch.from);
-		struct frame to = sample_locate(sample, branch.to);
-		entry->leaf = add_frame(profile, &to);
-		entry->stack = profile_intern_stack(profile, entry->leaf, 0);
-		entry->branch_source = add_frame(profile, &from);
-		entry->predicted = branch.predicted;
-		entry->mispredicted = branch.mispredicted;
-		entry->in_transaction = branch.in_transaction;
-		entry->aborted = branch.aborted;
-		entry->branch_cycles = branch.cycles;
-		profile_add_entry(profile, entry);
-	}
-}
-
-static void add_whole_sample(struct profile *profile, const struct sample *sample,
-			     struct profile_entry *entry)
-{
-	bool stacks = profile->settings.stacks;
-	entry->leaf = add_frame(profile, &sample->leaf);
-	if (stacks && sample->stack.depth) {
-		entry->stack = add_stack(profile, &sample->stack);
-	} else {
-		uint32_t root = stack_root(profile, stacks && sample->stack.end != STACK_WHOLE);
-		entry->stack = profile_intern_stack(profile, entry->leaf, root);
-	}
-	entry->count = 1;
-	entry->period = sample->period;
-	entry->period_squares = (double)sample->period * (double)sample->period;
-	uint32_t id = profile_add_entry(profile, entry);
-	if (profile->settings.timeline)
-		vector_push(&profile->moments, (struct profile_moment){
-						       .time_ns = sample->fields->time_ns,
-						       .period = sample->period,
-						       .entry = id,
-						       .summed = sample->fields->wait.summed,
-					       });
-}
-
-static void extend_span(struct profile *profile, const struct sample *sample)
-{
-	uint64_t end_ns = sample->fields->time_ns, start_ns = end_ns;
-	if (!end_ns)
-		return;
-	if (event_is_wait(sample->event) && !sample->fields->wait.summed && sample->period < end_ns)
-		start_ns -= sample->period;
-	profile->start_ns = profile->start_ns ? MIN(profile->start_ns, start_ns) : start_ns;
-	profile->end_ns = MAX(profile->end_ns, end_ns);
-}
-
-// In pipe mode, events arrive among the records.
-static void catch_up_with_events(struct profile *profile)
-{
-	for (size_t i = profile->events.count; i < profile->recording->events.count; i++) {
-		vector_add(&profile->events)->desc = profile->recording->events.items[i];
-		vector_add(&profile->builder->tallies);
-	}
-}
-
-static struct error *take_sample(struct sink *sink, const struct sample *sample)
-{
-	struct profile *profile = CONTAINER_OF(sink, struct profile_builder, sink)->profile;
-	const struct profile_settings *settings = &profile->settings;
-	if (settings->filter && !filter_in_range(settings->filter, sample))
-		return NULL;
-	catch_up_with_events(profile);
-	struct profile_event *event = &profile->events.items[sample->event->index];
-	struct event_tally *tally = &profile->builder->tallies.items[sample->event->index];
-	uint64_t count = settings->branches ? sample->fields->branches.count : 1;
-	uint64_t period = settings->branches ? count : sample->period;
-	// Every other sum is part of this one, so none of them can wrap either.
-	if (__builtin_add_overflow(tally->period, period, &tally->period))
-		return error_hint(error_create(0, "the periods of '%s' add up to more than 64 bits",
-					       sample->event->name),
-				  "the recording is damaged; 'dwell script' shows each sample");
-	tally->count += count;
-	event->total_count += count;
-	event->total_period += period;
-	if (settings->filter && !filter_matches(settings->filter, sample))
-		return NULL;
-	event->count += count;
-	event->period += period;
-	extend_span(profile, sample);
-
-	struct profile_entry entry;
-	memset(&entry, 0, sizeof entry);
-	describe_circumstances(profile, sample, &entry);
-	if (settings->branches)
-		add_branches(profile, sample, &entry);
-	else
-		add_whole_sample(profile, sample, &entry);
-	return NULL;
-}
-
-static struct error *take_sideband(struct sink *sink, const struct sideband_event *sideband)
-{
-	profile_follow_process(CONTAINER_OF(sink, struct profile_builder, sink)->profile, sideband);
-	return NULL;
-}
 
 struct profile *profile_create(struct recording *recording, const struct profile_settings *settings)
 {
 	struct profile *profile = NEW(struct profile);
-	profile->settings = *settings;
-	profile->recording = recording;
-	profile->builder = NEW(struct profile_builder);
-	profile->builder->profile = profile;
-	profile->builder->sink = (struct sink){
-		.wants_stacks = settings->stacks || settings->wakers,
-		.sample = take_sample,
-		.sideband = take_sideband,
-	};
+	struct profile_builder *builder = NEW(struct profile_builder);
+	*profile = (struct profile){ .settings = *settings,
+				     .recording = recording,
+				     .builder = builder };
+	builder->profile = profile;
 	// Row 0 of each table stands for "none".
 	vector_add(&profile->processes);
+	vector_add(&profile->tracks);
 	vector_add(&profile->threads);
+	vector_add(&profile->binaries);
 	vector_add(&profile->frames);
 	vector_add(&profile->stacks);
 	vector_add(&profile->sites);
 	vector_add(&profile->functions);
-	vector_add(&profile->builder->lives);
-	profile->builder->named_frames = 1;
-	catch_up_with_events(profile);
+	vector_add(&profile->label_values);
+	vector_add(&builder->lives);
+	vector_add(&builder->binaries);
+	struct label_set no_labels = { 0 };
+	intern(&profile->label_sets, no_labels);
+	builder->named_frames = 1;
+	profile_catch_up_with_events(profile);
 	return profile;
 }
 
@@ -323,74 +32,142 @@ void profile_destroy(struct profile *profile)
 {
 	if (!profile)
 		return;
-	struct profile_builder *builder = profile->builder;
 	vector_deinit(&profile->events);
-	vector_deinit(&builder->tallies);
-	vector_deinit(&profile->processes);
-	vector_deinit(&profile->threads);
-	vector_deinit(&profile->frames);
-	vector_deinit(&profile->stacks);
-	vector_deinit(&profile->entries);
+	interned_deinit(&profile->processes);
+	interned_deinit(&profile->tracks);
+	interned_deinit(&profile->threads);
+	vector_deinit(&profile->binaries);
+	interned_deinit(&profile->frames);
+	interned_deinit(&profile->stacks);
+	interned_deinit(&profile->entries);
 	vector_deinit(&profile->moments);
 	vector_deinit(&profile->sites);
-	vector_deinit(&profile->functions);
-	hash_index_deinit(&builder->frames);
-	hash_index_deinit(&builder->stacks);
-	hash_index_deinit(&builder->threads);
-	hash_index_deinit(&builder->entries);
-	hash_index_deinit(&builder->functions);
+	interned_deinit(&profile->functions);
+	interned_deinit(&profile->label_values);
+	interned_deinit(&profile->label_sets);
+
+	struct profile_builder *builder = profile->builder;
+	vector_deinit(&builder->tallies);
 	string_table_deinit(&builder->strings);
+	arena_deinit(&builder->arena);
+	interned_deinit(&builder->binaries);
 	id_map_deinit(&builder->processes_by_serial);
 	id_map_deinit(&builder->processes_by_pid);
 	vector_deinit(&builder->lives);
 	vector_deinit(&builder->recent);
 	buffer_deinit(&builder->text);
+	recording_destroy(builder->merged_events);
+	interned_deinit(&builder->merged_sites);
 	free(builder);
 	free(profile);
 }
 
-struct sink *profile_as_sink(struct profile *profile)
+void profile_catch_up_with_events(struct profile *profile)
 {
-	return &profile->builder->sink;
+	for (size_t i = profile->events.count; i < profile->recording->events.count; i++) {
+		vector_add(&profile->events)->desc = profile->recording->events.items[i];
+		vector_add(&profile->builder->tallies);
+	}
 }
 
-static double ns_per_period(const struct profile *profile, const struct event_desc *event)
+const char *profile_intern_string(struct profile *profile, const char *string)
 {
-	const struct event_tally *tally = &profile->builder->tallies.items[event->index];
-	if (profile->settings.branches)
-		return 0;
-	if (event->unit == UNIT_NS)
-		return 1;
-	if (event->role != EVENT_RUNNING || !event->attr.freq || !event->attr.sample_freq ||
-	    !tally->period)
-		return 0;
-	double seconds = (double)tally->count / (double)event->attr.sample_freq;
-	return seconds * NS_PER_S / (double)tally->period;
+	return string ? string_table_intern(&profile->builder->strings, string) : NULL;
 }
 
-void profile_complete_events(struct profile *profile)
+const struct profile_binary *profile_intern_binary(struct profile *profile,
+						   struct profile_binary binary)
 {
-	catch_up_with_events(profile);
+	binary.id = intern_by_key(&profile->builder->binaries, binary, kind);
+	if (binary.id == profile->binaries.count) {
+		struct profile_binary *kept = arena_alloc(&profile->builder->arena, sizeof *kept);
+		*kept = binary;
+		vector_push(&profile->binaries, kept);
+	}
+	return profile->binaries.items[binary.id];
+}
+
+uint32_t profile_intern_thread(struct profile *profile, struct profile_thread thread)
+{
+	thread.comm = profile_intern_string(profile, thread.comm);
+	size_t known = profile->threads.count;
+	uint32_t id = intern_by_key(&profile->threads, thread, process);
+	if (id == known) {
+		struct profile_track track = { thread.process, thread.tid };
+		uint32_t track_id = intern_by_key(&profile->tracks, track, tid);
+		profile->threads.items[id].track = track_id;
+		profile->tracks.items[track_id].comm = thread.comm;
+	}
+	return id;
+}
+
+uint32_t profile_intern_label(struct profile *profile, struct label_value value)
+{
+	value.text = profile_intern_string(profile, value.text);
+	return intern(&profile->label_values, value);
+}
+
+uint32_t profile_add_entry(struct profile *profile, const struct profile_entry *entry)
+{
+	size_t known = profile->entries.count;
+	uint32_t id = intern_by_key(&profile->entries, *entry, aborted);
+	if (id < known) {
+		struct profile_entry *sums = &profile->entries.items[id];
+		sums->count += entry->count;
+		sums->period += entry->period;
+		sums->runqueue_ns += entry->runqueue_ns;
+		sums->period_squares += entry->period_squares;
+	}
+	return id;
+}
+
+const struct profile_event *profile_find_event(const struct profile *profile, enum event_role role)
+{
 	vector_for_each(event, &profile->events)
-		event->ns_per_period = ns_per_period(profile, event->desc);
-}
-
-const struct profile_event *profile_running_event(const struct profile *profile)
-{
-	const struct profile_event *best = NULL;
-	vector_for_each(event, &profile->events)
-		if (event->ns_per_period > 0 && !event_is_wait(event->desc) &&
-		    (!best || (!best->total_count && event->total_count)))
-			best = event;
-	return best;
-}
-
-const struct profile_event *profile_waiting_event(const struct profile *profile)
-{
-	vector_for_each(event, &profile->events)
-		if (event_is_wait(event->desc))
+		if (event->role == role)
 			return event;
 	return NULL;
+}
+
+bool profile_role_is_open(const struct profile *profile, const struct event_desc *desc)
+{
+	vector_for_each(event, &profile->events)
+		if (event->role == desc->role && !events_are_complementary(event->desc, desc))
+			return false;
+	return true;
+}
+
+const char *profile_waker_name(const struct profile *profile, const struct profile_entry *entry)
+{
+	return entry->waker_thread ? profile->threads.items[entry->waker_thread].comm :
+				     waker_kind_name(entry->waker_kind);
+}
+
+static uint32_t track_of(const struct profile *profile, const struct profile_moment *moment)
+{
+	return profile->threads.items[profile->entries.items[moment->entry].thread].track;
+}
+
+struct track_moments profile_moments_by_track(const struct profile *profile)
+{
+	struct track_moments sorted = {
+		.order = memory_alloc(profile->moments.count, sizeof(uint32_t)),
+		.starts = memory_alloc(profile->tracks.count + 1, sizeof(uint32_t)),
+	};
+	// A counting sort: each track's end is found first, and moves down to become its start.
+	vector_for_each(moment, &profile->moments)
+		sorted.starts[track_of(profile, moment)]++;
+	for (size_t track = 1; track <= profile->tracks.count; track++)
+		sorted.starts[track] += sorted.starts[track - 1];
+	for (size_t i = profile->moments.count; i--;)
+		sorted.order[--sorted.starts[track_of(profile, &profile->moments.items[i])]] = i;
+	return sorted;
+}
+
+void track_moments_deinit(struct track_moments *moments)
+{
+	free(moments->order);
+	free(moments->starts);
 }
 
 uint32_t profile_user_stack(const struct profile *profile, uint32_t stack)

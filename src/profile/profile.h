@@ -3,6 +3,7 @@
 // table but `events` and `entries`, and that row is zeroed.
 #pragma once
 
+#include "base/interned.h"
 #include "base/string_table.h"
 #include "profile/filter.h"
 #include "stream/sink.h"
@@ -11,28 +12,42 @@
 struct profile_settings {
 	bool stacks; // Otherwise every stack is just its leaf.
 	bool wakers;
-	bool cpus, cgroups;
+	struct label_settings labels; // A wait's reason is always kept.
 	// An entry for each recorded branch, with a period of 1, in place of one for the sample.
 	bool branches;
-	uint64_t time_quantum_ns; // Slices of time of this length.
-	// Appends a text by which samples are kept apart, such as a tracepoint's fields. Or NULL.
-	void (*describe)(void *context, const struct sample *sample, struct buffer *out);
-	void *describe_context;
 	bool timeline; // Fill `moments`.
 	const struct filter *filter; // Or NULL.
+};
+
+struct profile_binary {
+	const char *path, *name; // As binary_desc and binary_name give them.
+	struct binary *code; // To read instructions and source with. NULL in a merged profile.
+	const char *build_id; // Only in a merged profile: in hex, and empty if not known.
+	enum binary_kind kind;
+	uint32_t id;
 };
 
 struct profile_function {
 	// Demangled. Code with no symbol and no known range is named by its address, as perf does:
 	// "0x0000000000004290". Names from a target may hold any bytes.
 	const char *name;
-	struct binary *binary; // NULL where nothing was mapped, and for TRUNCATED_NAME.
-	// For an inlined function, that of a function it is in. Or NULL.
-	const struct symbol *symbol;
+	const struct profile_binary
+		*binary; // NULL where nothing was mapped, and for TRUNCATED_NAME.
+	// Its symbol's offset, which tells two static functions of one name apart. It is 0 if
+	// inlined, so that all copies are one function.
+	uint64_t start;
 	uint8_t cpumode;
 	bool inlined;
 	bool named; // By a real symbol or by debug information.
+	// For an inlined function, that of a function it is in. Or NULL.
+	const struct symbol *symbol;
 };
+
+static inline bool function_in_kernel(const struct profile_function *function)
+{
+	return function->cpumode == PERF_RECORD_MISC_KERNEL ||
+	       function->cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+}
 
 // A function and a line in it.
 struct profile_site {
@@ -43,12 +58,12 @@ struct profile_site {
 
 // One address. With inlining it is several sites, innermost first.
 struct profile_frame {
-	struct binary *binary;
+	struct binary *binary; // NULL in a merged profile: see its functions.
 	uint64_t offset; // To look up.
-	uint64_t address; // In the first process that was seen there.
 	uint8_t cpumode;
 	bool is_return;
 	bool is_cut; // It is no address, but the root of a cut stack.
+	uint64_t address; // In the first process that was seen there.
 	uint32_t first_site, site_count; // Set by profile_name; then there is at least one.
 };
 
@@ -59,19 +74,27 @@ struct profile_stack {
 };
 
 struct profile_process {
-	int32_t pid;
-	uint32_t parent; // 0 if it is not in the profile.
+	const char *host; // Only in a merged profile, and NULL if not known.
 	const char *comm; // The last that its main thread had.
 	const char *command_line; // The last, quoted as for a shell; NULL if not recorded.
-	uint64_t start_ns, end_ns; // Its fork and exit, or else the recording's ends.
+	int32_t pid;
+	uint32_t parent; // 0 if it is not in the profile.
+	uint64_t start_ns, end_ns; // Its fork and exit, or else the recording's ends. 0 if merged.
+};
+
+// One thread under all of its names.
+struct profile_track {
+	uint32_t process;
+	int32_t tid;
+	const char *comm; // The last.
 };
 
 // One thread under one name: a thread that execs or is renamed has several.
 struct profile_thread {
+	const char *comm;
 	int32_t pid, tid;
 	uint32_t process; // 0 for a waker outside the target.
-	const char *comm;
-	const char *last_comm; // Of all its names. Set by profile_name.
+	uint32_t track;
 };
 
 // Samples that agree in all that the settings keep apart. Fields that are not kept are 0.
@@ -80,23 +103,18 @@ struct profile_entry {
 	uint32_t thread;
 	uint32_t leaf; // The frame of the sample's own address; for a branch, its target.
 	uint32_t stack; // Never 0.
+	uint32_t labels; // In `label_sets`.
+	uint32_t waker_thread, waker_stack;
+	uint32_t branch_source; // A frame.
+	uint16_t branch_cycles;
 	uint8_t reason; // enum wait_reason; WAIT_NONE while running.
 	uint8_t waker_kind; // enum waker_kind.
 	bool unfinished; // The thread was still waiting when it was sampled.
-	bool predicted, mispredicted, in_transaction, aborted; // Of a branch.
-	uint16_t branch_cycles;
-	uint32_t branch_source; // A frame.
-	uint32_t waker_thread, waker_stack;
-	int32_t cpu;
-	const char *cgroup, *description; // Equal texts have equal pointers.
-	uint64_t slice_ns; // Where its slice of time starts.
+	bool predicted, mispredicted, in_transaction, aborted; // Of a branch. The key ends here.
 	// The sums.
 	uint64_t count, period, runqueue_ns;
 	double period_squares; // Tells the sampling error.
 };
-
-// The bytes of an entry that tell it from others: all but the sums.
-#define PROFILE_ENTRY_KEY_SIZE offsetof(struct profile_entry, count)
 
 // One sample. They are in time order; a wait is at its end.
 struct profile_moment {
@@ -107,8 +125,13 @@ struct profile_moment {
 
 struct profile_event {
 	const struct event_desc *desc;
+	// The event's own, unless that would count some time twice, as with two clocks, or its
+	// periods cannot be turned into time. Then it is EVENT_OTHER.
+	enum event_role role;
+	uint32_t part; // In a merged profile: the first of the recordings that had it, from 0.
 	uint64_t count, period; // Of its entries.
 	uint64_t total_count, total_period; // With those that filter_matches turned away.
+	double filtered_squares; // Of the periods of those.
 	// Turns a period into time: 1 for clocks and waits; for cycles and the like, by the
 	// sampling frequency. 0 if the event says nothing about time.
 	double ns_per_period;
@@ -118,14 +141,18 @@ struct profile {
 	struct profile_settings settings;
 	struct recording *recording;
 	VECTOR(struct profile_event) events; // As in the recording.
-	VECTOR(struct profile_process) processes;
-	VECTOR(struct profile_thread) threads;
-	VECTOR(struct profile_frame) frames;
-	VECTOR(struct profile_stack) stacks;
-	VECTOR(struct profile_entry) entries;
+	INTERNED(struct profile_process) processes;
+	INTERNED(struct profile_track) tracks;
+	INTERNED(struct profile_thread) threads;
+	VECTOR(const struct profile_binary *) binaries;
+	INTERNED(struct profile_frame) frames;
+	INTERNED(struct profile_stack) stacks;
+	INTERNED(struct profile_entry) entries;
 	VECTOR(struct profile_moment) moments;
 	VECTOR(struct profile_site) sites;
-	VECTOR(struct profile_function) functions;
+	INTERNED(struct profile_function) functions;
+	INTERNED(struct label_value) label_values;
+	INTERNED(struct label_set) label_sets;
 	uint64_t start_ns, end_ns; // Of all samples, and of the waits that they stand for.
 	struct profile_builder *builder; // Private.
 };
@@ -182,6 +209,50 @@ uint32_t profile_user_stack(const struct profile *profile, uint32_t stack);
 // Replaces the contents of `sites` with the ids of a stack's sites, leaf first.
 void profile_stack_sites(const struct profile *profile, uint32_t stack, u32_vector *sites);
 
-// The event that tells where the CPU time went, and the one with the waits; NULL if there is none.
-const struct profile_event *profile_running_event(const struct profile *profile);
-const struct profile_event *profile_waiting_event(const struct profile *profile);
+// The first event with a role, or NULL. On a hybrid CPU, each kind of core has a running event.
+const struct profile_event *profile_find_event(const struct profile *profile, enum event_role role);
+
+static inline const struct profile_event *profile_running_event(const struct profile *profile)
+{
+	return profile_find_event(profile, EVENT_RUNNING);
+}
+
+static inline const struct profile_event *profile_waiting_event(const struct profile *profile)
+{
+	return profile_find_event(profile, EVENT_WAITING);
+}
+
+// The time that some of an event's period stands for.
+static inline uint64_t event_time_ns(const struct profile_event *event, uint64_t period)
+{
+	return event->ns_per_period == 1 ?
+		       period :
+		       (uint64_t)MIN((double)period * event->ns_per_period, 0x1p63);
+}
+
+// The same for an entry, but 0 unless it is running or waiting: these add up to wall time.
+static inline uint64_t profile_time_ns(const struct profile *profile,
+				       const struct profile_entry *entry, uint64_t period)
+{
+	const struct profile_event *event = &profile->events.items[entry->event];
+	return event->role == EVENT_OTHER ? 0 : event_time_ns(event, period);
+}
+
+// NULL if the entry's samples lack the label, or it was not kept. Equal values have one address.
+static inline const struct label_value *
+profile_label(const struct profile *profile, const struct profile_entry *entry, enum label label)
+{
+	uint32_t id = profile->label_sets.items[entry->labels].values[label];
+	return id ? &profile->label_values.items[id] : NULL;
+}
+
+// A wait's waker in a word: a thread's name, "[timer]" and so on.
+const char *profile_waker_name(const struct profile *profile, const struct profile_entry *entry);
+
+// The moments of track T are moments[order[starts[T]]] up to moments[order[starts[T + 1]]].
+struct track_moments {
+	uint32_t *order, *starts;
+};
+
+struct track_moments profile_moments_by_track(const struct profile *profile);
+void track_moments_deinit(struct track_moments *moments); // Usable as a guard.

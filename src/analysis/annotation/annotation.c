@@ -16,8 +16,8 @@ static bool weigh(const struct profile *profile, const struct table_settings *se
 		return false;
 	if (!settings->wall)
 		return entry->event == settings->event;
-	out->period = (uint64_t)((double)entry->period * event->ns_per_period);
-	return event == profile_running_event(profile) || event == profile_waiting_event(profile);
+	out->period = event_time_ns(event, entry->period);
+	return event->role != EVENT_OTHER;
 }
 
 static uint32_t instruction_at(const struct listing *listing, const struct profile *profile,

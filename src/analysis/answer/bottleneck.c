@@ -151,7 +151,9 @@ static void find_busiest_comm(const struct timelines *timelines, struct bottlene
 	SCOPED(id_map_deinit) struct id_map sums = { 0 };
 	uint64_t total_ns = 0, most_ns = 0;
 	vector_for_each(timeline, &timelines->all) {
-		const char *comm = timelines->profile->threads.items[timeline->thread].last_comm;
+		const struct profile *profile = timelines->profile;
+		const char *comm =
+			profile->tracks.items[profile->threads.items[timeline->thread].track].comm;
 		uint64_t sum_ns = id_map_put(&sums, hash_text(comm))->number +=
 			timeline->running_ns;
 		total_ns += timeline->running_ns;

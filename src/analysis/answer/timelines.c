@@ -3,12 +3,7 @@
 uint64_t timelines_weigh(const struct timelines *timelines, const struct profile_entry *entry,
 			 uint64_t period)
 {
-	const struct profile_event *running = timelines->running;
-	if (entry->reason != WAIT_NONE)
-		return period;
-	if (!running || entry->event != running->desc->index)
-		return 0;
-	return (uint64_t)((double)period * running->ns_per_period);
+	return profile_time_ns(timelines->profile, entry, period);
 }
 
 static void assign_threads(struct timelines *timelines)

@@ -17,28 +17,28 @@ static double share_of(struct diff_part part, struct diff_part whole)
 }
 
 // How much heavier than the whole's some samples are, on average by weight; 0 if there are none.
-static double coarseness(double period, double squares, struct diff_part whole)
+static double relative_weight(double period, double squares, struct diff_part whole)
 {
 	return period > 0 && squares > 0 ? squares / period / (whole.squares / whole.period) : 0;
 }
 
-// That of the samples in a part, and of all others.
-struct texture {
+// The relative weight of the samples in a part, and of all others.
+struct sample_weights {
 	double inside, outside;
 };
 
-static struct texture texture_of(struct diff_part part, struct diff_part whole)
+static struct sample_weights sample_weights_of(struct diff_part part, struct diff_part whole)
 {
-	return (struct texture){
-		coarseness(part.period, part.squares, whole),
-		coarseness(whole.period - part.period, whole.squares - part.squares, whole),
+	return (struct sample_weights){
+		relative_weight(part.period, part.squares, whole),
+		relative_weight(whole.period - part.period, whole.squares - part.squares, whole),
 	};
 }
 
 // The variance of a part's share if its true value is `share`, times the number of samples.
-static double spread(struct texture texture, double share)
+static double spread(struct sample_weights weights, double share)
 {
-	return share * (1 - share) * ((1 - share) * texture.inside + share * texture.outside);
+	return share * (1 - share) * ((1 - share) * weights.inside + share * weights.outside);
 }
 
 struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_whole,
@@ -53,18 +53,19 @@ struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_
 	double first_grain = before_whole.squares / before_whole.period / before_whole.period;
 	double second_grain = after_whole.squares / after_whole.period / after_whole.period;
 	// A profile that happened to miss the part's heavy samples would seem too precise.
-	struct texture one = texture_of(before, before_whole);
-	struct texture other = texture_of(after, after_whole);
-	struct texture texture = { MAX(one.inside, other.inside), MAX(one.outside, other.outside) };
+	struct sample_weights one = sample_weights_of(before, before_whole);
+	struct sample_weights other = sample_weights_of(after, after_whole);
+	struct sample_weights weights = { MAX(one.inside, other.inside),
+					  MAX(one.outside, other.outside) };
 	// If nothing changed, both estimate one share; each counts by how precise it is.
 	double grains = first_grain + second_grain;
 	double common = (first * second_grain + second * first_grain) / grains;
 	// Samples are whole, so the normal curve is too narrow where there are few. The larger
 	// variance, and half a sample on each side, make up for that.
-	double pooled = spread(texture, common) * grains;
+	double pooled = spread(weights, common) * grains;
 	double apart =
-		spread(texture, first) * first_grain + spread(texture, second) * second_grain;
-	double step = grains / 2 * ((1 - common) * texture.inside + common * texture.outside);
+		spread(weights, first) * first_grain + spread(weights, second) * second_grain;
+	double step = grains / 2 * ((1 - common) * weights.inside + common * weights.outside);
 	double drift = DIFF_DRIFT * common * (1 - common);
 	// Bonferroni's bound holds also for parts that depend on each other, such as callers.
 	double factor =

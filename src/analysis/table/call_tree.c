@@ -1,15 +1,15 @@
-// Each node owns a run of cursors, one for each trail through it. Expanding it groups them by their
-// next site, so the work is in proportion to what is shown.
+// Each node owns a run of cursors, one for each stack group through it. Expanding it splits them by
+// their next site, so the work is in proportion to what is shown.
 //
-// The trails through a row lie scattered over a table that may be far larger than the cache. So a
-// cursor carries its trail's weight and the next few sites, and most levels read only the cursors.
+// The groups through a row lie scattered over a table that may be far larger than the cache. So a
+// cursor carries its group's weight and the next few sites, and most levels read only the cursors.
 #include "analysis/table/call_tree.h"
 
 #include "analysis/table/table_index.h"
 
 enum { WINDOW = 3, LOOK_AHEAD = 16 };
 
-struct trail_cursor {
+struct stack_cursor {
 	struct call_weight weight;
 	uint32_t sites[WINDOW]; // By depth, modulo WINDOW. 0 from the end of the stack on.
 	uint32_t position; // In the table's steps, of what follows those sites.
@@ -20,25 +20,25 @@ struct call_tree {
 	struct call_tree_settings settings;
 	struct call_node root;
 	struct arena nodes;
-	VECTOR(struct trail_cursor) cursors;
-	// For grouping: the nodes so far, and a copy of the cursors.
-	VECTOR(struct call_node) groups;
-	struct id_map groups_by_site;
-	VECTOR(struct trail_cursor) moved;
-	u32_vector arrivals; // The group of each.
+	VECTOR(struct stack_cursor) cursors;
+	// For splitting: the children so far, and a copy of the cursors.
+	VECTOR(struct call_node) branches;
+	struct id_map branches_by_site;
+	VECTOR(struct stack_cursor) moved;
+	u32_vector arrivals; // The branch of each.
 };
 
-// The first step that the tree shows of a trail, or the 0 beside it if there is none.
+// The first step that the tree shows of a group, or the 0 beside it if there is none.
 static uint32_t start_position(const struct call_tree *tree, const struct row_state *row,
-			       const struct passage *passage)
+			       const struct occurrence *occurrence)
 {
-	const struct trail *trail = &tree->index->trails.items[passage->trail];
-	bool is_whole = tree->settings.whole_stacks && trail->own_place == row->place;
+	const struct stack_group *group = &tree->index->groups.items[occurrence->group];
+	bool is_whole = tree->settings.whole_stacks && group->own_place == row->place;
 	if (tree->settings.callers)
-		return is_whole || !passage->innermost ? trail->first : passage->innermost;
+		return is_whole || !occurrence->innermost ? group->first : occurrence->innermost;
 	if (is_whole)
-		return trail->first + trail->depth - 1;
-	return passage->outermost ? passage->outermost : trail->first - 1;
+		return group->first + group->depth - 1;
+	return occurrence->outermost ? occurrence->outermost : group->first - 1;
 }
 
 struct call_tree *call_tree_create(const struct table *table, const struct table_row *row,
@@ -48,17 +48,17 @@ struct call_tree *call_tree_create(const struct table *table, const struct table
 	tree->index = table->index;
 	tree->settings = *settings;
 	const struct row_state *state = &table->index->rows.items[row->id];
-	const struct trail *trails = table->index->trails.items;
-	const struct passage *passages = state->passages.items;
-	size_t count = state->passages.count;
+	const struct stack_group *groups = table->index->groups.items;
+	const struct occurrence *occurrences = state->occurrences.items;
+	size_t count = state->occurrences.count;
 	vector_reserve(&tree->cursors, count);
 	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(&trails[passages[MIN(i + LOOK_AHEAD, count - 1)].trail]);
-		const struct trail *trail = &trails[passages[i].trail];
-		if (trail->column == 0)
-			tree->cursors.items[tree->cursors.count++] = (struct trail_cursor){
-				.weight = { trail->weight.count, trail->weight.period },
-				.position = start_position(tree, state, &passages[i]),
+		__builtin_prefetch(&groups[occurrences[MIN(i + LOOK_AHEAD, count - 1)].group]);
+		const struct stack_group *group = &groups[occurrences[i].group];
+		if (group->column == 0)
+			tree->cursors.items[tree->cursors.count++] = (struct stack_cursor){
+				.weight = { group->weight.count, group->weight.period },
+				.position = start_position(tree, state, &occurrences[i]),
 			};
 	}
 	tree->root.total =
@@ -73,8 +73,8 @@ void call_tree_destroy(struct call_tree *tree)
 		return;
 	arena_deinit(&tree->nodes);
 	vector_deinit(&tree->cursors);
-	vector_deinit(&tree->groups);
-	id_map_deinit(&tree->groups_by_site);
+	vector_deinit(&tree->branches);
+	id_map_deinit(&tree->branches_by_site);
 	vector_deinit(&tree->moved);
 	vector_deinit(&tree->arrivals);
 	free(tree);
@@ -86,7 +86,7 @@ struct call_node *call_tree_root(struct call_tree *tree)
 	return &tree->root;
 }
 
-static void read_next_sites(const struct call_tree *tree, struct trail_cursor *cursors,
+static void read_next_sites(const struct call_tree *tree, struct stack_cursor *cursors,
 			    uint32_t count)
 {
 	const uint32_t *steps = tree->index->steps.items;
@@ -104,7 +104,7 @@ static void read_next_sites(const struct call_tree *tree, struct trail_cursor *c
 	}
 }
 
-static bool stay_together(const struct trail_cursor *cursors, uint32_t count, size_t slot)
+static bool stay_together(const struct stack_cursor *cursors, uint32_t count, size_t slot)
 {
 	for (uint32_t i = 1; i < count; i++)
 		if (cursors[i].sites[slot] != cursors->sites[slot])
@@ -112,40 +112,41 @@ static bool stay_together(const struct trail_cursor *cursors, uint32_t count, si
 	return true;
 }
 
-static uint32_t find_group(struct call_tree *tree, uint32_t site)
+static uint32_t find_branch(struct call_tree *tree, uint32_t site)
 {
-	struct id_entry *known = id_map_put(&tree->groups_by_site, site);
+	struct id_entry *known = id_map_put(&tree->branches_by_site, site);
 	// What earlier expansions left in the map is told by its site.
-	if (known->number >= tree->groups.count || tree->groups.items[known->number].site != site) {
-		known->number = tree->groups.count;
-		vector_add(&tree->groups)->site = site;
+	if (known->number >= tree->branches.count ||
+	    tree->branches.items[known->number].site != site) {
+		known->number = tree->branches.count;
+		vector_add(&tree->branches)->site = site;
 	}
 	return known->number;
 }
 
-// Fills `groups`, and sorts the node's cursors by group.
-static void group_cursors(struct call_tree *tree, const struct call_node *node, size_t slot)
+// Fills `branches`, and sorts the node's cursors by branch.
+static void split_cursors(struct call_tree *tree, const struct call_node *node, size_t slot)
 {
-	const struct trail_cursor *cursors = &tree->cursors.items[node->first_cursor];
+	const struct stack_cursor *cursors = &tree->cursors.items[node->first_cursor];
 	vector_reserve(&tree->arrivals, node->cursor_count);
 	vector_reserve(&tree->moved, node->cursor_count);
 	for (uint32_t i = 0; i < node->cursor_count; i++) {
-		tree->arrivals.items[i] = find_group(tree, cursors[i].sites[slot]);
+		tree->arrivals.items[i] = find_branch(tree, cursors[i].sites[slot]);
 		tree->moved.items[i] = cursors[i];
-		struct call_node *group = &tree->groups.items[tree->arrivals.items[i]];
-		group->cursor_count++;
-		group->total.count += cursors[i].weight.count;
-		group->total.period += cursors[i].weight.period;
+		struct call_node *branch = &tree->branches.items[tree->arrivals.items[i]];
+		branch->cursor_count++;
+		branch->total.count += cursors[i].weight.count;
+		branch->total.period += cursors[i].weight.period;
 	}
 	uint32_t next = node->first_cursor;
-	vector_for_each(group, &tree->groups) {
-		group->first_cursor = next;
-		next += group->cursor_count;
-		group->cursor_count = 0;
+	vector_for_each(branch, &tree->branches) {
+		branch->first_cursor = next;
+		next += branch->cursor_count;
+		branch->cursor_count = 0;
 	}
 	for (uint32_t i = 0; i < node->cursor_count; i++) {
-		struct call_node *group = &tree->groups.items[tree->arrivals.items[i]];
-		tree->cursors.items[group->first_cursor + group->cursor_count++] =
+		struct call_node *branch = &tree->branches.items[tree->arrivals.items[i]];
+		tree->cursors.items[branch->first_cursor + branch->cursor_count++] =
 			tree->moved.items[i];
 	}
 }
@@ -162,11 +163,11 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
 	if (node->expanded || !node->cursor_count)
 		return;
 	node->expanded = true;
-	struct trail_cursor *cursors = &tree->cursors.items[node->first_cursor];
+	struct stack_cursor *cursors = &tree->cursors.items[node->first_cursor];
 	size_t slot = node->depth % WINDOW;
 	if (slot == 0)
 		read_next_sites(tree, cursors, node->cursor_count);
-	tree->groups.count = 0;
+	tree->branches.count = 0;
 	if (stay_together(cursors, node->cursor_count, slot)) {
 		struct call_node only = {
 			.site = cursors->sites[slot],
@@ -174,17 +175,17 @@ void call_tree_expand(struct call_tree *tree, struct call_node *node)
 			.first_cursor = node->first_cursor,
 			.cursor_count = node->cursor_count,
 		};
-		vector_push(&tree->groups, only);
+		vector_push(&tree->branches, only);
 	} else {
-		group_cursors(tree, node, slot);
-		vector_sort(&tree->groups, compare_nodes);
+		split_cursors(tree, node, slot);
+		vector_sort(&tree->branches, compare_nodes);
 	}
-	node->children = arena_alloc(&tree->nodes, tree->groups.count * sizeof *node->children);
-	vector_for_each(group, &tree->groups) {
-		group->depth = node->depth + 1;
-		if (group->site)
-			node->children[node->child_count++] = *group;
+	node->children = arena_alloc(&tree->nodes, tree->branches.count * sizeof *node->children);
+	vector_for_each(branch, &tree->branches) {
+		branch->depth = node->depth + 1;
+		if (branch->site)
+			node->children[node->child_count++] = *branch;
 		else
-			node->own = group->total;
+			node->own = branch->total;
 	}
 }

@@ -20,7 +20,7 @@ struct cell_place cell_place_of_frame(const struct profile *profile, uint32_t fr
 const char *cell_binary_name(const struct profile_function *function)
 {
 	if (function->binary)
-		return binary_name(function->binary);
+		return function->binary->name;
 	return function->name && text_equal(function->name, TRUNCATED_NAME) ? TRUNCATED_NAME :
 									      UNKNOWN_NAME;
 }
@@ -46,7 +46,7 @@ static void put_line(struct buffer *out, const struct profile_function *function
 		buffer_printf(out, "%s+%" PRIu64, function->name,
 			      place->offset - function->symbol->start);
 	else if (function->binary)
-		buffer_printf(out, "%s[%" PRIx64 "]", binary_name(function->binary), place->offset);
+		buffer_printf(out, "%s[%" PRIx64 "]", function->binary->name, place->offset);
 	else
 		buffer_put_text(out, "??:0");
 }
@@ -58,7 +58,7 @@ int64_t cell_put_place(struct buffer *out, const struct table *table, enum sort_
 	switch (key) {
 	case KEY_DSO:
 		buffer_put_text(out, table->settings.whole_paths && function->binary ?
-					     binary_desc(function->binary)->path :
+					     function->binary->path :
 					     cell_binary_name(function));
 		return 0;
 	case KEY_SYMBOL:
@@ -137,14 +137,22 @@ static int64_t put_branch(struct buffer *out, const struct table *table, enum so
 static void put_waker(struct buffer *out, const struct profile *profile,
 		      const struct profile_entry *entry)
 {
-	if (!entry->waker_thread) {
-		buffer_put_text(out, waker_kind_name(entry->waker_kind));
-		return;
-	}
-	buffer_put_text(out, profile->threads.items[entry->waker_thread].comm);
-	uint32_t function = profile_own_function(profile, entry->waker_stack);
+	buffer_put_text(out, profile_waker_name(profile, entry));
+	uint32_t function =
+		entry->waker_thread ? profile_own_function(profile, entry->waker_stack) : 0;
 	if (function)
 		buffer_printf(out, " in %s", profile->functions.items[function].name);
+}
+
+static int64_t put_label(struct buffer *out, const struct profile *profile,
+			 const struct profile_entry *entry, enum label label)
+{
+	const struct label_value *value = profile_label(profile, entry, label);
+	if (!value || value->text)
+		buffer_put_text(out, value ? value->text : label_specs[label].absent);
+	else
+		label_specs[label].put_number(out, value->number);
+	return value ? value->number : 0;
 }
 
 static int64_t put_task(struct buffer *out, int32_t id, const char *comm)
@@ -165,32 +173,17 @@ int64_t cell_put_circumstance(struct buffer *out, const struct table *table, enu
 		return 0;
 	case KEY_PID:
 	case KEY_TID:
-		return put_task(out, thread->tid, thread->last_comm);
+		return put_task(out, thread->tid, profile->tracks.items[thread->track].comm);
 	case KEY_TGID:
 		return put_task(out, thread->pid, process_comm ? process_comm : thread->comm);
-	case KEY_CPU:
-		buffer_printf(out, "%.3d", entry->cpu);
-		return entry->cpu;
-	case KEY_CGROUP:
-		buffer_put_text(out, entry->cgroup ? entry->cgroup : "N/A");
-		return 0;
-	case KEY_TIME:
-		buffer_printf(out, "%" PRIu64 ".%06" PRIu64, entry->slice_ns / NS_PER_S,
-			      entry->slice_ns % NS_PER_S / NS_PER_US);
-		return (int64_t)entry->slice_ns;
-	case KEY_TRACE:
-		buffer_put_text(out, entry->description ? entry->description : "N/A");
-		return 0;
 	case KEY_PARENT:
 		buffer_put_text(out, parent ? profile->functions.items[parent].name : "[other]");
-		return 0;
-	case KEY_REASON:
-		buffer_put_text(out, wait_reason_name(entry->reason));
 		return 0;
 	case KEY_WAKER:
 		put_waker(out, profile, entry);
 		return 0;
 	default:
-		return put_branch(out, table, key, entry);
+		return key < KEY_LABELS ? put_branch(out, table, key, entry) :
+					  put_label(out, profile, entry, key - KEY_LABELS);
 	}
 }

@@ -6,17 +6,12 @@
 
 static const struct {
 	const char *name, *heading;
-} key_texts[KEY_COUNT] = {
+} key_texts[KEY_LABELS] = {
 	[KEY_COMM] = { "comm", "Command" },
 	[KEY_PID] = { "pid", "    Pid:Command" },
 	[KEY_TID] = { "tid", "    Tid:Command" },
 	[KEY_TGID] = { "tgid", "   Tgid:Command" },
-	[KEY_CPU] = { "cpu", "CPU" },
-	[KEY_CGROUP] = { "cgroup", "Cgroup" },
-	[KEY_TIME] = { "time", "Time" },
-	[KEY_TRACE] = { "trace", "Trace output" },
 	[KEY_PARENT] = { "parent", "Parent symbol" },
-	[KEY_REASON] = { "reason", "Reason" },
 	[KEY_WAKER] = { "waker", "Waker" },
 	[KEY_DSO] = { "dso", "Shared Object" },
 	[KEY_SYMBOL] = { "symbol", "Symbol" },
@@ -39,12 +34,12 @@ static const struct {
 
 const char *sort_key_name(enum sort_key key)
 {
-	return key_texts[key].name;
+	return key < KEY_LABELS ? key_texts[key].name : label_specs[key - KEY_LABELS].name;
 }
 
 const char *sort_key_heading(enum sort_key key)
 {
-	return key_texts[key].heading;
+	return key < KEY_LABELS ? key_texts[key].heading : label_specs[key - KEY_LABELS].heading;
 }
 
 bool sort_key_find(const char *word, enum sort_key *out)
@@ -54,7 +49,7 @@ bool sort_key_find(const char *word, enum sort_key *out)
 	char *full = text_starts_with(word, "sym_") ? string_printf("symbol%s", word + 3) :
 						      string_copy(word);
 	for (enum sort_key key = 0; *full && key < KEY_COUNT; key++) {
-		if (strncasecmp(full, key_texts[key].name, strlen(full)) == 0) {
+		if (strncasecmp(full, sort_key_name(key), strlen(full)) == 0) {
 			*out = key;
 			return true;
 		}
@@ -82,8 +77,8 @@ struct error *sort_key_unknown(const char *word)
 	struct spelling spelling = { .word = word };
 	SCOPED(buffer_deinit) struct buffer all = { 0 };
 	for (enum sort_key key = 0; key < KEY_COUNT; key++) {
-		spelling_offer(&spelling, key_texts[key].name);
-		buffer_printf(&all, "%s%s", key ? ", " : "", key_texts[key].name);
+		spelling_offer(&spelling, sort_key_name(key));
+		buffer_printf(&all, "%s%s", key ? ", " : "", sort_key_name(key));
 	}
 	return spelling.best ? error_hint(err, "did you mean '%s'?", spelling.best) :
 			       error_hint(err, "the keys are %s", buffer_text(&all));
@@ -107,8 +102,7 @@ void key_list_require(const struct key_list *keys, struct profile_settings *sett
 {
 	for (size_t i = 0; i < keys->count; i++) {
 		enum sort_key key = keys->items[i];
-		settings->cpus |= key == KEY_CPU;
-		settings->cgroups |= key == KEY_CGROUP;
+		settings->labels.kept |= key < KEY_LABELS ? 0 : 1 << (key - KEY_LABELS);
 		settings->stacks |= key == KEY_PARENT;
 		settings->wakers |= key == KEY_WAKER;
 		settings->branches |= sort_key_is_branch(key);

@@ -1,4 +1,4 @@
-// What the rows of a table can be told apart by: perf's sort keys, and two for waits.
+// What the rows of a table can be told apart by: perf's sort keys, the waker, and every label.
 #pragma once
 
 #include "profile/profile.h"
@@ -9,12 +9,7 @@ enum sort_key {
 	KEY_PID, // As in perf, this is the thread.
 	KEY_TID,
 	KEY_TGID,
-	KEY_CPU,
-	KEY_CGROUP,
-	KEY_TIME,
-	KEY_TRACE,
 	KEY_PARENT,
-	KEY_REASON,
 	KEY_WAKER,
 	// Of a place in the code, so each caller in a stack has its own.
 	KEY_DSO,
@@ -35,7 +30,14 @@ enum sort_key {
 	KEY_ABORT,
 	KEY_IN_TX,
 	KEY_CYCLES,
-	KEY_COUNT,
+	// One for each label. Those that code asks for have a name.
+	KEY_LABELS,
+	KEY_CPU = KEY_LABELS + LABEL_CPU,
+	KEY_CGROUP = KEY_LABELS + LABEL_CGROUP,
+	KEY_TIME = KEY_LABELS + LABEL_TIME,
+	KEY_TRACE = KEY_LABELS + LABEL_TRACE,
+	KEY_REASON = KEY_LABELS + LABEL_REASON,
+	KEY_COUNT = KEY_LABELS + LABEL_COUNT,
 };
 
 // No key is in it twice.
@@ -51,7 +53,7 @@ static inline bool sort_key_is_place(enum sort_key key)
 
 static inline bool sort_key_is_branch(enum sort_key key)
 {
-	return key >= KEY_DSO_FROM;
+	return key >= KEY_DSO_FROM && key < KEY_LABELS;
 }
 
 const char *sort_key_name(enum sort_key key); // As users type it: "dso".

@@ -16,11 +16,13 @@ static double period_factor(const struct table *table, const struct profile_even
 // What the profile's filter turned away, which absolute shares still refer to.
 static void count_filtered(struct table *table, const struct profile_event *event)
 {
-	struct weight *total = &vector_last(&table->columns)->total;
+	struct table_column *column = vector_last(&table->columns);
+	double factor = period_factor(table, event);
 	if (table->settings.relative)
 		return;
-	total->count += event->total_count - event->count;
-	total->period += scale(event->total_period - event->period, period_factor(table, event));
+	column->total.count += event->total_count - event->count;
+	column->total.period += scale(event->total_period - event->period, factor);
+	column->total_squares += event->filtered_squares * factor * factor;
 }
 
 static bool is_asked_for(const struct table_settings *settings, const struct event_desc *event)
@@ -36,12 +38,11 @@ static uint32_t *make_columns(struct table *table)
 	const struct profile *profile = table->profile;
 	const struct table_settings *settings = &table->settings;
 	const struct profile_event *running = profile_running_event(profile);
-	const struct profile_event *waiting = profile_waiting_event(profile);
 	uint32_t *columns = memory_alloc(profile->events.count + 1, sizeof *columns);
 	vector_for_each(event, &profile->events) {
 		uint32_t index = event->desc->index;
 		columns[index] = NO_COLUMN;
-		if (settings->wall ? event != running && event != waiting :
+		if (settings->wall ? event->role == EVENT_OTHER :
 				     !is_asked_for(settings, event->desc))
 			continue;
 		if (!settings->wall || !table->columns.count)
@@ -88,53 +89,53 @@ static void append_steps(struct table *table, uint32_t stack)
 	}
 }
 
-// Adds the weight to an equal trail, if there is one.
-static uint32_t add_trail(struct table *table, struct trail *trail, uint32_t stack)
+// Adds the weight to an equal group, if there is one.
+static uint32_t add_group(struct table *table, struct stack_group *group, uint32_t stack)
 {
 	struct table_index *index = table->index;
-	trail->first = index->steps.count;
+	group->first = index->steps.count;
 	append_steps(table, stack);
-	trail->depth = index->steps.count - trail->first;
-	const uint32_t *steps = &index->steps.items[trail->first];
-	size_t size = trail->depth * sizeof *steps;
-	uint64_t hash = hash_mix(hash_bytes(steps, size), trail->context);
+	group->depth = index->steps.count - group->first;
+	const uint32_t *steps = &index->steps.items[group->first];
+	size_t size = group->depth * sizeof *steps;
+	uint64_t hash = hash_mix(hash_bytes(steps, size), group->context);
 	uint32_t id;
-	for (struct hash_probe probe = hash_probe_start(&index->trails_by_steps, hash);
+	for (struct hash_probe probe = hash_probe_start(&index->groups_by_steps, hash);
 	     hash_probe_next(&probe, &id);) {
-		struct trail *known = &index->trails.items[id];
-		if (known->depth == trail->depth && known->context == trail->context &&
-		    known->own_place == trail->own_place && known->column == trail->column &&
+		struct stack_group *known = &index->groups.items[id];
+		if (known->depth == group->depth && known->context == group->context &&
+		    known->own_place == group->own_place && known->column == group->column &&
 		    memcmp(&index->steps.items[known->first], steps, size) == 0) {
-			weight_add(&known->weight, &trail->weight);
-			known->squares += trail->squares;
-			index->steps.count = trail->first;
+			weight_add(&known->weight, &group->weight);
+			known->squares += group->squares;
+			index->steps.count = group->first;
 			return id;
 		}
 	}
 	vector_push(&index->steps, 0);
-	hash_index_add(&index->trails_by_steps, hash, index->trails.count);
-	vector_push(&index->trails, *trail);
-	return index->trails.count - 1;
+	hash_index_add(&index->groups_by_steps, hash, index->groups.count);
+	vector_push(&index->groups, *group);
+	return index->groups.count - 1;
 }
 
-static void add_own_weight(struct table *table, const struct trail *trail, uint32_t frame)
+static void add_own_weight(struct table *table, const struct stack_group *group, uint32_t frame)
 {
 	uint32_t site = profile_outer_site(table->profile, frame);
-	uint32_t row = find_row(table, trail->context, trail->own_place, trail->entry, site);
-	struct row_sums *sums = &table->rows.items[row].sums[trail->column];
+	uint32_t row = find_row(table, group->context, group->own_place, group->entry, site);
+	struct row_sums *sums = &table->rows.items[row].sums[group->column];
 	uint8_t cpumode = table->profile->frames.items[frame].cpumode;
-	weight_add(&sums->self, &trail->weight);
-	weight_add(&sums->children, &trail->weight);
-	sums->self_by_cpumode[cpumode & PERF_RECORD_MISC_CPUMODE_MASK] += trail->weight.period;
-	sums->self_squares += trail->squares;
-	sums->children_squares += trail->squares;
+	weight_add(&sums->self, &group->weight);
+	weight_add(&sums->children, &group->weight);
+	sums->self_by_cpumode[cpumode & PERF_RECORD_MISC_CPUMODE_MASK] += group->weight.period;
+	sums->self_squares += group->squares;
+	sums->children_squares += group->squares;
 }
 
-static void add_to_total(struct table *table, const struct trail *trail)
+static void add_to_total(struct table *table, const struct stack_group *group)
 {
-	struct table_column *column = &table->columns.items[trail->column];
-	weight_add(&column->total, &trail->weight);
-	column->total_squares += trail->squares;
+	struct table_column *column = &table->columns.items[group->column];
+	weight_add(&column->total, &group->weight);
+	column->total_squares += group->squares;
 }
 
 static void add_entry(struct table *table, uint32_t id, uint32_t column)
@@ -148,7 +149,7 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 	    !profile->functions.items[profile_frame_function(profile, leaf)].named)
 		return;
 	double factor = period_factor(table, &profile->events.items[entry->event]);
-	struct trail trail = {
+	struct stack_group group = {
 		.context = table_context(table, entry),
 		.own_place = table_own_place(table, leaf),
 		.column = column,
@@ -159,29 +160,29 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 			    .runqueue_ns = entry->runqueue_ns },
 		.squares = entry->period_squares * factor * factor,
 	};
-	bool has_own_row = trail.context != HIDDEN && trail.own_place != HIDDEN;
+	bool has_own_row = group.context != HIDDEN && group.own_place != HIDDEN;
 	if (has_own_row || !settings->relative)
-		add_to_total(table, &trail);
+		add_to_total(table, &group);
 	if (has_own_row)
-		add_own_weight(table, &trail, leaf);
-	if (trail.context != HIDDEN && (settings->children || (settings->trees && has_own_row)))
-		table->index->entry_trails[id] =
-			add_trail(table, &trail, cut ? cut : entry->stack) + 1;
+		add_own_weight(table, &group, leaf);
+	if (group.context != HIDDEN && (settings->children || (settings->trees && has_own_row)))
+		table->index->entry_groups[id] =
+			add_group(table, &group, cut ? cut : entry->stack) + 1;
 }
 
-// Notes that a trail passes a row, and tells whether that is for the first time.
-static bool pass_row(struct table *table, uint32_t row, uint32_t trail, uint32_t position)
+// Notes that a group passes a row, and tells whether that is for the first time.
+static bool pass_row(struct table *table, uint32_t row, uint32_t group, uint32_t position)
 {
 	struct row_state *state = &table->index->rows.items[row];
-	bool is_first = state->last_trail != trail + 1;
-	state->last_trail = trail + 1;
+	bool is_first = state->last_group != group + 1;
+	state->last_group = group + 1;
 	if (!table->settings.trees)
 		return is_first;
 	if (is_first)
-		vector_push(&state->passages, (struct passage){ .trail = trail });
-	struct passage *passage = vector_last(&state->passages);
-	passage->innermost = passage->innermost ? passage->innermost : position;
-	passage->outermost = position;
+		vector_push(&state->occurrences, (struct occurrence){ .group = group });
+	struct occurrence *occurrence = vector_last(&state->occurrences);
+	occurrence->innermost = occurrence->innermost ? occurrence->innermost : position;
+	occurrence->outermost = position;
 	return is_first;
 }
 
@@ -190,34 +191,34 @@ struct recent_row {
 	uint32_t context_plus_one, row;
 };
 
-static void follow_trail(struct table *table, uint32_t id, struct recent_row *recent_rows)
+static void follow_group(struct table *table, uint32_t id, struct recent_row *recent_rows)
 {
 	struct table_index *index = table->index;
-	const struct trail *trail = &index->trails.items[id];
-	bool counted = trail->own_place != HIDDEN;
+	const struct stack_group *group = &index->groups.items[id];
+	bool counted = group->own_place != HIDDEN;
 	if (counted)
-		pass_row(table, find_row(table, trail->context, trail->own_place, 0, 0), id, 0);
-	for (uint32_t i = 0; i < trail->depth; i++) {
-		uint32_t site = index->steps.items[trail->first + i];
+		pass_row(table, find_row(table, group->context, group->own_place, 0, 0), id, 0);
+	for (uint32_t i = 0; i < group->depth; i++) {
+		uint32_t site = index->steps.items[group->first + i];
 		uint32_t place = index->sites[site].place;
-		if (place == HIDDEN || (!table->settings.children && place != trail->own_place))
+		if (place == HIDDEN || (!table->settings.children && place != group->own_place))
 			continue;
 		struct recent_row *recent = &recent_rows[place];
-		if (recent->context_plus_one != trail->context + 1)
+		if (recent->context_plus_one != group->context + 1)
 			*recent = (struct recent_row){
-				trail->context + 1,
-				find_row(table, trail->context, place, trail->entry, site),
+				group->context + 1,
+				find_row(table, group->context, place, group->entry, site),
 			};
 		struct row_state *state = &index->rows.items[recent->row];
-		state->height = MIN(state->height, trail->depth - i);
+		state->height = MIN(state->height, group->depth - i);
 		// A recursive function counts once.
-		if (!pass_row(table, recent->row, id, trail->first + i))
+		if (!pass_row(table, recent->row, id, group->first + i))
 			continue;
-		struct row_sums *sums = &table->rows.items[recent->row].sums[trail->column];
-		weight_add(&sums->children, &trail->weight);
-		sums->children_squares += trail->squares;
+		struct row_sums *sums = &table->rows.items[recent->row].sums[group->column];
+		weight_add(&sums->children, &group->weight);
+		sums->children_squares += group->squares;
 		if (!counted && table->settings.relative)
-			add_to_total(table, trail);
+			add_to_total(table, group);
 		counted = true;
 	}
 }
@@ -262,7 +263,7 @@ struct table *table_create(const struct profile *profile, const struct table_set
 	struct table_index *index = NEW(struct table_index);
 	*table = (struct table){ .profile = profile, .settings = *settings, .index = index };
 	table_keys_init(table);
-	index->entry_trails = memory_alloc(profile->entries.count + 1, sizeof *index->entry_trails);
+	index->entry_groups = memory_alloc(profile->entries.count + 1, sizeof *index->entry_groups);
 	vector_push(&index->steps, 0);
 
 	SCOPED(memory_release) uint32_t *columns = make_columns(table);
@@ -271,8 +272,8 @@ struct table *table_create(const struct profile *profile, const struct table_set
 			add_entry(table, id, columns[profile->entries.items[id].event]);
 	SCOPED(memory_release)
 	struct recent_row *recent_rows = memory_alloc(index->places.count + 1, sizeof *recent_rows);
-	for (size_t id = 0; id < index->trails.count; id++)
-		follow_trail(table, id, recent_rows);
+	for (size_t id = 0; id < index->groups.count; id++)
+		follow_group(table, id, recent_rows);
 	table_sort(table, settings->order);
 	return table;
 }
@@ -285,13 +286,13 @@ void table_destroy(struct table *table)
 	table_keys_deinit(index);
 	arena_deinit(&index->arena);
 	vector_for_each(row, &index->rows)
-		vector_deinit(&row->passages);
+		vector_deinit(&row->occurrences);
 	vector_deinit(&index->rows);
 	id_map_deinit(&index->rows_by_key);
 	vector_deinit(&index->steps);
-	vector_deinit(&index->trails);
-	hash_index_deinit(&index->trails_by_steps);
-	free(index->entry_trails);
+	vector_deinit(&index->groups);
+	hash_index_deinit(&index->groups_by_steps);
+	free(index->entry_groups);
 	free(index);
 	vector_deinit(&table->columns);
 	vector_deinit(&table->rows);
@@ -301,11 +302,11 @@ void table_destroy(struct table *table)
 void table_row_entries(const struct table *table, const struct table_row *row, u32_vector *entries)
 {
 	const struct table_index *index = table->index;
-	SCOPED(memory_release) bool *passes = memory_alloc(index->trails.count + 1, sizeof *passes);
-	vector_for_each(passage, &index->rows.items[row->id].passages)
-		passes[passage->trail + 1] = true;
+	SCOPED(memory_release) bool *passes = memory_alloc(index->groups.count + 1, sizeof *passes);
+	vector_for_each(occurrence, &index->rows.items[row->id].occurrences)
+		passes[occurrence->group + 1] = true;
 	entries->count = 0;
 	for (size_t id = 0; id < table->profile->entries.count; id++)
-		if (passes[index->entry_trails[id]])
+		if (passes[index->entry_groups[id]])
 			vector_push(entries, id);
 }

@@ -79,7 +79,7 @@ struct table_row {
 struct table_column {
 	const struct profile_event *event; // For `wall`, the running one if there is one.
 	struct weight total; // What shares refer to.
-	double total_squares; // Of the periods in the rows.
+	double total_squares; // Of the periods in that.
 };
 
 struct table {

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "analysis/table/table.h"
-#include "profile/tuple_table.h"
 
 #define HIDDEN UINT32_MAX // The place or context of what a zoom leaves out.
 
@@ -18,7 +17,7 @@ struct site_class {
 };
 
 // Entries that differ in nothing that the table shows, such as addresses within a function.
-struct trail {
+struct stack_group {
 	uint32_t first, depth; // Its stack in `steps`.
 	uint32_t context, own_place, column;
 	uint32_t entry;
@@ -26,36 +25,42 @@ struct trail {
 	double squares;
 };
 
-// A trail that counts in a row.
-struct passage {
-	uint32_t trail;
+// A group that counts in a row.
+struct occurrence {
+	uint32_t group;
 	uint32_t innermost, outermost; // Where in `steps` it is in the row's place; 0 if nowhere.
 };
 
 struct row_state {
 	uint32_t place;
-	uint32_t last_trail; // That passed it, plus one.
+	uint32_t last_group; // That passed it, plus one.
 	uint32_t height; // Its least distance from a stack's root.
-	VECTOR(struct passage) passages;
+	VECTOR(struct occurrence) occurrences;
+};
+
+// A place or a context: for each key of the table its cell, or 0 if the key is of the other kind.
+struct cell_tuple {
+	uint32_t cells[KEY_COUNT];
 };
 
 struct table_index {
 	struct arena arena;
 	struct string_table texts;
 	struct buffer text;
-	struct tuple_table places, contexts; // Of cells, as the keys; zero for the other kind.
-	struct tuple_table circumstances; // Entries without their stacks and sums.
-	u32_vector circumstance_contexts;
+	INTERNED(struct cell) cells;
+	INTERNED(struct cell_tuple) places, contexts;
+	// Entries without their stacks. In place of its count, each has its context.
+	INTERNED(struct profile_entry) circumstances;
 	struct site_class *sites;
 	uint32_t *frame_places; // For a sample's own address. Plus two, or 0 if not yet known.
 	uint8_t *parent_matches, *callee_matches; // By function, once known.
 
 	VECTOR(struct row_state) rows; // By a row's id.
 	struct id_map rows_by_key;
-	u32_vector steps; // The sites of each trail, leaf first, with a 0 before and after.
-	VECTOR(struct trail) trails;
-	struct hash_index trails_by_steps;
-	uint32_t *entry_trails; // By entry: its trail plus one, or 0.
+	u32_vector steps; // The sites of each group, leaf first, with a 0 before and after.
+	VECTOR(struct stack_group) groups;
+	struct hash_index groups_by_steps;
+	uint32_t *entry_groups; // By entry: its group plus one, or 0.
 };
 
 // table_keys.c

@@ -9,7 +9,7 @@ static bool names_function(enum sort_key key)
 }
 
 // Takes the text that was just appended to the index's buffer.
-static struct cell make_cell(struct table *table, enum sort_key key, int64_t number)
+static uint32_t make_cell(struct table *table, enum sort_key key, int64_t number)
 {
 	struct table_index *index = table->index;
 	struct cell cell = { string_table_intern(&index->texts, buffer_text(&index->text)),
@@ -17,16 +17,18 @@ static struct cell make_cell(struct table *table, enum sort_key key, int64_t num
 	if (names_function(key) && table->settings.merge_namesakes)
 		cell.number = 0;
 	index->text.size = 0;
-	return cell;
+	return intern(&index->cells, cell);
 }
 
 static bool is_zoomed_out(const struct table_settings *settings,
 			  const struct profile_function *function)
 {
+	const struct profile_binary *binary = function->binary;
 	return (settings->dso && !text_equal(settings->dso, cell_binary_name(function))) ||
 	       (settings->search && !strstr(function->name, settings->search)) ||
 	       (settings->places &&
-		!filter_allows_code(settings->places, function->binary, function->name)) ||
+		!filter_allows_code(settings->places, binary ? binary->name : NULL,
+				    binary ? binary->path : NULL, function->name)) ||
 	       (settings->hidden_cpumodes >> (function->cpumode & PERF_RECORD_MISC_CPUMODE_MASK) &
 		1) ||
 	       (settings->hide_unresolved && !function->named);
@@ -37,38 +39,29 @@ static uint32_t find_place(struct table *table, const struct cell_place *place)
 	const struct key_list *keys = &table->settings.keys;
 	if (is_zoomed_out(&table->settings, &table->profile->functions.items[place->function]))
 		return HIDDEN;
-	struct cell cells[KEY_COUNT];
-	memset(cells, 0, table->index->places.size);
+	struct cell_tuple tuple = { 0 };
 	for (size_t i = 0; i < keys->count; i++) {
 		enum sort_key key = keys->items[i];
 		if (sort_key_is_place(key))
-			cells[i] = make_cell(
+			tuple.cells[i] = make_cell(
 				table, key, cell_put_place(&table->index->text, table, key, place));
 	}
-	return tuple_table_id(&table->index->places, cells);
+	return intern_prefix(&table->index->places, tuple,
+			     table->settings.keys.count * sizeof *tuple.cells);
 }
 
-// Remembers the first site that had each tuple.
-struct first_sites {
-	struct tuple_table tuples;
-	u32_vector sites;
+// The first site with a function and a line.
+struct first_site {
+	struct profile_site line;
+	uint32_t site;
 };
-
-static uint32_t first_site(struct first_sites *firsts, const struct cell_place *place,
-			   uint32_t site)
-{
-	uint32_t id = tuple_table_id(&firsts->tuples, place);
-	if (id == firsts->sites.count)
-		vector_push(&firsts->sites, site);
-	return firsts->sites.items[id];
-}
 
 static void classify_sites(struct table *table)
 {
 	const struct profile *profile = table->profile;
 	struct site_class *classes = table->index->sites;
 	bool by_offset = key_list_has(&table->settings.keys, KEY_SRCLINE);
-	struct first_sites lines = { .tuples.size = sizeof(struct cell_place) };
+	INTERNED(struct first_site) lines = { 0 };
 	SCOPED(memory_release)
 	uint32_t *functions = memory_alloc(profile->functions.count, sizeof *functions);
 	vector_for_each(frame, &profile->frames) {
@@ -80,25 +73,25 @@ static void classify_sites(struct table *table)
 			if (!functions[site->function])
 				functions[site->function] = id;
 			class->same_function = functions[site->function];
-			class->same_line =
-				site->file ? first_site(&lines, &place, id) : class->same_function;
+			class->same_line = class->same_function;
+			if (site->file) {
+				struct first_site first = { *site, id };
+				uint32_t known = intern_by_key(&lines, first, line);
+				class->same_line = lines.items[known].site;
+			}
 			class->same_place = by_offset && !site->file ? id : class->same_line;
 			place.offset = frame->offset;
 			class->place = class->same_place == id ? find_place(table, &place) :
 								 classes[class->same_place].place;
 		}
 	}
-	tuple_table_deinit(&lines.tuples);
-	vector_deinit(&lines.sites);
+	interned_deinit(&lines);
 }
 
 void table_keys_init(struct table *table)
 {
 	const struct profile *profile = table->profile;
 	struct table_index *index = table->index;
-	index->places.size = MAX(table->settings.keys.count, 1) * sizeof(struct cell);
-	index->contexts.size = index->places.size;
-	index->circumstances.size = PROFILE_ENTRY_KEY_SIZE;
 	index->sites = memory_alloc(profile->sites.count, sizeof *index->sites);
 	index->frame_places = memory_alloc(profile->frames.count, sizeof *index->frame_places);
 	index->parent_matches = memory_alloc(profile->functions.count, 1);
@@ -110,10 +103,10 @@ void table_keys_deinit(struct table_index *index)
 {
 	string_table_deinit(&index->texts);
 	buffer_deinit(&index->text);
-	tuple_table_deinit(&index->places);
-	tuple_table_deinit(&index->contexts);
-	tuple_table_deinit(&index->circumstances);
-	vector_deinit(&index->circumstance_contexts);
+	interned_deinit(&index->places);
+	interned_deinit(&index->contexts);
+	interned_deinit(&index->circumstances);
+	interned_deinit(&index->cells);
 	free(index->sites);
 	free(index->frame_places);
 	free(index->parent_matches);
@@ -181,16 +174,16 @@ static uint32_t find_context(struct table *table, const struct profile_entry *en
 	    (settings->one_thread &&
 	     table->profile->threads.items[entry->thread].tid != settings->tid))
 		return HIDDEN;
-	struct cell cells[KEY_COUNT];
-	memset(cells, 0, table->index->contexts.size);
+	struct cell_tuple tuple = { 0 };
 	for (size_t i = 0; i < settings->keys.count; i++) {
 		enum sort_key key = settings->keys.items[i];
 		if (!sort_key_is_place(key))
-			cells[i] = make_cell(table, key,
-					     cell_put_circumstance(&table->index->text, table, key,
-								   entry, parent));
+			tuple.cells[i] = make_cell(table, key,
+						   cell_put_circumstance(&table->index->text, table,
+									 key, entry, parent));
 	}
-	return tuple_table_id(&table->index->contexts, cells);
+	return intern_prefix(&table->index->contexts, tuple,
+			     table->settings.keys.count * sizeof *tuple.cells);
 }
 
 uint32_t table_context(struct table *table, const struct profile_entry *entry)
@@ -198,28 +191,26 @@ uint32_t table_context(struct table *table, const struct profile_entry *entry)
 	struct table_index *index = table->index;
 	uint32_t parent = find_parent(table, entry->stack);
 	// Of its stack, only the parent bears on an entry's context.
-	struct profile_entry circumstances;
-	memcpy(&circumstances, entry, sizeof circumstances);
+	struct profile_entry circumstances = *entry;
 	circumstances.stack = parent;
 	if (!table->profile->settings.branches)
 		circumstances.leaf = 0;
-	uint32_t id = tuple_table_id(&index->circumstances, &circumstances);
-	if (id == index->circumstance_contexts.count) {
-		uint32_t context = find_context(table, entry, parent);
-		vector_push(&index->circumstance_contexts, context);
-	}
-	return index->circumstance_contexts.items[id];
+	size_t known = index->circumstances.count;
+	uint32_t id = intern_by_key(&index->circumstances, circumstances, aborted);
+	if (id == known)
+		index->circumstances.items[id].count = find_context(table, entry, parent);
+	return index->circumstances.items[id].count;
 }
 
 struct cell *table_make_cells(struct table *table, uint32_t context, uint32_t place)
 {
 	struct table_index *index = table->index;
 	const struct key_list *keys = &table->settings.keys;
-	const struct cell *of_context = tuple_table_at(&index->contexts, context);
-	const struct cell *of_place = tuple_table_at(&index->places, place);
+	const uint32_t *of_context = index->contexts.items[context].cells;
+	const uint32_t *of_place = index->places.items[place].cells;
 	struct cell *cells = arena_alloc(&index->arena, keys->count * sizeof *cells);
 	for (size_t i = 0; i < keys->count; i++)
-		cells[i] = sort_key_is_place(keys->items[i]) ? of_place[i] : of_context[i];
+		cells[i] = index->cells.items[of_place[i] | of_context[i]];
 	return cells;
 }
 

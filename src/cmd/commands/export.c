@@ -36,15 +36,15 @@ struct export_job {
 	const struct export_args *args;
 	enum format format;
 	const char *output;
-	struct collection *collection;
-	string_vector summary;
+	struct export_data data;
+	struct page_content page;
 	struct string_table event_names; // Of all recordings.
 };
 
 static void job_deinit(struct export_job *job)
 {
-	collection_destroy(job->collection);
-	string_vector_deinit(&job->summary);
+	export_data_deinit(&job->data);
+	page_content_deinit(&job->page);
 	string_table_deinit(&job->event_names);
 }
 
@@ -108,7 +108,7 @@ static struct error *check_output(const struct export_job *job)
 }
 
 // A recording does not hold the date, but its file was last written when it ended.
-static void date_collection(struct collection *collection, const struct input *input)
+static void date_export(struct export_data *data, const struct input *input)
 {
 	struct stat status;
 	if (stat(input->path, &status) != 0 || status.st_mtim.tv_sec < 0)
@@ -116,8 +116,8 @@ static void date_collection(struct collection *collection, const struct input *i
 	uint64_t ended_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
 	uint64_t began_ns =
 		ended_ns - MIN(input->profile->end_ns - input->profile->start_ns, ended_ns);
-	if (!collection->began_ns || began_ns < collection->began_ns)
-		collection->began_ns = began_ns;
+	if (!data->began_ns || began_ns < data->began_ns)
+		data->began_ns = began_ns;
 }
 
 static struct error *add_recording(struct export_job *job, const char *path)
@@ -127,6 +127,7 @@ static struct error *add_recording(struct export_job *job, const char *path)
 	struct profile_settings settings = {
 		.stacks = true,
 		.wakers = job->format != FORMAT_FOLDED || args->folded.wakers,
+		.labels.kept = html || job->format == FORMAT_PPROF ? EXPORTED_LABELS : 0,
 		.timeline = html || job->format == FORMAT_FIREFOX,
 	};
 	struct naming naming = { .inlines = !args->no_inline,
@@ -136,17 +137,18 @@ static struct error *add_recording(struct export_job *job, const char *path)
 	if (err || (err = input_read_profile(&input, &settings, &naming)))
 		return err;
 	warn_of_health(input.recording, job->call->notes);
-	SCOPED(summary_deinit) struct summary summary = { 0 };
-	if (html)
-		summary_init(&summary, input.profile);
-	collection_add(job->collection, input.profile, path, summary.bottleneck.idle);
-	date_collection(job->collection, &input);
+	export_data_add(&job->data, input.profile, path);
+	date_export(&job->data, &input);
 	vector_for_each(event, &input.recording->events)
 		string_table_id(&job->event_names, (*event)->name);
-	// Without all of one recording's waits, the answer would be wrong about the time.
-	if (args->inputs.count == 1 && !args->event && profile_waiting_event(input.profile))
-		vector_for_each(sentence, &summary.answer)
-			vector_push(&job->summary, string_copy(*sentence));
+	if (html) {
+		SCOPED(summary_deinit) struct summary summary = { 0 };
+		summary_init(&summary, input.profile);
+		// Without all of one recording's waits, the answer would be wrong about the time.
+		page_content_add(&job->page, &summary,
+				 args->inputs.count == 1 && !args->event &&
+					 profile_waiting_event(input.profile));
+	}
 	return NULL;
 }
 
@@ -165,23 +167,23 @@ static struct error *check_event(const struct export_job *job, const char *wante
 			  buffer_text(&names));
 }
 
-static bool is_included(const struct export_job *job, const struct collection_event *event)
+static bool is_included(const struct export_job *job, const struct profile_event *event)
 {
 	if (job->format == FORMAT_FOLDED)
-		return folded_includes(job->collection, &job->args->folded, event);
-	return job->format != FORMAT_FIREFOX || firefox_includes(job->collection, event);
+		return folded_includes(job->data.profile, &job->args->folded, event);
+	return job->format != FORMAT_FIREFOX || firefox_includes(job->data.profile, event);
 }
 
 static void note_omissions(const struct export_job *job)
 {
-	vector_for_each(part, &job->collection->parts)
+	vector_for_each(part, &job->data.parts)
 		if (part->why_empty)
 			notes_add(job->call->notes, "%s gives an empty profile: %s", part->name,
 				  part->why_empty);
-	vector_for_each(event, &job->collection->events)
+	vector_for_each(event, &job->data.profile->events)
 		if (!is_included(job, event))
 			notes_add(job->call->notes, "%s is left out; to get it, use --event %s",
-				  event->name, event->name);
+				  event->desc->name, event->desc->name);
 }
 
 static struct error *write_output(const struct export_job *job)
@@ -193,13 +195,13 @@ static struct error *write_output(const struct export_job *job)
 	bool compress = job->format == FORMAT_PPROF || text_ends_with(job->output, ".gz");
 	FILE *out = compress ? gzip_open(file) : file;
 	if (job->format == FORMAT_FOLDED)
-		folded_write(out, job->collection, &job->args->folded);
+		folded_write(out, job->data.profile, &job->args->folded);
 	else if (job->format == FORMAT_PPROF)
-		pprof_write(out, job->collection);
+		pprof_write(out, &job->data);
 	else if (job->format == FORMAT_FIREFOX)
-		firefox_write(out, job->collection);
+		firefox_write(out, &job->data);
 	else
-		page_write_collection(out, job->collection, &job->summary);
+		page_content_write(out, &job->page);
 	if (compress)
 		fclose(out);
 	err = output_stream_close(file, job->output);
@@ -224,12 +226,9 @@ static struct error *run_export(struct invocation *call, void *parsed)
 		return err;
 	const char *event =
 		args->folded.wakers && !args->folded.wall ? WAIT_EVENT_NAME : args->event;
-	job.collection = collection_create(&(struct collection_settings){
-		.event = event,
-		.for_page = job.format == FORMAT_HTML,
-		.no_source = args->no_source,
-		.symfs = args->input.pipeline.binaries.symfs,
-	});
+	job.data.settings.event = event;
+	job.page = (struct page_content){ &job.data, args->no_source,
+					  args->input.pipeline.binaries.symfs };
 	vector_for_each(path, &args->inputs)
 		if ((err = add_recording(&job, *path)))
 			return err;

@@ -54,10 +54,7 @@ static struct error *compile(const char *text, regex_t **out)
 
 static void describe_trace(void *printer, const struct sample *sample, struct buffer *out)
 {
-	if (sample->event->tracepoint_format)
-		trace_printer_put(printer, out, sample);
-	else
-		buffer_put_text(out, "N/A");
+	trace_printer_put(printer, out, sample);
 }
 
 struct error *table_args_prepare(struct table_args *args, const struct recording *recording,
@@ -79,14 +76,14 @@ struct error *table_args_prepare(struct table_args *args, const struct recording
 	key_list_require(&table->keys, settings, naming);
 	settings->stacks |= table->parent || table->ignore_callees || table->wall;
 	if (key_list_has(&table->keys, KEY_TIME))
-		settings->time_quantum_ns =
+		settings->labels.time_quantum_ns =
 			args->time_quantum_ns ? args->time_quantum_ns : DEFAULT_QUANTUM_NS;
 	if (!key_list_has(&table->keys, KEY_TRACE))
 		return NULL;
 	trace_printer_destroy(TAKE(args->trace_printer));
 	err = trace_printer_create(recording, &args->trace_printer);
-	settings->describe = describe_trace;
-	settings->describe_context = args->trace_printer;
+	settings->labels.describe = describe_trace;
+	settings->labels.describe_context = args->trace_printer;
 	return err;
 }
 

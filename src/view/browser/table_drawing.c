@@ -148,7 +148,7 @@ static void draw_node(const struct table_page *self, const struct outline_line *
 	if (function->inlined)
 		pen_put(pen, INK_FAINT, INLINED_MARK);
 	if (self->show_dsos && function->binary)
-		pen_printf(pen, INK_FAINT, "  %s", binary_name(function->binary));
+		pen_printf(pen, INK_FAINT, "  %s", function->binary->name);
 }
 
 static void draw_line(const struct table_page *self, const struct outline_line *line,

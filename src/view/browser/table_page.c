@@ -19,7 +19,7 @@ static void annotate(struct page *page)
 	else if (!function->symbol)
 		session_say(page->session, "Nothing tells where this function starts and ends");
 	else
-		code_page_open(page->session, function->binary, function->symbol);
+		code_page_open(page->session, function->binary->code, function->symbol);
 }
 
 static void show_wakers(struct page *page)
@@ -236,7 +236,7 @@ static void show_menu(struct page *page)
 {
 	char *const *zoomed = table_page_of(page)->zoom_texts;
 	const struct profile_function *function = table_page_function(page);
-	const struct binary *binary = table_page_binary(page);
+	const struct profile_binary *binary = table_page_binary(page);
 	struct menu menu = { 0 };
 	if (function && function->symbol)
 		offer(&menu, annotate, string_printf("Annotate %s", function->name));
@@ -248,8 +248,7 @@ static void show_menu(struct page *page)
 		offer(&menu, table_page_zoom_binary,
 		      string_printf("Zoom out of %s", zoomed[ZOOM_DSO]));
 	else if (binary)
-		offer(&menu, table_page_zoom_binary,
-		      string_printf("Zoom into %s", binary_name(binary)));
+		offer(&menu, table_page_zoom_binary, string_printf("Zoom into %s", binary->name));
 	offer(&menu, choose_order, string_copy("Sort"));
 	offer(&menu, choose_keys, string_copy("Group"));
 	int choice = dialog_choose(page->session, "Actions", &menu.labels, 0);

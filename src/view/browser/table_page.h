@@ -26,7 +26,7 @@ void table_page_reload(struct page *page);
 // Each is NULL if there is none.
 const struct outline_line *table_page_line(struct page *page);
 const struct profile_function *table_page_function(struct page *page);
-struct binary *table_page_binary(struct page *page);
+const struct profile_binary *table_page_binary(struct page *page);
 // Puts the cursor on the line of that name, at the same height on the screen; else at the top.
 void table_page_select(struct page *page, uint64_t name);
 // Each of these three zooms out instead, if that kind of zoom is on.

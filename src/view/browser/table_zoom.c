@@ -18,7 +18,7 @@ const struct profile_function *table_page_function(struct page *page)
 	return line ? outline_function(&table_page_of(page)->outline, line) : NULL;
 }
 
-struct binary *table_page_binary(struct page *page)
+const struct profile_binary *table_page_binary(struct page *page)
 {
 	const struct outline_line *line = table_page_line(page);
 	const struct profile_function *function = table_page_function(page);
@@ -138,11 +138,11 @@ void table_page_zoom_thread(struct page *page)
 
 void table_page_zoom_binary(struct page *page)
 {
-	const struct binary *binary = table_page_binary(page);
+	const struct profile_binary *binary = table_page_binary(page);
 	if (zoomed_out_of(page, ZOOM_DSO))
 		return;
 	if (binary)
-		set_zoom(page, ZOOM_DSO, binary_name(binary));
+		set_zoom(page, ZOOM_DSO, binary->name);
 	else
 		session_say(page->session, "This line is not in one binary");
 }
@@ -153,8 +153,8 @@ void table_page_zoom_kernel(struct page *page)
 		return;
 	page->session->view.waits_end_in_user &= !session_shows_waits(page->session);
 	vector_for_each(function, &page->session->profile->functions) {
-		if (function->binary && binary_desc(function->binary)->kind == BINARY_KERNEL) {
-			set_zoom(page, ZOOM_DSO, binary_name(function->binary));
+		if (function->binary && function->binary->kind == BINARY_KERNEL) {
+			set_zoom(page, ZOOM_DSO, function->binary->name);
 			return;
 		}
 	}

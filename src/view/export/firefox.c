@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "view/export/json_array.h"
-#include "view/export/label_tree.h"
+#include "view/export/prefix_tree.h"
 
 enum {
 	FORMAT_VERSION = 49, // The viewer upgrades older versions, so this need not follow it.
@@ -24,7 +24,7 @@ struct firefox_sample {
 
 struct firefox_wait {
 	uint64_t start_ns, end_ns;
-	const struct collection_entry *entry;
+	const struct profile_entry *entry;
 	uint32_t node;
 };
 
@@ -33,13 +33,26 @@ struct firefox_function {
 	uint64_t binary;
 };
 
-// One thread's tables. A label below the number of sites is a site; the rest are reasons to wait.
+// A row of the frame table: a function and a line, or else a reason to wait.
+struct firefox_frame {
+	struct profile_site site;
+	uint32_t inline_depth, reason;
+};
+
+// The frames of all threads. Their positions are the keys in each thread's tree.
+struct firefox_frames {
+	INTERNED(struct firefox_frame) all; // It starts with one for each reason.
+	uint32_t *of_site;
+};
+
+// One thread's tables.
 struct thread_tables {
-	const struct collection *collection;
-	struct label_tree tree;
+	const struct profile *profile;
+	const struct firefox_frame *frames;
+	struct prefix_tree tree;
 	VECTOR(struct firefox_sample) samples;
 	VECTOR(struct firefox_wait) waits;
-	INTERNED(uint32_t) labels; // The frame table.
+	INTERNED(uint32_t) keys; // The frame table.
 	INTERNED(uint32_t) binaries; // The resource table.
 	INTERNED(struct firefox_function) functions;
 	struct string_table strings;
@@ -47,10 +60,10 @@ struct thread_tables {
 
 static void tables_deinit(struct thread_tables *t)
 {
-	label_tree_deinit(&t->tree);
+	prefix_tree_deinit(&t->tree);
 	vector_deinit(&t->samples);
 	vector_deinit(&t->waits);
-	interned_deinit(&t->labels);
+	interned_deinit(&t->keys);
 	interned_deinit(&t->binaries);
 	interned_deinit(&t->functions);
 	string_table_deinit(&t->strings);
@@ -88,25 +101,25 @@ static void put_string(struct buffer *out, struct thread_tables *t, const char *
 	put_position(out, text ? 1 + string_table_id(&t->strings, text) : 0);
 }
 
-static bool weighs_time(const struct collection *collection)
+static bool weighs_time(const struct profile *profile)
 {
-	const struct collection_event *main = collection_main_event(collection);
-	return main && (main->is_time || (main->role == EVENT_RUNNING &&
-					  collection_find_event(collection, EVENT_WAITING)));
+	const struct profile_event *main = export_main_event(profile);
+	return main &&
+	       (main->desc->unit == UNIT_NS ||
+		(main->role == EVENT_RUNNING && profile_find_event(profile, EVENT_WAITING)));
 }
 
-bool firefox_includes(const struct collection *collection, const struct collection_event *event)
+bool firefox_includes(const struct profile *profile, const struct profile_event *event)
 {
-	return event == collection_main_event(collection) ||
-	       (event->role == EVENT_WAITING && weighs_time(collection));
+	return export_event_is_main(profile, event) ||
+	       (event->role == EVENT_WAITING && weighs_time(profile));
 }
 
 // The viewer draws a sample up to the next one, so a wait gets a sample at each of its ends.
 static void add_wait(struct thread_tables *t, const struct profile_moment *moment,
-		     const struct collection_entry *entry, uint32_t node)
+		     const struct profile_entry *entry, uint32_t node)
 {
-	uint32_t leaf =
-		label_tree_child(&t->tree, node, t->collection->sites.count + entry->reason);
+	uint32_t leaf = prefix_tree_child(&t->tree, node, entry->reason);
 	uint64_t start_ns = moment->time_ns - MIN(moment->period, moment->time_ns);
 	uint64_t first_half = 0;
 	if (!moment->summed) {
@@ -128,11 +141,11 @@ static void add_wait(struct thread_tables *t, const struct profile_moment *momen
 
 static void add_moment(struct thread_tables *t, const struct profile_moment *moment, bool in_time)
 {
-	const struct collection_entry *entry = &t->collection->entries.items[moment->entry];
-	const struct collection_event *event = &t->collection->events.items[entry->event];
-	if (!firefox_includes(t->collection, event))
+	const struct profile_entry *entry = &t->profile->entries.items[moment->entry];
+	const struct profile_event *event = &t->profile->events.items[entry->event];
+	if (!firefox_includes(t->profile, event))
 		return;
-	uint32_t node = label_tree_add(&t->tree, 0, entry->stack);
+	uint32_t node = prefix_tree_add(&t->tree, 0, entry->stack);
 	uint64_t cpu_ns = event_time_ns(event, moment->period);
 	if (event->role == EVENT_WAITING)
 		add_wait(t, moment, entry, node);
@@ -159,14 +172,14 @@ static void put_samples(struct buffer *out, const struct thread_tables *t, bool 
 	json_close(out, '}');
 }
 
-static void put_wait_payload(struct buffer *out, const struct collection *collection,
+static void put_wait_payload(struct buffer *out, const struct profile *profile,
 			     const struct firefox_wait *wait)
 {
 	json_open(out, NULL, '{');
 	json_string(out, "type", "Wait");
 	json_string(out, "reason", wait_reason_name(wait->entry->reason));
 	if (wait->entry->waker_kind != WAKER_NONE)
-		json_string(out, "waker", collection_waker_name(collection, wait->entry));
+		json_string(out, "waker", profile_waker_name(profile, wait->entry));
 	json_open(out, "cause", '{');
 	put_ms(out, "time", wait->start_ns);
 	json_u64(out, "stack", wait->node - 1);
@@ -184,40 +197,32 @@ static void put_markers(struct buffer *out, struct thread_tables *t)
 	JSON_ARRAY(out, "endTime", wait, &t->waits, put_ms(out, NULL, wait->end_ns));
 	JSON_ARRAY(out, "phase", wait, &t->waits, json_u64(out, NULL, PHASE_INTERVAL));
 	JSON_ARRAY(out, "category", wait, &t->waits, json_u64(out, NULL, CATEGORY_WAIT));
-	JSON_ARRAY(out, "data", wait, &t->waits, put_wait_payload(out, t->collection, wait));
+	JSON_ARRAY(out, "data", wait, &t->waits, put_wait_payload(out, t->profile, wait));
 	json_close(out, '}');
 }
 
-// Site 0 for a reason to wait.
-static const struct collection_site *site_of(const struct thread_tables *t, uint32_t label)
+static enum category category_of(const struct thread_tables *t, uint32_t key)
 {
-	return &t->collection->sites.items[label < t->collection->sites.count ? label : 0];
-}
-
-static enum category category_of(const struct thread_tables *t, uint32_t label)
-{
-	const struct collection *collection = t->collection;
-	if (label >= collection->sites.count)
+	const struct profile_function *function =
+		&t->profile->functions.items[t->frames[key].site.function];
+	if (t->frames[key].reason)
 		return CATEGORY_WAIT;
-	const struct collection_function *function =
-		&collection->functions.items[site_of(t, label)->function];
-	if (function->in_kernel)
+	if (function_in_kernel(function))
 		return CATEGORY_KERNEL;
 	if (!function->binary)
 		return CATEGORY_OTHER;
-	return collection->binaries.items[function->binary].kind == BINARY_JIT ? CATEGORY_JIT :
-										 CATEGORY_USER;
+	return function->binary->kind == BINARY_JIT ? CATEGORY_JIT : CATEGORY_USER;
 }
 
-static uint32_t function_of(struct thread_tables *t, uint32_t label)
+static uint32_t function_of(struct thread_tables *t, uint32_t key)
 {
-	const struct collection_site *site = site_of(t, label);
-	const struct collection_function *named = &t->collection->functions.items[site->function];
-	struct firefox_function function = { named->name, site->file, named->binary };
-	if (!site->function) {
+	const struct firefox_frame *frame = &t->frames[key];
+	const struct profile_function *named = &t->profile->functions.items[frame->site.function];
+	struct firefox_function function = { named->name, frame->site.file,
+					     named->binary ? named->binary->id : 0 };
+	if (frame->reason) {
 		SCOPED(memory_release)
-		char *name =
-			string_printf("[%s]", wait_reason_name(label - t->collection->sites.count));
+		char *name = string_printf("[%s]", wait_reason_name(frame->reason));
 		function.name = string_table_intern(&t->strings, name);
 	}
 	return intern(&t->functions, function);
@@ -227,15 +232,14 @@ static void put_stacks(struct buffer *out, struct thread_tables *t)
 {
 	size_t count = t->tree.nodes.count - 1;
 	struct {
-		const struct label_node *items;
+		const struct prefix_node *items;
 		size_t count;
 	} nodes = { t->tree.nodes.items + 1, count };
 	json_open(out, "stackTable", '{');
 	json_u64(out, "length", count);
 	JSON_ARRAY(out, "prefix", node, &nodes, put_position(out, node->parent));
-	JSON_ARRAY(out, "frame", node, &nodes,
-		   json_u64(out, NULL, intern(&t->labels, node->label)));
-	JSON_ARRAY(out, "category", node, &nodes, json_u64(out, NULL, category_of(t, node->label)));
+	JSON_ARRAY(out, "frame", node, &nodes, json_u64(out, NULL, intern(&t->keys, node->key)));
+	JSON_ARRAY(out, "category", node, &nodes, json_u64(out, NULL, category_of(t, node->key)));
 	put_repeated(out, "subcategory", "0", count);
 	json_close(out, '}');
 }
@@ -247,14 +251,14 @@ static void put_line(struct buffer *out, uint32_t line)
 
 static void put_frames(struct buffer *out, struct thread_tables *t)
 {
-	size_t count = t->labels.count;
+	size_t count = t->keys.count;
 	json_open(out, "frameTable", '{');
 	json_u64(out, "length", count);
-	JSON_ARRAY(out, "func", label, &t->labels, json_u64(out, NULL, function_of(t, *label)));
-	JSON_ARRAY(out, "category", label, &t->labels, json_u64(out, NULL, category_of(t, *label)));
-	JSON_ARRAY(out, "line", label, &t->labels, put_line(out, site_of(t, *label)->line));
-	JSON_ARRAY(out, "inlineDepth", label, &t->labels,
-		   json_u64(out, NULL, site_of(t, *label)->inline_depth));
+	JSON_ARRAY(out, "func", key, &t->keys, json_u64(out, NULL, function_of(t, *key)));
+	JSON_ARRAY(out, "category", key, &t->keys, json_u64(out, NULL, category_of(t, *key)));
+	JSON_ARRAY(out, "line", key, &t->keys, put_line(out, t->frames[*key].site.line));
+	JSON_ARRAY(out, "inlineDepth", key, &t->keys,
+		   json_u64(out, NULL, t->frames[*key].inline_depth));
 	put_repeated(out, "address", "-1", count);
 	put_repeated(out, "subcategory", "0", count);
 	put_repeated(out, "innerWindowID", "0", count);
@@ -291,7 +295,7 @@ static void put_resources(struct buffer *out, struct thread_tables *t)
 	json_u64(out, "length", t->binaries.count);
 	JSON_ARRAY(out, "lib", binary, &t->binaries, put_position(out, *binary));
 	JSON_ARRAY(out, "name", binary, &t->binaries,
-		   put_string(out, t, t->collection->binaries.items[*binary].name));
+		   put_string(out, t, t->profile->binaries.items[*binary]->name));
 	JSON_ARRAY(out, "type", binary, &t->binaries, json_u64(out, NULL, RESOURCE_LIBRARY));
 	put_repeated(out, "host", "null", t->binaries.count);
 	json_close(out, '}');
@@ -332,12 +336,12 @@ struct id_owners {
 static void put_identity(struct buffer *out, const struct thread_tables *t, uint32_t id,
 			 struct id_owners *owners)
 {
-	const struct collection_track *track = &t->collection->tracks.items[id];
-	const struct collection_process *process = &t->collection->processes.items[track->process];
+	const struct profile_track *track = &t->profile->tracks.items[id];
+	const struct profile_process *process = &t->profile->processes.items[track->process];
 	json_string(out, "name", track->comm);
 	json_string(out, "processName", process->comm ? process->comm : track->comm);
 	json_string(out, "processType", "default");
-	put_unique_id(out, "pid", (int32_t)process->pid, track->process, &owners->pids);
+	put_unique_id(out, "pid", process->pid, track->process, &owners->pids);
 	put_unique_id(out, "tid", track->tid, id, &owners->tids);
 	json_bool(out, "isMainThread", track->tid == process->pid);
 	json_u64(out, "processStartupTime", 0);
@@ -356,10 +360,10 @@ static void put_category(struct buffer *out, const char *name, const char *color
 	json_close(out, '}');
 }
 
-static void put_meta(struct buffer *out, const struct collection *collection)
+static void put_meta(struct buffer *out, const struct export_data *data)
 {
-	const struct collection_event *main = collection_main_event(collection);
-	const struct collection_part *part = collection->parts.items;
+	const struct profile_event *main = export_main_event(data->profile);
+	const struct export_part *part = data->parts.items;
 	uint64_t interval_ns = main ? event_time_ns(main, main->period / main->count) : 0;
 	json_open(out, "meta", '{');
 	json_u64(out, "preprocessedProfileVersion", FORMAT_VERSION);
@@ -368,7 +372,7 @@ static void put_meta(struct buffer *out, const struct collection *collection)
 	json_string(out, "oscpu", part->machine);
 	put_ms(out, "interval",
 	       interval_ns && main->role == EVENT_RUNNING ? interval_ns : NS_PER_MS);
-	put_ms(out, "startTime", collection->began_ns);
+	put_ms(out, "startTime", data->began_ns);
 	json_open(out, "categories", '[');
 	put_category(out, "Other", "grey");
 	put_category(out, "User", "yellow");
@@ -403,11 +407,11 @@ static void put_breakpad_id(struct buffer *out, const char *build_id)
 	json_string(out, "breakpadId", id);
 }
 
-static void put_libraries(struct buffer *out, const struct collection *collection)
+static void put_libraries(struct buffer *out, const struct profile *profile)
 {
 	json_open(out, "libs", '[');
-	for (size_t id = 1; id < collection->binaries.count; id++) {
-		const struct collection_binary *binary = &collection->binaries.items[id];
+	for (size_t id = 1; id < profile->binaries.count; id++) {
+		const struct profile_binary *binary = profile->binaries.items[id];
 		json_open(out, NULL, '{');
 		json_string(out, "name", binary->name);
 		json_string(out, "path", binary->path);
@@ -421,19 +425,37 @@ static void put_libraries(struct buffer *out, const struct collection *collectio
 	json_close(out, ']');
 }
 
-static void write_threads(FILE *out, const struct collection *collection)
+static struct firefox_frames list_frames(const struct profile *profile)
+{
+	struct firefox_frames frames = { .of_site = memory_alloc(profile->sites.count,
+								 sizeof(uint32_t)) };
+	for (uint32_t reason = 0; reason < WAIT_REASON_COUNT; reason++)
+		vector_add(&frames.all)->reason = reason;
+	vector_for_each(frame, &profile->frames) {
+		for (uint32_t i = 0; i < frame->site_count; i++) {
+			struct firefox_frame row = { profile->sites.items[frame->first_site + i],
+						     frame->site_count - 1 - i };
+			frames.of_site[frame->first_site + i] = intern(&frames.all, row);
+		}
+	}
+	return frames;
+}
+
+static void write_threads(FILE *out, const struct profile *profile)
 {
 	SCOPED(track_moments_deinit)
-	struct track_moments moments = collection_moments_by_track(collection);
+	struct track_moments moments = profile_moments_by_track(profile);
 	SCOPED(buffer_deinit) struct buffer json = { 0 };
 	struct id_owners owners = { 0 };
-	bool in_time = weighs_time(collection);
+	struct firefox_frames frames = list_frames(profile);
+	bool in_time = weighs_time(profile);
 	const char *separator = "";
-	for (uint32_t track = 1; track < collection->tracks.count; track++) {
+	for (uint32_t track = 1; track < profile->tracks.count; track++) {
 		SCOPED(tables_deinit)
-		struct thread_tables tables = { collection, label_tree_make(collection, NULL) };
+		struct thread_tables tables = { profile, frames.all.items,
+						prefix_tree_make(profile, frames.of_site) };
 		for (uint32_t i = moments.starts[track]; i < moments.starts[track + 1]; i++)
-			add_moment(&tables, &collection->moments.items[moments.order[i]], in_time);
+			add_moment(&tables, &profile->moments.items[moments.order[i]], in_time);
 		if (!tables.samples.count)
 			continue;
 		json.size = 0;
@@ -444,18 +466,20 @@ static void write_threads(FILE *out, const struct collection *collection)
 		fprintf(out, "%s%s", separator, buffer_text(&json));
 		separator = ",\n";
 	}
+	interned_deinit(&frames.all);
+	free(frames.of_site);
 	id_map_deinit(&owners.pids);
 	id_map_deinit(&owners.tids);
 }
 
-void firefox_write(FILE *out, const struct collection *collection)
+void firefox_write(FILE *out, const struct export_data *data)
 {
 	SCOPED(buffer_deinit) struct buffer json = { 0 };
 	json_open(&json, NULL, '{');
-	put_meta(&json, collection);
-	put_libraries(&json, collection);
+	put_meta(&json, data);
+	put_libraries(&json, data->profile);
 	json_open(&json, "threads", '[');
 	fputs(buffer_text(&json), out);
-	write_threads(out, collection);
+	write_threads(out, data->profile);
 	fputs("]}\n", out);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "view/export/label_tree.h"
+#include "view/export/prefix_tree.h"
 
 #define WAKER_MARK "--"
 
@@ -13,46 +13,46 @@ struct folded_line {
 };
 
 struct folder {
-	struct string_table names; // A name's id is its label.
-	uint32_t *site_labels;
-	struct label_tree tree;
+	struct string_table names; // A name's id is its key.
+	uint32_t *site_keys;
+	struct prefix_tree tree;
 	INTERNED(struct folded_line) lines;
 };
 
 static void folder_deinit(struct folder *folder)
 {
 	string_table_deinit(&folder->names);
-	free(folder->site_labels);
-	label_tree_deinit(&folder->tree);
+	free(folder->site_keys);
+	prefix_tree_deinit(&folder->tree);
 	interned_deinit(&folder->lines);
 }
 
 // The format has no escapes, so a name must not pass for a separator.
-static uint32_t label_of(struct folder *folder, const char *name)
+static uint32_t key_of(struct folder *folder, const char *name)
 {
 	SCOPED(memory_release)
-	char *label = string_copy(text_equal(name, WAKER_MARK) ? "[" WAKER_MARK "]" : name);
-	for (char *semicolon = label; (semicolon = strchr(semicolon, ';'));)
+	char *key = string_copy(text_equal(name, WAKER_MARK) ? "[" WAKER_MARK "]" : name);
+	for (char *semicolon = key; (semicolon = strchr(semicolon, ';'));)
 		*semicolon = ':';
-	return string_table_id(&folder->names, label);
+	return string_table_id(&folder->names, key);
 }
 
 static uint32_t add_stack(struct folder *folder, const char *root, uint32_t stack)
 {
-	uint32_t node = label_tree_child(&folder->tree, 0, label_of(folder, root));
-	return label_tree_add(&folder->tree, node, stack);
+	uint32_t node = prefix_tree_child(&folder->tree, 0, key_of(folder, root));
+	return prefix_tree_add(&folder->tree, node, stack);
 }
 
-static void add_entry(struct folder *folder, const struct collection_entry *entry, bool with_waker,
+static void add_entry(struct folder *folder, const struct profile_entry *entry, bool with_waker,
 		      uint64_t weight)
 {
-	const struct collection *collection = folder->tree.collection;
-	const char *comm = collection->threads.items[entry->thread].comm;
+	const struct profile *profile = folder->tree.profile;
+	const char *comm = profile->threads.items[entry->thread].comm;
 	struct folded_line line = { add_stack(folder, comm, entry->stack) };
 	if (with_waker)
-		line.waker_node = add_stack(folder, collection_waker_name(collection, entry),
-					    entry->waker_stack);
-	uint32_t id = intern_by_key(&folder->lines, line, weight);
+		line.waker_node =
+			add_stack(folder, profile_waker_name(profile, entry), entry->waker_stack);
+	uint32_t id = intern_by_key(&folder->lines, line, waker_node);
 	folder->lines.items[id].weight += weight;
 }
 
@@ -68,7 +68,7 @@ static int compare_lines(const void *left, const void *right)
 static void print_path(FILE *out, const struct folder *folder, uint32_t node, u32_vector *scratch)
 {
 	for (; node; node = folder->tree.nodes.items[node].parent)
-		vector_push(scratch, folder->tree.nodes.items[node].label);
+		vector_push(scratch, folder->tree.nodes.items[node].key);
 	while (scratch->count) {
 		fputs_unlocked(folder->names.strings.items[scratch->items[--scratch->count]], out);
 		if (scratch->count)
@@ -76,30 +76,28 @@ static void print_path(FILE *out, const struct folder *folder, uint32_t node, u3
 	}
 }
 
-bool folded_includes(const struct collection *collection, const struct folded_settings *settings,
-		     const struct collection_event *event)
+bool folded_includes(const struct profile *profile, const struct folded_settings *settings,
+		     const struct profile_event *event)
 {
 	if (settings->wall)
 		return event->role != EVENT_OTHER;
 	return settings->wakers ? event->role == EVENT_WAITING :
-				  event == collection_main_event(collection);
+				  export_event_is_main(profile, event);
 }
 
-void folded_write(FILE *out, const struct collection *collection,
-		  const struct folded_settings *settings)
+void folded_write(FILE *out, const struct profile *profile, const struct folded_settings *settings)
 {
 	SCOPED(folder_deinit) struct folder folder = { 0 };
-	folder.site_labels = memory_alloc(collection->sites.count, sizeof(uint32_t));
-	for (size_t site = 1; site < collection->sites.count; site++) {
-		uint32_t function = collection->sites.items[site].function;
-		folder.site_labels[site] =
-			label_of(&folder, collection->functions.items[function].name);
+	folder.site_keys = memory_alloc(profile->sites.count, sizeof(uint32_t));
+	for (size_t site = 1; site < profile->sites.count; site++) {
+		uint32_t function = profile->sites.items[site].function;
+		folder.site_keys[site] = key_of(&folder, profile->functions.items[function].name);
 	}
-	folder.tree = label_tree_make(collection, folder.site_labels);
+	folder.tree = prefix_tree_make(profile, folder.site_keys);
 
-	vector_for_each(entry, &collection->entries) {
-		const struct collection_event *event = &collection->events.items[entry->event];
-		if (folded_includes(collection, settings, event))
+	vector_for_each(entry, &profile->entries) {
+		const struct profile_event *event = &profile->events.items[entry->event];
+		if (folded_includes(profile, settings, event))
 			add_entry(&folder, entry, settings->wakers && event->role == EVENT_WAITING,
 				  settings->wall ? event_time_ns(event, entry->period) :
 						   entry->period);

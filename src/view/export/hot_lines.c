@@ -148,11 +148,13 @@ void hot_lines_add(struct hot_lines *hot, const struct profile *profile,
 	int symfs_fd = symfs ? open(symfs, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	SCOPED(id_map_deinit) struct id_map verdicts = { 0 };
 	vector_for_each(site, &profile->sites) {
-		const struct binary *binary = profile->functions.items[site->function].binary;
+		const struct profile_binary *binary =
+			profile->functions.items[site->function].binary;
 		if (!binary || !site->file || !site->line || heat[site->function] < least)
 			continue;
 		bool read = files && may_show(site->file, symfs_fd, &verdicts);
-		add_site(hot, site, read ? source_files_get(files, binary, site->file) : NULL);
+		add_site(hot, site,
+			 read ? source_files_get(files, binary->code, site->file) : NULL);
 	}
 }
 

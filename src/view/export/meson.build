@@ -1,5 +1,5 @@
 sources += files(
-  'collection.c', 'firefox.c', 'folded.c', 'gzip.c', 'hot_lines.c', 'label_tree.c', 'pprof.c',
+  'export_data.c', 'firefox.c', 'folded.c', 'gzip.c', 'hot_lines.c', 'pprof.c', 'prefix_tree.c',
   'rank.c',
 )
 

@@ -5,25 +5,26 @@
 #include "base/text.h"
 #include "view/export/pprof.pb-c.h"
 
-enum { MAX_LABELS = 6 };
+enum { MAX_LABELS = 5 + LABEL_COUNT };
 
 enum column_kind { COLUMN_COUNT, COLUMN_PERIOD, COLUMN_TIME, COLUMN_WALL };
 
 // One of the values that every sample has.
 struct column {
 	enum column_kind kind;
-	const struct collection_event *event; // NULL for COLUMN_WALL.
+	const struct profile_event *event; // For COLUMN_COUNT and COLUMN_PERIOD.
 	Pprof__ValueType type;
 };
 
-// In pprof a function has one file; a function of the collection may have lines in several.
+// In pprof a function has one file; a function of the profile may have lines in several.
 struct function_in_file {
 	uint32_t function, file;
 };
 
 struct pprof_writer {
 	FILE *out;
-	const struct collection *collection;
+	const struct export_data *data;
+	const struct profile *profile;
 	struct string_table strings;
 	VECTOR(struct column) columns;
 	INTERNED(struct function_in_file) functions;
@@ -53,41 +54,47 @@ static void write_piece(struct pprof_writer *w, Pprof__Profile *piece)
 }
 
 static void add_column(struct pprof_writer *w, enum column_kind kind,
-		       const struct collection_event *event, const char *name)
+		       const struct profile_event *event, const char *name)
 {
-	bool is_time = kind != COLUMN_COUNT && (kind != COLUMN_PERIOD || event->is_time);
+	static const char *const units[] = {
+		[UNIT_COUNT] = "count", [UNIT_NS] = "nanoseconds", [UNIT_BYTES] = "bytes"
+	};
+	enum event_unit unit = kind == COLUMN_COUNT  ? UNIT_COUNT :
+			       kind == COLUMN_PERIOD ? event->desc->unit :
+						       UNIT_NS;
 	struct column column = { kind, event, PPROF__VALUE_TYPE__INIT };
 	column.type.type = string_id(w, name);
-	column.type.unit = string_id(w, is_time ? "nanoseconds" : "count");
+	column.type.unit = string_id(w, units[unit]);
 	vector_push(&w->columns, column);
 }
 
 // "samples" and "cpu" are the names by which the stores know a CPU profile.
-static void add_event_columns(struct pprof_writer *w, const struct collection_event *event)
+static void add_event_columns(struct pprof_writer *w, const struct profile_event *event)
 {
-	const char *name = event->role == EVENT_WAITING			  ? "off_cpu" :
-			   event->role == EVENT_RUNNING && event->is_time ? "cpu" :
-									    event->name;
+	const char *name = event->role == EVENT_WAITING ? "off_cpu" :
+			   event->role == EVENT_RUNNING && event->desc->unit == UNIT_NS ?
+							  "cpu" :
+							  event->desc->name;
 	SCOPED(memory_release) char *count_name = string_printf("%s_samples", name);
 	add_column(w, COLUMN_COUNT, event, w->columns.count ? count_name : "samples");
 	add_column(w, COLUMN_PERIOD, event, name);
-	if (event->role == EVENT_RUNNING && !event->is_time && event->time_ns > 0)
+	if (event == profile_running_event(w->profile) && event->desc->unit != UNIT_NS)
 		add_column(w, COLUMN_TIME, event, "cpu");
 }
 
 static void choose_columns(struct pprof_writer *w)
 {
-	const struct collection_event *main = collection_main_event(w->collection);
+	const struct profile_event *main = export_main_event(w->profile);
 	if (!main) {
 		add_column(w, COLUMN_COUNT, NULL, "samples");
 		add_column(w, COLUMN_TIME, NULL, "cpu");
 		return;
 	}
 	add_event_columns(w, main);
-	vector_for_each(event, &w->collection->events)
+	vector_for_each(event, &w->profile->events)
 		if (event != main)
 			add_event_columns(w, event);
-	if (main->role == EVENT_RUNNING && collection_find_event(w->collection, EVENT_WAITING))
+	if (main->role == EVENT_RUNNING && profile_find_event(w->profile, EVENT_WAITING))
 		add_column(w, COLUMN_WALL, NULL, "wall");
 }
 
@@ -97,26 +104,32 @@ static void write_header(struct pprof_writer *w)
 		Pprof__ValueType *type = &column->type;
 		write_piece(w, &(Pprof__Profile){ .n_sample_types = 1, .sample_types = &type });
 	}
-	vector_for_each(part, &w->collection->parts) {
+	vector_for_each(part, &w->data->parts) {
 		int64_t comment = string_id(w, part->why_empty ? part->why_empty : part->health);
 		write_piece(w, &(Pprof__Profile){ .n_comments = 1, .comments = &comment });
 	}
-	struct column *weight = &w->columns.items[1];
+	struct column *weight = &w->columns.items[1], *shown = weight;
+	// One kind of a hybrid CPU's cores is not the whole; the column of time, next to it, is.
+	vector_for_each(event, &w->profile->events)
+		if (event->role == EVENT_RUNNING && event != weight->event)
+			shown = weight + 1;
 	write_piece(w, &(Pprof__Profile){
-			       .time_ns = (int64_t)w->collection->began_ns,
-			       .duration_ns = (int64_t)w->collection->duration_ns,
+			       .time_ns = (int64_t)w->data->began_ns,
+			       .duration_ns = (int64_t)w->profile->end_ns,
 			       .period_type = &weight->type,
 			       .period = weight->event ? (int64_t)(weight->event->period /
 								   weight->event->count) :
 							 1,
-			       .default_sample_type = weight->type.type,
+			       .default_sample_type = shown->type.type,
 		       });
 }
 
-static uint64_t value_of(const struct column *column, const struct collection_event *event,
-			 const struct collection_entry *entry)
+static uint64_t value_of(const struct column *column, const struct profile_event *event,
+			 const struct profile_entry *entry)
 {
-	if (column->kind == COLUMN_WALL ? event->role == EVENT_OTHER : event != column->event)
+	if (column->kind == COLUMN_WALL ? event->role == EVENT_OTHER :
+	    column->kind == COLUMN_TIME ? event->role != EVENT_RUNNING :
+					  event != column->event)
 		return 0;
 	return column->kind == COLUMN_COUNT  ? entry->count :
 	       column->kind == COLUMN_PERIOD ? entry->period :
@@ -139,36 +152,39 @@ static void add_label(struct pprof_writer *w, struct labels *labels, const char 
 	labels->pointers[labels->count++] = label;
 }
 
-static void label_entry(struct pprof_writer *w, const struct collection_entry *entry,
+static void label_entry(struct pprof_writer *w, const struct profile_entry *entry,
 			struct labels *labels)
 {
-	const struct collection *collection = w->collection;
-	const struct collection_thread *thread = &collection->threads.items[entry->thread];
-	const struct collection_track *track = &collection->tracks.items[thread->track];
+	const struct profile *profile = w->profile;
+	const struct profile_thread *thread = &profile->threads.items[entry->thread];
 	add_label(w, labels, "thread", thread->comm, 0);
-	add_label(w, labels, "process", collection->processes.items[track->process].comm, 0);
+	add_label(w, labels, "process", profile->processes.items[thread->process].comm, 0);
 	add_label(w, labels, "pid", NULL, thread->pid);
-	add_label(w, labels, "tid", NULL, track->tid);
-	if (entry->reason != WAIT_NONE)
-		add_label(w, labels, "wait", wait_reason_name(entry->reason), 0);
+	add_label(w, labels, "tid", NULL, thread->tid);
+	// As texts, since readers drop a label whose number is 0.
+	for (enum label label = 0; label < LABEL_COUNT; label++) {
+		const struct label_value *value = profile_label(profile, entry, label);
+		if (value && label_specs[label].export_name)
+			add_label(w, labels, label_specs[label].export_name,
+				  label_value_text(value, &w->packed), 0);
+	}
 	if (entry->waker_kind != WAKER_NONE)
-		add_label(w, labels, "waker", collection_waker_name(collection, entry), 0);
+		add_label(w, labels, "waker", profile_waker_name(profile, entry), 0);
 }
 
 static void write_samples(struct pprof_writer *w)
 {
-	const struct collection *collection = w->collection;
-	const struct profile_stack *stacks = collection->stacks.items;
+	const struct profile *profile = w->profile;
+	const struct profile_stack *stacks = profile->stacks.items;
 	SCOPED(vector_release) u64_vector locations = { 0 };
 	SCOPED(memory_release) int64_t *values = memory_alloc(w->columns.count, sizeof *values);
-	vector_for_each(entry, &collection->entries) {
+	vector_for_each(entry, &profile->entries) {
 		locations.count = 0;
 		for (uint32_t stack = entry->stack; stack; stack = stacks[stack].caller)
 			vector_push(&locations, stacks[stack].frame);
 		for (size_t i = 0; i < w->columns.count; i++)
-			values[i] =
-				(int64_t)value_of(&w->columns.items[i],
-						  &collection->events.items[entry->event], entry);
+			values[i] = (int64_t)value_of(&w->columns.items[i],
+						      &profile->events.items[entry->event], entry);
 		struct labels labels = { 0 };
 		label_entry(w, entry, &labels);
 
@@ -183,28 +199,37 @@ static void write_samples(struct pprof_writer *w)
 	}
 }
 
+// The id of a frame's binary, or 0.
+static uint32_t mapping_of(const struct profile *profile, uint32_t frame)
+{
+	const struct profile_binary *binary =
+		profile->functions.items[profile_frame_function(profile, frame)].binary;
+	return binary ? binary->id : 0;
+}
+
 // Readers take the first mapping for the program itself.
-static uint32_t find_program(const struct collection *collection)
+static uint32_t find_program(const struct profile *profile)
 {
 	SCOPED(memory_release)
-	size_t *frames = memory_alloc(collection->binaries.count, sizeof *frames);
+	size_t *frames = memory_alloc(profile->binaries.count, sizeof *frames);
 	uint32_t best = 0;
-	vector_for_each(frame, &collection->frames)
-		if (frame->binary &&
-		    binary_is_program(&collection->binaries.items[frame->binary]) &&
-		    ++frames[frame->binary] > frames[best])
-			best = frame->binary;
+	for (size_t id = 1; id < profile->frames.count; id++) {
+		uint32_t binary = mapping_of(profile, id);
+		if (binary_is_program(profile->binaries.items[binary]) &&
+		    ++frames[binary] > frames[best])
+			best = binary;
+	}
 	return best;
 }
 
 // One mapping serves every process: its addresses are the binary's offsets.
 static void write_mappings(struct pprof_writer *w)
 {
-	const struct collection *collection = w->collection;
+	const struct profile *profile = w->profile;
 	SCOPED(memory_release)
-	Pprof__Mapping *mappings = memory_alloc(collection->binaries.count, sizeof *mappings);
-	for (size_t id = 1; id < collection->binaries.count; id++) {
-		const struct collection_binary *binary = &collection->binaries.items[id];
+	Pprof__Mapping *mappings = memory_alloc(profile->binaries.count, sizeof *mappings);
+	for (size_t id = 1; id < profile->binaries.count; id++) {
+		const struct profile_binary *binary = profile->binaries.items[id];
 		pprof__mapping__init(&mappings[id]);
 		mappings[id].id = id;
 		mappings[id].path = string_id(w, binary->path);
@@ -212,19 +237,20 @@ static void write_mappings(struct pprof_writer *w)
 		mappings[id].has_functions = true;
 		mappings[id].memory_start = binary_kind_is_file(binary->kind) ? 0 : UINT64_MAX;
 	}
-	vector_for_each(frame, &collection->frames) {
-		Pprof__Mapping *mapping = &mappings[frame->binary];
+	for (size_t id = 1; id < profile->frames.count; id++) {
+		const struct profile_frame *frame = &profile->frames.items[id];
+		Pprof__Mapping *mapping = &mappings[mapping_of(profile, id)];
 		mapping->memory_start = MIN(mapping->memory_start, frame->offset);
 		mapping->memory_limit = MAX(mapping->memory_limit, frame->offset + 1);
-		if (collection->sites.items[frame->site].line)
+		if (profile->sites.items[frame->first_site].line)
 			mapping->has_files = mapping->has_lines = mapping->has_inlined_frames =
 				true;
 	}
 	SCOPED(vector_release) VECTOR(Pprof__Mapping *) ordered = { 0 };
-	uint32_t program = find_program(collection);
+	uint32_t program = find_program(profile);
 	if (program)
 		vector_push(&ordered, &mappings[program]);
-	for (size_t id = 1; id < collection->binaries.count; id++)
+	for (size_t id = 1; id < profile->binaries.count; id++)
 		if (id != program)
 			vector_push(&ordered, &mappings[id]);
 	write_piece(w, &(Pprof__Profile){ .n_mappings = ordered.count, .mappings = ordered.items });
@@ -232,11 +258,11 @@ static void write_mappings(struct pprof_writer *w)
 
 static void write_locations(struct pprof_writer *w)
 {
-	const struct collection *collection = w->collection;
-	const struct collection_site *sites = collection->sites.items;
+	const struct profile *profile = w->profile;
+	const struct profile_site *sites = profile->sites.items;
 	SCOPED(memory_release)
-	Pprof__Line *lines = memory_alloc(collection->sites.count, sizeof *lines);
-	for (size_t id = 1; id < collection->sites.count; id++) {
+	Pprof__Line *lines = memory_alloc(profile->sites.count, sizeof *lines);
+	for (size_t id = 1; id < profile->sites.count; id++) {
 		struct function_in_file function = { sites[id].function,
 						     string_id(w, sites[id].file) };
 		pprof__line__init(&lines[id]);
@@ -244,14 +270,14 @@ static void write_locations(struct pprof_writer *w)
 		lines[id].line = sites[id].line;
 	}
 	SCOPED(vector_release) VECTOR(Pprof__Line *) chain = { 0 };
-	for (size_t id = 1; id < collection->frames.count; id++) {
-		const struct collection_frame *frame = &collection->frames.items[id];
+	for (size_t id = 1; id < profile->frames.count; id++) {
+		const struct profile_frame *frame = &profile->frames.items[id];
 		chain.count = 0;
-		for (uint32_t site = frame->site; site; site = sites[site].inlined_into)
-			vector_push(&chain, &lines[site]);
+		for (uint32_t i = 0; i < frame->site_count; i++)
+			vector_push(&chain, &lines[frame->first_site + i]);
 		Pprof__Location location = PPROF__LOCATION__INIT, *pointer = &location;
 		location.id = id;
-		location.mapping_id = frame->binary;
+		location.mapping_id = mapping_of(profile, id);
 		location.address = frame->offset;
 		location.n_lines = chain.count;
 		location.lines = chain.items;
@@ -262,20 +288,21 @@ static void write_locations(struct pprof_writer *w)
 static void write_functions(struct pprof_writer *w)
 {
 	for (size_t i = 0; i < w->functions.count; i++) {
-		const struct collection_function *named =
-			&w->collection->functions.items[w->functions.items[i].function];
+		const struct profile_function *named =
+			&w->profile->functions.items[w->functions.items[i].function];
 		Pprof__Function function = PPROF__FUNCTION__INIT, *pointer = &function;
 		function.id = i + 1;
 		function.name = string_id(w, named->name);
-		function.symbol = string_id(w, named->symbol);
+		function.symbol =
+			string_id(w, named->symbol && !named->inlined ? named->symbol->name : NULL);
 		function.file = w->functions.items[i].file;
 		write_piece(w, &(Pprof__Profile){ .n_functions = 1, .functions = &pointer });
 	}
 }
 
-void pprof_write(FILE *out, const struct collection *collection)
+void pprof_write(FILE *out, const struct export_data *data)
 {
-	SCOPED(writer_deinit) struct pprof_writer w = { out, collection };
+	SCOPED(writer_deinit) struct pprof_writer w = { out, data, data->profile };
 	string_id(&w, ""); // The format wants it first.
 	choose_columns(&w);
 	write_header(&w);

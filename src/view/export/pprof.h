@@ -1,6 +1,6 @@
 // pprof's format, which `go tool pprof`, Pyroscope and Parca read. `out` must compress it.
 #pragma once
 
-#include "view/export/collection.h"
+#include "view/export/export_data.h"
 
-void pprof_write(FILE *out, const struct collection *collection);
+void pprof_write(FILE *out, const struct export_data *data);

@@ -21,15 +21,15 @@ static void put_name(struct buffer *out, const char *key, const char *name)
 static void put_strings(struct buffer *out, const char *key, const string_vector *strings)
 {
 	json_open(out, key, '[');
-	for (size_t i = 0; strings && i < strings->count; i++)
+	for (size_t i = 0; i < strings->count; i++)
 		json_string(out, NULL, strings->items[i]);
 	json_close(out, ']');
 }
 
-static void put_parts(struct buffer *out, const struct collection *collection)
+static void put_parts(struct buffer *out, const struct export_data *data)
 {
 	json_open(out, "parts", '[');
-	vector_for_each(part, &collection->parts) {
+	vector_for_each(part, &data->parts) {
 		json_open(out, NULL, '{');
 		put_name(out, "name", part->name);
 		put_name(out, "command", part->command);
@@ -43,7 +43,7 @@ static void put_parts(struct buffer *out, const struct collection *collection)
 	json_close(out, ']');
 }
 
-static void put_events(struct buffer *out, const struct collection *collection)
+static void put_events(struct buffer *out, const struct profile *profile)
 {
 	static const char *const roles[] = {
 		[EVENT_RUNNING] = "running",
@@ -51,27 +51,27 @@ static void put_events(struct buffer *out, const struct collection *collection)
 		[EVENT_OTHER] = "other",
 	};
 	json_open(out, "events", '[');
-	vector_for_each(event, &collection->events) {
+	vector_for_each(event, &profile->events) {
 		json_open(out, NULL, '{');
-		put_name(out, "name", event->name);
+		put_name(out, "name", event->desc->name);
 		json_string(out, "role", roles[event->role]);
 		json_u64(out, "part", event->part);
 		json_u64(out, "count", event->count);
-		json_bool(out, "isTime", event->is_time);
-		json_double(out, "nsPerPeriod", event_ns_per_period(event));
+		json_bool(out, "isTime", event->desc->unit == UNIT_NS);
+		json_double(out, "nsPerPeriod", event->ns_per_period);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
 }
 
-static void put_functions(struct buffer *out, const struct page_labels *labels)
+static void put_functions(struct buffer *out, const struct page_calls *calls)
 {
 	json_open(out, "functions", '{');
-	JSON_ARRAY(out, "name", function, &labels->functions, put_name(out, NULL, function->name));
-	JSON_ARRAY(out, "binary", function, &labels->functions,
+	JSON_ARRAY(out, "name", function, &calls->functions, put_name(out, NULL, function->name));
+	JSON_ARRAY(out, "binary", function, &calls->functions,
 		   put_name(out, NULL, function->binary));
-	JSON_ARRAY(out, "kind", function, &labels->functions, json_u64(out, NULL, function->kind));
-	JSON_ARRAY(out, "plumbing", function, &labels->functions,
+	JSON_ARRAY(out, "kind", function, &calls->functions, json_u64(out, NULL, function->kind));
+	JSON_ARRAY(out, "plumbing", function, &calls->functions,
 		   json_u64(out, NULL, function->plumbing));
 	json_close(out, '}');
 }
@@ -92,10 +92,10 @@ static void put_lines(struct buffer *out, const struct hot_lines *hot)
 	json_close(out, ']');
 }
 
-static void put_processes(struct buffer *out, const struct collection *collection)
+static void put_processes(struct buffer *out, const struct profile *profile)
 {
 	json_open(out, "processes", '[');
-	vector_for_each(process, &collection->processes) {
+	vector_for_each(process, &profile->processes) {
 		json_open(out, NULL, '{');
 		json_i64(out, "pid", process->pid);
 		put_name(out, "name", process->comm);
@@ -105,36 +105,39 @@ static void put_processes(struct buffer *out, const struct collection *collectio
 	json_close(out, ']');
 }
 
-static void put_tracks(struct buffer *out, const struct collection *collection)
+static void put_tracks(struct buffer *out, const struct page_content *content)
 {
 	json_open(out, "tracks", '[');
-	vector_for_each(track, &collection->tracks) {
+	vector_for_each(track, &content->data->profile->tracks) {
 		json_open(out, NULL, '{');
 		json_u64(out, "process", track->process);
 		json_i64(out, "tid", track->tid);
 		put_name(out, "name", track->comm);
-		json_bool(out, "idle", !track->active);
+		json_bool(out, "idle",
+			  content->busy_threads.count &&
+				  !id_map_find(&content->busy_threads, (uint32_t)track->tid));
 		json_close(out, '}');
 	}
 	json_close(out, ']');
 }
 
-static bool has_stacks(const struct collection *collection)
+static bool has_stacks(const struct profile *profile)
 {
-	vector_for_each(stack, &collection->stacks)
+	vector_for_each(stack, &profile->stacks)
 		if (stack->caller)
 			return true;
 	return false;
 }
 
-void page_description_put(struct buffer *out, const struct collection *collection,
-			  const struct page_labels *labels, const string_vector *summary)
+void page_description_put(struct buffer *out, const struct page_content *content,
+			  const struct page_calls *calls)
 {
-	json_u64(out, "durationNs", collection->duration_ns);
-	json_u64(out, "tickNs", page_tick_ns(collection));
-	json_bool(out, "noSource", collection->settings.no_source);
-	json_bool(out, "hasStacks", has_stacks(collection));
-	json_bool(out, "isComparison", collection->settings.events_apart);
+	const struct profile *profile = content->data->profile;
+	json_u64(out, "durationNs", profile->end_ns);
+	json_u64(out, "tickNs", page_tick_ns(profile));
+	json_bool(out, "noSource", content->no_source);
+	json_bool(out, "hasStacks", has_stacks(profile));
+	json_bool(out, "isComparison", content->data->settings.events_apart);
 	json_double(out, "falseAlarms", DIFF_FALSE_ALARMS);
 	json_double(out, "drift", DIFF_DRIFT);
 	json_double(out, "kernelAllowance", DIFF_KERNEL_ALLOWANCE);
@@ -142,11 +145,11 @@ void page_description_put(struct buffer *out, const struct collection *collectio
 	for (int reason = 0; reason < WAIT_REASON_COUNT; reason++)
 		json_string(out, NULL, wait_reason_name(reason));
 	json_close(out, ']');
-	put_strings(out, "summary", summary);
-	put_parts(out, collection);
-	put_events(out, collection);
-	put_functions(out, labels);
-	put_lines(out, &collection->hot_lines);
-	put_processes(out, collection);
-	put_tracks(out, collection);
+	put_strings(out, "summary", &content->answer);
+	put_parts(out, content->data);
+	put_events(out, profile);
+	put_functions(out, calls);
+	put_lines(out, &content->hot_lines);
+	put_processes(out, profile);
+	put_tracks(out, content);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "view/page/labels.h"
+#include "view/page/calls.h"
 
-// Adds members to the JSON object that is open. `summary` may be NULL.
-void page_description_put(struct buffer *out, const struct collection *collection,
-			  const struct page_labels *labels, const string_vector *summary);
+// Adds members to the JSON object that is open.
+void page_description_put(struct buffer *out, const struct page_content *content,
+			  const struct page_calls *calls);

@@ -26,26 +26,25 @@ struct moment_row {
 typedef VECTOR(struct event_scale) event_scales;
 typedef VECTOR(struct moment_row) moment_rows;
 
-uint64_t page_tick_ns(const struct collection *collection)
+uint64_t page_tick_ns(const struct profile *profile)
 {
-	return MAX(collection->duration_ns >> TICKS_LOG2, NS_PER_US);
+	return MAX(profile->end_ns >> TICKS_LOG2, NS_PER_US);
 }
 
 // Waits differ a millionfold, so what is typical is their geometric mean.
-static void choose_scales(const struct collection *collection, unsigned thinning,
-			  event_scales *scales)
+static void choose_scales(const struct profile *profile, unsigned thinning, event_scales *scales)
 {
-	SCOPED(memory_release) double *logs = memory_alloc(collection->events.count, sizeof *logs);
-	vector_for_each(entry, &collection->entries)
+	SCOPED(memory_release) double *logs = memory_alloc(profile->events.count, sizeof *logs);
+	vector_for_each(entry, &profile->entries)
 		logs[entry->event] += (double)entry->count *
 				      log(MAX((double)entry->period / (double)entry->count, 1));
-	for (size_t i = 0; i < collection->events.count; i++) {
-		const struct collection_event *event = &collection->events.items[i];
+	for (size_t i = 0; i < profile->events.count; i++) {
+		const struct profile_event *event = &profile->events.items[i];
 		double typical = MIN(round(exp(logs[i] / (double)event->count)), 0x1p40);
 		struct event_scale *scale = vector_add(scales);
 		scale->unit = MAX((uint64_t)typical / UNITS_PER_SAMPLE, 1);
 		if (event->role == EVENT_WAITING)
-			scale->unit = MIN(scale->unit, page_tick_ns(collection));
+			scale->unit = MIN(scale->unit, page_tick_ns(profile));
 		scale->least = thinning > 1 ? (uint64_t)typical * thinning : scale->unit;
 	}
 }
@@ -53,12 +52,12 @@ static void choose_scales(const struct collection *collection, unsigned thinning
 static void list_track(const struct page_stacks *stacks, const struct track_moments *sorted,
 		       uint32_t track, event_scales *scales, moment_rows *rows)
 {
-	const struct collection *collection = stacks->collection;
-	uint64_t tick_ns = page_tick_ns(collection), last_tick = 0;
+	const struct profile *profile = stacks->profile;
+	uint64_t tick_ns = page_tick_ns(profile), last_tick = 0;
 	for (uint32_t i = sorted->starts[track]; i < sorted->starts[track + 1]; i++) {
-		const struct profile_moment *moment = &collection->moments.items[sorted->order[i]];
+		const struct profile_moment *moment = &profile->moments.items[sorted->order[i]];
 		struct event_scale *scale =
-			&scales->items[collection->entries.items[moment->entry].event];
+			&scales->items[profile->entries.items[moment->entry].event];
 		scale->carried += moment->period;
 		if (scale->carried < scale->least)
 			continue;
@@ -79,13 +78,13 @@ static void list_track(const struct page_stacks *stacks, const struct track_mome
 // average.
 void page_moments_put(struct buffer *out, const struct page_stacks *stacks, unsigned thinning)
 {
-	const struct collection *collection = stacks->collection;
+	const struct profile *profile = stacks->profile;
 	SCOPED(vector_release) event_scales scales = { 0 };
-	choose_scales(collection, thinning, &scales);
+	choose_scales(profile, thinning, &scales);
 	SCOPED(track_moments_deinit)
-	struct track_moments sorted = collection_moments_by_track(collection);
+	struct track_moments sorted = profile_moments_by_track(profile);
 	SCOPED(vector_release) moment_rows rows = { 0 };
-	for (uint32_t track = 0; track < collection->tracks.count; track++)
+	for (uint32_t track = 0; track < profile->tracks.count; track++)
 		list_track(stacks, &sorted, track, &scales, &rows);
 
 	put_column(out, &scales, unit);

@@ -5,7 +5,7 @@
 #include "view/page/stacks.h"
 
 // The step in which the page counts time.
-uint64_t page_tick_ns(const struct collection *collection);
+uint64_t page_tick_ns(const struct profile *profile);
 
 // Appends the columns. With `thinning` above 1, each moment stands for about that many samples of
 // typical weight; heavier ones, such as long waits, are all kept. Call page_stacks_put first.

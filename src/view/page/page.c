@@ -19,13 +19,13 @@ enum {
 	MAX_PLAIN_BYTES = 2000 * 1000,
 };
 
-const struct profile_settings page_profile_settings = { .stacks = true,
-							.wakers = true,
-							.timeline = true };
+const struct profile_settings page_profile_settings = {
+	.stacks = true, .wakers = true, .labels.kept = EXPORTED_LABELS, .timeline = true
+};
 const struct naming page_naming = { .inlines = true, .lines = true };
 
 struct page {
-	struct page_labels labels;
+	struct page_calls calls;
 	struct page_stacks stacks;
 	unsigned thinning;
 	struct buffer description_block, stacks_block, moments_block; // As HTML.
@@ -33,7 +33,7 @@ struct page {
 
 static void page_deinit(struct page *page)
 {
-	page_labels_deinit(&page->labels);
+	page_calls_deinit(&page->calls);
 	page_stacks_deinit(&page->stacks);
 	buffer_deinit(&page->description_block);
 	buffer_deinit(&page->stacks_block);
@@ -84,7 +84,7 @@ static void encode_tables(struct page *page)
 static void fit_tables(struct page *page, size_t most_bytes)
 {
 	size_t most_nodes = MIN(page->stacks.tree.nodes.count, MAX_NODES);
-	page->thinning = 1 + page->stacks.collection->moments.count / MAX_MOMENTS;
+	page->thinning = 1 + page->stacks.profile->moments.count / MAX_MOMENTS;
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
 		if (attempt && page->moments_block.size > page->stacks_block.size)
 			page->thinning *= 2;
@@ -96,16 +96,37 @@ static void fit_tables(struct page *page, size_t most_bytes)
 	}
 }
 
-void page_write_collection(FILE *out, const struct collection *collection,
-			   const string_vector *summary)
+void page_content_add(struct page_content *content, const struct summary *summary, bool answers)
+{
+	const struct profile *profile = summary->profile;
+	const bool *idle = summary->bottleneck.idle;
+	struct source_settings source = { .symfs = content->symfs };
+	hot_lines_add(&content->hot_lines, profile, content->no_source ? NULL : &source);
+	for (size_t id = 1; id < profile->threads.count; id++)
+		if (!idle || !idle[id])
+			id_map_put(&content->busy_threads,
+				   (uint32_t)profile->threads.items[id].tid);
+	for (size_t i = 0; answers && i < summary->answer.count; i++)
+		vector_push(&content->answer, string_copy(summary->answer.items[i]));
+}
+
+void page_content_deinit(struct page_content *content)
+{
+	string_vector_deinit(&content->answer);
+	hot_lines_deinit(&content->hot_lines);
+	id_map_deinit(&content->busy_threads);
+}
+
+void page_content_write(FILE *out, const struct page_content *content)
 {
 	SCOPED(page_deinit) struct page page = { 0 };
-	page_labels_init(&page.labels, collection);
-	page_stacks_init(&page.stacks, collection, &page.labels);
+	page_calls_init(&page.calls, content);
+	page_stacks_init(&page.stacks, content->data->profile, &page.calls);
+	page.stacks.with_errors = content->data->settings.events_apart;
 
 	SCOPED(buffer_deinit) struct buffer json = { 0 };
 	json_open(&json, NULL, '{');
-	page_description_put(&json, collection, &page.labels, summary);
+	page_description_put(&json, content, &page.calls);
 	bool plain = json.size <= MAX_PLAIN_BYTES;
 	// What the words take decides what the tables get, and that is then added to the words.
 	set_block(&page.description_block, "description", &json, plain);
@@ -124,21 +145,19 @@ void page_write_collection(FILE *out, const struct collection *collection,
 
 void page_write(FILE *out, const struct profile *profile, const struct page_settings *settings)
 {
-	SCOPED(collection_release)
-	struct collection *collection = collection_create(&(struct collection_settings){
-		.for_page = true, .no_source = settings->no_source });
-	collection_add(collection, profile, NULL, settings->summary->bottleneck.idle);
-	page_write_collection(out, collection, &settings->summary->answer);
+	SCOPED(export_data_deinit) struct export_data data = { 0 };
+	SCOPED(page_content_deinit) struct page_content content = { &data, settings->no_source };
+	export_data_add(&data, profile, NULL);
+	page_content_add(&content, settings->summary, true);
+	page_content_write(out, &content);
 }
 
 void page_write_diff(FILE *out, const struct page_diff *diff)
 {
-	SCOPED(collection_release)
-	struct collection *collection =
-		collection_create(&(struct collection_settings){ .events_apart = true });
+	SCOPED(export_data_deinit) struct export_data data = { .settings.events_apart = true };
 	for (size_t i = 0; i < ARRAY_SIZE(diff->profiles); i++)
-		collection_add(collection, diff->profiles[i], diff->paths[i], NULL);
-	page_write_collection(out, collection, NULL);
+		export_data_add(&data, diff->profiles[i], diff->paths[i]);
+	page_content_write(out, &(struct page_content){ &data });
 }
 
 bool page_is_ours(const char *path)

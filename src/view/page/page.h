@@ -1,6 +1,7 @@
 // A profile as one HTML file that needs nothing else, and makes no network request.
 #pragma once
 
+#include "view/page/content.h"
 #include "view/summary/summary.h"
 
 // How to read the profile that page_write takes. A caller may ask for more.
@@ -15,10 +16,11 @@ struct page_settings {
 // A failed write shows when `out` is closed.
 void page_write(FILE *out, const struct profile *profile, const struct page_settings *settings);
 
-// The same for several recordings, in a collection made `for_page`.
-struct collection;
-void page_write_collection(FILE *out, const struct collection *collection,
-			   const string_vector *summary);
+// The same in steps, for several recordings. Add each while it is open; `answers` is whether its
+// summary's sentences speak for the whole page.
+void page_content_add(struct page_content *content, const struct summary *summary, bool answers);
+void page_content_write(FILE *out, const struct page_content *content);
+void page_content_deinit(struct page_content *content); // Usable as a guard.
 
 // Two profiles with stacks, before and after.
 struct page_diff {

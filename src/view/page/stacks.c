@@ -5,34 +5,34 @@
 #include "view/export/rank.h"
 #include "view/page/column.h"
 
-void page_stacks_init(struct page_stacks *stacks, const struct collection *collection,
-		      const struct page_labels *labels)
+void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
+		      const struct page_calls *calls)
 {
 	*stacks = (struct page_stacks){
-		.collection = collection,
-		.labels = labels,
-		.tree = label_tree_make(collection, labels->of_site),
-		.nodes = memory_alloc(collection->entries.count, sizeof *stacks->nodes),
-		.rows = memory_alloc(collection->entries.count, sizeof *stacks->rows),
+		.profile = profile,
+		.calls = calls,
+		.tree = prefix_tree_make(profile, calls->of_site),
+		.nodes = memory_alloc(profile->entries.count, sizeof *stacks->nodes),
+		.rows = memory_alloc(profile->entries.count, sizeof *stacks->rows),
 	};
-	struct label_tree *tree = &stacks->tree;
-	for (size_t i = 0; i < collection->entries.count; i++) {
-		const struct collection_entry *entry = &collection->entries.items[i];
-		uint32_t root = label_tree_child(tree, 0, labels->of_thread[entry->thread]);
-		stacks->nodes[i].own = label_tree_add(tree, root, entry->stack);
+	struct prefix_tree *tree = &stacks->tree;
+	for (size_t i = 0; i < profile->entries.count; i++) {
+		const struct profile_entry *entry = &profile->entries.items[i];
+		uint32_t root = prefix_tree_child(tree, 0, calls->of_thread[entry->thread]);
+		stacks->nodes[i].own = prefix_tree_add(tree, root, entry->stack);
 		if (entry->waker_kind == WAKER_NONE)
 			continue;
-		root = label_tree_child(tree, 0,
-					entry->waker_thread ?
-						labels->of_thread[entry->waker_thread] :
-						labels->of_waker_kind[entry->waker_kind]);
-		stacks->nodes[i].waker = label_tree_add(tree, root, entry->waker_stack);
+		root = prefix_tree_child(tree, 0,
+					 entry->waker_thread ?
+						 calls->of_thread[entry->waker_thread] :
+						 calls->of_waker_kind[entry->waker_kind]);
+		stacks->nodes[i].waker = prefix_tree_add(tree, root, entry->waker_stack);
 	}
 }
 
 void page_stacks_deinit(struct page_stacks *stacks)
 {
-	label_tree_deinit(&stacks->tree);
+	prefix_tree_deinit(&stacks->tree);
 	free(stacks->nodes);
 	free(stacks->rows);
 }
@@ -40,11 +40,11 @@ void page_stacks_deinit(struct page_stacks *stacks)
 // Samples count as well as periods, or hours of idle waiting would push out every short wait.
 static double *weigh_nodes(const struct page_stacks *stacks)
 {
-	const struct collection *collection = stacks->collection;
+	const struct profile *profile = stacks->profile;
 	double *weights = memory_alloc(stacks->tree.nodes.count, sizeof *weights);
-	for (size_t i = 0; i < collection->entries.count; i++) {
-		const struct collection_entry *entry = &collection->entries.items[i];
-		const struct collection_event *event = &collection->events.items[entry->event];
+	for (size_t i = 0; i < profile->entries.count; i++) {
+		const struct profile_entry *entry = &profile->entries.items[i];
+		const struct profile_event *event = &profile->events.items[entry->event];
 		double weight = (double)entry->period / (double)MAX(event->period, 1) +
 				(double)entry->count / (double)event->count;
 		weights[stacks->nodes[i].own] += weight;
@@ -56,8 +56,8 @@ static double *weigh_nodes(const struct page_stacks *stacks)
 }
 
 struct pruner {
-	const struct label_node *old;
-	struct label_tree tree;
+	const struct prefix_node *old;
+	struct prefix_tree tree;
 	uint32_t *nearest; // For each old node, the new one for it or for its nearest kept caller.
 	bool *kept;
 	uint32_t rare_calls;
@@ -69,8 +69,8 @@ static uint32_t move_node(struct pruner *p, uint32_t id)
 	if (!id || p->kept[id])
 		return node;
 	if (!p->kept[p->old[id].parent])
-		node = label_tree_child(&p->tree, node, p->rare_calls);
-	return label_tree_child(&p->tree, node, p->old[id].label);
+		node = prefix_tree_child(&p->tree, node, p->rare_calls);
+	return prefix_tree_child(&p->tree, node, p->old[id].key);
 }
 
 void page_stacks_prune(struct page_stacks *stacks, size_t most)
@@ -82,22 +82,22 @@ void page_stacks_prune(struct page_stacks *stacks, size_t most)
 	double too_light = nth_largest(weights, count, most);
 	struct pruner p = {
 		.old = stacks->tree.nodes.items,
-		.tree = label_tree_make(stacks->collection, stacks->labels->of_site),
+		.tree = prefix_tree_make(stacks->profile, stacks->calls->of_site),
 		.nearest = memory_alloc(count, sizeof *p.nearest),
 		.kept = memory_alloc(count, sizeof *p.kept),
-		.rare_calls = stacks->labels->rare_calls,
+		.rare_calls = stacks->calls->rare_calls,
 	};
 	for (size_t id = 1; id < count; id++) {
 		uint32_t parent = p.nearest[p.old[id].parent];
 		p.kept[id] = !p.old[id].parent || weights[id] > too_light;
 		p.nearest[id] =
-			p.kept[id] ? label_tree_child(&p.tree, parent, p.old[id].label) : parent;
+			p.kept[id] ? prefix_tree_child(&p.tree, parent, p.old[id].key) : parent;
 	}
-	for (size_t i = 0; i < stacks->collection->entries.count; i++) {
+	for (size_t i = 0; i < stacks->profile->entries.count; i++) {
 		stacks->nodes[i].own = move_node(&p, stacks->nodes[i].own);
 		stacks->nodes[i].waker = move_node(&p, stacks->nodes[i].waker);
 	}
-	label_tree_deinit(&stacks->tree);
+	prefix_tree_deinit(&stacks->tree);
 	stacks->tree = p.tree;
 	stacks->pruned = true;
 	free(p.nearest);
@@ -105,7 +105,7 @@ void page_stacks_prune(struct page_stacks *stacks, size_t most)
 }
 
 // Numbers the nodes so that each is followed by all that are under it.
-static uint32_t *number_in_preorder(const struct label_tree *tree)
+static uint32_t *number_in_preorder(const struct prefix_tree *tree)
 {
 	size_t count = tree->nodes.count;
 	SCOPED(memory_release) uint32_t *below = memory_alloc(count, sizeof *below);
@@ -122,31 +122,31 @@ static uint32_t *number_in_preorder(const struct label_tree *tree)
 }
 
 struct node_row {
-	uint32_t label, depth, steps_up;
+	uint32_t call, depth, steps_up;
 };
 
 // In preorder, a node's parent is some steps up from the node before it; mostly none.
-static void put_nodes(struct buffer *out, const struct label_tree *tree, const uint32_t *numbers)
+static void put_nodes(struct buffer *out, const struct prefix_tree *tree, const uint32_t *numbers)
 {
 	SCOPED(vector_release) VECTOR(struct node_row) rows = { 0 };
 	vector_for_each(node, &tree->nodes)
 		vector_add(&rows);
 	for (size_t id = 1; id < rows.count; id++) {
-		const struct label_node *node = &tree->nodes.items[id];
-		rows.items[numbers[id]].label = node->label;
+		const struct prefix_node *node = &tree->nodes.items[id];
+		rows.items[numbers[id]].call = node->key;
 		rows.items[numbers[id]].depth = rows.items[numbers[node->parent]].depth + 1;
 	}
 	for (size_t i = 1; i < rows.count; i++)
 		rows.items[i].steps_up = rows.items[i - 1].depth + 1 - rows.items[i].depth;
 	put_column(out, &rows, steps_up);
-	put_column(out, &rows, label);
+	put_column(out, &rows, call);
 }
 
 struct entry_row {
 	struct entry_key {
-		uint32_t track, event, node, reason, unfinished, waker_track, waker_node;
+		uint32_t track, event, node, reason, unfinished, waker_track, waker_node, labels;
 	} key;
-	uint32_t source; // Its position in the collection.
+	uint32_t source; // Its position in the profile.
 	uint64_t count, period, runqueue_ns;
 	double period_squares;
 };
@@ -166,17 +166,18 @@ static int compare_rows(const void *left, const void *right)
 static void list_entries(const struct page_stacks *stacks, const uint32_t *numbers,
 			 entry_rows *rows)
 {
-	const struct collection *collection = stacks->collection;
-	for (uint32_t i = 0; i < collection->entries.count; i++) {
-		const struct collection_entry *entry = &collection->entries.items[i];
+	const struct profile *profile = stacks->profile;
+	for (uint32_t i = 0; i < profile->entries.count; i++) {
+		const struct profile_entry *entry = &profile->entries.items[i];
 		struct entry_key key = {
-			.track = collection->threads.items[entry->thread].track,
+			.track = profile->threads.items[entry->thread].track,
 			.event = entry->event,
 			.node = numbers[stacks->nodes[i].own],
 			.reason = entry->reason,
 			.unfinished = entry->unfinished,
-			.waker_track = collection->threads.items[entry->waker_thread].track,
+			.waker_track = profile->threads.items[entry->waker_thread].track,
 			.waker_node = numbers[stacks->nodes[i].waker],
+			.labels = entry->labels,
 		};
 		vector_push(rows, (struct entry_row){
 					  .key = key,
@@ -224,9 +225,9 @@ static void put_keys(struct buffer *out, const entry_rows *rows)
 
 void page_stacks_put(struct buffer *out, struct page_stacks *stacks)
 {
-	put_column(out, &stacks->labels->labels, function);
-	put_column(out, &stacks->labels->labels, line);
-	put_column(out, &stacks->labels->labels, inlined);
+	put_column(out, &stacks->calls->calls, function);
+	put_column(out, &stacks->calls->calls, line);
+	put_column(out, &stacks->calls->calls, inlined);
 
 	SCOPED(memory_release) uint32_t *numbers = number_in_preorder(&stacks->tree);
 	put_nodes(out, &stacks->tree, numbers);
@@ -238,9 +239,8 @@ void page_stacks_put(struct buffer *out, struct page_stacks *stacks)
 	put_column(out, &rows, count);
 	put_column(out, &rows, period);
 	put_column(out, &rows, runqueue_ns);
-	// Only a comparison needs the sampling error.
-	buffer_put_uleb(out, stacks->collection->settings.events_apart ? rows.count : 0);
-	for (size_t i = 0; stacks->collection->settings.events_apart && i < rows.count; i++)
+	buffer_put_uleb(out, stacks->with_errors ? rows.count : 0);
+	for (size_t i = 0; stacks->with_errors && i < rows.count; i++)
 		buffer_put_uleb(out,
 				(uint64_t)MIN(round(sqrt(rows.items[i].period_squares)), 0x1p63));
 }

@@ -48,8 +48,8 @@ void grid_add_key(struct grid *grid, enum sort_key key)
 	struct grid_column *column = vector_last(&grid->columns);
 	column->is_key = true;
 	column->ragged = key == KEY_SYMBOL || key == KEY_SYMBOL_FROM || key == KEY_SYMBOL_TO ||
-			 key == KEY_SRCLINE || key == KEY_SRCFILE || key == KEY_CGROUP ||
-			 key == KEY_TRACE || key == KEY_TIME || key == KEY_WAKER;
+			 key == KEY_SRCLINE || key == KEY_SRCFILE || key == KEY_WAKER ||
+			 (key >= KEY_LABELS && key != KEY_CPU && key != KEY_REASON);
 }
 
 static char *printable(struct grid *grid, const struct cell *cell, size_t width)

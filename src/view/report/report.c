@@ -45,10 +45,12 @@ static void put_preamble(struct buffer *out, const struct recording *recording,
 static void put_event_names(struct buffer *out, const struct table *table)
 {
 	const struct event_desc *first = table->columns.items->event->desc;
-	const struct profile_event *waiting = profile_waiting_event(table->profile);
-	bool adds_waits = table->settings.wall && waiting && waiting->desc != first;
+	SCOPED(buffer_deinit) struct buffer added = { 0 };
+	vector_for_each(event, &table->profile->events)
+		if (table->settings.wall && event->role != EVENT_OTHER && event->desc != first)
+			buffer_printf(&added, " + %s", event->desc->name);
 	bool is_group = table->columns.count > 1 && !table->settings.all_events;
-	buffer_put_text(out, table->columns.count > 1 || adds_waits ? "events '" : "event '");
+	buffer_put_text(out, table->columns.count > 1 || added.size ? "events '" : "event '");
 	if (is_group) {
 		text_put_printable(out, first->group_name && *first->group_name != '{' ?
 						first->group_name :
@@ -59,10 +61,7 @@ static void put_event_names(struct buffer *out, const struct table *table)
 		buffer_put_text(out, column == table->columns.items ? "" : ", ");
 		text_put_printable(out, column->event->desc->name);
 	}
-	if (adds_waits) {
-		buffer_put_text(out, " + ");
-		text_put_printable(out, waiting->desc->name);
-	}
+	text_put_printable(out, buffer_text(&added));
 	buffer_put_text(out, is_group ? " }'" : "'");
 }
 

@@ -72,7 +72,7 @@ static const char *binary_label(const struct profile_function *function)
 {
 	if (function->cpumode == PERF_RECORD_MISC_KERNEL)
 		return "[kernel]";
-	return function->binary ? binary_name(function->binary) : UNKNOWN_NAME;
+	return function->binary ? function->binary->name : UNKNOWN_NAME;
 }
 
 static void put_hot_functions(struct buffer *out, const struct summary *summary, size_t columns)

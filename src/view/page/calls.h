@@ -2,7 +2,7 @@
 // and the line, where that is a hot one.
 #pragma once
 
-#include "view/export/collection.h"
+#include "view/page/content.h"
 
 // script/profile.js has the same list.
 enum code_kind {
@@ -20,21 +20,21 @@ struct page_function {
 	bool plumbing;
 };
 
-struct page_label {
+struct page_call {
 	uint32_t function;
 	uint32_t line; // As hot_lines_find gives it.
 	uint32_t inlined;
 };
 
-// Label 0 and function 0 stand for everything, above the roots.
-struct page_labels {
+// Call 0 and function 0 stand for everything, above the roots.
+struct page_calls {
 	INTERNED(struct page_function) functions;
-	INTERNED(struct page_label) labels;
+	INTERNED(struct page_call) calls;
 	uint32_t *of_site, *of_thread;
 	uint32_t of_waker_kind[WAKER_KIND_COUNT];
 	uint32_t rare_calls;
 	struct string_table patterns;
 };
 
-void page_labels_init(struct page_labels *labels, const struct collection *collection);
-void page_labels_deinit(struct page_labels *labels); // Usable as a guard.
+void page_calls_init(struct page_calls *calls, const struct page_content *content);
+void page_calls_deinit(struct page_calls *calls); // Usable as a guard.
