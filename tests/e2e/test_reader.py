@@ -8,8 +8,8 @@ from collections import Counter
 
 import pytest
 
-import perf_data as pd
 import installed
+import perf_data as pd
 from harness import NOBODY, RECORDINGS, wait_until
 
 COUNT_FORMAT = ("name: count\nID: 5\nformat:\n"

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import job, qemu
-from .catalogue import GUESTS, Architecture, Guest
+from .catalogue import GUESTS, RELEASE, Architecture, Guest
 from .debian import Archive
 from .shell import Failure
 
@@ -28,17 +28,16 @@ LINES_OF_A_FAILURE = 80
 class Parts:
     """What all guests of one architecture are made from."""
 
-    kernels: dict[str, Path]
+    kernels: dict[Guest, Path]
     system: Path
     dwell: Path
     programs: Path
 
 
 def prepare(architecture: Architecture, guests: list[Guest], scratch: Path) -> Parts:
-    archive = Archive(architecture, scratch)
-    kernels = {guest.kernel: archive.kernel(guest.kernel) for guest in guests
-               if guest.architecture == architecture}
-    system = archive.system()
+    kernels = {guest: Archive(architecture, guest.kernel_release, scratch).kernel(guest.kernel)
+               for guest in guests if guest.architecture == architecture}
+    system = Archive(architecture, RELEASE, scratch).system()
     return Parts(kernels, system, job.build_dwell(architecture, system / "tree"),
                  job.build_programs(architecture, system / "tree"))
 
@@ -59,7 +58,7 @@ def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: 
 
     began = time.monotonic()
     try:
-        passed = qemu.boot(guest, parts.kernels[guest.kernel], parts.system, folder, show)
+        passed = qemu.boot(guest, parts.kernels[guest], parts.system, folder, show)
     except Failure as failure:
         show(str(failure))
         passed = False

@@ -1,6 +1,8 @@
 """The guests that there are."""
 from dataclasses import dataclass
 
+RELEASE = "bookworm"  # Of every guest's libraries and programs.
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -23,7 +25,8 @@ class Guest:
     architecture: Architecture
     kernel: str  # Debian's package that depends on the newest build of it.
     machine: str  # QEMU's options.
-    cases: str = "(guest or guest_only) and not instructions"  # For pytest -m.
+    cases: str = "guest or guest_only and not (instructions or many_cpus)"  # For pytest -m.
+    kernel_release: str = RELEASE
 
 
 # With kvm-amd, this CPU gives the guest a /dev/kvm. Five-level paging would only slow it down.
@@ -34,6 +37,10 @@ GUESTS = {guest.name: guest for guest in [
     Guest("x86-6.1", X86, "linux-image-amd64", X86_MACHINE),
     Guest("x86-6.12", X86, "linux-image-6.12-amd64", X86_MACHINE),
     Guest("arm64-6.1", ARM, "linux-image-arm64", f"{ARM_MACHINE} -smp 2"),
+    # It stands for every kernel that is too old for dwell's BPF programs.
+    Guest("x86-5.10", X86, "linux-image-amd64", X86_MACHINE, "(guest or old_kernel) and not bpf",
+          kernel_release="bullseye"),
+    Guest("arm64-16-cpus", ARM, "linux-image-arm64", f"{ARM_MACHINE} -smp 16", "many_cpus"),
     # QEMU counts instructions only while it also tells the time by them, which suits no other test.
     Guest("arm64-icount", ARM, "linux-image-arm64", f"{ARM_MACHINE} -icount shift=0,sleep=off",
           "instructions"),

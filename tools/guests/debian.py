@@ -2,29 +2,20 @@
 
 apt runs on a private state folder, so nothing is installed and no privilege is needed.
 """
-import fcntl
-import hashlib
 import lzma
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-from .catalogue import Architecture
+from ..cache import cached
+from .catalogue import RELEASE, Architecture
 from .shell import ROOT, Failure, Word, make_disk, run
 
-RELEASE = "bookworm"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dwell-guests"
 SIGNED = "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
-SOURCES = f"""\
-deb {SIGNED} http://deb.debian.org/debian {RELEASE} main
-deb {SIGNED} http://deb.debian.org/debian-security {RELEASE}-security main
-"""
 
 # Beside dwell's own libraries. Busybox stands in for every other command.
 TOOLS = ["bash", "busybox-static", "coreutils", "dash", "libc6-dev", "linux-perf", "mount",
@@ -36,27 +27,21 @@ MODULES = ["virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_
            "ccp", "kvm-amd"]
 
 
-def cached(name: str, recipe: object, make: Callable[[Path], None]) -> Path:
-    """A folder that `make` has filled. Another recipe gives another folder."""
-    folder = CACHE / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]}"
-    CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with open(CACHE / f"{name}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            draft = CACHE / f"{name}.draft"
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            make(draft)
-            draft.rename(folder)
-    return folder
+def sources(release: str) -> list[str]:
+    """The lines of a sources.list."""
+    lines = [f"deb {SIGNED} http://deb.debian.org/debian {release} main"]
+    if release == RELEASE:  # Its newer kernels are there.
+        lines += [f"deb {SIGNED} http://deb.debian.org/debian-security {release}-security main"]
+    return lines
 
 
 class Archive:
-    """Debian's packages for one architecture. The lists are fetched when first needed."""
+    """Debian's packages of one architecture and release. The lists are fetched when needed."""
 
-    def __init__(self, architecture: Architecture, scratch: Path) -> None:
+    def __init__(self, architecture: Architecture, release: str, scratch: Path) -> None:
         self.architecture = architecture
-        self.state = scratch / f"apt-{architecture.debian}"
+        self.release = release
+        self.state = scratch / f"apt-{architecture.debian}-{release}"
 
     def _apt(self, tool: str, *words: Word, cwd: Path | None = None) -> str:
         options = {
@@ -77,7 +62,7 @@ class Archive:
         flags = [f"-o{name}={value}" for name, value in options.items()]
         if not self.state.exists():
             (self.state / "lists/partial").mkdir(parents=True)
-            (self.state / "sources.list").write_text(SOURCES)
+            (self.state / "sources.list").write_text("\n".join(sources(self.release)) + "\n")
             (self.state / "status").touch()
             # The machine's own hooks for after an update are not meant for these lists.
             (self.state / "apt.conf").write_text(
@@ -92,7 +77,8 @@ class Archive:
 
     def kernel(self, package: str) -> Path:
         """A folder with `vmlinuz`, and `modules` whose names sort in the order of loading."""
-        return cached(package, (RELEASE, MODULES), lambda out: self._make_kernel(package, out))
+        return cached(package, (self.release, MODULES),
+                      lambda out: self._make_kernel(package, out))
 
     def _make_kernel(self, package: str, out: Path) -> None:
         build = re.search(r"Depends: (linux-image-\S+)", self._apt("apt-cache", "depends", package))
@@ -111,7 +97,7 @@ class Archive:
         """A folder with `tree`, to compile against, and the same as the disk `root.img`."""
         wanted = (ROOT / "tools/packages/build").read_text()
         packages = TOOLS + re.findall(r"^\S*lib\S*-dev\b", wanted, re.M)
-        return cached(f"system-{self.architecture.debian}", (RELEASE, packages, UNUSED),
+        return cached(f"system-{self.architecture.debian}", (self.release, packages, UNUSED),
                       lambda out: self._make_system(packages, out))
 
     def _make_system(self, packages: list[str], out: Path) -> None:

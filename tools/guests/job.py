@@ -5,8 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from .catalogue import Architecture, Guest
-from .debian import RELEASE
+from .catalogue import RELEASE, Architecture, Guest
 from .shell import ROOT, Failure, run
 
 NO_TESTS = 5  # pytest's exit status.

@@ -1,4 +1,5 @@
 """Boots a guest under software emulation, and runs one job in it."""
+import re
 import shutil
 import subprocess
 import threading
@@ -12,7 +13,8 @@ STATUS = "guest status: "  # What `init` prints last.
 LONGEST_SILENCE_S = 300
 # While one emulated x86 CPU patches the kernel's code, as it does for any tracepoint, QEMU 7.2 may
 # let the other run a breakpoint that is long gone. The kernel then dies of "Oops: int3". Switching
-# tracepoints on and off from a shell is enough to see it.
+# tracepoints on and off from a shell is enough to see it. No other crash earns another boot.
+QEMU_FAULT = re.compile(r"\bint3: \d+ \[#1\]")
 MOST_BOOTS = 3
 
 
@@ -35,11 +37,12 @@ def _disk(image: Path) -> list[str]:
             "snapshot=on", "-device", f"virtio-blk-pci,drive={name}"]
 
 
-def _watch(command: list[str], show: Callable[[str], None]) -> str | None:
-    """The job's status; None if the guest crashed or fell silent.
+def _watch(command: list[str], show: Callable[[str], None]) -> tuple[str | None, list[str]]:
+    """The job's status, or None if the guest crashed or fell silent; and what it printed.
 
     QEMU exits with 0 whatever happened inside, also after a kernel panic.
     """
+    lines: list[str] = []
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, errors="replace") as qemu:
         try:
@@ -52,11 +55,12 @@ def _watch(command: list[str], show: Callable[[str], None]) -> str | None:
                 if not line:
                     break
                 if STATUS in line:
-                    return line.partition(STATUS)[2].strip()
+                    return line.partition(STATUS)[2].strip(), lines
+                lines.append(line)
                 show(line.rstrip())
         finally:
             qemu.kill()
-    return None
+    return None, lines
 
 
 def boot(guest: Guest, kernel: Path, system: Path, job: Path, show: Callable[[str], None]) -> bool:
@@ -72,9 +76,12 @@ def boot(guest: Guest, kernel: Path, system: Path, job: Path, show: Callable[[st
                "-kernel", str(kernel / "vmlinuz"), "-append", options,
                "-initrd", str(_make_initrd(kernel, system, job.parent)),
                *_disk(system / "root.img"), *_disk(job.with_suffix(".img"))]
-    for attempt in range(MOST_BOOTS):
-        if attempt:
-            show("warning: it crashed or fell silent, and is booted again")
-        if (status := _watch(command, show)) is not None:
+    for _ in range(MOST_BOOTS):
+        status, lines = _watch(command, show)
+        if status != "0" and any(QEMU_FAULT.search(line) for line in lines):
+            show("warning: QEMU ran a stale breakpoint, so the guest is booted again")
+        elif status is None:
+            raise Failure(f"it crashed, or was silent for {LONGEST_SILENCE_S} s")
+        else:
             return status == "0"
-    raise Failure(f"it crashed, or was silent for {LONGEST_SILENCE_S} s, in {MOST_BOOTS} boots")
+    raise Failure(f"QEMU crashed it in each of {MOST_BOOTS} boots")
