@@ -3,7 +3,11 @@
 #include <setjmp.h>
 
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> // Where Fedora has it.
+#endif
 
 #include "base/text.h"
 

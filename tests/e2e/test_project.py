@@ -25,10 +25,23 @@ def test_an_include_against_the_order_is_caught(sh):
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs a Debian system")
 def test_without_root_dev_prints_the_line_to_run(sh):
     (sh / "tools/packages").mkdir(parents=True)
-    (sh / "tools/packages/build").write_text("bash\ndwell-absent  # a comment\n")
+    (sh / "tools/packages/build").write_text(
+        "bash\ndwell-absent  # a comment\ndwell-other|dash\ndwell-optional?\n")
     shutil.copy(ROOT / "dev", sh / "dev")
     said = sh.run("./dev", "run", status=1, unprivileged=True).stderr
     assert said.endswith("sudo apt-get install -y dwell-absent\n")
+
+
+def test_without_dpkg_dev_prints_the_lines_for_fedora_and_arch(sh):
+    shutil.copytree(ROOT / "tools/packages", sh / "tools/packages")
+    shutil.copy(ROOT / "dev", sh / "dev")
+    (sh / "bin").mkdir()
+    for command in ("bash", "cut", "dirname", "echo", "grep", "sed", "sort", "tr", "xargs"):
+        (sh / "bin" / command).symlink_to(shutil.which(command))
+    said = sh.run("./dev", "build", status=1, env={"PATH": str(sh / "bin")}).stderr
+    assert re.search(r"Fedora: sudo dnf install .* elfutils-devel .* zlib-devel$", said, re.M)
+    assert re.search(r"Arch: +sudo pacman -S --needed .* libelf .* zstd$", said, re.M)
+    assert not re.search(r"-dev\b|#", said)
 
 
 def test_under_usr_local_the_completions_go_where_zsh_looks(sh):
@@ -44,6 +57,16 @@ def test_dev_run_profiles_the_demo_or_a_command(sh):
     assert "served" in sh.run(ROOT / "dev", "run", "-o", "new/demo").stdout
     assert "rank_items" in {frame for s in sh.samples("new/demo/perf.data") for frame in s.frames}
     assert sh.run(ROOT / "dev", "run", "--", "cat", input="through").stdout == "through"
+
+
+@pytest.mark.statistical
+@pytest.mark.slow
+@pytest.mark.libraries
+def test_dev_run_gives_source_lines_and_inlined_functions(sh):
+    sh.run(ROOT / "dev", "run", "--", sh.program("program"))
+    lines = sh.dwell("report", "--stdio", "--no-children", "-g", "none", "-s", "srcline").stdout
+    assert re.search(r"% +workload\.h:\d+", lines)
+    assert "spin (inlined)" in sh.dwell("report", "--stdio").stdout
 
 
 @pytest.mark.statistical

@@ -24,7 +24,7 @@ UNUSED = ["./usr/share/doc", "./usr/share/man", "./usr/share/locale", "./usr/sha
 # In the order of loading. A kernel may have some built in.
 MODULES = ["virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci",
            "virtio_blk", "crc16", "mbcache", "jbd2", "crc32c_generic", "ext4", "irqbypass", "kvm",
-           "ccp", "kvm-amd"]
+           "rng-core", "ccp", "kvm-amd"]
 
 
 def sources(release: str) -> list[str]:
