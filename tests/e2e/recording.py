@@ -15,7 +15,7 @@ NO_BPF = {"DWELL_NO_BPF": "1"}
 
 # The three ways to capture, as options of Shell.run.
 every_method = pytest.mark.parametrize("method", [
-    pytest.param({}, id="per-cpu", marks=pytest.mark.root),
+    pytest.param({}, id="per-cpu", marks=[pytest.mark.root, pytest.mark.bpf]),
     pytest.param({"env": NO_BPF}, id="per-task", marks=pytest.mark.root),
     pytest.param({"unprivileged": True}, id="unprivileged"),
 ])
@@ -33,6 +33,16 @@ def health(sh, file="perf.data"):
 
 def script(sh, *words, file="perf.data"):
     return sh.dwell("script", "-f", "-i", file, *words).stdout
+
+
+@contextlib.contextmanager
+def setting(path, value):
+    earlier = Path(path).read_text()
+    Path(path).write_text(str(value))
+    try:
+        yield
+    finally:
+        Path(path).write_text(earlier)
 
 
 def thread_states(pid):

@@ -6,7 +6,7 @@ import pytest
 from harness import seconds_in, share, truth
 from recording import NO_BPF, health
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.bpf]
 RECORD = ("record", "-e", "cpu-clock", "-g", "-F", "499")
 
 
@@ -22,6 +22,7 @@ def has_callers(sample, *names):
     return all(name in frames for name in names)
 
 
+@pytest.mark.libraries
 @pytest.mark.statistical
 @pytest.mark.guest
 def test_stack_past_the_kernels_limit_is_whole(sh):

@@ -1,14 +1,12 @@
 """Recording under each privilege and each lack of a kernel feature. These change the machine."""
-import contextlib
 import os
 import platform
 import signal
-from pathlib import Path
 
 import pytest
 
 from harness import NOBODY, share, truth, wait_until
-from recording import health
+from recording import health, setting
 
 pytestmark = pytest.mark.guest_only
 RECORD = ("record", "-e", "cpu-clock", "-g", "-F", "499")
@@ -18,16 +16,6 @@ WITHOUT_BPF = ("setpriv", "--bounding-set=-bpf,-sys_admin")
 WITHOUT_BTF = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf; exec "$@"',
                "-")
 COPY = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=300")
-
-
-@contextlib.contextmanager
-def setting(path, value):
-    earlier = Path(path).read_text()
-    Path(path).write_text(str(value))
-    try:
-        yield
-    finally:
-        Path(path).write_text(earlier)
 
 
 def paranoid(level):
@@ -56,6 +44,7 @@ def test_whole_machine_with_stacks_and_waits(sh):
                for sample in samples)
 
 
+@pytest.mark.old_kernel
 @pytest.mark.statistical
 @pytest.mark.parametrize("level", [-1, 0, 1, 2])
 def test_ordinary_user_gets_what_the_paranoid_level_allows(sh, level):
@@ -68,6 +57,7 @@ def test_ordinary_user_gets_what_the_paranoid_level_allows(sh, level):
     assert level <= 0 or "perf_event_paranoid" in whole.stderr
 
 
+@pytest.mark.old_kernel
 def test_debians_paranoid_level_gets_the_remedy(sh):
     with paranoid(3):
         assert "perf_event_paranoid" in sh.refused(*RECORD, "true", unprivileged=True)
@@ -92,6 +82,7 @@ def test_hidden_kernel_addresses_cost_only_the_kernels_names(sh):
     assert "hrtimer_nanosleep" not in folded
 
 
+@pytest.mark.old_kernel
 @pytest.mark.statistical
 def test_kernel_frames_sit_on_user_frames(sh):
     sh.dwell(*RECORD, *COPY)
@@ -118,6 +109,16 @@ def test_kernel_without_btf_falls_back_and_says_so(sh):
     assert health(sh)["method"] == "per-task"
 
 
+@pytest.mark.statistical
+@pytest.mark.old_kernel
+def test_root_gets_the_best_method_that_the_kernel_has(sh):
+    done = sh.dwell(*RECORD, "--off-cpu", sh.program("split"), 100)
+    assert_true_profile(sh, done)
+    too_old = platform.release().startswith("5.")
+    assert health(sh)["method"] == ("per-task" if too_old else "per-cpu")
+    assert ("Linux 6.0" in done.stderr) == too_old
+
+
 def attach_to_crowd(sh, prefix, event, threads, seconds):
     """Returns the workload's own figures, the samples, and how long the recorder ran."""
     with sh.start(sh.program("crowd"), threads, seconds, 1) as crowd:
@@ -128,6 +129,7 @@ def attach_to_crowd(sh, prefix, event, threads, seconds):
         return truth(crowd.stdout.read()), sh.samples(), health(sh)["duration_ns"] / 1e9
 
 
+@pytest.mark.old_kernel
 @pytest.mark.statistical
 def test_crowd_gets_its_share_without_bpf(sh):
     real, samples, _ = attach_to_crowd(sh, WITHOUT_BPF, "cpu-clock", 800, 2)

@@ -289,6 +289,7 @@ def test_bare_threshold_is_echoed_with_its_unit(sh, flag, value, echoed):
     assert re.findall(r"threshold for waits is (.*)", said) == ([echoed] if echoed else [])
 
 
+@pytest.mark.old_kernel
 @pytest.mark.statistical
 @pytest.mark.guest_only
 @pytest.mark.parametrize("env", [{}, NO_BPF], ids=["bpf", "no-bpf"])
@@ -300,6 +301,7 @@ def test_whole_machine_and_chosen_cpus(sh, env):
     assert set(script(sh, "-F", "cpu").split()) == {"[000]"}
 
 
+@pytest.mark.old_kernel
 @pytest.mark.guest_only
 def test_cgroup_includes_a_process_that_moves_in_later(sh):
     group = Path("/sys/fs/cgroup/recorded")

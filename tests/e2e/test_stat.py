@@ -310,6 +310,7 @@ def test_places_add_up_to_the_whole(sh):
     assert ours == theirs
 
 
+@pytest.mark.old_kernel
 @pytest.mark.statistical
 @pytest.mark.guest_only
 def test_one_cpu_and_one_cgroup(sh):

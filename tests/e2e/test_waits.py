@@ -9,7 +9,7 @@ import pytest
 
 from harness import seconds_in, share, truth, wait_until
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.bpf]
 RECORD = ("record", "-e", "cpu-clock", "-g", "--off-cpu", "-F", "999")
 
 
@@ -55,6 +55,8 @@ def test_running_and_waiting_add_up_to_wall_time(sh):
         assert share(inside, lambda s: "main" in s.frames) >= 95
 
 
+@pytest.mark.many_cpus
+@pytest.mark.libraries
 @pytest.mark.statistical
 @pytest.mark.guest
 def test_each_wait_has_its_reason_and_its_waker(sh):

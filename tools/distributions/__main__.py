@@ -18,6 +18,7 @@ HERE = Path(__file__).parent
 # What lets this machine's apt reach the archive holds inside the root too.
 APT_SETTINGS = ["Acquire::http", "Acquire::https", "Acquire::Check-Date",
                 "Acquire::Check-Valid-Until"]
+BASE = ["--variant=apt", "--include=mount"]
 # The root can be made again, so it need not survive a power cut.
 DPKG_OPTIONS = ["force-unsafe-io", "path-exclude=/usr/share/locale/*"]
 NO_SERVICES = "#!/bin/sh\nexit 101\n"
@@ -28,7 +29,8 @@ def make_root(release: str, out: Path) -> None:
     settings = out / "apt.conf"
     settings.write_bytes(run("apt-config", "dump", "--no-empty", *APT_SETTINGS)
                          + b'Acquire::Retries "3";\n')
-    run("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=apt", f"--aptopt={settings}",
+    out.chmod(0o700)  # Its setuid programs get no updates.
+    run("unshare", "--mount", "mmdebstrap", "--mode=root", *BASE, f"--aptopt={settings}",
         *(f"--dpkgopt={option}" for option in DPKG_OPTIONS), release, out / "root",
         *sources(release))
     policy = out / "root/usr/sbin/policy-rc.d"
@@ -49,7 +51,7 @@ def main() -> int:
         print(f"Skipped: entering a root of Debian {release} needs root.", file=sys.stderr)
         return 0
     try:
-        folder = cached(f"root-{release}", (sources(release), DPKG_OPTIONS),
+        folder = cached(f"root-{release}", (sources(release), BASE, DPKG_OPTIONS),
                         lambda out: make_root(release, out))
     except Failure as failure:
         print(f"{release}: {failure}", file=sys.stderr)
