@@ -1,5 +1,8 @@
+import functools
 import os
+import re
 import shutil
+import subprocess
 import tempfile
 import warnings
 from pathlib import Path
@@ -10,11 +13,20 @@ from _pytest.runner import runtestprotocol
 from harness import SANITIZER_REPORT, Programs, Shell
 
 
+@functools.cache
+def perf_version():
+    said = subprocess.run(["perf", "version"], capture_output=True, text=True).stdout
+    return ".".join(re.findall(r"\d+", said)[:2])
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         pytest.skip("needs root")
-    if item.get_closest_marker("perf") and not shutil.which("perf"):
-        pytest.skip("needs stock perf to compare with")
+    if perf := item.get_closest_marker("perf"):
+        if not shutil.which("perf"):
+            pytest.skip("needs stock perf to compare with")
+        if perf.args and perf_version() != perf.args[0]:
+            pytest.skip(f"compares with the text of perf {perf.args[0]}")
     if item.get_closest_marker("guest_only") and not os.environ.get("DWELL_GUEST"):
         pytest.skip("looks at the whole machine or changes it, so it runs in a guest")
 

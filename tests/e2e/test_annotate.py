@@ -51,6 +51,7 @@ def split(sh):
 
 
 @pytest.mark.statistical
+@pytest.mark.libraries
 def test_source_stands_beside_instructions_and_shares_add_up(split):
     text = split.dwell("annotate", "--stdio").stdout
     assert functions(text)[:2] == ["heavy", "light"]
@@ -99,6 +100,7 @@ def test_groups_stand_side_by_side(sh):
 
 
 @x86_only
+@pytest.mark.libraries
 def test_step_is_kept_past_data_and_unknown_instructions(sh):
     start = address_of(sh, sh.program("odd_code"), "tricky")
     hit = [start + 9, start + 9, start + 17 + 2, address_of(sh, "odd_code", "caller")]
@@ -143,6 +145,7 @@ def link_freestanding(sh, target, base):
     return address_of(sh, "code", "leaf"), address_of(sh, "code", "_text")
 
 
+@pytest.mark.libraries
 def test_arm64_on_any_machine(sh):
     leaf, root = link_freestanding(sh, "aarch64", 0x400000)
     write_recording(sh / "perf.data", (0x400000, 0x10000, 0, sh / "code"), [leaf] * 3 + [root])

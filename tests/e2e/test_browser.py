@@ -82,6 +82,7 @@ def test_search_unfold_and_zoom(report):
 
 
 @pytest.mark.statistical
+@pytest.mark.libraries
 def test_drill_down_to_source_and_follow_jumps(report):
     report.type("/heavy\r\r")
     report.press("End", "a")

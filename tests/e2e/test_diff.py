@@ -114,7 +114,7 @@ def test_a_slower_function_is_flagged_in_a_real_program(sh):
 
 
 @pytest.mark.statistical
-@pytest.mark.perf
+@pytest.mark.perf("6.1")
 @pytest.mark.parametrize("flags", ["", "-c delta -F", "-c ratio -p", "-s sym -o 0 -t ,"])
 def test_perfs_columns_come_first(sh, flags):
     def shown(text):

@@ -25,7 +25,7 @@ def configs(sh, events, *words, env=None):
 
 
 @pytest.mark.root
-@pytest.mark.perf
+@pytest.mark.perf("6.1")
 @pytest.mark.parametrize("event", """
     cycles instructions:u branches:k branch-misses ref-cycles:pp idle-cycles-backend cs:uk cs:h
     cs:G cs:H cs:uG cs:GH cs:I cs:D cs:e faults task-clock {cs:k,faults}:u {cs,faults}:D
@@ -51,6 +51,7 @@ def test_attribute_is_perfs(sh, event):
     pytest.param("offcore_response.all_data_rd.llc_miss.remote_dram", 0x1b7, 0x638000091,
                  marks=needs_x86),
 ])
+@pytest.mark.libraries
 def test_encodings_on_a_broadwell_server(sh, event, config, config1):
     assert configs(sh, event, env=broadwell_server(sh)) == [(4, config, config1)]
 

@@ -148,6 +148,7 @@ def test_perfs_own_file_exports_too(sh):
 
 @needs_go
 @pytest.mark.statistical
+@pytest.mark.libraries
 def test_pprof_has_build_ids_lines_and_inlined_frames(sh):
     record_inlining(sh)
     sh.dwell("export", "--format", "pprof")

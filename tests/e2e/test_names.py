@@ -77,6 +77,7 @@ objcopy --add-section .gnu_debugdata=mini.xz program"""
     pytest.param(f"{LINK} && mkdir .debug && mv program.dbg .debug", id="debug-folder"),
     pytest.param(MINI, id="mini-debug-info"),
 ])
+@pytest.mark.libraries
 def test_symbols_are_found(sh, after):
     record(sh)
     shell(sh, after)
@@ -191,6 +192,7 @@ def test_a_library_that_is_truncated_during_the_recording_does_no_harm(sh):
 
 
 @pytest.mark.statistical
+@pytest.mark.libraries
 def test_debuginfod_is_asked_only_when_named(sh):
     record(sh)
     folder = f"served/buildid/{build_id(sh)}"
@@ -207,6 +209,7 @@ def test_debuginfod_is_asked_only_when_named(sh):
 
 
 @pytest.mark.statistical
+@pytest.mark.libraries
 def test_cxx_names_are_demangled_unless_told_not_to(sh):
     record(sh, "c++ -O2 -x c++ -o program program.c")
     assert report(sh)[0] == "space::hot"
@@ -257,6 +260,7 @@ PACKAGE = packaged("cc -gdwarf-4", "dwp")
     pytest.param(f"{COMPILE} -flto", id="lto"),
     pytest.param(DWZ, id="dwz"),
 ])
+@pytest.mark.libraries
 def test_inlined_functions_and_their_lines(sh, build):
     if "zstd" in build and "zstd" not in sh.run("objcopy", "--help").stdout:
         pytest.skip("this objcopy cannot compress with zstd")
@@ -285,6 +289,7 @@ def test_files_that_dwarf_names_stay_in_symfs_and_cannot_block(sh, build, side_f
 
 
 @pytest.mark.statistical
+@pytest.mark.libraries
 def test_split_dwarf_of_another_build_is_not_used(sh):
     record(sh, f"{COMPILE} -gsplit-dwarf", ("-N", "--call-graph", "dwarf,1024"))
     shell(sh, f"mv program kept && {COMPILE} -gsplit-dwarf -Dhot=other && mv kept program")
@@ -405,6 +410,7 @@ def test_another_kernel_is_named_by_its_list_from_any_boot(sh):
     assert in_modules.sub("", moved).splitlines() == in_modules.sub("", names).splitlines()
 
 
+@pytest.mark.libraries
 def test_a_module_is_named_from_its_compressed_file(sh):
     path = "/lib/modules/6.1.0-59-amd64/virtio_ring.ko"
     (sh / "module.s").write_text("from_the_module: .skip 65536\n")

@@ -17,6 +17,7 @@ if not chromium.is_installed():
     pytest.skip("needs chromium and chromium-driver", allow_module_level=True)
 webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys
+pytestmark = pytest.mark.slow  # These test the page's script, where sanitizers see nothing.
 
 ROW_HEIGHTS = {"flame": 19, "tracks": 20}
 NAMES_WIDTH = 320

@@ -50,6 +50,7 @@ def test_add_count_list_and_remove(sh, probed):
 
 
 @pytest.mark.guest
+@pytest.mark.libraries
 def test_places_and_values(sh, probed):
     cases = {
         "members=sell item->id item->kind item->name:string other=item->next->id "
@@ -67,6 +68,7 @@ def test_places_and_values(sh, probed):
     assert list(counts(sh, *words, probed, 5).values()) == [5] * len(cases)
 
 
+@pytest.mark.libraries
 def test_every_inlined_copy_is_probed(sh, probed):
     add(sh, probed, "ring=ring_up")
     assert hits(sh, probed, "ring") == 10
@@ -94,6 +96,7 @@ def test_functions_and_variables_are_listed(sh, probed):
 
 
 @pytest.mark.parametrize("compiler", ["cc -O2 -gdwarf-4 -no-pie", "clang -O2 -g", "clang -O0 -g"])
+@pytest.mark.libraries
 def test_other_builds(sh, probed, compiler):
     if not shutil.which(compiler.split()[0]):
         pytest.skip("needs that compiler")

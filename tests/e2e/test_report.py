@@ -74,7 +74,7 @@ def without_ties(text):
     return weights, sorted([block[0], *sorted(block[1:])] for block in blocks)
 
 
-@pytest.mark.perf
+@pytest.mark.perf("6.1")
 @pytest.mark.root
 @pytest.mark.parametrize("recording, flags", [
     (recording, flags) for recording, lines in SAME_AS_PERF.items() for flags in lines])
@@ -91,7 +91,7 @@ def rows(sh, *flags):
     return [[cell.strip() for cell in line.split("\t")] for line in text.splitlines()]
 
 
-@pytest.mark.perf
+@pytest.mark.perf("6.1")
 @pytest.mark.root
 def test_inlined_code_counts_for_its_host_and_gets_a_row(by_perf):
     def shares(*flags):

@@ -43,7 +43,7 @@ def both(sh, *words):
     return ours.split("\n"), theirs.split("\n")
 
 
-@pytest.mark.perf
+@pytest.mark.perf("6.1")
 @pytest.mark.parametrize("line", [
     "flat script",
     "flat script --ns --reltime",
@@ -74,7 +74,7 @@ def test_as_perf_prints_it(made_by_perf, line):
     assert ours == theirs
 
 
-@pytest.mark.perf
+@pytest.mark.perf("6.1")
 @pytest.mark.parametrize("line", [
     "sched-stat script",
     "sched-stat script -G -F +pid -C 0",

@@ -62,7 +62,7 @@ def test_everyday_lines(sh, words, events):
     assert int(shown.get("page-faults", 1)) > 0
 
 
-@pytest.mark.perf
+@pytest.mark.perf("6.1")
 @pytest.mark.parametrize("words", ["", "-x,", "-j", "-I 5000"])
 def test_layout_is_perfs(sh, words):
     command = ["stat", *words.split(), "-e", "task-clock,faults,software/config=99/",
@@ -250,7 +250,7 @@ def test_bad_options_are_refused(sh, words, problem):
     assert problem in sh.refused("stat", *words.split())
 
 
-@pytest.mark.perf
+@pytest.mark.perf("6.1")
 @pytest.mark.parametrize("words", [[], ["-I", "10"]])
 def test_recorded_counts_go_both_ways(sh, words):
     def lines(done):
