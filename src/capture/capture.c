@@ -1,5 +1,7 @@
 #include "capture/capture.h"
 
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -10,6 +12,7 @@
 #include "capture/stages/switch_waits.h"
 #include "capture/stages/thinner.h"
 #include "capture/stages/thread_counts.h"
+#include "capture/stages/unsampled_time.h"
 #include "capture/target/describe.h"
 #include "capture/target/kernel_layout.h"
 #include "capture/target/procfs.h"
@@ -127,9 +130,15 @@ static struct error *open_events(struct capture *capture)
 	if (!err)
 		err = event_set_open(&capture->transport, capture->source.recording, request->notes,
 				     &capture->events);
-	if (!err)
-		warn_of_idle_events(request->events, request->notes);
-	return err;
+	if (err)
+		return err;
+	warn_of_idle_events(request->events, request->notes);
+	if (command_pid && capture->transport.plan.method != CAPTURE_PER_CPU &&
+	    workload_changes_user(request->workload))
+		notes_add(
+			request->notes,
+			"the command is setuid or setgid, so the kernel removes its events as it starts; record it as its owner, or with sudo and without -c");
+	return NULL;
 }
 
 static struct error *start_readers(struct capture *capture)
@@ -216,6 +225,8 @@ static void create_stages(struct capture *capture)
 					       capture->request.notes };
 	stage = follower_create(&following, &pids, stage);
 	stage = thinner_create(plan, monotonic_ns(), stage);
+	if (unsampled_time_is_known(plan))
+		stage = unsampled_time_create(plan, recording, stage);
 	capture->first_stage =
 		rounds_create(&capture->parts, recording, stamp_now_ns(plan->host->clock), stage);
 	capture->parts.feed = feed_create(capture->queue, recording, capture->transport.tracer,
@@ -247,7 +258,7 @@ const struct mapping_record *capture_kernel(const struct capture *capture)
 	return capture->kernel.mappings.items;
 }
 
-struct error *capture_start(struct capture *capture)
+static struct error *start(struct capture *capture)
 {
 	const struct capture_request *request = &capture->request;
 	struct error *err = NULL;
@@ -270,6 +281,39 @@ struct error *capture_start(struct capture *capture)
 		.notes = request->notes,
 	};
 	return supervisor_start(&parts, &capture->parts.supervisor);
+}
+
+// Whichever step ran out of descriptors knows only its own need, and the user wants the whole.
+static size_t descriptors_needed(const struct capture *capture)
+{
+	enum { FIXED = 256, FOR_EACH_CPU = 8, OTHER_EVENTS = 3 };
+	const struct capture_settings *settings = capture->request.settings;
+	SCOPED(vector_release) thread_vector threads = { 0 };
+	SCOPED(vector_release) u32_vector pids = { 0 };
+	if (capture->transport.plan.settings && target_has_tasks(&settings->target))
+		transport_list_processes(&capture->transport, &pids);
+	vector_for_each(pid, &pids)
+		process_list_threads((int32_t)*pid, &threads);
+	size_t events =
+		capture->request.events->count * (1 + settings->thread_counts) + OTHER_EVENTS;
+	size_t places = 2 + threads.count + settings->target.cgroups.count;
+	return FIXED +
+	       (FOR_EACH_CPU + events * places) * capture->source.recording->host.cpus_online;
+}
+
+struct error *capture_start(struct capture *capture)
+{
+	// Listing the threads takes a descriptor, which a failed start may not leave.
+	int spare_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+	struct error *err = start(capture);
+	fd_release(&spare_fd);
+	if (!err || !err->hint || !strstr(err->hint, "ulimit -n"))
+		return err;
+	error_destroy(err);
+	return error_hint(
+		error_create(0, "the limit on open files is too low"),
+		"raise it with 'ulimit -n %zu', as root if need be, or ask for fewer events or threads",
+		descriptors_needed(capture));
 }
 
 struct source *capture_as_source(struct capture *capture)

@@ -5,6 +5,7 @@
 
 #include "base/thread.h"
 #include "capture/stages/feed.h"
+#include "capture/target/cpu_meter.h"
 #include "capture/transport/priority.h"
 
 enum {
@@ -40,6 +41,7 @@ struct supervisor {
 	pthread_mutex_t lock; // For what follows, the tracer and the lane.
 	bool is_sweeping;
 	struct stopwatch lasted, paused, held;
+	struct cpu_meter meter;
 	struct event_totals event_totals;
 	struct tracer_counts tracer_counts;
 	struct capture_end end;
@@ -110,6 +112,8 @@ static void read_totals(struct supervisor *supervisor)
 {
 	uint64_t began_ns = monotonic_ns();
 	struct tracer *tracer = supervisor->tracer;
+	if (!supervisor->end.cause)
+		cpu_meter_read(&supervisor->meter);
 	supervisor->event_totals = event_set_read(supervisor->parts.events);
 	if (tracer)
 		supervisor->tracer_counts = tracer_count(tracer);
@@ -205,6 +209,7 @@ static void take_turn(struct supervisor *supervisor)
 static void end_capture(struct supervisor *supervisor)
 {
 	const struct supervised *parts = &supervisor->parts;
+	cpu_meter_read(&supervisor->meter);
 	event_set_stop(parts->events);
 	sweep(supervisor);
 	read_totals(supervisor);
@@ -247,6 +252,18 @@ static void *supervise(void *context)
 	return NULL;
 }
 
+// A process's clock cannot leave out some of its threads, CPUs or moments.
+static void start_meter(struct supervisor *supervisor)
+{
+	const struct capture_settings *settings = supervisor->plan->settings;
+	if (!settings->no_inherit && !settings->target.cpus.count && !settings->control &&
+	    !settings->schedule.starts_off && !settings->schedule.toggles_ns.count &&
+	    !event_set_may_overlap(supervisor->parts.events))
+		cpu_meter_init(&supervisor->meter,
+			       supervisor->plan->command_pid ? supervisor->parts.workload : NULL,
+			       &settings->target.pids);
+}
+
 static struct error *begin(struct supervisor *supervisor)
 {
 	const struct supervised *parts = &supervisor->parts;
@@ -265,6 +282,7 @@ static struct error *begin(struct supervisor *supervisor)
 	enable(supervisor, !supervisor->plan->settings->schedule.starts_off);
 	if (!supervisor->paused.since_ns)
 		supervisor->paused.total_ns = 0;
+	start_meter(supervisor);
 	struct error *err = parts->workload ? workload_start(parts->workload) : NULL;
 	return err ? err :
 		     thread_start("dwell-control", supervise, supervisor, &supervisor->thread);
@@ -311,6 +329,7 @@ void supervisor_destroy(struct supervisor *supervisor)
 		return;
 	supervisor_stop(supervisor);
 	exit_watch_destroy(supervisor->loop.exit_watch);
+	cpu_meter_deinit(&supervisor->meter);
 	fd_release(&supervisor->stop_fd);
 	free(supervisor);
 }
@@ -331,6 +350,7 @@ struct supervisor_totals supervisor_totals(struct supervisor *supervisor)
 		.duration_ns = stopwatch_read(&supervisor->lasted),
 		.paused_ns = stopwatch_read(&supervisor->paused),
 		.held_ns = stopwatch_read(&supervisor->held),
+		.metered_cpu_ns = supervisor->meter.total_ns,
 		.events = supervisor->event_totals,
 		.tracer = supervisor->tracer_counts,
 	};

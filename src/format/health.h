@@ -21,6 +21,12 @@ enum stack_end {
 
 #define TRUNCATED_NAME "[truncated]" // The root of a cut stack, in every view.
 
+// Running time that could not be sampled stays in the total, as samples at these kernel addresses:
+// an ordinary user's time in the kernel, and what a thread ran between its last sample and its
+// exit.
+#define UNSAMPLED_IP UINT64_C(0xfffffffffffe0000)
+#define TOO_BRIEF_IP (UNSAMPLED_IP + 1)
+
 // Stored in files.
 enum capture_method {
 	CAPTURE_UNKNOWN, // Another tool's file.
@@ -35,6 +41,7 @@ enum capture_gap {
 	GAP_BPF = 1 << 1, // BPF was refused: stacks end at the kernel's copy.
 	GAP_WAKERS = 1 << 2, // Reasons and wakers of waits; their stacks are a best effort.
 	GAP_MAPPINGS_REREAD = 1 << 3, // Mapping records were lost, and /proc was read again.
+	GAP_TASKS = 1 << 4, // The target used CPU time in tasks that could not be followed.
 };
 
 // What only the recorder can know. It travels in dwell's files, as running totals for that file.
@@ -65,6 +72,7 @@ struct health {
 	uint64_t lost_records, lost_chunks; // By the kernel's LOST and LOST_SAMPLES records.
 	uint64_t throttles, throttled_ns; // By its THROTTLE records.
 	uint64_t cpu_sampled_ns; // Zero unless an event's period tells time.
+	uint64_t cpu_unsampled_ns; // At the two addresses above; not a part of that.
 	uint64_t stack_ends[STACK_END_COUNT]; // Of samples with a user stack.
 	uint64_t frames; // Counted only where names are looked up.
 	VECTOR(struct unnamed_file) unnamed;

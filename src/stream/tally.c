@@ -32,7 +32,9 @@ void tally_sample(struct tally *tally, const struct sample *sample)
 	struct health *health = &tally->recording->health;
 	uint64_t time_ns = sample->task.pid ? cpu_time_ns(sample) : 0;
 	if (time_ns && counts_as_time(tally, sample->event))
-		health->cpu_sampled_ns += time_ns;
+		*(sample->fields->ip == UNSAMPLED_IP || sample->fields->ip == TOO_BRIEF_IP ?
+			  &health->cpu_unsampled_ns :
+			  &health->cpu_sampled_ns) += time_ns;
 	if (sample->repeats_record)
 		return;
 	health->samples++;

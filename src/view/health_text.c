@@ -55,6 +55,9 @@ static const struct wording gaps[] = {
 	  "record with sudo" },
 	{ "mappings", "some mapping records, for which /proc was read again",
 	  "record with a larger -m" },
+	{ "tasks",
+	  "CPU time in threads or processes that could not be followed, such as a setuid program",
+	  "sudo follows those, unless -c, -k or a tracepoint rules out BPF" },
 };
 
 static const struct wording *method_wording(const struct health *health)
@@ -79,7 +82,21 @@ static bool was_killed(const struct health *health)
 
 static bool knows_coverage(const struct health *health)
 {
-	return health->capture.cpu_counted_ns && health->cpu_sampled_ns;
+	return health->capture.cpu_counted_ns &&
+	       (health->cpu_sampled_ns || health->cpu_unsampled_ns);
+}
+
+// Whether the CPU time that was counted should have given enough samples to tell what they miss.
+static bool can_judge_coverage(const struct recording *recording)
+{
+	const struct health *health = &recording->health;
+	const struct event_desc *first =
+		recording->events.count ? recording->events.items[0] : NULL;
+	uint64_t rate_hz =
+		first && event_is_clock(first) && first->attr.freq ? first->attr.sample_freq : 0;
+	return (knows_coverage(health) && health->samples >= FEWEST_TO_JUDGE) ||
+	       (double)health->capture.cpu_counted_ns * (double)rate_hz / NS_PER_S >=
+		       FEWEST_TO_JUDGE;
 }
 
 static uint64_t covered_ns(const struct health *health)
@@ -101,7 +118,7 @@ void health_put_line(struct buffer *out, const struct recording *recording)
 			out, ", %s of frames named",
 			format_share(health->frames - health_unnamed_frames(health), health->frames)
 				.text);
-	if (knows_coverage(health) && health->samples >= FEWEST_TO_JUDGE)
+	if (can_judge_coverage(recording))
 		buffer_printf(out, ", %.0f%% of CPU time sampled",
 			      percent_of(covered_ns(health), health->capture.cpu_counted_ns));
 	if (health_throttled_ns(health))
@@ -138,6 +155,8 @@ static void warn_of_loss(const struct recording *recording, string_vector *warni
 
 static const char *coverage_remedy(const struct capture_health *capture)
 {
+	if (capture->gaps & GAP_TASKS)
+		return "some threads or processes could not be followed, and a setuid program takes sudo";
 	if (capture->gaps & GAP_KERNEL)
 		return "record with sudo to see the time in the kernel";
 	if (capture->method == CAPTURE_PER_CPU)
@@ -146,11 +165,12 @@ static const char *coverage_remedy(const struct capture_health *capture)
 	return "record with a higher -F to catch brief threads";
 }
 
-static void warn_of_coverage(const struct health *health, string_vector *warnings)
+static void warn_of_coverage(const struct recording *recording, string_vector *warnings)
 {
+	const struct health *health = &recording->health;
 	double sampled = percent_of(health->cpu_sampled_ns, health->capture.cpu_counted_ns);
-	if (!knows_coverage(health) || health->samples < FEWEST_TO_JUDGE ||
-	    sampled >= LEAST_SAMPLED || health_lost_samples(health) || was_killed(health))
+	if (!can_judge_coverage(recording) || sampled >= LEAST_SAMPLED ||
+	    health_lost_samples(health) || was_killed(health))
 		return;
 	vector_push(warnings,
 		    string_printf("samples cover %.0f%% of the %s of CPU time used; %s", sampled,
@@ -234,7 +254,7 @@ static void warn_of_names(const struct health *health, string_vector *warnings)
 void health_warnings(const struct recording *recording, string_vector *warnings)
 {
 	warn_of_loss(recording, warnings);
-	warn_of_coverage(&recording->health, warnings);
+	warn_of_coverage(recording, warnings);
 	warn_of_cuts(&recording->health, warnings);
 	warn_of_names(&recording->health, warnings);
 }
@@ -297,6 +317,9 @@ static void put_rows(struct buffer *out, const struct recording *recording)
 				   format_time(health->cpu_sampled_ns).text,
 				   format_time(capture->cpu_counted_ns).text,
 				   percent_of(health->cpu_sampled_ns, capture->cpu_counted_ns));
+	if (health->cpu_unsampled_ns)
+		put_printable_line(out, ROW "%s, which stays in the total under names in brackets",
+				   "  not sampled", format_time(health->cpu_unsampled_ns).text);
 	put_stacks_and_names(out, health);
 	for (size_t bit = 0; bit < ARRAY_SIZE(gaps); bit++)
 		if (capture->gaps >> bit & 1)
@@ -368,6 +391,7 @@ void health_put_json(struct buffer *out, const struct recording *recording)
 	json_u64(out, "paused_ns", capture->paused_ns);
 	json_u64(out, "cpu_counted_ns", capture->cpu_counted_ns);
 	json_u64(out, "cpu_sampled_ns", health->cpu_sampled_ns);
+	json_u64(out, "cpu_unsampled_ns", health->cpu_unsampled_ns);
 	json_u64(out, "stacks", health_stacks(health));
 	json_u64(out, "whole_stacks", health->stack_ends[STACK_WHOLE]);
 	json_u64(out, "frames", health->frames);
@@ -397,6 +421,10 @@ char *health_explain_empty(const struct recording *recording)
 		recording->events.count ? recording->events.items[0] : NULL;
 	if (event && event->attr.type == PERF_TYPE_TRACEPOINT)
 		return string_printf("%s never occurred in the target", event->name);
+	if (capture->gaps & GAP_TASKS || can_judge_coverage(recording))
+		return string_printf("none of the target's %s of CPU time could be sampled; %s",
+				     format_time(capture->cpu_counted_ns).text,
+				     coverage_remedy(capture));
 	if (capture->cpu_counted_ns)
 		return string_printf(
 			"the target ran for %s, too little to be sampled; record longer "

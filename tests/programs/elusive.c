@@ -1,67 +1,56 @@
-// Uses CPU time in ways that a profiler can miss or misjudge. The argument names one.
-#include "workload.h"
-
+// Spends CPU time where a profiler is apt to miss it: elusive kernel|user|daemon|family.
 #include <fcntl.h>
-#include <linux/io_uring.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
-// The work is done by threads that the kernel starts.
-static void read_through_io_uring(void)
+static double cpu_s(void)
 {
-	enum { SIZE = 1 << 20 };
-	struct io_uring_params params = { 0 };
-	int ring = syscall(SYS_io_uring_setup, 1, &params), source = open("/dev/urandom", O_RDONLY);
-	if (ring < 0)
-		exit(77);
-	char *queues =
-		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
-	struct io_uring_sqe *request =
-		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
-	static char bytes[SIZE];
-	for (unsigned done = 1; process_cpu() < 0.25; done++) {
-		*request = (struct io_uring_sqe){ .opcode = IORING_OP_READ,
-						  .flags = IOSQE_ASYNC,
-						  .fd = source,
-						  .addr = (unsigned long)bytes,
-						  .len = SIZE };
-		__atomic_store_n((unsigned *)(queues + params.sq_off.tail), done, __ATOMIC_RELEASE);
-		syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0);
-		__atomic_store_n((unsigned *)(queues + params.cq_off.head), done, __ATOMIC_RELEASE);
-	}
+	return (double)clock() / CLOCKS_PER_SEC;
 }
 
-FRAME static void leaf(void)
+static __attribute__((noinline)) void compute(double seconds)
 {
-	spin(100000);
+	for (double end_s = cpu_s() + seconds; cpu_s() < end_s;)
+		for (volatile int i = 0; i < 1000000; i++)
+			continue;
 }
 
-FRAME void descend(int depth)
+static void read_random(double seconds)
 {
-	if (depth)
-		descend(depth - 1);
-	else
-		leaf();
-	NO_TAIL_CALL();
+	static char bytes[1 << 20];
+	int fd = open("/dev/urandom", O_RDONLY);
+	while (cpu_s() < seconds && read(fd, bytes, sizeof bytes) > 0)
+		continue;
 }
 
-// The CPU idles for most of the time, and its cycle counter stands still.
-static void work_in_bursts(void)
+// A grandchild prints its pid, and then works until it is ended. The others only wait.
+static void raise_family(void)
 {
-	while (process_cpu() < 0.5) {
-		spin(1000000);
-		usleep(8000);
-	}
+	for (int generation = 0; generation < 2; generation++)
+		if (fork())
+			pause();
+	printf("%d\n", getpid());
+	fflush(stdout);
+	compute(60);
 }
 
 int main(int argc, char **argv)
 {
-	if (strcmp(argv[1], "io_uring") == 0)
-		read_through_io_uring();
-	if (strcmp(argv[1], "bursts") == 0)
-		work_in_bursts();
-	for (int i = 0; strcmp(argv[1], "calls") == 0 && i < 1000; i++)
-		descend(2);
-	printf("truth cpu_s %f\n", process_cpu());
+	const char *mode = argc > 1 ? argv[1] : "user";
+	if (strcmp(mode, "kernel") == 0) {
+		read_random(0.3);
+	} else if (strcmp(mode, "family") == 0) {
+		raise_family();
+	} else if (strcmp(mode, "daemon") != 0) {
+		compute(0.2);
+	} else if (!fork()) {
+		close(STDOUT_FILENO);
+		close(STDERR_FILENO);
+		pause();
+	}
+	printf("truth cpu_s %f\n", cpu_s());
+	return 0;
 }

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "capture/plan/plan.h"
+#include "capture/plan/planner.h"
 
 // What `run` asks for, as root on a machine with four CPUs.
 struct rig {

@@ -52,6 +52,13 @@ static struct error *prepare(struct run *run)
 					 .notes = run->notes };
 	if (!run->workload) // Beside a command, the target's exit is not the end.
 		run->loop.exit_watch = exit_watch_create(settings->counters.target);
+	const struct target *target = settings->counters.target;
+	if (run->workload && !target_has_tasks(target) && !target_is_cpu_wide(target) &&
+	    workload_changes_user(run->workload))
+		notes_add(
+			run->notes,
+			"%s is setuid or setgid, so the kernel removes its counters as it starts; count it as its owner, or with 'sudo dwell stat -a'",
+			settings->command[0]);
 	return counters_open(&settings->counters, run->workload ? workload_pid(run->workload) : 0,
 			     !settings->start_disabled && !settings->delay_ns, run->notes,
 			     &run->counters);
@@ -112,11 +119,6 @@ static struct error *take_event(struct run *run, struct loop_event event)
 		run->is_over = true;
 	}
 	return NULL;
-}
-
-static uint64_t timeval_ns(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
 static struct error *finish(struct run *run, struct count_outcome *outcome)

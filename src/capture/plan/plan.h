@@ -1,5 +1,4 @@
-// Decides how each event is captured. A plan is a pure function of what was asked and what the host
-// offers: making one opens nothing and changes nothing.
+// How each event is to be captured, and the facts that this depends on.
 #pragma once
 
 #include "capture/settings.h"
@@ -61,10 +60,24 @@ struct capture_plan {
 	uint32_t gaps;
 };
 
-// Fills in the rest, in place of any earlier plan. `notes` hears of the plan's limits, or is NULL.
-struct error *plan_make(struct capture_plan *plan, const event_vector *events, struct notes *notes);
-void plan_deinit(struct capture_plan *plan); // Usable as a guard.
+static inline bool plan_has_route(const struct capture_plan *plan, enum route route)
+{
+	vector_for_each(planned, &plan->events)
+		if (planned->route == route)
+			return true;
+	return false;
+}
 
-bool plan_has_route(const struct capture_plan *plan, enum route route);
-bool plan_samples_cpu(const struct capture_plan *plan, uint32_t cpu);
-uint64_t plan_wait_threshold_ns(const struct capture_plan *plan);
+static inline bool plan_samples_cpu(const struct capture_plan *plan, uint32_t cpu)
+{
+	const u32_vector *chosen = &plan->settings->target.cpus;
+	vector_for_each(candidate, chosen)
+		if (*candidate == cpu)
+			return true;
+	return !chosen->count;
+}
+
+static inline uint64_t plan_wait_threshold_ns(const struct capture_plan *plan)
+{
+	return plan->settings->wait_threshold_ns ?: NS_PER_MS;
+}

@@ -9,6 +9,7 @@
 // once /proc has shown it gone, and the records have caught up with that moment.
 struct followed_process {
 	uint64_t generation; // The follower's, when the process was last known to be up to date.
+	bool has_exit_record; // Of its main thread.
 	bool may_have_exited;
 	uint64_t gone_ns;
 };
@@ -134,6 +135,34 @@ static void catch_up(struct follower *follower, uint64_t time_ns)
 		purge(follower, time_ns);
 }
 
+// The records know of one that was alive at the end, even if it has since forked and exited.
+static void tell_of_survivors(const struct follower *follower)
+{
+	int32_t command_pid = follower->plan->command_pid;
+	struct task_stat stat;
+	if (!command_pid || procfs_read_stat(command_pid, command_pid, &stat))
+		return;
+	bool any_was_alive = false;
+	id_map_for_each(entry, &follower->processes) {
+		const struct followed_process *process = entry->pointer;
+		int32_t pid = (int32_t)entry->key;
+		if (pid == command_pid || process->gone_ns || process->has_exit_record)
+			continue;
+		any_was_alive |= !process->may_have_exited;
+		if (procfs_read_stat(pid, pid, &stat) && !task_stat_has_exited(&stat)) {
+			notes_add(
+				follower->notes,
+				"the command has exited and left %s running as pid %d, which is recorded no further; attach to it with -p %d",
+				stat.comm, pid, pid);
+			return;
+		}
+	}
+	if (any_was_alive)
+		notes_add(
+			follower->notes,
+			"a process that the command started was still running when that exited, and is recorded no further; attach to a daemon with -p");
+}
+
 static bool follows(const struct follower *follower, int32_t pid)
 {
 	return follower->takes_all || id_map_get(&follower->processes, pid);
@@ -208,7 +237,7 @@ static bool admit(struct follower *follower, const struct stage_item *item)
 		id_map_remove(&follower->chosen_threads, side->task.tid);
 		process = id_map_get(&follower->processes, side->task.pid);
 		if (process && side->task.pid == side->task.tid)
-			process->may_have_exited = true;
+			process->may_have_exited = process->has_exit_record = true;
 		return follows(follower, side->task.pid);
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
@@ -217,6 +246,9 @@ static bool admit(struct follower *follower, const struct stage_item *item)
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		return follows(follower, side->id.pid);
+	case RECORD_END:
+		tell_of_survivors(follower);
+		return true;
 	case RECORD_MAPPINGS_LOST:
 		take_loss(follower);
 		return true;

@@ -4,6 +4,8 @@
 
 // A busy capture drains far more often, and each round costs the sink a write.
 enum { SHORTEST_ROUND_MS = 40 };
+// An exiting task loses its events a little before its clock stops, and a late reading differs too.
+enum { UNFOLLOWED_SLACK_MS = 20, UNFOLLOWED_SLACK_DIVISOR = 4 };
 
 struct rounds {
 	struct stage stage;
@@ -29,7 +31,11 @@ void health_sources_read(const struct health_sources *sources, struct capture_he
 				    totals.tracer.lost_side_records + dropped.side_records;
 	health->throttled_ns = told->throttled_ns;
 	health->thinned_samples = totals.tracer.thinned_samples;
-	health->cpu_counted_ns = totals.events.cpu_ns ? totals.events.cpu_ns : totals.tracer.cpu_ns;
+	uint64_t followed_ns = totals.events.cpu_ns ?: totals.tracer.cpu_ns;
+	health->cpu_counted_ns = MAX(followed_ns, totals.metered_cpu_ns);
+	if (totals.metered_cpu_ns >
+	    followed_ns + followed_ns / UNFOLLOWED_SLACK_DIVISOR + UNFOLLOWED_SLACK_MS * NS_PER_MS)
+		health->gaps |= GAP_TASKS;
 	health->held_ns = totals.held_ns;
 	health->paused_ns = totals.paused_ns;
 	health->duration_ns = totals.duration_ns;

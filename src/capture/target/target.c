@@ -1,12 +1,14 @@
 #include "capture/target/target.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "base/id_map.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/target/procfs.h"
@@ -71,6 +73,46 @@ static struct error *add_users_processes(struct target *target)
 			  "start one first, or name the whole machine with -a");
 }
 
+// Whether this user may open events on it, which takes the same right as reading this link.
+static bool may_observe(uint32_t pid)
+{
+	SCOPED(memory_release) char *path = string_printf("/proc/%u/exe", pid);
+	char first;
+	return readlink(path, &first, 1) >= 0 || errno != EACCES;
+}
+
+// Not every kernel has the `children` files, so each process is asked for its parent.
+static void add_descendants(struct target *target, struct notes *notes)
+{
+	SCOPED(vector_release) u32_vector all = { 0 };
+	SCOPED(id_map_deinit) struct id_map parents = { 0 };
+	machine_list_processes(&all);
+	vector_for_each(pid, &all) {
+		struct task_stat stat;
+		if ((pid_t)*pid != getpid() && read_living((int32_t)*pid, true, &stat))
+			id_map_put(&parents, *pid)->number = stat.parent_pid;
+	}
+	SCOPED(vector_release) u32_vector found = { 0 };
+	vector_for_each(pid, &all) {
+		const struct id_entry *link = id_map_find(&parents, *pid);
+		for (size_t depth = 0;
+		     link && depth < all.count && !contains(&target->pids, link->number); depth++)
+			link = id_map_find(&parents, link->number);
+		if (link && !contains(&target->pids, *pid))
+			vector_push(&found, *pid);
+	}
+	vector_for_each(pid, &found) {
+		if (may_observe(*pid)) {
+			vector_push(&target->pids, *pid);
+			target->descendant_count++;
+		} else {
+			notes_add(
+				notes,
+				"descendants that are another user's, or protected, are left out; sudo takes them in");
+		}
+	}
+}
+
 struct error *target_settle(struct target *target, bool has_command, struct notes *notes)
 {
 	if (!target_has_tasks(target)) {
@@ -86,6 +128,8 @@ struct error *target_settle(struct target *target, bool has_command, struct note
 	struct error *err = settle_ids(target, &target->pids, true);
 	if (!err && target->user)
 		err = add_users_processes(target);
+	if (!err && target->with_descendants && target->pids.count)
+		add_descendants(target, notes);
 	return err ? err : settle_ids(target, &target->tids, false);
 }
 
@@ -180,7 +224,10 @@ struct exit_watch *exit_watch_create(const struct target *target)
 	struct exit_watch *watch = NEW(struct exit_watch);
 	watch->has_tasks = target_has_tasks(target);
 	watch->epoll_fd = watch->has_tasks ? epoll_create1(EPOLL_CLOEXEC) : -1;
-	watch_ids(watch, &target->pids, true);
+	watch_ids(
+		watch,
+		&(u32_vector){ target->pids.items, target->pids.count - target->descendant_count },
+		true);
 	watch_ids(watch, &target->tids, false);
 	exit_watch_all_exited(watch);
 	return watch;

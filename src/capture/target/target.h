@@ -7,6 +7,9 @@
 // With nothing set, the target is the command that dwell starts.
 struct target {
 	u32_vector pids, tids; // -p, -t
+	// Settling then adds the descendants of `pids` behind them. The target ends without those.
+	bool with_descendants;
+	size_t descendant_count;
 	const char *user; // -u. Settling adds that user's processes to `pids`.
 	u32_vector cpus; // -C; empty for all.
 	string_vector cgroups; // -G

@@ -4,13 +4,17 @@
 #include <grp.h>
 #include <pwd.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 
 struct workload {
 	const char *program;
 	pid_t pid;
 	int gate; // A byte releases the child; it answers with errno, or closes it by exec.
+	struct file_owner user;
 	bool exited;
 	int wait_status;
 	struct rusage usage;
@@ -59,7 +63,9 @@ struct error *workload_create(const struct workload_settings *settings, struct w
 		run_child(settings, theirs);
 	}
 	*out = NEW(struct workload);
-	**out = (struct workload){ settings->words[0], pid, fd_take(&ours) };
+	**out = (struct workload){ settings->words[0], pid, fd_take(&ours),
+				   settings->user ? *settings->user :
+						    (struct file_owner){ getuid(), getgid() } };
 	return NULL;
 }
 
@@ -76,6 +82,33 @@ void workload_destroy(struct workload *workload)
 pid_t workload_pid(const struct workload *workload)
 {
 	return workload->pid;
+}
+
+// As execvp will find it; or NULL. The caller frees it.
+static char *find_program(const char *name)
+{
+	if (strchr(name, '/'))
+		return string_copy(name);
+	SCOPED(memory_release) char *folders = string_copy(getenv("PATH") ?: "/bin:/usr/bin");
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		SCOPED(memory_release)
+		char *path = string_printf("%s/%s", *folder ? folder : ".", name);
+		if (access(path, X_OK) == 0)
+			return TAKE(path);
+	}
+	return NULL;
+}
+
+bool workload_changes_user(const struct workload *workload)
+{
+	SCOPED(memory_release) char *path = find_program(workload->program);
+	struct stat file;
+	struct statvfs mount;
+	return path && stat(path, &file) == 0 &&
+	       ((file.st_mode & S_ISUID && file.st_uid != workload->user.uid) ||
+		(file.st_mode & S_ISGID && file.st_gid != workload->user.gid)) &&
+	       statvfs(path, &mount) == 0 && !(mount.f_flag & ST_NOSUID) &&
+	       prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
 }
 
 struct error *workload_start(struct workload *workload)

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/output_file.h"
+#include "base/units.h"
 
 struct workload_settings {
 	char *const *words; // Ends in NULL, and must outlive the workload.
@@ -24,6 +25,8 @@ void workload_destroy(struct workload *workload);
 DEFINE_RELEASE(workload)
 
 pid_t workload_pid(const struct workload *workload);
+// Whether its exec will give it another user or group. The kernel then closes its own events.
+bool workload_changes_user(const struct workload *workload);
 // Lets it exec, and returns once it has. If that failed it has exited, with one of the two above.
 struct error *workload_start(struct workload *workload);
 void workload_signal(struct workload *workload, int signal); // Does nothing once it has exited.
@@ -36,3 +39,8 @@ void workload_wait(struct workload *workload);
 int workload_status(const struct workload *workload); // 128 + N after signal N.
 int workload_fatal_signal(const struct workload *workload); // Or 0.
 const struct rusage *workload_usage(const struct workload *workload); // With its reaped children.
+
+static inline uint64_t timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "capture/host.h"
+#include "capture/plan/planner.h"
 #include "capture/target/procfs.h"
 #include "kernel/events/event_open.h"
 #include "kernel/system/features.h"

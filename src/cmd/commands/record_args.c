@@ -197,7 +197,7 @@ static const struct option_spec perf_options[] = {
 	{ 0, "aio", ARG_IGNORED, .help = "Writing never holds up the readers", "N", "1" },
 	{ 0, "affinity", ARG_IGNORED, .help = READERS, "MODE" },
 	{ 0, "threads", ARG_IGNORED, .help = READERS, "SPEC", "cpu" },
-	{ 0, "per-thread", ARG_IGNORED, .help = READERS },
+	{ 0, "per-thread", ARG_FLAG, CAPTURE(no_inherit), "As --no-inherit" },
 	{ 0, "mmap-flush", ARG_IGNORED, .help = READERS, "BYTES" },
 	{ 0, "no-buffering", ARG_IGNORED,
 	  .help = "Samples are written within a tenth of a second" },

@@ -116,6 +116,7 @@ static struct error *record(struct invocation *call, struct run_args *args, stru
 		vector_push(&args->recorder.events.requests,
 			    (struct event_request){ string_copy("cpu-clock") });
 	capture->command_owns_interrupt = has_command;
+	capture->target.with_descendants = !capture->no_inherit;
 	args->recorder.command_user = args->as_root ? NULL : results->owner;
 
 	SCOPED(recorder_close) struct recorder recorder = { 0 };

@@ -1,11 +1,10 @@
-#include "capture/plan/plan.h"
+#include "capture/plan/planner.h"
 
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/plan/attributes.h"
 
 enum {
-	DEFAULT_WAIT_THRESHOLD_NS = 1000000,
 	QUEUE_BYTES = 64 << 20,
 	QUEUE_BYTES_PER_CPU = 2 << 20,
 	PLAIN_RING_BYTES = 512 << 10,
@@ -13,21 +12,6 @@ enum {
 	COPYING_RING_BYTES = 16 << 20,
 	ALL_RINGS_BYTES = 256 << 20,
 };
-
-bool plan_samples_cpu(const struct capture_plan *plan, uint32_t cpu)
-{
-	const u32_vector *chosen = &plan->settings->target.cpus;
-	vector_for_each(candidate, chosen)
-		if (*candidate == cpu)
-			return true;
-	return !chosen->count;
-}
-
-uint64_t plan_wait_threshold_ns(const struct capture_plan *plan)
-{
-	uint64_t asked = plan->settings->wait_threshold_ns;
-	return asked ? asked : DEFAULT_WAIT_THRESHOLD_NS;
-}
 
 // On a tracepoint or a probe, a BPF program would drop the event for every user of the machine.
 static bool takes_bpf(const struct event *event)
@@ -90,14 +74,6 @@ static void choose_routes(struct capture_plan *plan, bool with_tracer)
 			planned->route = ROUTE_TRACER;
 }
 
-bool plan_has_route(const struct capture_plan *plan, enum route route)
-{
-	vector_for_each(planned, &plan->events)
-		if (planned->route == route)
-			return true;
-	return false;
-}
-
 static void choose_method(struct capture_plan *plan)
 {
 	const struct capture_settings *settings = plan->settings;
@@ -145,7 +121,7 @@ static void tell_of_limits(const struct capture_plan *plan, struct notes *notes)
 	const struct perf_event_attr *attr = &plan->events.items[0].event.attr;
 	SCOPED(buffer_deinit) struct buffer limits = { 0 };
 	if (plan->gaps & GAP_KERNEL)
-		buffer_put_text(&limits, ", time in the kernel is left out");
+		buffer_put_text(&limits, ", time in the kernel is not sampled");
 	if (attr->sample_stack_user)
 		buffer_printf(&limits, ", stacks end at %s",
 			      format_size(attr->sample_stack_user).text);
