@@ -37,7 +37,7 @@ static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackr
 	return false;
 }
 
-bool demangle(const char *name, struct buffer *out)
+static bool demangle_as(const char *name, int cxx_options, struct buffer *out)
 {
 	if (!text_starts_with(name, "_Z") && !text_starts_with(name, "_R"))
 		return false;
@@ -48,8 +48,18 @@ bool demangle(const char *name, struct buffer *out)
 	// Rust goes first, as its older names are valid C++ too. The C++ demangler's own limit
 	// would refuse any name over 1 KB.
 	if (!run_demangler(rust_demangle_callback, mangled, DMGL_NO_OPTS, out) &&
-	    !run_demangler(cplus_demangle_v3_callback, mangled, DMGL_NO_RECURSE_LIMIT, out))
+	    !run_demangler(cplus_demangle_v3_callback, mangled, DMGL_NO_RECURSE_LIMIT | cxx_options, out))
 		return false;
 	buffer_put_text(out, name + length);
 	return true;
+}
+
+bool demangle(const char *name, struct buffer *out)
+{
+	return demangle_as(name, DMGL_NO_OPTS, out);
+}
+
+bool demangle_with_parameters(const char *name, struct buffer *out)
+{
+	return demangle_as(name, DMGL_PARAMS | DMGL_ANSI, out);
 }

@@ -35,6 +35,10 @@ def folded(sh, *words):
     return stacks
 
 
+def pprof(sh, *words, file="profile.pb.gz"):
+    return sh.run("go", "tool", "pprof", "-symbolize=none", *words, file).stdout
+
+
 def firefox(sh, *words):
     return json.loads(sh.dwell("export", "--format", "firefox", "-o", "-", *words).stdout)
 

@@ -29,10 +29,6 @@ int main(void)
 """ + "\n" * 10 + "/* distant secret */\n"
 
 
-def pprof(sh, *words, file="profile.pb.gz"):
-    return sh.run("go", "tool", "pprof", "-symbolize=none", *words, file).stdout
-
-
 def pprof_total(sh, sample_type):
     top = pprof(sh, "-top", "-unit=ns", f"-sample_index={sample_type}")
     return int(re.search(r"of (\d+)\w* total", top)[1])

@@ -1,9 +1,13 @@
-// A recording, through the pipeline and one of the sinks that look at its bytes.
+// A recording, through the pipeline and one of the sinks that look at its bytes, or into every export.
 #include <sys/mman.h>
 
 #include "analysis/kvm/vm_exits.h"
 #include "format/file/reader.h"
 #include "stream/inject.h"
+#include "view/export/firefox.h"
+#include "view/export/folded.h"
+#include "view/export/pprof.h"
+#include "view/page/page.h"
 #include "view/records/records.h"
 #include "view/script/script.h"
 
@@ -40,11 +44,34 @@ static struct error *merge_delays(FILE *out, struct pipeline *pipeline)
 			  &counts);
 }
 
+static struct error *export_all(FILE *out, struct pipeline *pipeline)
+{
+	SCOPED(profile_release) struct profile *profile = profile_create(pipeline_recording(pipeline), &page_profile_settings);
+	struct error *err = pipeline_run(pipeline, profile_as_sink(profile));
+	if (err)
+		return err;
+	profile_name(profile, &page_naming);
+	SCOPED(summary_deinit) struct summary summary = { 0 };
+	summary_init(&summary, profile);
+	summary_print(out, &summary);
+	page_write(out, profile, &(struct page_settings){ .no_source = true, .summary = &summary });
+	page_write_diff(out, &(struct page_diff){ .profiles = { profile, profile } });
+
+	SCOPED(export_data_deinit) struct export_data data = { 0 };
+	export_data_add(&data, profile, "first");
+	export_data_add(&data, profile, "second");
+	folded_write(out, data.profile, &(struct folded_settings){ 0 });
+	folded_write(out, data.profile, &(struct folded_settings){ .wall = true, .wakers = true });
+	pprof_write(out, &data);
+	firefox_write(out, &data);
+	return NULL;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	pipeline_user *const users[] = { record_dump_print, print_samples, count_exits,
-					 merge_delays };
+					 merge_delays, export_all };
 	const struct pipeline_settings settings = { .binaries = { .symfs = "/dev/null",
 								  .kallsyms = "/dev/null" } };
 	SCOPED(fd_release) int fd = memfd_create("input", MFD_CLOEXEC);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "binary/demangle.h"
 #include "profile/own_function.h"
 
 struct cell_place cell_place_of_frame(const struct profile *profile, uint32_t frame)
@@ -37,6 +38,13 @@ static void put_level(struct buffer *out, const struct profile_function *functio
 	buffer_put(out, (char[]){ '[', level ? level : '.', ']', ' ' }, 4);
 }
 
+static void put_function(struct buffer *out, const struct profile_function *function, bool verbose)
+{
+	bool was_demangled = function->symbol && !function->inlined && !text_equal(function->name, function->symbol->name);
+	if (!verbose || !was_demangled || !demangle_with_parameters(function->symbol->name, out))
+		buffer_put_text(out, function->name);
+}
+
 static void put_line(struct buffer *out, const struct profile_function *function,
 		     const struct cell_place *place)
 {
@@ -57,13 +65,13 @@ int64_t cell_put_place(struct buffer *out, const struct table *table, enum sort_
 	const struct profile_function *function = &table->profile->functions.items[place->function];
 	switch (key) {
 	case KEY_DSO:
-		buffer_put_text(out, table->settings.whole_paths && function->binary ?
+		buffer_put_text(out, table->settings.verbose && function->binary ?
 					     function->binary->path :
 					     cell_binary_name(function));
 		return 0;
 	case KEY_SYMBOL:
 		put_level(out, function);
-		buffer_put_text(out, function->name);
+		put_function(out, function, table->settings.verbose);
 		buffer_put_text(out, function->inlined ? INLINED_MARK : "");
 		return place->function;
 	case KEY_SYMBOL_SIZE:

@@ -40,7 +40,7 @@ struct table_settings {
 	// A wait's stack ends at its innermost user frame: the kernel's part is alike in all.
 	bool waits_end_in_user;
 	bool merge_namesakes; // Functions of one name share a row, wherever they are.
-	bool whole_paths; // Of binaries, in place of their short names.
+	bool verbose; // Binaries have their paths, and C++ functions their parameters.
 	// Zooming. Zero leaves everything in.
 	bool one_thread;
 	int32_t tid;

@@ -192,6 +192,17 @@ static void compare(const struct sides *sides, struct table_settings settings, u
 	}
 }
 
+// Why a comparison says nothing, though it would pass for no change; NULL if it does say something.
+static struct error *check_filters(const struct diff *diff, const char *baseline)
+{
+	if (diff->before->settings.relative && !diff->before->rows.count && diff->rows.count)
+		return error_hint(error_create(0, "no sample in %s passes the filters, so it has no relative shares", baseline),
+				  "compare with --percentage absolute");
+	if (diff->rows.count)
+		return NULL;
+	return error_hint(error_create(0, "no sample passes the filters"), "'dwell report' shows the names to filter by");
+}
+
 // Names each row that grew by more than `points`, and tells whether there was one.
 static bool find_growth(const struct diff *diff, const char *path, double points,
 			struct notes *notes)
@@ -265,10 +276,15 @@ static struct error *run_diff(struct invocation *call, void *parsed)
 	SCOPED(pager_stop) struct pager pager = { 0 };
 	if (!args->html)
 		pager_start(&pager);
-	size_t later = sides.paths.count - 1;
+	size_t later = sides.paths.count - 1, emptied = 0;
 	vector_for_each(event, &events) {
 		SCOPED(comparison_deinit) struct comparison comparison = { 0 };
 		compare(&sides, args->table, *event, events.count * later, &comparison);
+		SCOPED(error_release) struct error *empty = check_filters(*vector_last(&comparison.diffs), sides.paths.items[0]);
+		if (empty && ++emptied == events.count && args->fail_above >= 0)
+			return TAKE(empty);
+		if (empty && emptied == events.count)
+			notes_add(call->notes, "%s", empty->message);
 		if (!args->html) {
 			fputs(event == events.items || args->quiet ? "" : "\n", stdout);
 			diff_print(stdout, comparison.diffs.items, later, sides.paths.items,

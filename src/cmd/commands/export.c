@@ -107,17 +107,16 @@ static struct error *check_output(const struct export_job *job)
 	return output_file_check(job->output);
 }
 
-// A recording does not hold the date, but its file was last written when it ended.
-static void date_export(struct export_data *data, const struct input *input)
+// Without the recorder's clock data, all that is known is that the file was last written at the end.
+static uint64_t start_date_ns(const struct input *input)
 {
+	const struct profile *profile = input->profile;
+	uint64_t began_ns = recording_wall_ns(input->recording, profile->start_ns);
 	struct stat status;
-	if (stat(input->path, &status) != 0 || status.st_mtim.tv_sec < 0)
-		return;
+	if (began_ns || stat(input->path, &status) != 0 || status.st_mtim.tv_sec < 0)
+		return began_ns;
 	uint64_t ended_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
-	uint64_t began_ns =
-		ended_ns - MIN(input->profile->end_ns - input->profile->start_ns, ended_ns);
-	if (!data->began_ns || began_ns < data->began_ns)
-		data->began_ns = began_ns;
+	return ended_ns - MIN(profile->end_ns - profile->start_ns, ended_ns);
 }
 
 static struct error *add_recording(struct export_job *job, const char *path)
@@ -138,7 +137,9 @@ static struct error *add_recording(struct export_job *job, const char *path)
 		return err;
 	warn_of_health(input.recording, job->call->notes);
 	export_data_add(&job->data, input.profile, path);
-	date_export(&job->data, &input);
+	uint64_t began_ns = start_date_ns(&input);
+	if (began_ns)
+		job->data.began_ns = MIN(job->data.began_ns ?: UINT64_MAX, began_ns);
 	vector_for_each(event, &input.recording->events)
 		string_table_id(&job->event_names, (*event)->name);
 	if (html) {

@@ -31,7 +31,7 @@ const struct option_spec table_options[] = {
 	  "Count all that these functions call as their own cost", "REGEX" },
 	{ 0, "time-quantum", ARG_MILLISECONDS, ARG(time_quantum_ns),
 	  "The length of the slices for the sort key 'time' (default: 100ms)" },
-	{ 'v', "verbose", ARG_FLAG, ARG(whole_paths), "Name binaries by their whole paths" },
+	{ 'v', "verbose", ARG_FLAG, ARG(verbose), "Name binaries by their whole paths, and C++ functions with their parameters" },
 	{ 0 },
 };
 
@@ -70,7 +70,7 @@ struct error *table_args_prepare(struct table_args *args, const struct recording
 	table->ignore_callees = args->callee_pattern;
 	table->only_with_parent = args->only_with_parent;
 	table->relative = args->relative;
-	table->whole_paths = args->whole_paths;
+	table->verbose = args->verbose;
 	table->waits_end_in_user |= table->wall;
 
 	key_list_require(&table->keys, settings, naming);

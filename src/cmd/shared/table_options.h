@@ -7,7 +7,7 @@
 struct table_args {
 	const char *sort;
 	const char *parent, *ignore_callees;
-	bool only_with_parent, relative, whole_paths;
+	bool only_with_parent, relative, verbose;
 	uint64_t time_quantum_ns;
 	// Made by the functions below.
 	struct trace_printer *trace_printer;
