@@ -48,7 +48,8 @@ static bool demangle_as(const char *name, int cxx_options, struct buffer *out)
 	// Rust goes first, as its older names are valid C++ too. The C++ demangler's own limit
 	// would refuse any name over 1 KB.
 	if (!run_demangler(rust_demangle_callback, mangled, DMGL_NO_OPTS, out) &&
-	    !run_demangler(cplus_demangle_v3_callback, mangled, DMGL_NO_RECURSE_LIMIT | cxx_options, out))
+	    !run_demangler(cplus_demangle_v3_callback, mangled, DMGL_NO_RECURSE_LIMIT | cxx_options,
+			   out))
 		return false;
 	buffer_put_text(out, name + length);
 	return true;

@@ -1,7 +1,12 @@
 """Recordings for the tests of exports and of the page, and readers for what dwell makes of them."""
 import json
 import re
+import shutil
 from collections import Counter
+
+import pytest
+
+needs_go = pytest.mark.skipif(not shutil.which("go"), reason="needs 'go tool pprof'")
 
 HOSTILE = b"</script><img src=x onerror=alert(1)>\"';\n\x1b[31m\xff<!--"
 HOSTILE_SHOWN = "</script><img src=x onerror=alert(1)>\"';\\x0a\\x1b[31m\\xff<!--"

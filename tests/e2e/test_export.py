@@ -10,12 +10,10 @@ from collections import Counter
 
 import pytest
 
-from exported import (HOSTILE_SHOWN, HOSTILE_THREAD_SHOWN, firefox, firefox_stacks, folded, record,
-                      record_hostile_names)
+from exported import (HOSTILE_SHOWN, HOSTILE_THREAD_SHOWN, firefox, firefox_stacks, folded,
+                      needs_go, pprof, record, record_hostile_names)
 from harness import NOBODY, RECORDINGS
 from tools.made_up_recording import PERIOD_NS, write_recording
-
-needs_go = pytest.mark.skipif(not shutil.which("go"), reason="needs 'go tool pprof'")
 
 INLINING = """\
 static inline __attribute__((always_inline)) void inner(void)

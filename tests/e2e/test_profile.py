@@ -1,19 +1,17 @@
 """What every view shares: the roles of events, labels, filters and dates."""
 import os
 import re
-import shutil
 import time
 
 import pytest
 
-from exported import firefox, firefox_stacks, folded, pprof, record
+from exported import firefox, firefox_stacks, folded, needs_go, pprof, record
 from perf_data import CPU, Builder
 from tools.made_up_recording import write_recording
 
 MS = 10**6
 HARDWARE, FREQUENCY = 0, 1 << 10
 EVENT_UPDATE, UPDATE_NAME = 78, 2
-needs_go = pytest.mark.skipif(not shutil.which("go"), reason="needs go for 'go tool pprof'")
 
 
 def named(builder, event, name):

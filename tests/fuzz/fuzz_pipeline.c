@@ -1,4 +1,5 @@
-// A recording, through the pipeline and one of the sinks that look at its bytes, or into every export.
+// A recording, through the pipeline and one of the sinks that look at its bytes, or into every
+// export.
 #include <sys/mman.h>
 
 #include "analysis/kvm/vm_exits.h"
@@ -46,7 +47,9 @@ static struct error *merge_delays(FILE *out, struct pipeline *pipeline)
 
 static struct error *export_all(FILE *out, struct pipeline *pipeline)
 {
-	SCOPED(profile_release) struct profile *profile = profile_create(pipeline_recording(pipeline), &page_profile_settings);
+	SCOPED(profile_release)
+	struct profile *profile =
+		profile_create(pipeline_recording(pipeline), &page_profile_settings);
 	struct error *err = pipeline_run(pipeline, profile_as_sink(profile));
 	if (err)
 		return err;

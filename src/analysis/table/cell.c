@@ -40,7 +40,8 @@ static void put_level(struct buffer *out, const struct profile_function *functio
 
 static void put_function(struct buffer *out, const struct profile_function *function, bool verbose)
 {
-	bool was_demangled = function->symbol && !function->inlined && !text_equal(function->name, function->symbol->name);
+	bool was_demangled = function->symbol && !function->inlined &&
+			     !text_equal(function->name, function->symbol->name);
 	if (!verbose || !was_demangled || !demangle_with_parameters(function->symbol->name, out))
 		buffer_put_text(out, function->name);
 }

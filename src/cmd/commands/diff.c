@@ -196,11 +196,16 @@ static void compare(const struct sides *sides, struct table_settings settings, u
 static struct error *check_filters(const struct diff *diff, const char *baseline)
 {
 	if (diff->before->settings.relative && !diff->before->rows.count && diff->rows.count)
-		return error_hint(error_create(0, "no sample in %s passes the filters, so it has no relative shares", baseline),
-				  "compare with --percentage absolute");
+		return error_hint(
+			error_create(
+				0,
+				"no sample in %s passes the filters, so it has no relative shares",
+				baseline),
+			"compare with --percentage absolute");
 	if (diff->rows.count)
 		return NULL;
-	return error_hint(error_create(0, "no sample passes the filters"), "'dwell report' shows the names to filter by");
+	return error_hint(error_create(0, "no sample passes the filters"),
+			  "'dwell report' shows the names to filter by");
 }
 
 // Names each row that grew by more than `points`, and tells whether there was one.
@@ -280,7 +285,9 @@ static struct error *run_diff(struct invocation *call, void *parsed)
 	vector_for_each(event, &events) {
 		SCOPED(comparison_deinit) struct comparison comparison = { 0 };
 		compare(&sides, args->table, *event, events.count * later, &comparison);
-		SCOPED(error_release) struct error *empty = check_filters(*vector_last(&comparison.diffs), sides.paths.items[0]);
+		SCOPED(error_release)
+		struct error *empty =
+			check_filters(*vector_last(&comparison.diffs), sides.paths.items[0]);
 		if (empty && ++emptied == events.count && args->fail_above >= 0)
 			return TAKE(empty);
 		if (empty && emptied == events.count)

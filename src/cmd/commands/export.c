@@ -107,7 +107,8 @@ static struct error *check_output(const struct export_job *job)
 	return output_file_check(job->output);
 }
 
-// Without the recorder's clock data, all that is known is that the file was last written at the end.
+// Without the recorder's clock data, all that is known is that the file was last written at the
+// end.
 static uint64_t start_date_ns(const struct input *input)
 {
 	const struct profile *profile = input->profile;

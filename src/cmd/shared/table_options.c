@@ -31,7 +31,8 @@ const struct option_spec table_options[] = {
 	  "Count all that these functions call as their own cost", "REGEX" },
 	{ 0, "time-quantum", ARG_MILLISECONDS, ARG(time_quantum_ns),
 	  "The length of the slices for the sort key 'time' (default: 100ms)" },
-	{ 'v', "verbose", ARG_FLAG, ARG(verbose), "Name binaries by their whole paths, and C++ functions with their parameters" },
+	{ 'v', "verbose", ARG_FLAG, ARG(verbose),
+	  "Name binaries by their whole paths, and C++ functions with their parameters" },
 	{ 0 },
 };
 
