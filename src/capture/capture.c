@@ -231,6 +231,8 @@ static void create_stages(struct capture *capture)
 		rounds_create(&capture->parts, recording, stamp_now_ns(plan->host->clock), stage);
 	capture->parts.feed = feed_create(capture->queue, recording, capture->transport.tracer,
 					  event_set_may_overlap(capture->events));
+	recording->clock = (struct clock_reference){ plan->host->clock.id, clock_ns(CLOCK_REALTIME),
+						     stamp_now_ns(plan->host->clock) };
 	recording->health.capture = (struct capture_health){ plan->method, plan->gaps };
 }
 

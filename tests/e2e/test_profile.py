@@ -15,7 +15,8 @@ EVENT_UPDATE, UPDATE_NAME = 78, 2
 
 
 def named(builder, event, name):
-    return builder.record(EVENT_UPDATE, builder.pack("QQ", UPDATE_NAME, event) + name.ljust(32, b"\0"))
+    head = builder.pack("QQ", UPDATE_NAME, event)
+    return builder.record(EVENT_UPDATE, head + name.ljust(32, b"\0"))
 
 
 def wall_times(sh, *words):
@@ -84,7 +85,8 @@ def two_cpus(sh):
 
 
 def test_a_label_is_a_sort_key_and_a_filter(sh, two_cpus):
-    assert sh.dwell("report", "-q", "-s", "cpu").stdout.split() == ["75.00%", "000", "25.00%", "005"]
+    rows = sh.dwell("report", "-q", "-s", "cpu").stdout
+    assert rows.split() == ["75.00%", "000", "25.00%", "005"]
     assert folded(sh, "--label", "cpu=5").total() == MS
     assert folded(sh, "--label", "cpu=5", "--label", "cpu=0").total() == 4 * MS
     assert folded(sh, "--label", "cpu=5", "--label", "reason=lock").total() == 0
@@ -94,7 +96,8 @@ def test_a_label_is_a_sort_key_and_a_filter(sh, two_cpus):
 @needs_go
 def test_labels_reach_pprof(sh, two_cpus):
     sh.dwell("export", "--format", "pprof")
-    assert re.search(r"cpu: Total 4.0ms\s+3.0ms \(75.00%\): 0\s+1.0ms \(25.00%\): 5", pprof(sh, "-tags"))
+    assert re.search(r"cpu: Total 4.0ms\s+3.0ms \(75.00%\): 0\s+1.0ms \(25.00%\): 5",
+                     pprof(sh, "-tags"))
 
 
 def test_a_filter_does_not_turn_a_regression_into_noise(sh):
@@ -105,7 +108,8 @@ def test_a_filter_does_not_turn_a_regression_into_noise(sh):
     for more in [], ["--children"]:
         assert "parse grew from 0.00% to 80.00%" in sh.dwell(*gate, "parse", *more, status=1).stderr
         assert "no sample passes" in sh.dwell(*gate, "pares", *more, status=2).stderr
-    assert "no relative shares" in sh.dwell(*gate, "parse", "--percentage", "relative", status=2).stderr
+    assert "no relative shares" in sh.dwell(*gate, "parse", "--percentage=relative",
+                                            status=2).stderr
 
 
 def test_verbose_tells_overloads_apart(sh):
