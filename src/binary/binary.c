@@ -109,7 +109,7 @@ uint64_t binary_offset_at(struct binary *binary, uint64_t offset, uint64_t time_
 uint64_t binary_elf_vaddr(struct binary *binary, uint64_t offset)
 {
 	if (binary->jit)
-		return jit_offset_address(offset);
+		return jit_names_address(jit_names(binary->jit), offset);
 	uint64_t elf_vaddr = offset;
 	if (binary_kind_is_file(binary->desc.kind) && binary_layout(binary))
 		elf_file_vaddr(binary_layout(binary), offset, &elf_vaddr);
@@ -181,7 +181,7 @@ static const struct symbol *find_true_symbol(struct binary *binary, uint64_t off
 
 static const struct symbol *invent_symbol(struct binary *binary, uint64_t offset)
 {
-	const struct logged_symbol *known = symbol_log_find(&binary->invented, offset, NULL, 0);
+	const struct logged_symbol *known = symbol_log_find(&binary->invented, offset);
 	if (known)
 		return &known->symbol;
 	const struct unwind_table *table = binary_unwind_table(binary);
@@ -197,15 +197,17 @@ static const struct symbol *invent_symbol(struct binary *binary, uint64_t offset
 	return &symbol_log_add(&binary->invented, &symbol)->symbol;
 }
 
-void binary_add_recorded(struct binary *binary, const struct symbol *symbol)
+void binary_add_recorded(struct binary *binary, const struct recorded_symbol *entry)
 {
+	const struct symbol *symbol =
+		&(struct symbol){ entry->start, entry->size, entry->name, entry->invented };
 	if (binary->jit) {
-		jit_add_recorded(binary->jit, symbol);
+		jit_add_recorded(binary->jit, symbol, entry->time_ns);
 		return;
 	}
 	// Each part of a rotated recording repeats its names.
 	const struct logged_symbol *known =
-		symbol_log_find(&binary->recorded, symbol->start, NULL, 0);
+		symbol_log_find(&binary->recorded, symbol->start);
 	if (!known || known->symbol.start != symbol->start || known->symbol.size != symbol->size ||
 	    !text_equal(known->symbol.name, symbol->name))
 		symbol_log_add(&binary->recorded, symbol);
@@ -213,7 +215,7 @@ void binary_add_recorded(struct binary *binary, const struct symbol *symbol)
 
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset)
 {
-	const struct logged_symbol *recorded = symbol_log_find(&binary->recorded, offset, NULL, 0);
+	const struct logged_symbol *recorded = symbol_log_find(&binary->recorded, offset);
 	if (recorded && !recorded->symbol.invented)
 		return &recorded->symbol;
 	// A debug file may have turned up since the recording was made.

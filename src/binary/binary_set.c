@@ -23,7 +23,7 @@ struct member {
 struct early_names {
 	char *path;
 	struct build_id build_id;
-	VECTOR(struct symbol) symbols;
+	VECTOR(struct recorded_symbol) symbols;
 	struct arena text;
 	struct early_names *next;
 };
@@ -323,13 +323,11 @@ void binary_set_add_symbols(struct binary_set *set, struct symbols_record *symbo
 	if (binary && !binary->desc.build_id.size)
 		binary_learn_build_id(binary, &symbols->build_id);
 	for (struct recorded_symbol entry; symbols_record_next(symbols, &entry);) {
-		struct symbol symbol = { entry.start, entry.size, entry.name,
-					 .invented = entry.invented };
 		if (binary) {
-			binary_add_recorded(binary, &symbol);
+			binary_add_recorded(binary, &entry);
 		} else {
-			symbol.name = arena_string(&early->text, entry.name, strlen(entry.name));
-			vector_push(&early->symbols, symbol);
+			entry.name = arena_string(&early->text, entry.name, strlen(entry.name));
+			vector_push(&early->symbols, entry);
 		}
 	}
 }

@@ -47,7 +47,7 @@ struct binary {
 struct binary *binary_create(struct search_path *search, const struct binary_desc *desc,
 			     uint32_t id);
 void binary_destroy(struct binary *binary);
-void binary_add_recorded(struct binary *binary, const struct symbol *symbol);
+void binary_add_recorded(struct binary *binary, const struct recorded_symbol *entry);
 
 // These load a part if need be, and may be called from any thread. The results may be NULL.
 const struct elf_file *binary_layout(struct binary *binary); // The image, or else the debug file.

@@ -9,6 +9,18 @@ static uint64_t bucket_key(unsigned level, uint64_t bucket)
 	return bucket << FIRST_LEVEL | level;
 }
 
+// The lengths of leaps follow the skew binary numbers, so any symbol is a logarithm of steps away.
+static void link_after(struct logged_symbol *logged, const struct logged_symbol *older)
+{
+	logged->older = logged->leap = older;
+	if (!older)
+		return;
+	logged->depth = older->depth + 1;
+	const struct logged_symbol *leap = older->leap;
+	if (leap && leap->leap && older->depth - leap->depth == leap->depth - leap->leap->depth)
+		logged->leap = leap->leap;
+}
+
 struct logged_symbol *symbol_log_add(struct symbol_log *log, const struct symbol *symbol)
 {
 	if (!symbol->size)
@@ -19,16 +31,16 @@ struct logged_symbol *symbol_log_add(struct symbol_log *log, const struct symbol
 	struct logged_symbol *logged = arena_alloc(&log->arena, sizeof *logged);
 	struct id_entry *bucket =
 		id_map_put(&log->buckets, bucket_key(level, symbol->start >> level));
-	*logged = (struct logged_symbol){ *symbol, ++log->count, .older = bucket->pointer };
+	*logged = (struct logged_symbol){ *symbol, symbol->start, ++log->count };
+	link_after(logged, bucket->pointer);
 	logged->symbol.name = arena_string(&log->arena, symbol->name, strlen(symbol->name));
 	bucket->pointer = logged;
 	log->levels |= UINT64_C(1) << level;
 	return logged;
 }
 
-const struct logged_symbol *symbol_log_find(const struct symbol_log *log, uint64_t offset,
-					    bool (*accept)(const struct logged_symbol *, uint64_t),
-					    uint64_t argument)
+const struct logged_symbol *symbol_log_find_among(const struct symbol_log *log, uint64_t offset,
+						  uint32_t count)
 {
 	const struct logged_symbol *best = NULL;
 	for (uint64_t levels = log->levels; levels; levels &= levels - 1) {
@@ -36,12 +48,13 @@ const struct logged_symbol *symbol_log_find(const struct symbol_log *log, uint64
 		for (uint64_t back = 0; back <= MIN(offset >> level, 1); back++) {
 			const struct logged_symbol *logged = id_map_get(
 				&log->buckets, bucket_key(level, (offset >> level) - back));
+			while (logged && logged->serial > count)
+				logged = logged->leap && logged->leap->serial > count ? logged->leap :
+											logged->older;
 			for (size_t walked = 0; logged && walked < MAX_BUCKET_WALK; walked++) {
 				if (best && logged->serial <= best->serial)
 					break;
-				uint64_t start = logged->symbol.start & ~log->tag_mask;
-				if (offset >= start && offset - start < logged->symbol.size &&
-				    (!accept || accept(logged, argument)))
+				if (offset >= logged->start && offset - logged->start < logged->symbol.size)
 					best = logged;
 				logged = logged->older;
 			}

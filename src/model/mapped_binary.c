@@ -20,11 +20,18 @@ static bool is_anonymous(const char *path)
 	return !*path;
 }
 
-// .NET and Android map their generated code twice, through a file that exists only in memory.
+// A JIT that may not write to executable memory maps its code twice, through a file that exists
+// only in memory or has no name. Loaders never share a mapping, so this is no ELF file.
 static bool is_code_cache(const struct mapping_record *record)
 {
-	return text_starts_with(record->path, "/memfd:") && !record->build_id.size &&
-	       (strstr(record->path, "doublemapper") || strstr(record->path, "jit"));
+	const char *path = record->path;
+	if (record->build_id.size)
+		return false;
+	if (record->flags & MAP_SHARED)
+		return text_ends_with(path, " (deleted)") || text_starts_with(path, "/memfd:") ||
+		       text_starts_with(path, "/dev/shm/");
+	return text_starts_with(path, "/memfd:") &&
+	       (strstr(path, "doublemapper") || strstr(path, "jit"));
 }
 
 static bool is_jitdump(const char *path)
@@ -88,7 +95,9 @@ struct mapping mapping_from_record(struct binary_set *binaries, const struct map
 		return (struct mapping){ record->start, record->start + record->size };
 
 	char perf_map[32];
-	if (is_anonymous(record->path) || is_code_cache(record)) {
+	if (is_jitdump(record->path)) {
+		binary_set_add_jitdump(binaries, record->pid, record->path);
+	} else if (is_anonymous(record->path) || is_code_cache(record)) {
 		snprintf(perf_map, sizeof perf_map, "/tmp/perf-%d.map", record->pid);
 		desc = (struct binary_desc){ .kind = BINARY_JIT,
 					     .path = perf_map,
@@ -97,8 +106,6 @@ struct mapping mapping_from_record(struct binary_set *binaries, const struct map
 					     .size = record->size };
 	} else if (text_equal(record->path, "[vdso]")) {
 		desc.kind = BINARY_VDSO;
-	} else if (is_jitdump(record->path)) {
-		binary_set_add_jitdump(binaries, record->pid, record->path);
 	}
 	// Old kernels give the vdso's address as its offset.
 	return make_mapping(binaries, &desc, desc.kind == BINARY_VDSO ? 0 : record->file_offset);

@@ -28,6 +28,7 @@ struct sampled_names {
 	VECTOR(struct sampled_binary *) queue; // Those with something to report.
 	struct sampled_binary nowhere; // For addresses where nothing was mapped.
 	size_t retries;
+	uint64_t time_ns; // Of the latest sample.
 	struct cached_place cache[CACHE_SIZE];
 };
 
@@ -71,11 +72,13 @@ static bool collect(struct sampled_names *names, struct sampled_binary *sampled,
 	if (!symbol)
 		return false;
 	if (!id_map_put(&sampled->known, (uintptr_t)symbol)->number++) {
-		vector_push(&sampled->fresh,
-			    (struct recorded_symbol){ .start = symbol->start,
-						      .size = symbol->size,
-						      .name = symbol->name,
-						      .invented = symbol->invented });
+		struct recorded_symbol entry = { symbol->start, symbol->size, symbol->name,
+						 symbol->invented };
+		if (binary_desc(sampled->binary)->kind == BINARY_JIT) {
+			entry.start = binary_elf_vaddr(sampled->binary, symbol->start);
+			entry.time_ns = MAX(names->time_ns, 1);
+		}
+		vector_push(&sampled->fresh, entry);
 		enqueue(names, sampled);
 	}
 	return !symbol->invented;
@@ -138,6 +141,7 @@ static void add_frames(struct sampled_names *names, const struct frame *frames, 
 
 void sampled_names_add(struct sampled_names *names, const struct sample *sample)
 {
+	names->time_ns = sample->fields->time_ns;
 	if (sample->stack.depth)
 		find_unnamed(names, &sample->leaf); // A precise leaf need not be the stack's.
 	else

@@ -9,8 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	error_destroy(jit_names_read_dump(&names, data, size, &position));
 	id_map_for_each(entry, &names.by_code_index) {
 		const struct jit_function *function = entry->pointer;
-		uint64_t address = jit_offset_address(function->symbol->start);
-		uint64_t offset = jit_names_offset(&names, address, function->time_ns);
+		uint64_t address = jit_names_address(&names, function->symbol->start);
+		uint64_t offset = jit_names_offset(&names, address, entry->key);
 		if (!jit_names_symbol(&names, offset) ||
 		    function->code_position + function->symbol->size > size)
 			abort();

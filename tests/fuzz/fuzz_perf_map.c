@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(jit_names_deinit) struct jit_names names = { 0 };
 	buffer_put(&text, data, size);
 	jit_names_read_map(&names, &text);
-	id_map_for_each(bucket, &names.logs[JIT_MAP].buckets) {
+	id_map_for_each(bucket, &names.sources[JIT_MAP].log.buckets) {
 		const struct logged_symbol *logged = bucket->pointer;
 		if (!jit_names_symbol(&names, logged->symbol.start))
 			abort();

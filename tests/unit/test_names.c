@@ -156,7 +156,7 @@ static void the_log_agrees_with_a_plain_search(void **state)
 		uint64_t due = 0;
 		for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
 			due = offset - symbols[i].start < symbols[i].size ? i + 1 : due;
-		const struct logged_symbol *found = symbol_log_find(&log, offset, NULL, 0);
+		const struct logged_symbol *found = symbol_log_find(&log, offset);
 		assert_int_equal(found ? found->serial : 0, due);
 	}
 }
@@ -213,7 +213,7 @@ static void a_jitdump_tells_what_was_where_when_even_if_it_comes_bytewise(void *
 	assert_string_equal(name_at(&names, 0x5004, 350), "nothing");
 
 	uint64_t moved = jit_names_offset(&names, 0x6003, 250);
-	assert_int_equal(jit_offset_address(moved), 0x6003);
+	assert_int_equal(jit_names_address(&names, moved), 0x6003);
 	assert_int_equal(jit_names_line(&names, moved)->line, 42);
 	assert_string_equal(jit_names_line(&names, moved)->file, "a.js");
 	assert_memory_equal(dump.bytes + jit_names_function(&names, moved)->code_position, "code",

@@ -130,6 +130,87 @@ static void read_sections(struct elf_file *file)
 	}
 }
 
+static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
+{
+	const GElf_Phdr *segment = elf_file_segment_of_type(file, PT_DYNAMIC);
+	struct cursor c = cursor_of(file, segment ? segment->p_offset : 0,
+				    segment ? segment->p_filesz : 0);
+	for (int64_t found; (found = (int64_t)cursor_u64(&c)) != DT_NULL; cursor_u64(&c))
+		if (found == tag)
+			return cursor_u64(&c);
+	return 0;
+}
+
+static struct cursor dynamic_table(const struct elf_file *file, int64_t tag)
+{
+	uint64_t elf_vaddr = dynamic_value(file, tag), offset = 0;
+	bool found = elf_vaddr && elf_file_offset(file, elf_vaddr, &offset);
+	return cursor_of(file, offset, found ? file->size - MIN(offset, file->size) : 0);
+}
+
+// Only the hash tables tell. GNU's lists the exported symbols, which come last, in chains whose
+// final words are odd; a file may have none.
+static uint64_t count_dynamic_symbols(const struct elf_file *file)
+{
+	struct cursor c = dynamic_table(file, DT_HASH);
+	if (cursor_u32(&c))
+		return cursor_u32(&c);
+	c = dynamic_table(file, DT_GNU_HASH);
+	uint32_t buckets = cursor_u32(&c), first = cursor_u32(&c), filter_words = cursor_u32(&c);
+	cursor_take(&c, 1 + UINT64_C(2) * filter_words, 4);
+	uint64_t last = 0;
+	while (buckets-- && !c.failed) {
+		uint32_t chain = cursor_u32(&c);
+		last = MAX(last, chain);
+	}
+	uint64_t symbols = dynamic_value(file, DT_SYMTAB), names = dynamic_value(file, DT_STRTAB);
+	if (last < first) // Linkers put the names after the symbols, if not always next to them.
+		return names > symbols ? (names - symbols) / sizeof(Elf64_Sym) : first;
+	cursor_take(&c, last - first, 4);
+	while (!(cursor_u32(&c) & 1) && !c.failed)
+		last++;
+	return last + 1;
+}
+
+static void infer_section(struct elf_file *file, const char *name, GElf_Shdr header)
+{
+	if (!header.sh_addr || !elf_file_offset(file, header.sh_addr, &header.sh_offset))
+		header.sh_size = 0;
+	vector_push(&file->sections, (struct elf_section){ name, header });
+}
+
+// Some tools strip the section headers. The loader's own tables still lead to the exported names.
+static void infer_sections(struct elf_file *file)
+{
+	enum { STRINGS = 1 };
+	file->sections_are_inferred = true;
+	infer_section(file, "", (GElf_Shdr){ 0 });
+	infer_section(file, ".dynstr",
+		      (GElf_Shdr){ .sh_type = SHT_STRTAB,
+				   .sh_addr = dynamic_value(file, DT_STRTAB),
+				   .sh_size = dynamic_value(file, DT_STRSZ) });
+	infer_section(file, ".dynsym",
+		      (GElf_Shdr){ .sh_type = SHT_DYNSYM,
+				   .sh_addr = dynamic_value(file, DT_SYMTAB),
+				   .sh_size = count_dynamic_symbols(file) * sizeof(Elf64_Sym),
+				   .sh_link = STRINGS });
+	infer_section(file, ".rela.plt",
+		      (GElf_Shdr){ .sh_type = SHT_RELA,
+				   .sh_addr = dynamic_value(file, DT_JMPREL),
+				   .sh_size = dynamic_value(file, DT_PLTRELSZ) });
+	vector_for_each(segment, &file->segments) {
+		GElf_Shdr header = { .sh_addr = segment->p_vaddr,
+				     .sh_offset = segment->p_offset,
+				     .sh_size = segment->p_filesz };
+		bool is_code = segment->p_type == PT_LOAD && segment->p_flags & PF_X;
+		header.sh_type = is_code ? SHT_PROGBITS : SHT_DYNAMIC;
+		header.sh_flags = is_code ? SHF_EXECINSTR : 0;
+		if (is_code || segment->p_type == PT_DYNAMIC)
+			vector_push(&file->sections,
+				    (struct elf_section){ is_code ? ".text" : ".dynamic", header });
+	}
+}
+
 static enum arch arch_of_machine(unsigned machine)
 {
 	switch (machine) {
@@ -158,6 +239,11 @@ static struct error *read_headers(struct elf_file *file)
 	file->arch = arch_of_machine(file->header.e_machine);
 	read_segments(file);
 	read_sections(file);
+	if (file->sections.count <= 1 && file->header.e_type != ET_REL &&
+	    file->header.e_ident[EI_CLASS] == ELFCLASS64) {
+		file->sections.count = 0;
+		infer_sections(file);
+	}
 	file->build_id = read_build_id(file);
 	return NULL;
 }
@@ -293,8 +379,15 @@ struct unwind_bytes elf_file_contents(const struct elf_file *file, struct elf_se
 
 Elf_Data *elf_file_data(const struct elf_file *file, const struct elf_section *section)
 {
-	return section ? elf_getdata(elf_getscn(file->elf, section - file->sections.items), NULL) :
-			 NULL;
+	if (!section)
+		return NULL;
+	if (!file->sections_are_inferred)
+		return elf_getdata(elf_getscn(file->elf, section - file->sections.items), NULL);
+	const GElf_Shdr *header = &section->header;
+	Elf_Type type = header->sh_type == SHT_DYNSYM ? ELF_T_SYM :
+			header->sh_type == SHT_RELA   ? ELF_T_RELA :
+							ELF_T_DYN;
+	return elf_getdata_rawchunk(file->elf, (int64_t)header->sh_offset, header->sh_size, type);
 }
 
 const GElf_Phdr *elf_file_segment_of_type(const struct elf_file *file, uint32_t type)

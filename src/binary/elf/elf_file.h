@@ -25,6 +25,8 @@ struct elf_file {
 	struct build_id build_id;
 	VECTOR(GElf_Phdr) segments;
 	VECTOR(struct elf_section) sections; // By index.
+	// It has no section headers. `sections` has what the segments give, under other indexes.
+	bool sections_are_inferred;
 	const uint8_t *bytes;
 	size_t size;
 	struct notes *notes; // Hears of damaged sections. May be NULL.

@@ -60,11 +60,27 @@ static uint64_t *lay_out_module(const struct elf_file *file)
 	return starts;
 }
 
-static bool names_code(const struct elf_file *file, const GElf_Sym *symbol, const char *name)
+// The section of code that a symbol lies in, or NULL.
+static const GElf_Shdr *find_home(const struct elf_file *file, const GElf_Sym *symbol)
 {
-	if (symbol->st_shndx >= MIN(file->sections.count, SHN_LORESERVE) || !*name ||
-	    !(file->sections.items[symbol->st_shndx].header.sh_flags & SHF_EXECINSTR))
-		return false;
+	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE)
+		return NULL;
+	size_t index = symbol->st_shndx;
+	if (file->sections_are_inferred) // Its ".text" may hold constants too.
+		for (index = 0; index < file->sections.count; index++) {
+			const GElf_Shdr *header = &file->sections.items[index].header;
+			if (header->sh_flags & SHF_EXECINSTR &&
+			    GELF_ST_TYPE(symbol->st_info) != STT_OBJECT &&
+			    symbol->st_value - header->sh_addr < header->sh_size)
+				break;
+		}
+	const GElf_Shdr *home =
+		index < file->sections.count ? &file->sections.items[index].header : NULL;
+	return home && home->sh_flags & SHF_EXECINSTR ? home : NULL;
+}
+
+static bool names_code(const GElf_Sym *symbol, const char *name)
+{
 	unsigned type = GELF_ST_TYPE(symbol->st_info);
 	if (type != STT_NOTYPE)
 		return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
@@ -91,9 +107,9 @@ static void add_section(const struct elf_file *file, uint32_t type,
 	for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
 		struct symbol out = { .size = symbol.st_size,
 				      .name = symbol_section_name(&section, &symbol) };
-		if (!names_code(file, &symbol, out.name))
+		const GElf_Shdr *home = find_home(file, &symbol);
+		if (!home || !*out.name || !names_code(&symbol, out.name))
 			continue;
-		const GElf_Shdr *home = &file->sections.items[symbol.st_shndx].header;
 		uint64_t base = module_starts ? module_starts[symbol.st_shndx] : 0;
 		// The lowest bit of an ARM address marks Thumb code.
 		uint64_t value = file->arch == ARCH_ARM ? symbol.st_value & ~1ULL : symbol.st_value;

@@ -66,9 +66,9 @@ void jit_set_dump(struct jit *jit, const char *path)
 	jit->read_ns = 0;
 }
 
-void jit_add_recorded(struct jit *jit, const struct symbol *symbol)
+void jit_add_recorded(struct jit *jit, const struct symbol *symbol, uint64_t time_ns)
 {
-	jit_names_add_recorded(&jit->names, symbol);
+	jit_names_add_recorded(&jit->names, symbol, time_ns);
 	jit->has_recorded = true;
 }
 
@@ -169,7 +169,7 @@ struct error *jit_read_code(struct jit *jit, uint64_t offset, size_t size, struc
 					       jit->pid),
 				  "have its runtime write a jitdump, as node --perf-prof does");
 	uint64_t distance =
-		jit_offset_address(offset) - jit_offset_address(function->symbol->start);
+		jit_names_address(&jit->names, offset) - jit_names_address(&jit->names, function->symbol->start);
 	size = MIN(size, function->symbol->size - distance);
 	if (pread(fd, buffer_extend(out, size), size,
 		  (off_t)(function->code_position + distance)) == (ssize_t)size)

@@ -10,7 +10,7 @@ struct jit *jit_create(struct search_path *search, int32_t pid);
 void jit_destroy(struct jit *jit);
 
 void jit_set_dump(struct jit *jit, const char *path);
-void jit_add_recorded(struct jit *jit, const struct symbol *symbol);
+void jit_add_recorded(struct jit *jit, const struct symbol *symbol, uint64_t time_ns);
 // The names, read first if need be. For a running process they are at most a few milliseconds old.
 const struct jit_names *jit_names(struct jit *jit);
 // Appends the code of a function that the jitdump has, from an offset in it on.

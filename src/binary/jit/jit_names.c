@@ -8,41 +8,44 @@ enum { FLAG_CYCLE_TIMES = 1 };
 // V8 counts on the header of the ELF file in which perf would put each function.
 #define V8_PADDING 0xdeadbeef
 enum { V8_LINE_BIAS = 0x40 };
-// A tag is a serial number and a source. It leaves the top bit clear, which marks kernel addresses.
-enum { TAG_SHIFT = 48, SOURCE_BITS = 2, SERIAL_COUNT = (1 << 13) - 1 };
-#define TAG_MASK (UINT64_C(0x7fff) << TAG_SHIFT)
+// An offset has a mark that no user address has, a source, a serial number, and a distance. It
+// leaves the top bit clear, which marks kernel addresses.
+enum { DISTANCE_BITS = 30, SERIAL_BITS = 30, SOURCE_SHIFT = 60, MARK_SHIFT = 62 };
 
 void jit_names_deinit(struct jit_names *names)
 {
-	for (size_t source = 0; source < JIT_SOURCE_COUNT; source++)
-		symbol_log_deinit(&names->logs[source]);
+	for (size_t source = 0; source < JIT_SOURCE_COUNT; source++) {
+		symbol_log_deinit(&names->sources[source].log);
+		vector_deinit(&names->sources[source].arrivals);
+	}
 	id_map_deinit(&names->by_code_index);
 }
 
-uint64_t jit_offset_address(uint64_t offset)
-{
-	return offset & ~TAG_MASK;
-}
-
 static struct logged_symbol *add_symbol(struct jit_names *names, enum jit_source source,
-					struct symbol symbol)
+					const struct symbol *symbol, uint64_t time_ns)
 {
-	struct symbol_log *log = &names->logs[source];
-	log->tag_mask = TAG_MASK;
-	if ((symbol.start | symbol.size | (symbol.start + symbol.size)) >> TAG_SHIFT)
+	struct jit_history *history = &names->sources[source];
+	uint64_t index = history->arrivals.count;
+	if (symbol->start >> MARK_SHIFT || symbol->size >> DISTANCE_BITS || index >> SERIAL_BITS)
 		return NULL;
-	struct logged_symbol *logged = symbol_log_add(log, &symbol);
-	if (logged)
-		logged->symbol.start |=
-			((logged->serial % SERIAL_COUNT + 1) << SOURCE_BITS | source) << TAG_SHIFT;
+	struct logged_symbol *logged = symbol_log_add(&history->log, symbol);
+	if (!logged)
+		return NULL;
+	logged->symbol.start = UINT64_C(1) << MARK_SHIFT | (uint64_t)source << SOURCE_SHIFT |
+			       index << DISTANCE_BITS;
+	if (index)
+		time_ns = MAX(time_ns, vector_last(&history->arrivals)->time_ns);
+	vector_push(&history->arrivals, (struct jit_arrival){ logged, time_ns });
 	return logged;
 }
 
-void jit_names_add_recorded(struct jit_names *names, const struct symbol *symbol)
+void jit_names_add_recorded(struct jit_names *names, const struct symbol *symbol, uint64_t time_ns)
 {
-	add_symbol(
-		names, JIT_RECORDING,
-		(struct symbol){ jit_offset_address(symbol->start), symbol->size, symbol->name });
+	// Files without times have a tag above each address.
+	const uint64_t address_mask = (UINT64_C(1) << 48) - 1;
+	struct symbol plain = { time_ns ? symbol->start : symbol->start & address_mask, symbol->size,
+				symbol->name };
+	add_symbol(names, JIT_RECORDING, &plain, time_ns);
 }
 
 void jit_names_read_map(struct jit_names *names, struct buffer *text)
@@ -54,17 +57,17 @@ void jit_names_read_map(struct jit_names *names, struct buffer *text)
 			continue;
 		symbol.name = line + strspn(line, " \t");
 		if (symbol.name != line)
-			add_symbol(names, JIT_MAP, symbol);
+			add_symbol(names, JIT_MAP, &symbol, 0);
 	}
 }
 
 static void add_function(struct jit_names *names, const struct symbol *symbol,
-			 struct jit_function function, uint64_t code_index)
+			 struct jit_function function, uint64_t code_index, uint64_t time_ns)
 {
-	struct logged_symbol *logged = add_symbol(names, JIT_DUMP, *symbol);
+	struct logged_symbol *logged = add_symbol(names, JIT_DUMP, symbol, names->cycle_times ? 0 : time_ns);
 	if (!logged)
 		return;
-	struct jit_function *kept = arena_alloc(&names->logs[JIT_DUMP].arena, sizeof *kept);
+	struct jit_function *kept = arena_alloc(&names->sources[JIT_DUMP].log.arena, sizeof *kept);
 	*kept = function;
 	kept->symbol = &logged->symbol;
 	logged->detail = kept;
@@ -73,7 +76,7 @@ static void add_function(struct jit_names *names, const struct symbol *symbol,
 
 static void read_load(struct jit_names *names, struct cursor *c, uint64_t time_ns, uint64_t end)
 {
-	struct jit_function function = { .time_ns = time_ns };
+	struct jit_function function = { 0 };
 	cursor_take(c, 2, sizeof(uint64_t)); // The pid and tid, and the address once more.
 	struct symbol symbol = { .start = cursor_u64(c) };
 	symbol.size = cursor_u64(c);
@@ -87,7 +90,7 @@ static void read_load(struct jit_names *names, struct cursor *c, uint64_t time_n
 	}
 	names->pending = (struct jit_pending_lines){ 0 };
 	if (!c->failed)
-		add_function(names, &symbol, function, code_index);
+		add_function(names, &symbol, function, code_index, time_ns);
 }
 
 static void read_move(struct jit_names *names, struct cursor *c, uint64_t time_ns)
@@ -99,10 +102,8 @@ static void read_move(struct jit_names *names, struct cursor *c, uint64_t time_n
 	const struct jit_function *old = id_map_get(&names->by_code_index, code_index);
 	if (!old || c->failed)
 		return;
-	struct jit_function function = *old;
-	function.time_ns = time_ns;
 	add_function(names, &(struct symbol){ address, old->symbol->size, old->symbol->name },
-		     function, code_index);
+		     *old, code_index, time_ns);
 }
 
 static void read_lines(struct jit_names *names, struct cursor *c)
@@ -111,7 +112,7 @@ static void read_lines(struct jit_names *names, struct cursor *c)
 	uint64_t address = cursor_u64(c), count = cursor_u64(c);
 	if (count > c->left / SMALLEST_ENTRY)
 		return;
-	struct arena *arena = &names->logs[JIT_DUMP].arena;
+	struct arena *arena = &names->sources[JIT_DUMP].log.arena;
 	struct jit_line *lines = arena_alloc(arena, count * sizeof *lines);
 	const char *last_file = "";
 	for (size_t i = 0; i < count; i++) {
@@ -176,34 +177,56 @@ struct error *jit_names_read_dump(struct jit_names *names, const uint8_t *bytes,
 	}
 }
 
-static bool was_loaded_by(const struct logged_symbol *logged, uint64_t time_ns)
+static const struct logged_symbol *find_at_time(const struct jit_history *history, uint64_t address,
+						uint64_t time_ns)
 {
-	return ((const struct jit_function *)logged->detail)->time_ns <= time_ns;
-}
-
-static bool has_tag(const struct logged_symbol *logged, uint64_t tag)
-{
-	return (logged->symbol.start & TAG_MASK) == tag;
-}
-
-static const struct logged_symbol *find_symbol(const struct jit_names *names, uint64_t offset)
-{
-	uint64_t tag = offset & TAG_MASK;
-	const struct logged_symbol *logged = NULL;
-	for (size_t source = 0; source < JIT_SOURCE_COUNT && !logged; source++)
-		logged = symbol_log_find(&names->logs[source], offset - tag, tag ? has_tag : NULL,
-					 tag);
-	return logged;
+	size_t low = 0, high = history->arrivals.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (history->arrivals.items[middle].time_ns <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	const struct logged_symbol *logged = symbol_log_find_among(&history->log, address, low);
+	// The two clocks may differ, or the code ran before it was announced.
+	return logged || low == history->arrivals.count ? logged :
+							  symbol_log_find(&history->log, address);
 }
 
 uint64_t jit_names_offset(const struct jit_names *names, uint64_t address, uint64_t time_ns)
 {
-	const struct logged_symbol *logged = NULL;
-	if (!names->cycle_times)
-		logged = symbol_log_find(&names->logs[JIT_DUMP], address, was_loaded_by, time_ns);
-	if (!logged) // Also if the two clocks differ, or the code ran before it was announced.
-		logged = find_symbol(names, address);
-	return logged ? address | (logged->symbol.start & TAG_MASK) : address;
+	for (size_t source = 0; source < JIT_SOURCE_COUNT; source++) {
+		const struct logged_symbol *logged =
+			find_at_time(&names->sources[source], address, time_ns);
+		if (logged)
+			return logged->symbol.start + (address - logged->start);
+	}
+	return address;
+}
+
+// NULL for a plain address.
+static const struct logged_symbol *symbol_of_offset(const struct jit_names *names, uint64_t offset)
+{
+	uint64_t source = (offset >> SOURCE_SHIFT) - (1 << (MARK_SHIFT - SOURCE_SHIFT));
+	uint64_t index = offset >> DISTANCE_BITS & ((1 << SERIAL_BITS) - 1);
+	return source < JIT_SOURCE_COUNT && index < names->sources[source].arrivals.count ?
+		       names->sources[source].arrivals.items[index].logged :
+		       NULL;
+}
+
+uint64_t jit_names_address(const struct jit_names *names, uint64_t offset)
+{
+	const struct logged_symbol *logged = symbol_of_offset(names, offset);
+	return logged ? logged->start + (offset - logged->symbol.start) : offset;
+}
+
+static const struct logged_symbol *find_symbol(const struct jit_names *names, uint64_t offset)
+{
+	if (!symbol_of_offset(names, offset))
+		offset = jit_names_offset(names, offset, UINT64_MAX);
+	const struct logged_symbol *logged = symbol_of_offset(names, offset);
+	return logged && offset - logged->symbol.start < logged->symbol.size ? logged : NULL;
 }
 
 const struct jit_function *jit_names_function(const struct jit_names *names, uint64_t offset)
@@ -224,7 +247,7 @@ const struct jit_line *jit_names_line(const struct jit_names *names, uint64_t of
 	const struct jit_line *found = NULL;
 	for (size_t i = 0; function && i < function->line_count; i++)
 		if (function->lines[i].distance <=
-		    jit_offset_address(offset) - jit_offset_address(function->symbol->start))
+		    jit_names_address(names, offset) - jit_names_address(names, function->symbol->start))
 			found = &function->lines[i];
 	return found;
 }

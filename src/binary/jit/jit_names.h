@@ -15,19 +15,28 @@ struct jit_line {
 // The `detail` of a symbol from a jitdump.
 struct jit_function {
 	const struct symbol *symbol;
-	uint64_t time_ns;
 	uint64_t code_position; // In the jitdump.
 	const struct jit_line *lines;
 	size_t line_count;
 };
 
-// In order of trust: only a jitdump has times, and a map may have been added to after the
-// recording.
+// In order of trust: a map has no times, and may have been added to after the recording.
 enum jit_source { JIT_DUMP, JIT_RECORDING, JIT_MAP, JIT_SOURCE_COUNT };
+
+struct jit_arrival {
+	const struct logged_symbol *logged;
+	uint64_t time_ns; // Never less than the one before.
+};
+
+// What one source has told, in order.
+struct jit_history {
+	struct symbol_log log;
+	VECTOR(struct jit_arrival) arrivals;
+};
 
 // A zeroed one is empty.
 struct jit_names {
-	struct symbol_log logs[JIT_SOURCE_COUNT];
+	struct jit_history sources[JIT_SOURCE_COUNT];
 	bool has_header, swap, cycle_times;
 	uint64_t line_bias; // What the writer has added to the addresses of lines.
 	struct id_map by_code_index;
@@ -40,19 +49,20 @@ struct jit_names {
 
 void jit_names_deinit(struct jit_names *names);
 
-void jit_names_add_recorded(struct jit_names *names, const struct symbol *symbol);
+void jit_names_add_recorded(struct jit_names *names, const struct symbol *symbol, uint64_t time_ns);
 // Adds every line of the text, which it changes.
 void jit_names_read_map(struct jit_names *names, struct buffer *text);
 // Adds the whole records of a jitdump from *position on, and moves that past them.
 struct error *jit_names_read_dump(struct jit_names *names, const uint8_t *bytes, size_t size,
 				  uint64_t *position);
 
-// Functions may follow one another at an address, so their offsets have a tag in the bits that
-// addresses leave free. This gives the offset of what was there at a time, as far as is known now.
+// Functions may follow one another at an address, so an offset is a function's number and a distance
+// from its start. This gives the offset of what was there at a time, as far as is known now; or the
+// address again, if nothing is.
 uint64_t jit_names_offset(const struct jit_names *names, uint64_t address, uint64_t time_ns);
-uint64_t jit_offset_address(uint64_t offset);
+uint64_t jit_names_address(const struct jit_names *names, uint64_t offset);
 
-// Without a tag, these give the latest. They return NULL if nothing is known.
+// For a plain address, these give the latest. They return NULL if nothing is known.
 const struct jit_function *jit_names_function(const struct jit_names *names, uint64_t offset);
 const struct symbol *jit_names_symbol(const struct jit_names *names, uint64_t offset);
 const struct jit_line *jit_names_line(const struct jit_names *names, uint64_t offset);

@@ -123,6 +123,6 @@ const struct symbol *kallsyms_find(struct kallsyms *kallsyms, const char *module
 	if (names.failed || listed - start >= symbol.size || (*owner && kallsyms->slide) ||
 	    (module && !text_equal(module, owner)))
 		return NULL;
-	const struct logged_symbol *known = symbol_log_find(&kallsyms->found, address, NULL, 0);
+	const struct logged_symbol *known = symbol_log_find(&kallsyms->found, address);
 	return &(known ? known : symbol_log_add(&kallsyms->found, &symbol))->symbol;
 }

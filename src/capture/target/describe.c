@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/target/moved_code.h"
 #include "capture/target/procfs.h"
 #include "capture/target/target.h"
 #include "kernel/system/system.h"
@@ -57,14 +58,22 @@ static void put_mappings(struct outbox *outbox, struct thread_id thread, bool wi
 {
 	SCOPED(buffer_deinit) struct buffer maps = { 0 };
 	procfs_read(thread.pid, thread.tid, "maps", &maps);
+	SCOPED(vector_release) VECTOR(struct mapping_record) mappings = { 0 };
 	for (char *rest = buffer_text(&maps), *line; (line = strsep(&rest, "\n"));) {
-		struct side_record side = { .type = PERF_RECORD_MMAP2,
-					    .mapping = { .pid = thread.pid,
-							 .tid = thread.pid,
-							 .cpumode = PERF_RECORD_MISC_USER } };
-		if (parse_mapping(line, &side.mapping) &&
-		    (with_data || side.mapping.prot & PROT_EXEC))
-			outbox_put(outbox, thread.pid, thread.pid, side);
+		struct mapping_record mapping = { .pid = thread.pid,
+						  .tid = thread.pid,
+						  .cpumode = PERF_RECORD_MISC_USER };
+		if (parse_mapping(line, &mapping))
+			vector_push(&mappings, mapping);
+	}
+	vector_for_each(mapping, &mappings) {
+		if (mapping != mappings.items)
+			moved_code_restore(mapping, mapping - 1);
+		if (mapping != vector_last(&mappings))
+			moved_code_restore(mapping, mapping + 1);
+		if (with_data || mapping->prot & PROT_EXEC)
+			outbox_put(outbox, thread.pid, thread.pid,
+				   (struct side_record){ PERF_RECORD_MMAP2, .mapping = *mapping });
 	}
 }
 

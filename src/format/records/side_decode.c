@@ -119,6 +119,7 @@ static void decode_symbols(struct cursor *body, struct symbols_record *out)
 	decode_build_id(body, &out->build_id);
 	out->path = cursor_string(body);
 	out->entries = cursor_split(body, size);
+	out->times = *body;
 }
 
 bool symbols_record_next(struct symbols_record *record, struct recorded_symbol *out)
@@ -128,6 +129,7 @@ bool symbols_record_next(struct symbols_record *record, struct recorded_symbol *
 	out->size = cursor_uleb(entries);
 	out->invented = cursor_u8(entries) & 1;
 	out->name = cursor_string(entries);
+	out->time_ns = cursor_uleb(&record->times);
 	return !entries->failed;
 }
 

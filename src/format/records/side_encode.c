@@ -180,22 +180,27 @@ static void put_symbol(struct buffer *out, const struct recorded_symbol *symbol)
 void symbols_record_encode(const char *path, const struct build_id *build_id,
 			   const struct recorded_symbol *symbols, size_t count, struct buffer *out)
 {
+	enum { MAX_TIME_SIZE = 10 };
 	for (size_t next = 0; next < count;) {
 		size_t start = record_begin(out, RECORD_SYMBOLS, 0);
 		buffer_put_u32(out, 0);
 		put_build_id(out, build_id);
 		put_cut_string(out, path, PATH_MAX - 1);
 		size_t first_entry = out->size;
+		SCOPED(buffer_deinit) struct buffer times = { 0 };
 		for (; next < count; next++) {
 			size_t before = out->size;
 			put_symbol(out, &symbols[next]);
-			if (out->size - start > MAX_EXTRA_SIZE) {
+			if (out->size - start + times.size + MAX_TIME_SIZE > MAX_EXTRA_SIZE) {
 				out->size = before;
 				break;
 			}
+			if (symbols[next].time_ns)
+				buffer_put_uleb(&times, symbols[next].time_ns);
 		}
 		uint32_t size = (uint32_t)(out->size - first_entry);
 		memcpy(out->bytes + start + RECORD_HEADER_SIZE, &size, sizeof size);
+		buffer_put(out, times.bytes, times.size);
 		record_end(out, start);
 	}
 }

@@ -74,13 +74,14 @@ struct command_line_record { // The arguments of a process from this time on.
 struct symbols_record {
 	const char *path;
 	struct build_id build_id;
-	struct cursor entries; // Read them with symbols_record_next.
+	struct cursor entries, times; // Read them with symbols_record_next.
 };
 
 struct recorded_symbol {
 	uint64_t start, size; // Offsets in the binary, as binary/binary.h counts them.
 	const char *name; // Mangled.
 	bool invented; // Named after its start, for lack of a symbol.
+	uint64_t time_ns; // Generated code: when it was first sampled. Otherwise 0.
 };
 
 struct side_record {
