@@ -2,10 +2,11 @@
 //
 // A place in a binary is an "offset". In an ELF file and the vdso that is the file offset, so that
 // one binary serves every process that maps it and a mapping alone gives it, with or without the
-// file. In all other kinds it is the run-time address, which binary_offset_at may tag.
+// file. In all other kinds it is the run-time address, which binary_offset_at may replace.
 //
 // Everything is loaded when first needed. binary_unwind_table may be called from any thread, at any
-// time; all else belongs to one thread. Results live as long as the binary.
+// time; all else belongs to one thread. Names live as long as the binary, files and tables as long
+// as it has a holder.
 #pragma once
 
 #include "format/records/side_records.h"
@@ -57,6 +58,10 @@ struct source_place {
 
 struct binary;
 struct elf_file;
+
+// A mapping holds its binary. See binary_set_release for what becomes of one without a holder.
+struct binary *binary_hold(struct binary *binary);
+void binary_drop(struct binary *binary);
 
 const struct binary_desc *binary_desc(const struct binary *binary); // With the build id, if known.
 uint32_t binary_id(const struct binary *binary); // From 0 in its set; never given twice.

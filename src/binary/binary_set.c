@@ -3,10 +3,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "binary/internal.h"
+#include "binary/jit/jit.h"
+#include "binary/kind.h"
+#include "binary/search/search.h"
 
-// Files that were opened in case they are sampled. Beyond this many, the oldest are closed again.
-enum { MAX_PINNED = 4096, MAX_PIN_ATTEMPTS = 64, MAX_PREFETCHES = 4 };
+// A file is opened when it is mapped, in case it is sampled, unless this many are open already.
+enum { MAX_OPENED_AHEAD = 16384, MAX_OPEN_ATTEMPTS = 64, MAX_PREFETCHES = 4 };
+// Programs that are run again and again, as compilers are, keep their symbols in between.
+enum { MAX_UNHELD_KEPT = 128 };
 // How far back a binary is looked for among those that have had its path.
 enum { MAX_NAMESAKES = 256 };
 
@@ -14,7 +18,8 @@ struct member {
 	struct binary *binary;
 	struct binary_desc key; // As it was asked for, before anything was learnt.
 	struct member *older; // With the same hash of its path.
-	unsigned pin_attempts;
+	unsigned open_attempts;
+	bool was_closed, is_prefetched;
 	// The file's, where nothing else would show that it is overwritten.
 	struct timespec changed;
 };
@@ -36,8 +41,7 @@ struct binary_set {
 	struct id_map kernels; // The latest, by a guest's pid or HOST.
 	struct id_map jitdumps; // Paths by pid, until the process has a BINARY_JIT.
 	uint32_t next_id;
-	VECTOR(struct binary *) pinned; // A ring, once it is full.
-	size_t pin_count;
+	binary_vector unheld; // Oldest first. Some may have a holder again.
 	VECTOR(pthread_t) prefetches;
 };
 
@@ -90,7 +94,7 @@ void binary_set_destroy(struct binary_set *set)
 	id_map_deinit(&set->recorded_ids);
 	id_map_deinit(&set->kernels);
 	id_map_deinit(&set->jitdumps);
-	vector_deinit(&set->pinned);
+	vector_deinit(&set->unheld);
 	vector_deinit(&set->prefetches);
 	search_path_deinit(&set->search);
 	free(set);
@@ -113,7 +117,7 @@ void binary_set_learn_build_ids(struct binary_set *set)
 		const struct member *member = id_map_get(&set->members, hash_path(entry->path));
 		if (member && !member->binary->desc.build_id.size &&
 		    member->key.in_guest == in_guest && text_equal(member->key.path, entry->path))
-			binary_learn_build_id(member->binary, &entry->id);
+			binary_files_learn_build_id(&member->binary->files, &entry->id);
 	}
 }
 
@@ -158,15 +162,17 @@ static struct timespec change_time(const struct binary_set *set, const struct bi
 	return status.st_mtim;
 }
 
-// cp keeps the inode of the file that it overwrites. Only recent files are watched for it,
-// so that mapping a system library again takes no system call.
+// cp keeps the inode of the file that it overwrites, and the inode of a closed file may go to a new
+// one. Only recent and closed files are watched, so that mapping a system library again takes no system call.
 static bool was_overwritten(const struct binary_set *set, const struct member *member)
 {
-	if (!changed_lately(member->changed.tv_sec))
+	bool may_be_reused = member->was_closed && !member->key.build_id.size;
+	if (!may_be_reused && !changed_lately(member->changed.tv_sec))
 		return false;
 	struct timespec now = change_time(set, &member->key);
-	return now.tv_sec &&
-	       (now.tv_sec != member->changed.tv_sec || now.tv_nsec != member->changed.tv_nsec);
+	if (!now.tv_sec)
+		return may_be_reused;
+	return now.tv_sec != member->changed.tv_sec || now.tv_nsec != member->changed.tv_nsec;
 }
 
 static struct member *find_member(const struct binary_set *set, const struct binary_desc *desc)
@@ -213,14 +219,14 @@ static void claim_jitdump(struct binary_set *set, struct binary *binary)
 {
 	SCOPED(memory_release) char *path = id_map_get(&set->jitdumps, binary->desc.pid);
 	if (path)
-		jit_set_dump(binary->jit, path);
+		jit_set_dump(binary, path);
 	id_map_remove(&set->jitdumps, binary->desc.pid);
 }
 
 static struct member *add_member(struct binary_set *set, const struct binary_desc *desc)
 {
 	binary_set_learn_build_ids(set);
-	struct binary *binary = binary_create(&set->search, desc, set->next_id++);
+	struct binary *binary = binary_create(&set->search, desc, set->next_id++, &set->unheld);
 	struct id_entry *chain = id_map_put(&set->members, hash_path(desc->path));
 	struct member *member = NEW(struct member);
 	*member = (struct member){ .binary = binary,
@@ -243,22 +249,15 @@ static struct member *add_member(struct binary_set *set, const struct binary_des
 }
 
 // A process may be gone before its mapping is heard of. A later one then gets its turn.
-static void pin(struct binary_set *set, struct member *member, const struct binary_desc *desc)
+static void open_ahead(struct binary_set *set, struct member *member, const struct binary_desc *desc)
 {
-	if (member->pin_attempts == MAX_PIN_ATTEMPTS)
+	if (member->open_attempts == MAX_OPEN_ATTEMPTS || set->search.open_files >= MAX_OPENED_AHEAD)
 		return;
-	member->pin_attempts++;
-	if (!binary_pin(member->binary, desc))
-		return;
-	member->pin_attempts = MAX_PIN_ATTEMPTS;
-	if (set->pinned.count < MAX_PINNED) {
-		vector_push(&set->pinned, member->binary);
-	} else {
-		struct binary **oldest = &set->pinned.items[set->pin_count % MAX_PINNED];
-		binary_unpin(*oldest);
-		*oldest = member->binary;
+	member->open_attempts++;
+	if (binary_files_open(&member->binary->files, desc)) {
+		member->open_attempts = MAX_OPEN_ATTEMPTS;
+		member->was_closed = false;
 	}
-	set->pin_count++;
 }
 
 struct binary *binary_set_get(struct binary_set *set, const struct binary_desc *desc)
@@ -267,22 +266,63 @@ struct binary *binary_set_get(struct binary_set *set, const struct binary_desc *
 	if (!member)
 		member = add_member(set, desc);
 	if (set->search.settings.live && desc->kind == BINARY_ELF)
-		pin(set, member, desc);
+		open_ahead(set, member, desc);
 	return member->binary;
 }
 
-void binary_set_remove(struct binary_set *set, struct binary *binary)
+static struct member **find_link(struct binary_set *set, const struct binary *binary)
 {
-	uint64_t hash = hash_path(binary->desc.path);
-	struct id_entry *chain = id_map_put(&set->members, hash);
+	struct id_entry *chain = id_map_find(&set->members, hash_path(binary->desc.path));
 	struct member **link = (struct member **)&chain->pointer;
 	while ((*link)->binary != binary)
 		link = &(*link)->older;
+	return link;
+}
+
+static void remove_member(struct binary_set *set, struct binary *binary)
+{
+	struct member **link = find_link(set, binary);
 	SCOPED(memory_release) struct member *member = *link;
 	*link = member->older;
-	if (!chain->pointer)
+	uint64_t hash = hash_path(binary->desc.path);
+	if (!id_map_get(&set->members, hash))
 		id_map_remove(&set->members, hash);
 	binary_destroy(binary);
+}
+
+static bool close_member(struct binary_set *set, struct binary *binary)
+{
+	if (binary->ops->close)
+		binary->ops->close(binary);
+	if (!binary->files.image && !binary->files.debug_file)
+		return false;
+	struct member *member = *find_link(set, binary);
+	member->open_attempts = 0;
+	member->was_closed = true;
+	return binary_files_close(&binary->files);
+}
+
+bool binary_set_release(struct binary_set *set, forget_fn *forget, void *context)
+{
+	bool lost_table = false;
+	size_t count = set->unheld.count;
+	set->unheld.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct binary *binary = set->unheld.items[i];
+		binary->is_listed = !binary->holders;
+		if (binary->holders)
+			continue;
+		bool is_kept =
+			!forget || (binary->desc.kind == BINARY_ELF && count - i <= MAX_UNHELD_KEPT);
+		if (!is_kept)
+			forget(context, binary);
+		lost_table |= close_member(set, binary);
+		if (is_kept)
+			set->unheld.items[set->unheld.count++] = binary;
+		else
+			remove_member(set, binary);
+	}
+	return lost_table;
 }
 
 static struct binary *find_named_binary(const struct binary_set *set, const char *path,
@@ -321,7 +361,7 @@ void binary_set_add_symbols(struct binary_set *set, struct symbols_record *symbo
 	struct early_names *early =
 		binary ? NULL : get_early_names(set, symbols->path, &symbols->build_id);
 	if (binary && !binary->desc.build_id.size)
-		binary_learn_build_id(binary, &symbols->build_id);
+		binary_files_learn_build_id(&binary->files, &symbols->build_id);
 	for (struct recorded_symbol entry; symbols_record_next(symbols, &entry);) {
 		if (binary) {
 			binary_add_recorded(binary, &entry);
@@ -344,21 +384,23 @@ void binary_set_add_jitdump(struct binary_set *set, int32_t pid, const char *pat
 		claim_jitdump(set, member->binary);
 }
 
-static void *prefetch(void *binary)
+static void *prefetch(void *files)
 {
-	binary_load_symbols(binary);
+	binary_files_symbols(files);
 	return NULL;
 }
 
 void binary_set_prefetch(struct binary_set *set, struct binary *binary)
 {
 	// The thread is only a head start: without it, the first lookup does the work.
-	if (binary->jit || binary->prefetched || set->prefetches.count == MAX_PREFETCHES)
+	struct member *member = *find_link(set, binary);
+	if (member->is_prefetched || set->prefetches.count == MAX_PREFETCHES)
 		return;
-	binary->prefetched = true;
+	member->is_prefetched = true;
+	binary_hold(binary); // For good, as the thread is joined only at the end.
 	pthread_t thread;
 	SCOPED(error_release)
-	struct error *err = thread_start("dwell-names", prefetch, binary, &thread);
+	struct error *err = thread_start("dwell-names", prefetch, &binary->files, &thread);
 	if (!err)
 		vector_push(&set->prefetches, thread);
 }

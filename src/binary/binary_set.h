@@ -24,10 +24,13 @@ struct binary_set *binary_set_create(const struct binary_settings *settings,
 void binary_set_destroy(struct binary_set *set);
 DEFINE_RELEASE(binary_set)
 
-// The binary that a mapping refers to, made if it is new. It lives as long as the set.
+// The binary that a mapping refers to, made if it is new.
 struct binary *binary_set_get(struct binary_set *set, const struct binary_desc *desc);
-// Frees a BINARY_JIT that nothing refers to any more.
-void binary_set_remove(struct binary_set *set, struct binary *binary);
+// Closes the files of the binaries that have no holder, so that a target can delete or unmount them.
+// With `forget`, which hears of each first, it also frees them, but for the latest few. No sample may
+// be on its way. Returns whether an unwind table is gone.
+typedef void forget_fn(void *context, struct binary *binary);
+bool binary_set_release(struct binary_set *set, forget_fn *forget, void *context);
 // Takes in build ids that the recording has gained since their mappings, as in pipe mode.
 void binary_set_learn_build_ids(struct binary_set *set);
 // Takes in the names that a recording carries. They serve before any file does, also for a binary

@@ -1,11 +1,13 @@
 sources += files(
-  'binary.c', 'binary_set.c', 'demangle.c', 'parts.c', 'symbol_log.c', 'symbol_table.c',
+  'binary.c', 'binary_files.c', 'binary_set.c', 'demangle.c',
+  'symbol_log.c', 'symbol_table.c',
   'code/disassembler.c', 'code/listing.c', 'code/recent_arm64.c', 'code/recent_x86.c',
   'dwarf/debug_info.c', 'dwarf/dwarf_view.c', 'dwarf/source_files.c', 'dwarf/split_unit.c',
-  'elf/decompress.c', 'elf/elf_excerpt.c', 'elf/elf_file.c', 'elf/elf_imports.c',
+  'elf/decompress.c', 'elf/elf_binary.c', 'elf/elf_excerpt.c',
+  'elf/elf_file.c', 'elf/elf_imports.c',
   'elf/elf_symbols.c', 'elf/elf_unwind.c',
   'jit/jit.c', 'jit/jit_names.c',
-  'kernel/kallsyms.c', 'kernel/kallsyms_cache.c', 'kernel/kernel.c',
+  'kernel/kallsyms.c', 'kernel/kallsyms_cache.c', 'kernel/kernel.c', 'kernel/kernel_binary.c',
   'search/debuginfod.c', 'search/process_files.c', 'search/search.c', 'search/search_path.c',
 )
 

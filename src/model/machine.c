@@ -1,13 +1,15 @@
 #include "model/machine.h"
 
 #include "base/string_table.h"
+#include "base/units.h"
 #include "model/mapped_binary.h"
 #include "model/threads.h"
 
 // Keys among the kernels. A guest with symbols of its own has its virtual machine's pid.
 enum { HOST = -1, DEFAULT_GUEST = 0 };
 
-enum { FEWEST_TO_COLLECT = 64 };
+// Samples follow a process's exit record by a little, and so do the waits that it ended.
+#define EXIT_GRACE_NS (250 * NS_PER_MS)
 
 struct machine {
 	struct binary_set *binaries;
@@ -18,8 +20,6 @@ struct machine {
 	struct id_map cgroups; // Ids in `cgroup_paths`.
 	struct string_table cgroup_paths;
 	struct id_map counters; // Their last values.
-	struct id_map generated; // Each BINARY_JIT, by binary_id.
-	size_t generated_in_use; // When they were last collected.
 };
 
 struct machine *machine_create(struct binary_set *binaries, bool guests_apart)
@@ -41,7 +41,6 @@ void machine_destroy(struct machine *machine)
 	id_map_deinit(&machine->cgroups);
 	string_table_deinit(&machine->cgroup_paths);
 	id_map_deinit(&machine->counters);
-	id_map_deinit(&machine->generated);
 	free(machine);
 }
 
@@ -100,9 +99,6 @@ static struct error *apply_mapping(struct machine *machine, const struct mapping
 	struct thread *thread = threads_get(&machine->threads, record->pid, record->tid);
 	sideband->task = thread_task(thread);
 	struct address_space **space = &thread->process->space;
-	if (is_kind(&mapping, BINARY_JIT))
-		id_map_put(&machine->generated, binary_id(mapping.binary))->pointer =
-			mapping.binary;
 	if ((!mapping.binary || is_kind(&mapping, BINARY_JIT)) &&
 	    is_moved_program(*space, &mapping))
 		return NULL;
@@ -219,31 +215,10 @@ uint64_t machine_advance_counter(struct machine *machine, uint64_t id, uint64_t 
 	return growth;
 }
 
-void machine_collect_generated(struct machine *machine, forget_fn *forget, void *context)
+bool machine_release(struct machine *machine, uint64_t time_ns, forget_fn *forget, void *context)
 {
-	if (machine->generated.count < 2 * machine->generated_in_use + FEWEST_TO_COLLECT)
-		return;
-	SCOPED(id_map_deinit) struct id_map known = machine->generated;
-	SCOPED(id_map_deinit) struct id_map seen = { 0 };
-	machine->generated = (struct id_map){ 0 };
-	id_map_for_each(entry, &machine->threads.by_tid) {
-		const struct address_space *space =
-			((struct thread *)entry->pointer)->process->space;
-		if (!space || !space->has_generated_code ||
-		    id_map_put(&seen, space->version)->number++)
-			continue;
-		mapping_tree_for_each(mapping, space->mappings)
-			if (is_kind(mapping, BINARY_JIT))
-				id_map_put(&machine->generated, binary_id(mapping->binary))
-					->pointer = mapping->binary;
-	}
-	machine->generated_in_use = machine->generated.count;
-	id_map_for_each(entry, &known) {
-		if (id_map_find(&machine->generated, entry->key))
-			continue;
-		forget(context, entry->pointer);
-		binary_set_remove(machine->binaries, entry->pointer);
-	}
+	threads_unmap_exited(&machine->threads, time_ns - MIN(time_ns, EXIT_GRACE_NS));
+	return binary_set_release(machine->binaries, forget, context);
 }
 
 struct description {

@@ -2,6 +2,8 @@
 // over the caller's hold on the trees that it is given.
 #include "model/mapping_tree.h"
 
+#include "binary/binary.h"
+
 enum side { LOWER, HIGHER };
 
 struct mapping_tree {
@@ -24,6 +26,7 @@ void mapping_tree_drop(struct mapping_tree *tree)
 		return;
 	mapping_tree_drop(tree->children[LOWER]);
 	mapping_tree_drop(tree->children[HIGHER]);
+	binary_drop(tree->mapping.binary);
 	free(tree);
 }
 
@@ -74,6 +77,7 @@ static struct mapping_tree *put_together(enum side side, struct mapping_tree *ne
 {
 	struct mapping_tree *tree = NEW(struct mapping_tree);
 	tree->mapping = mapping;
+	binary_hold(mapping.binary);
 	tree->children[side] = near;
 	tree->children[!side] = far;
 	tree->holders = 1;

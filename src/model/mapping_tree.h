@@ -1,6 +1,7 @@
 // A set of disjoint mappings, as a balanced tree whose nodes never change. A changed set shares all
 // but one path with the set it came from, so keeping both costs the logarithm of their size.
 //
+// A tree holds the binaries of its mappings.
 // NULL is the empty tree. Any thread may read a tree; one thread holds, changes and drops them all.
 #pragma once
 

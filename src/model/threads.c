@@ -174,8 +174,25 @@ struct thread *threads_rename(struct threads *threads, const struct comm_record 
 struct thread *threads_exit(struct threads *threads, const struct task_record *exit)
 {
 	struct thread *thread = threads_get(threads, exit->pid, exit->tid);
+	thread->exit_ns = exit->time_ns;
 	bury(threads, thread);
 	return thread;
+}
+
+void threads_unmap_exited(struct threads *threads, uint64_t time_ns)
+{
+	for (; threads->deaths_unmapped < threads->deaths; threads->deaths_unmapped++) {
+		uint64_t death = threads->deaths_unmapped + 1;
+		struct thread *thread = threads_find(threads, threads->dead[death % REMEMBERED_DEAD]);
+		if (!thread || thread->death != death)
+			continue;
+		if (thread->exit_ns > time_ns)
+			return;
+		// A thread that is sampled at the very end of its exit has no tid any more.
+		const struct thread *living = thread->process->living;
+		if (!living || (living->tid == -1 && !living->next))
+			address_space_drop(TAKE(thread->process->space));
+	}
 }
 
 struct task thread_task(const struct thread *thread)

@@ -19,6 +19,7 @@ struct thread {
 	char comm[COMM_SIZE];
 	bool named;
 	uint64_t death; // Its number among all exits; 0 while it lives.
+	uint64_t exit_ns; // 0 without an exit record.
 	struct thread *previous, *next; // Among the living of its process.
 };
 
@@ -30,7 +31,7 @@ enum { REMEMBERED_DEAD = 8192 };
 struct threads {
 	struct id_map by_tid, processes;
 	uint32_t last_serial;
-	uint64_t deaths;
+	uint64_t deaths, deaths_unmapped;
 	int32_t dead[REMEMBERED_DEAD]; // Their tids, by death number.
 };
 
@@ -43,5 +44,8 @@ struct thread *threads_get(struct threads *threads, int32_t pid, int32_t tid);
 struct thread *threads_fork(struct threads *threads, const struct task_record *fork);
 struct thread *threads_rename(struct threads *threads, const struct comm_record *comm);
 struct thread *threads_exit(struct threads *threads, const struct task_record *exit);
+
+// Drops the address spaces of the processes that had exited by a time.
+void threads_unmap_exited(struct threads *threads, uint64_t time_ns);
 
 struct task thread_task(const struct thread *thread);

@@ -1,11 +1,18 @@
 #include "unit.h"
 
+#include "binary/binary_set.h"
 #include "model/threads.h"
 
-// Address spaces never look inside a binary, so any distinct pointers serve.
-static struct binary *binary_number(uintptr_t number)
+// NULL for 0.
+static struct binary *binary_number(unsigned number)
 {
-	return (struct binary *)number;
+	static const struct recording recording;
+	static struct binary_set *binaries;
+	if (!binaries)
+		binaries = binary_set_create(&(struct binary_settings){ 0 }, &recording, NULL);
+	char path[32];
+	snprintf(path, sizeof path, "/%u", number);
+	return number ? binary_set_get(binaries, &(struct binary_desc){ BINARY_ELF, path }) : NULL;
 }
 
 enum { PAGES = 256 };

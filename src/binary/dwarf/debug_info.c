@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "base/string_table.h"
 #include "base/text.h"
 #include "binary/search/search.h"
 
@@ -44,7 +43,7 @@ struct debug_info {
 	extent_vector unit_extents;
 	VECTOR(struct scope) scopes;
 	size_t steps_left;
-	struct string_table strings;
+	struct string_table *strings;
 };
 
 static bool take_step(struct debug_info *info)
@@ -92,10 +91,10 @@ static void index_units(struct debug_info *info)
 }
 
 struct error *debug_info_create(struct search_path *search, const struct binary_desc *desc,
-				const struct elf_file *file, struct debug_info **out)
+				const struct elf_file *file, struct string_table *strings, struct debug_info **out)
 {
 	struct debug_info *info = NEW(struct debug_info);
-	*info = (struct debug_info){ .search = search, .desc = desc, .file = file };
+	*info = (struct debug_info){ .search = search, .desc = desc, .file = file, .strings = strings };
 	info->shared_file = search_shared_debug_file(search, desc, file);
 	bool with_variables = search->settings.with_variables;
 	struct error *err = dwarf_view_init(&info->own, file, with_variables);
@@ -125,7 +124,6 @@ void debug_info_destroy(struct debug_info *info)
 	vector_deinit(&info->scopes);
 	vector_deinit(&info->units);
 	vector_deinit(&info->unit_extents);
-	string_table_deinit(&info->strings);
 	dwarf_view_deinit(&info->own);
 	dwarf_view_deinit(&info->shared);
 	search_close(info->search, info->shared_file);
@@ -286,7 +284,7 @@ static const char *scope_name(struct debug_info *info, struct scope *scope)
 		name = die_string(&scope->die, DW_AT_MIPS_linkage_name);
 	if (!name)
 		name = die_string(&scope->die, DW_AT_name);
-	scope->name = name ? string_table_intern(&info->strings, name) : NULL;
+	scope->name = name ? string_table_intern(info->strings, name) : NULL;
 	return scope->name;
 }
 
@@ -295,7 +293,7 @@ static const char *full_path(struct debug_info *info, struct unit *unit, const c
 	if (!path)
 		return NULL;
 	SCOPED(memory_release) char *whole = unit_source_path(&unit->die, path);
-	return string_table_intern(&info->strings, whole);
+	return string_table_intern(info->strings, whole);
 }
 
 static void set_own_line(struct debug_info *info, struct unit *unit, uint64_t address,

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/mapped_file.h"
 #include "base/units.h"
+#include "binary/jit/jit_names.h"
+#include "binary/kind.h"
 #include "binary/search/process_files.h"
 
 enum { MAX_MAP_SIZE = 1 << 30, MAX_HELD_ROOTS = 128 };
@@ -26,9 +28,12 @@ struct jit {
 	struct jit_names names;
 };
 
-struct jit *jit_create(struct search_path *search, int32_t pid)
+static void init(struct binary *binary)
 {
-	struct jit *jit = NEW(struct jit);
+	struct search_path *search = binary->files.search;
+	int32_t pid = binary->desc.pid;
+	struct jit *jit = binary->state = NEW(struct jit);
+	binary->name = string_printf("[JIT] tid %d", pid);
 	struct process_identity identity = { .inner_pid = pid };
 	SCOPED(fd_release) int root_fd = search->settings.live ? process_open_root(pid) : -1;
 	if (root_fd >= 0)
@@ -43,31 +48,37 @@ struct jit *jit_create(struct search_path *search, int32_t pid)
 		search->held_roots++;
 	}
 	jit->map.path = string_printf("/tmp/perf-%d.map", identity.inner_pid);
-	return jit;
 }
 
-void jit_destroy(struct jit *jit)
+static void drop_root(struct jit *jit)
 {
-	if (!jit)
-		return;
 	jit->search->held_roots -= jit->root_fd >= 0;
 	fd_release(&jit->root_fd);
+	jit->root_fd = -1;
+}
+
+static void deinit(struct binary *binary)
+{
+	struct jit *jit = binary->state;
+	drop_root(jit);
 	jit_names_deinit(&jit->names);
 	free(jit->map.path);
 	free(jit->dump.path);
 	free(jit);
 }
 
-void jit_set_dump(struct jit *jit, const char *path)
+void jit_set_dump(struct binary *binary, const char *path)
 {
+	struct jit *jit = binary->state;
 	if (jit->dump.path)
 		return;
 	jit->dump = (struct followed_file){ string_copy(path) };
 	jit->read_ns = 0;
 }
 
-void jit_add_recorded(struct jit *jit, const struct symbol *symbol, uint64_t time_ns)
+static void add_recorded(struct binary *binary, const struct symbol *symbol, uint64_t time_ns)
 {
+	struct jit *jit = binary->state;
 	jit_names_add_recorded(&jit->names, symbol, time_ns);
 	jit->has_recorded = true;
 }
@@ -148,7 +159,8 @@ static void read_dump(struct jit *jit)
 		refuse(jit, &jit->dump, err);
 }
 
-const struct jit_names *jit_names(struct jit *jit)
+// For a running process, the names are at most a few milliseconds old.
+static const struct jit_names *jit_names(struct jit *jit)
 {
 	if (!jit->read_ns ||
 	    (jit->search->settings.live && monotonic_ns() - jit->read_ns > REFRESH_NS)) {
@@ -159,8 +171,44 @@ const struct jit_names *jit_names(struct jit *jit)
 	return &jit->names;
 }
 
-struct error *jit_read_code(struct jit *jit, uint64_t offset, size_t size, struct buffer *out)
+static void close_files(struct binary *binary)
 {
+	struct jit *jit = binary->state;
+	if (jit->root_fd >= 0)
+		jit_names(jit);
+	drop_root(jit);
+}
+
+static const struct symbol *find_symbol(struct binary *binary, uint64_t offset)
+{
+	return jit_names_symbol(jit_names(binary->state), offset);
+}
+
+static size_t find_places(struct binary *binary, uint64_t offset, bool with_lines,
+			  struct source_place *out)
+{
+	const struct jit_names *names = jit_names(binary->state);
+	const struct jit_line *line = jit_names_line(names, offset);
+	if (line)
+		*out = (struct source_place){ jit_names_symbol(names, offset)->name, line->file,
+					      line->line };
+	return line != NULL;
+}
+
+static uint64_t address_of(struct binary *binary, uint64_t offset)
+{
+	return jit_names_address(&((struct jit *)binary->state)->names, offset);
+}
+
+static uint64_t offset_at(struct binary *binary, uint64_t address, uint64_t time_ns)
+{
+	return jit_names_offset(jit_names(binary->state), address, time_ns);
+}
+
+static struct error *read_code(struct binary *binary, uint64_t offset, size_t size,
+			       struct buffer *out)
+{
+	struct jit *jit = binary->state;
 	const struct jit_function *function = jit_names_function(jit_names(jit), offset);
 	SCOPED(fd_release)
 	int fd = function && jit->dump.path ? open_path(jit, jit->dump.path) : -1;
@@ -168,8 +216,7 @@ struct error *jit_read_code(struct jit *jit, uint64_t offset, size_t size, struc
 		return error_hint(error_create(0, "the code that process %d generated was not kept",
 					       jit->pid),
 				  "have its runtime write a jitdump, as node --perf-prof does");
-	uint64_t distance =
-		jit_names_address(&jit->names, offset) - jit_names_address(&jit->names, function->symbol->start);
+	uint64_t distance = address_of(binary, offset) - address_of(binary, function->symbol->start);
 	size = MIN(size, function->symbol->size - distance);
 	if (pread(fd, buffer_extend(out, size), size,
 		  (off_t)(function->code_position + distance)) == (ssize_t)size)
@@ -177,3 +224,15 @@ struct error *jit_read_code(struct jit *jit, uint64_t offset, size_t size, struc
 	out->size -= size;
 	return error_create(0, "%s has changed", jit->dump.path);
 }
+
+const struct binary_ops jit_binary_ops = {
+	.init = init,
+	.deinit = deinit,
+	.close = close_files,
+	.add_recorded = add_recorded,
+	.find_symbol = find_symbol,
+	.find_places = find_places,
+	.elf_vaddr = address_of,
+	.offset_at = offset_at,
+	.read_code = read_code,
+};
