@@ -1,3 +1,5 @@
+#include "binary/binary.h"
+
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/kind.h"

@@ -9,68 +9,20 @@
 // as it has a holder.
 #pragma once
 
-#include "format/records/side_records.h"
+#include "binary/binary_desc.h"
+#include "binary/symbol.h"
 #include "unwind/unwind.h"
-
-enum binary_kind {
-	BINARY_ELF,
-	BINARY_VDSO,
-	BINARY_KERNEL,
-	BINARY_MODULE,
-	BINARY_KSYMBOL, // A BPF program or trampoline: one function that the kernel announced.
-	BINARY_JIT, // The anonymous executable memory of one process.
-	BINARY_LANGUAGE, // The functions of one language, such as "[python]". It has no code.
-};
-
-// What a mapping record tells of a binary.
-struct binary_desc {
-	enum binary_kind kind;
-	// As perf gives it: "/usr/bin/gzip", "[vdso]", "[kernel.kallsyms]",
-	// "[guest.kernel.kallsyms]", a module's path or "[ext4]", a BPF program's name,
-	// "/tmp/perf-12.map".
-	const char *path;
-	struct build_id build_id;
-	uint32_t major, minor;
-	uint64_t inode;
-	int32_t pid; // A process that maps it; for a guest's kernel, the virtual machine's.
-	uint64_t start, size; // Where it does.
-	bool in_guest;
-	// The kernel's: a symbol and where it lay in the recorded boot ("_text"), or NULL.
-	const char *anchor_name;
-	uint64_t anchor_address;
-};
-
-struct symbol {
-	uint64_t start, size; // Offsets.
-	const char *name; // As the file has it.
-	// There is no symbol, but the unwind rules give the function's range. It is named by its
-	// ELF address, as "gzip+0x4290".
-	bool invented;
-};
-
-// One step of what the debug information says of an offset.
-struct source_place {
-	const char *function; // Demangled; NULL if not known.
-	const char *file; // NULL if not known.
-	uint32_t line;
-	bool inlined; // Into the next place.
-};
 
 struct binary;
 struct elf_file;
 
-// A mapping holds its binary. See binary_set_release for what becomes of one without a holder.
+// A mapping holds its binary. See binary_set_close_unheld for what becomes of one without a holder.
 struct binary *binary_hold(struct binary *binary);
 void binary_drop(struct binary *binary);
 
 const struct binary_desc *binary_desc(const struct binary *binary); // With the build id, if known.
 uint32_t binary_id(const struct binary *binary); // From 0 in its set; never given twice.
 const char *binary_name(const struct binary *binary); // perf's short name: "libc.so.6", "[ext4]".
-
-static inline bool binary_kind_is_file(enum binary_kind kind)
-{
-	return kind == BINARY_ELF || kind == BINARY_VDSO;
-}
 
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset); // Or NULL.
 // The name to show: demangled, as perf would, unless the set was told not to.

@@ -302,7 +302,7 @@ static bool close_member(struct binary_set *set, struct binary *binary)
 	return binary_files_close(&binary->files);
 }
 
-bool binary_set_release(struct binary_set *set, forget_fn *forget, void *context)
+bool binary_set_close_unheld(struct binary_set *set, forget_fn *forget, void *context)
 {
 	bool lost_table = false;
 	size_t count = set->unheld.count;

@@ -3,18 +3,7 @@
 
 #include "base/notes.h"
 #include "binary/binary.h"
-
-// Strings may be NULL, and must outlive the set.
-struct binary_settings {
-	const char *symfs, *kallsyms, *vmlinux;
-	const char *guest_kallsyms, *guest_modules, *guest_vmlinux, *guest_mount;
-	bool force; // Read perf maps whoever owns them.
-	bool no_demangle;
-	bool with_variables; // binary_libdw is to know where variables lie.
-	// The processes are running: open each file at once through its process's root, so that it
-	// can be read after it is deleted or rebuilt, and follow JIT maps as they grow.
-	bool live;
-};
+#include "binary/settings.h"
 
 struct binary_set;
 
@@ -30,7 +19,7 @@ struct binary *binary_set_get(struct binary_set *set, const struct binary_desc *
 // With `forget`, which hears of each first, it also frees them, but for the latest few. No sample may
 // be on its way. Returns whether an unwind table is gone.
 typedef void forget_fn(void *context, struct binary *binary);
-bool binary_set_release(struct binary_set *set, forget_fn *forget, void *context);
+bool binary_set_close_unheld(struct binary_set *set, forget_fn *forget, void *context);
 // Takes in build ids that the recording has gained since their mappings, as in pipe mode.
 void binary_set_learn_build_ids(struct binary_set *set);
 // Takes in the names that a recording carries. They serve before any file does, also for a binary

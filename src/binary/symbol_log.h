@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/id_map.h"
-#include "binary/binary.h"
+#include "binary/symbol.h"
 
 struct logged_symbol {
 	struct symbol symbol; // Its start is the owner's to change.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "binary/binary.h"
+#include "binary/symbol.h"
 
 enum symbol_binding { BINDING_WEAK, BINDING_LOCAL, BINDING_GLOBAL }; // Later ones are preferred.
 

@@ -215,10 +215,10 @@ uint64_t machine_advance_counter(struct machine *machine, uint64_t id, uint64_t 
 	return growth;
 }
 
-bool machine_release(struct machine *machine, uint64_t time_ns, forget_fn *forget, void *context)
+bool machine_close_unmapped(struct machine *machine, uint64_t time_ns, forget_fn *forget, void *context)
 {
 	threads_unmap_exited(&machine->threads, time_ns - MIN(time_ns, EXIT_GRACE_NS));
-	return binary_set_release(machine->binaries, forget, context);
+	return binary_set_close_unheld(machine->binaries, forget, context);
 }
 
 struct description {
@@ -300,4 +300,8 @@ struct error *machine_describe(const struct machine *machine, describe_fn *descr
 			     (struct side_record){ PERF_RECORD_COMM, .comm = comm }, NULL);
 	}
 	return out.err;
+}
+
+void machine_collect_generated(struct machine *machine, forget_fn *forget, void *context)
+{
 }

@@ -251,6 +251,8 @@ PACKAGE = packaged("cc -gdwarf-4", "dwp")
     pytest.param(f"{COMPILE} -gz=zlib && {LINK}", id="zlib"),
     pytest.param(f"{COMPILE} && objcopy --compress-debug-sections=zlib-gnu program", id="zdebug"),
     pytest.param(f"{COMPILE} && objcopy --compress-debug-sections=zstd program", id="zstd"),
+    pytest.param(f"{COMPILE} && cp program twin && dwz --dwarf-5 -m shared.debug -r program twin",
+                 id="dwz5"),
     pytest.param(f"{COMPILE} -gsplit-dwarf", id="split"),
     pytest.param(f"{COMPILE} -gsplit-dwarf -gdwarf-4", id="split4"),
     pytest.param(f"{COMPILE} -gsplit-dwarf && objcopy --compress-debug-sections=zstd *.dwo",

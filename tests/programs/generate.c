@@ -1,5 +1,5 @@
-// Runs two generated x86-64 functions, one after the other at the same address, and prints its pid.
-// Usage: generate map|dump [MILLISECONDS_TO_LINGER]
+// Runs generated x86-64 functions, one after the other at the same address, and prints its pid.
+// Usage: generate map|dump [MILLISECONDS_TO_LINGER [FUNCTIONS]]
 #include "workload.h"
 
 #include <stdint.h>
@@ -34,13 +34,17 @@ int main(int argc, char **argv)
 		(void)!mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
 	}
 	static const char *const names[] = { "first", "second" };
-	for (int i = 0; i < 2; i++) {
+	long count = argument(argc, argv, 3, 2);
+	for (long i = 0; i < count; i++) {
+		char numbered[32];
+		snprintf(numbered, sizeof numbered, "function_%ld", i);
+		const char *name = count == 2 ? names[i] : numbered;
 		if (dumps)
-			dump_function(file, page, names[i]);
+			dump_function(file, page, name);
 		else
-			fprintf(file, "%p %zx %s\n", page, sizeof code, names[i]);
+			fprintf(file, "%p %zx %s\n", page, sizeof code, name);
 		fflush(file);
-		((void (*)(long))memcpy(page, code, sizeof code))(50000000);
+		((void (*)(long))memcpy(page, code, sizeof code))(100000000 / count);
 	}
 	printf("%d\n", getpid());
 	usleep(1000 * argument(argc, argv, 2, 0));

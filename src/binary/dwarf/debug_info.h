@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/string_table.h"
-#include "binary/binary.h"
+#include "binary/symbol.h"
 #include "binary/dwarf/dwarf_view.h"
 #include "binary/search/search_path.h"
 

@@ -2,6 +2,6 @@
 // the process names that code.
 #pragma once
 
-#include "binary/binary.h"
+struct binary;
 
 void jit_set_dump(struct binary *binary, const char *path);

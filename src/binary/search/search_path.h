@@ -3,7 +3,9 @@
 
 #include <stdatomic.h>
 
-#include "binary/binary_set.h"
+#include "base/notes.h"
+#include "binary/binary_desc.h"
+#include "binary/settings.h"
 
 // Threads share it.
 struct search_path {
