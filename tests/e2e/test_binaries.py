@@ -40,11 +40,13 @@ def test_thousands_of_functions_at_one_address_keep_their_own_samples(sh, keeps_
 
 
 STUB_CALLER = """#include <stdlib.h>
-#include <string.h>
-int main(int count, char **words)
+static long same(long number) { return number; }
+static void *choose(void) { return same; }
+long chosen(long) __attribute__((ifunc("choose")));
+int main(void)
 {
     volatile long sum = 0;
-    for (long i = 0; i < 10000000; i++) sum += strlen(words[sum < 0]) + labs(i);
+    for (long i = 0; i < 15000000; i++) sum += chosen(i) + labs(i);
 }"""
 
 
@@ -60,5 +62,5 @@ def test_stubs_are_named_after_their_targets(sh, linker, flags):
     sh.run("cc", "-O1", "-fno-builtin", f"-fuse-ld={linker}", *flags.split(), "caller.c")
     sh.dwell(*RECORD, "-F", "9999", "./a.out")
     stacks = [s.frames for s in sh.samples() if "main" in s.frames]
-    assert {"strlen@plt", "labs@plt"} & {frames[0] for frames in stacks}
+    assert {"chosen@plt", "labs@plt"} & {frames[0] for frames in stacks}
     assert not [frames for frames in stacks if frames[0].startswith(("[unknown]", "a.out+"))]
