@@ -144,8 +144,7 @@ void binary_add_recorded(struct binary *binary, const struct recorded_symbol *en
 		return;
 	}
 	// Each part of a rotated recording repeats its names.
-	const struct logged_symbol *known =
-		symbol_log_find(&binary->recorded, symbol->start);
+	const struct logged_symbol *known = symbol_log_find(&binary->recorded, symbol->start);
 	if (!known || known->symbol.start != symbol->start || known->symbol.size != symbol->size ||
 	    !text_equal(known->symbol.name, symbol->name))
 		symbol_log_add(&binary->recorded, symbol);
@@ -187,7 +186,8 @@ const char *binary_slot_name(struct binary *binary, uint64_t elf_vaddr)
 {
 	if (binary->desc.kind != BINARY_ELF)
 		return NULL;
-	return shown_name(binary, id_map_get(&binary_files_imports(&binary->files)->slots, elf_vaddr));
+	return shown_name(binary,
+			  id_map_get(&binary_files_imports(&binary->files)->slots, elf_vaddr));
 }
 
 struct place_list {
@@ -202,7 +202,9 @@ size_t binary_find_places(struct binary *binary, uint64_t offset, bool with_line
 	struct place_list *list = id_map_get(&binary->places, key);
 	if (!list) {
 		struct source_place found[MAX_INLINE_DEPTH];
-		size_t count = binary->ops->find_places ? binary->ops->find_places(binary, offset, with_lines, found) : 0;
+		size_t count = binary->ops->find_places ?
+				       binary->ops->find_places(binary, offset, with_lines, found) :
+				       0;
 		*places = NULL;
 		if (!count)
 			return 0;

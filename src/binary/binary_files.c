@@ -73,7 +73,8 @@ void binary_files_learn_build_id(struct binary_files *files, const struct build_
 }
 
 // A file can change under its mapping at any time, so this is asked before each part is read.
-static const struct elf_file *if_intact(const struct binary_files *files, const struct elf_file *file)
+static const struct elf_file *if_intact(const struct binary_files *files,
+					const struct elf_file *file)
 {
 	if (!file || elf_file_is_intact(file))
 		return file;
@@ -208,7 +209,8 @@ const struct symbol_table *binary_files_symbols(struct binary_files *files)
 		return &files->symbols;
 	HOLD_LOCK(files);
 	if (!files->has_symbols)
-		(files->desc->kind == BINARY_KERNEL ? read_kernel_symbols : read_file_symbols)(files);
+		(files->desc->kind == BINARY_KERNEL ? read_kernel_symbols :
+						      read_file_symbols)(files);
 	files->has_symbols = true;
 	return &files->symbols;
 }
@@ -239,9 +241,9 @@ struct debug_info *binary_files_debug_info(struct binary_files *files)
 	const struct elf_file *file =
 		files->has_debug_info ? NULL : need_file_with_dwarf(files, ".debug_info");
 	if (file && file->header.e_type != ET_REL) // A module's would have to be relocated.
-		notes_add_error(
-			files->search->notes,
-			debug_info_create(files->search, files->desc, file, &files->source_names, &files->debug_info));
+		notes_add_error(files->search->notes,
+				debug_info_create(files->search, files->desc, file,
+						  &files->source_names, &files->debug_info));
 	files->has_debug_info = true;
 	return files->debug_info;
 }

@@ -1,5 +1,5 @@
-// The ELF files behind a binary, and what is read from them. Each thing is loaded when first needed,
-// by whichever thread needs it, and is NULL or empty if it cannot be had.
+// The ELF files behind a binary, and what is read from them. Each thing is loaded when first
+// needed, by whichever thread needs it, and is NULL or empty if it cannot be had.
 #pragma once
 
 #include <pthread.h>

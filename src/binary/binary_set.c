@@ -163,7 +163,8 @@ static struct timespec change_time(const struct binary_set *set, const struct bi
 }
 
 // cp keeps the inode of the file that it overwrites, and the inode of a closed file may go to a new
-// one. Only recent and closed files are watched, so that mapping a system library again takes no system call.
+// one. Only recent and closed files are watched, so that mapping a system library again takes no
+// system call.
 static bool was_overwritten(const struct binary_set *set, const struct member *member)
 {
 	bool may_be_reused = member->was_closed && !member->key.build_id.size;
@@ -249,9 +250,11 @@ static struct member *add_member(struct binary_set *set, const struct binary_des
 }
 
 // A process may be gone before its mapping is heard of. A later one then gets its turn.
-static void open_ahead(struct binary_set *set, struct member *member, const struct binary_desc *desc)
+static void open_ahead(struct binary_set *set, struct member *member,
+		       const struct binary_desc *desc)
 {
-	if (member->open_attempts == MAX_OPEN_ATTEMPTS || set->search.open_files >= MAX_OPENED_AHEAD)
+	if (member->open_attempts == MAX_OPEN_ATTEMPTS ||
+	    set->search.open_files >= MAX_OPENED_AHEAD)
 		return;
 	member->open_attempts++;
 	if (binary_files_open(&member->binary->files, desc)) {
@@ -312,8 +315,8 @@ bool binary_set_close_unheld(struct binary_set *set, forget_fn *forget, void *co
 		binary->is_listed = !binary->holders;
 		if (binary->holders)
 			continue;
-		bool is_kept =
-			!forget || (binary->desc.kind == BINARY_ELF && count - i <= MAX_UNHELD_KEPT);
+		bool is_kept = !forget ||
+			       (binary->desc.kind == BINARY_ELF && count - i <= MAX_UNHELD_KEPT);
 		if (!is_kept)
 			forget(context, binary);
 		lost_table |= close_member(set, binary);

@@ -15,9 +15,9 @@ DEFINE_RELEASE(binary_set)
 
 // The binary that a mapping refers to, made if it is new.
 struct binary *binary_set_get(struct binary_set *set, const struct binary_desc *desc);
-// Closes the files of the binaries that have no holder, so that a target can delete or unmount them.
-// With `forget`, which hears of each first, it also frees them, but for the latest few. No sample may
-// be on its way. Returns whether an unwind table is gone.
+// Closes the files of the binaries that have no holder, so that a target can delete or unmount
+// them. With `forget`, which hears of each first, it also frees them, but for the latest few. No
+// sample may be on its way. Returns whether an unwind table is gone.
 typedef void forget_fn(void *context, struct binary *binary);
 bool binary_set_close_unheld(struct binary_set *set, forget_fn *forget, void *context);
 // Takes in build ids that the recording has gained since their mappings, as in pipe mode.

@@ -49,12 +49,14 @@ const struct logged_symbol *symbol_log_find_among(const struct symbol_log *log, 
 			const struct logged_symbol *logged = id_map_get(
 				&log->buckets, bucket_key(level, (offset >> level) - back));
 			while (logged && logged->serial > count)
-				logged = logged->leap && logged->leap->serial > count ? logged->leap :
-											logged->older;
+				logged = logged->leap && logged->leap->serial > count ?
+						 logged->leap :
+						 logged->older;
 			for (size_t walked = 0; logged && walked < MAX_BUCKET_WALK; walked++) {
 				if (best && logged->serial <= best->serial)
 					break;
-				if (offset >= logged->start && offset - logged->start < logged->symbol.size)
+				if (offset >= logged->start &&
+				    offset - logged->start < logged->symbol.size)
 					best = logged;
 				logged = logged->older;
 			}

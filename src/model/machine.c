@@ -215,7 +215,8 @@ uint64_t machine_advance_counter(struct machine *machine, uint64_t id, uint64_t 
 	return growth;
 }
 
-bool machine_close_unmapped(struct machine *machine, uint64_t time_ns, forget_fn *forget, void *context)
+bool machine_close_unmapped(struct machine *machine, uint64_t time_ns, forget_fn *forget,
+			    void *context)
 {
 	threads_unmap_exited(&machine->threads, time_ns - MIN(time_ns, EXIT_GRACE_NS));
 	return binary_set_close_unheld(machine->binaries, forget, context);

@@ -30,8 +30,10 @@ const char *machine_cgroup_path(const struct machine *machine, uint64_t id); // 
 // How far a counter of a sample-read group has grown since this was last asked.
 uint64_t machine_advance_counter(struct machine *machine, uint64_t id, uint64_t value);
 
-// Unmaps the processes that exited a moment before `time_ns`, and then does binary_set_close_unheld.
-bool machine_close_unmapped(struct machine *machine, uint64_t time_ns, forget_fn *forget, void *context);
+// Unmaps the processes that exited a moment before `time_ns`, and then does
+// binary_set_close_unheld.
+bool machine_close_unmapped(struct machine *machine, uint64_t time_ns, forget_fn *forget,
+			    void *context);
 
 void machine_collect_generated(struct machine *machine, forget_fn *forget, void *context);
 

@@ -183,7 +183,8 @@ void threads_unmap_exited(struct threads *threads, uint64_t time_ns)
 {
 	for (; threads->deaths_unmapped < threads->deaths; threads->deaths_unmapped++) {
 		uint64_t death = threads->deaths_unmapped + 1;
-		struct thread *thread = threads_find(threads, threads->dead[death % REMEMBERED_DEAD]);
+		struct thread *thread =
+			threads_find(threads, threads->dead[death % REMEMBERED_DEAD]);
 		if (!thread || thread->death != death)
 			continue;
 		if (thread->exit_ns > time_ns)

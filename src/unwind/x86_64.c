@@ -213,6 +213,12 @@ static enum flow execute_indirect(const struct unwind_bytes *code, struct path *
 	return FLOW_RETURN;
 }
 
+// A PLT's retpoline jumps by replacing the return address of a call: mov %r11, (%rsp); ret
+static bool is_retpoline(const struct unwind_bytes *code, uint64_t address)
+{
+	return starts_with(code, address, "\x4c\x89\x1c\x24\xc3", 5);
+}
+
 static enum flow execute(const struct unwind_bytes *code, struct path *path)
 {
 	uint64_t address = path->address;
@@ -222,6 +228,12 @@ static enum flow execute(const struct unwind_bytes *code, struct path *path)
 		return FLOW_LOST;
 	path->address = code->elf_vaddr + (code->size - c.left);
 	path->target = path->address + in.immediate;
+	bool in_retpoline = is_retpoline(code, in.opcode == RET ? address - 4 : address);
+	if (in_retpoline || (in.opcode == CALL && is_retpoline(code, path->target))) {
+		path->sp = term_add(path->sp, in_retpoline ? WORD : 0);
+		path->link = pop(path);
+		return FLOW_RETURN;
+	}
 	switch (in.opcode) {
 	case RET:
 	case RET_IMM:

@@ -8,8 +8,15 @@
 
 extern char etext[];
 
-FRAME static void leaf(void) { spin(1000000); }
-FRAME static void middle(void) { leaf(); NO_TAIL_CALL(); }
+FRAME static void leaf(void)
+{
+	spin(1000000);
+}
+FRAME static void middle(void)
+{
+	leaf();
+	NO_TAIL_CALL();
+}
 
 int main(void)
 {

@@ -91,10 +91,13 @@ static void index_units(struct debug_info *info)
 }
 
 struct error *debug_info_create(struct search_path *search, const struct binary_desc *desc,
-				const struct elf_file *file, struct string_table *strings, struct debug_info **out)
+				const struct elf_file *file, struct string_table *strings,
+				struct debug_info **out)
 {
 	struct debug_info *info = NEW(struct debug_info);
-	*info = (struct debug_info){ .search = search, .desc = desc, .file = file, .strings = strings };
+	*info = (struct debug_info){
+		.search = search, .desc = desc, .file = file, .strings = strings
+	};
 	info->shared_file = search_shared_debug_file(search, desc, file);
 	bool with_variables = search->settings.with_variables;
 	struct error *err = dwarf_view_init(&info->own, file, with_variables);

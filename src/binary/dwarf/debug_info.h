@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/string_table.h"
-#include "binary/symbol.h"
 #include "binary/dwarf/dwarf_view.h"
 #include "binary/search/search_path.h"
+#include "binary/symbol.h"
 
 enum { MAX_INLINE_DEPTH = 256 };
 
@@ -14,7 +14,8 @@ struct debug_info;
 // split DWARF's, are looked for through `search`. Names go to `strings`. All four must outlive the
 // result.
 struct error *debug_info_create(struct search_path *search, const struct binary_desc *desc,
-				const struct elf_file *file, struct string_table *strings, struct debug_info **out);
+				const struct elf_file *file, struct string_table *strings,
+				struct debug_info **out);
 void debug_info_destroy(struct debug_info *info);
 
 Dwarf *debug_info_dwarf(const struct debug_info *info);

@@ -133,8 +133,8 @@ static void read_sections(struct elf_file *file)
 static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
 {
 	const GElf_Phdr *segment = elf_file_segment_of_type(file, PT_DYNAMIC);
-	struct cursor c = cursor_of(file, segment ? segment->p_offset : 0,
-				    segment ? segment->p_filesz : 0);
+	struct cursor c =
+		cursor_of(file, segment ? segment->p_offset : 0, segment ? segment->p_filesz : 0);
 	for (int64_t found; (found = (int64_t)cursor_u64(&c)) != DT_NULL; cursor_u64(&c))
 		if (found == tag)
 			return cursor_u64(&c);

@@ -73,7 +73,8 @@ static uint64_t take_arm64_stub(struct cursor *c, uint64_t end)
 {
 	take_prefix(c, "\x5f\x24\x03\xd5", 4); // bti c
 	uint64_t here = end - c->left;
-	uint32_t page = cursor_u32(c), load = cursor_u32(c); // adrp x16, slot; ldr x17, [x16, #slot]
+	uint32_t page = cursor_u32(c),
+		 load = cursor_u32(c); // adrp x16, slot; ldr x17, [x16, #slot]
 	if ((page & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
 		return 0;
 	int64_t pages = (int32_t)(page << 8) >> 13;
@@ -107,12 +108,13 @@ static void add_stubs(struct imports *imports, const struct elf_file *file,
 				 BINDING_WEAK, true);
 	while (rest.left && !rest.failed) {
 		struct cursor c = rest;
-		uint64_t slot =
-			file->arch == ARCH_ARM64 ? take_arm64_stub(&c, end) : take_x86_stub(&c, end);
+		uint64_t slot = file->arch == ARCH_ARM64 ? take_arm64_stub(&c, end) :
+							   take_x86_stub(&c, end);
 		const char *target = slot ? id_map_get(&imports->slots, slot) : NULL;
 		if (target)
 			symbol_table_add(&imports->stubs,
-					 (struct symbol){ end_offset - rest.left, MIN(rest.left, most),
+					 (struct symbol){ end_offset - rest.left,
+							  MIN(rest.left, most),
 							  stub_name(imports, target) },
 					 BINDING_GLOBAL, true);
 		cursor_take(&rest, target ? (rest.left - c.left + step - 1) / step : 1, step);

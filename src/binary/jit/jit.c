@@ -216,7 +216,8 @@ static struct error *read_code(struct binary *binary, uint64_t offset, size_t si
 		return error_hint(error_create(0, "the code that process %d generated was not kept",
 					       jit->pid),
 				  "have its runtime write a jitdump, as node --perf-prof does");
-	uint64_t distance = address_of(binary, offset) - address_of(binary, function->symbol->start);
+	uint64_t distance =
+		address_of(binary, offset) - address_of(binary, function->symbol->start);
 	size = MIN(size, function->symbol->size - distance);
 	if (pread(fd, buffer_extend(out, size), size,
 		  (off_t)(function->code_position + distance)) == (ssize_t)size)

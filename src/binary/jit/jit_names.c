@@ -43,8 +43,8 @@ void jit_names_add_recorded(struct jit_names *names, const struct symbol *symbol
 {
 	// Files without times have a tag above each address.
 	const uint64_t address_mask = (UINT64_C(1) << 48) - 1;
-	struct symbol plain = { time_ns ? symbol->start : symbol->start & address_mask, symbol->size,
-				symbol->name };
+	struct symbol plain = { time_ns ? symbol->start : symbol->start & address_mask,
+				symbol->size, symbol->name };
 	add_symbol(names, JIT_RECORDING, &plain, time_ns);
 }
 
@@ -64,7 +64,8 @@ void jit_names_read_map(struct jit_names *names, struct buffer *text)
 static void add_function(struct jit_names *names, const struct symbol *symbol,
 			 struct jit_function function, uint64_t code_index, uint64_t time_ns)
 {
-	struct logged_symbol *logged = add_symbol(names, JIT_DUMP, symbol, names->cycle_times ? 0 : time_ns);
+	struct logged_symbol *logged =
+		add_symbol(names, JIT_DUMP, symbol, names->cycle_times ? 0 : time_ns);
 	if (!logged)
 		return;
 	struct jit_function *kept = arena_alloc(&names->sources[JIT_DUMP].log.arena, sizeof *kept);
@@ -102,8 +103,8 @@ static void read_move(struct jit_names *names, struct cursor *c, uint64_t time_n
 	const struct jit_function *old = id_map_get(&names->by_code_index, code_index);
 	if (!old || c->failed)
 		return;
-	add_function(names, &(struct symbol){ address, old->symbol->size, old->symbol->name },
-		     *old, code_index, time_ns);
+	add_function(names, &(struct symbol){ address, old->symbol->size, old->symbol->name }, *old,
+		     code_index, time_ns);
 }
 
 static void read_lines(struct jit_names *names, struct cursor *c)
@@ -247,7 +248,8 @@ const struct jit_line *jit_names_line(const struct jit_names *names, uint64_t of
 	const struct jit_line *found = NULL;
 	for (size_t i = 0; function && i < function->line_count; i++)
 		if (function->lines[i].distance <=
-		    jit_names_address(names, offset) - jit_names_address(names, function->symbol->start))
+		    jit_names_address(names, offset) -
+			    jit_names_address(names, function->symbol->start))
 			found = &function->lines[i];
 	return found;
 }

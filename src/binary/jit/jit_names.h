@@ -56,9 +56,9 @@ void jit_names_read_map(struct jit_names *names, struct buffer *text);
 struct error *jit_names_read_dump(struct jit_names *names, const uint8_t *bytes, size_t size,
 				  uint64_t *position);
 
-// Functions may follow one another at an address, so an offset is a function's number and a distance
-// from its start. This gives the offset of what was there at a time, as far as is known now; or the
-// address again, if nothing is.
+// Functions may follow one another at an address, so an offset is a function's number and a
+// distance from its start. This gives the offset of what was there at a time, as far as is known
+// now; or the address again, if nothing is.
 uint64_t jit_names_offset(const struct jit_names *names, uint64_t address, uint64_t time_ns);
 uint64_t jit_names_address(const struct jit_names *names, uint64_t offset);
 

@@ -38,13 +38,14 @@ static struct error *read_code(struct binary *binary, uint64_t address, size_t s
 			  "install the kernel's debug package, or pass its image with --vmlinux");
 }
 
-// A kernel's state is a second list, read afresh the first time that the usual one lacks an address.
-// That may be a BPF program which the recording did not announce.
+// A kernel's state is a second list, read afresh the first time that the usual one lacks an
+// address. That may be a BPF program which the recording did not announce.
 static const struct symbol *find_kernel_symbol(struct binary *kernel, uint64_t address)
 {
 	const struct symbol *symbol =
 		symbol_table_find(binary_files_symbols(&kernel->files), address);
-	if (symbol || (symbol = kallsyms_find(binary_files_kallsyms(&kernel->files), NULL, address)))
+	if (symbol ||
+	    (symbol = kallsyms_find(binary_files_kallsyms(&kernel->files), NULL, address)))
 		return symbol;
 	if (!kernel->state) {
 		kernel->state = NEW(struct kallsyms);

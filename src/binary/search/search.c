@@ -90,7 +90,8 @@ static void try_descriptor(struct hunt *hunt, int descriptor, const char *path)
 	if (fd < 0 || hunt->found || fstat(fd, &status) != 0)
 		return;
 	if (search->open_files >= MAX_OPEN_FILES) {
-		notes_add(search->notes, "only %d binaries can be open at one time", MAX_OPEN_FILES);
+		notes_add(search->notes, "only %d binaries can be open at one time",
+			  MAX_OPEN_FILES);
 		return;
 	}
 	if (is_other_inode(hunt, &status)) {

@@ -2,11 +2,11 @@
 
 #include <sys/mman.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "binary/elf/elf_file.h"
 #include "binary/search/process_files.h"
 #include "binary/search/search_path.h"
-#include "base/file.h"
 
 // Huge pages come as anonymous memory, or as a deleted file of hugetlbfs.
 static bool may_be_copy(const struct mapping_record *code, const struct mapping_record *neighbour)
@@ -21,7 +21,8 @@ static struct elf_file *open_mapped_file(const struct mapping_record *mapping)
 	SCOPED(fd_release) int fd = root < 0 ? -1 : open_if_regular(root, mapping->path);
 	struct elf_file *file = NULL;
 	struct stat status;
-	if (fd >= 0 && fstat(fd, &status) == 0 && (uint32_t)status.st_ino == (uint32_t)mapping->inode)
+	if (fd >= 0 && fstat(fd, &status) == 0 &&
+	    (uint32_t)status.st_ino == (uint32_t)mapping->inode)
 		error_destroy(elf_file_create(fd, mapping->path, false, &file));
 	return file;
 }

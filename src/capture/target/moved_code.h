@@ -4,5 +4,6 @@
 
 #include "format/records/side_records.h"
 
-// If `code` lies where the file that `neighbour` maps has its code, makes it a mapping of that file.
+// If `code` lies where the file that `neighbour` maps has its code, makes it a mapping of that
+// file.
 void moved_code_restore(struct mapping_record *code, const struct mapping_record *neighbour);
