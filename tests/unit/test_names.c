@@ -107,7 +107,7 @@ static void a_stub_and_its_slot_are_named_after_their_import(void **state)
 	imports_init(&imports, file, &(struct symbol_table){ 0 });
 	uint64_t plt = elf_file_section(file, ".plt")->header.sh_offset;
 	uint64_t got = elf_file_section(file, ".got.plt")->header.sh_addr;
-	assert_string_equal(name_of(symbol_table_find(&imports.stubs, plt + 15)), "nothing");
+	assert_string_equal(name_of(symbol_table_find(&imports.stubs, plt + 15)), ".plt");
 	assert_string_equal(name_of(symbol_table_find(&imports.stubs, plt + 16)), "puts@plt");
 	assert_string_equal(id_map_get(&imports.slots, got + 24), "puts");
 	struct address_range stubs = elf_stub_range(file);
