@@ -6,7 +6,7 @@ unit_tests = [
 benchmarks = ['replay', 'unwind']
 fuzzers = [
   'elf', 'event', 'event_file', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
-  'pipeline', 'probe', 'stat_file', 'trace_format', 'unwind',
+  'pipeline', 'probe', 'python', 'stat_file', 'trace_format', 'unwind',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))

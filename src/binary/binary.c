@@ -5,9 +5,10 @@
 #include "binary/kind.h"
 
 static const struct binary_ops *const kinds[] = {
-	[BINARY_ELF] = &elf_binary_ops,		[BINARY_VDSO] = &elf_binary_ops,
-	[BINARY_KERNEL] = &kernel_binary_ops,	[BINARY_MODULE] = &module_binary_ops,
-	[BINARY_KSYMBOL] = &ksymbol_binary_ops, [BINARY_JIT] = &jit_binary_ops,
+	[BINARY_ELF] = &elf_binary_ops,		  [BINARY_VDSO] = &elf_binary_ops,
+	[BINARY_KERNEL] = &kernel_binary_ops,	  [BINARY_MODULE] = &module_binary_ops,
+	[BINARY_KSYMBOL] = &ksymbol_binary_ops,	  [BINARY_JIT] = &jit_binary_ops,
+	[BINARY_LANGUAGE] = &language_binary_ops,
 };
 
 static const char *keep_string(struct binary *binary, const char *text)

@@ -44,7 +44,7 @@ struct binary_ops {
 };
 
 extern const struct binary_ops elf_binary_ops, kernel_binary_ops, module_binary_ops,
-	ksymbol_binary_ops, jit_binary_ops;
+	ksymbol_binary_ops, jit_binary_ops, language_binary_ops;
 
 // For the set.
 struct binary *binary_create(struct search_path *search, const struct binary_desc *desc,

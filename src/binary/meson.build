@@ -1,5 +1,5 @@
 sources += files(
-  'binary.c', 'binary_files.c', 'binary_set.c', 'demangle.c',
+  'binary.c', 'binary_files.c', 'binary_set.c', 'demangle.c', 'language.c',
   'symbol_log.c', 'symbol_table.c',
   'code/disassembler.c', 'code/listing.c', 'code/recent_arm64.c', 'code/recent_x86.c',
   'dwarf/debug_info.c', 'dwarf/dwarf_view.c', 'dwarf/source_files.c', 'dwarf/split_unit.c',

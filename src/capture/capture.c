@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/host.h"
+#include "capture/recorder_host.h"
 #include "capture/stages/follower.h"
 #include "capture/stages/output.h"
 #include "capture/stages/rounds.h"
@@ -30,6 +31,7 @@ struct capture {
 	struct capture_request request;
 	struct kernel_layout kernel, guest_kernel;
 	struct transport transport;
+	struct recorder_host runtime_host;
 	struct control control;
 	struct event_set *events;
 	struct queue *queue;
@@ -154,7 +156,11 @@ static struct error *start_readers(struct capture *capture)
 		.interval_ms =
 			plan->waits_from_switches ? WATCHFUL_DRAIN_INTERVAL_MS : DRAIN_INTERVAL_MS,
 	};
-	return err ? err : readers_start(&readers, &capture->parts.readers);
+	if (err || (err = readers_start(&readers, &capture->parts.readers)))
+		return err;
+	capture->source.runtime_host = recorder_host_init(
+		&capture->runtime_host, &capture->transport, capture->parts.readers);
+	return NULL;
 }
 
 static bool samples_kernel(const struct capture *capture)

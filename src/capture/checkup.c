@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "capture/bpf/tracer.h"
+#include "capture/bpf/walkers.h"
 #include "kernel/events/pmu.h"
 #include "kernel/events/vendor_events.h"
 #include "kernel/system/features.h"
@@ -81,7 +82,8 @@ static struct error *check_bpf(struct buffer *log)
 					    .wait_threshold_ns = NS_PER_MS,
 					    .log = log };
 	SCOPED(tracer_release) struct tracer *tracer = NULL;
-	return tracer_create(&settings, &tracer);
+	struct error *err = tracer_create(&settings, &tracer);
+	return err ? err : walkers_check(tracer_walkers(tracer), log);
 }
 
 static struct error *check_tracepoints(void)

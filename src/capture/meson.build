@@ -1,5 +1,5 @@
 sources += files(
-  'capture.c', 'checkup.c', 'control.c', 'event_loop.c', 'host.c', 'part_hook.c', 'signals.c',
+  'capture.c', 'checkup.c', 'control.c', 'event_loop.c', 'host.c', 'part_hook.c', 'recorder_host.c', 'signals.c',
   'supervisor.c',
   'count/count_run.c', 'count/counters.c', 'count/event_plan.c', 'count/resctrl_counter.c',
   'plan/attributes.c', 'plan/planner.c',

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "format/language.h"
 
 // How a user stack ended. The values are stored in files: add to the end, below 16.
 enum stack_end {
@@ -74,6 +75,7 @@ struct health {
 	uint64_t cpu_sampled_ns; // Zero unless an event's period tells time.
 	uint64_t cpu_unsampled_ns; // At the two addresses above; not a part of that.
 	uint64_t stack_ends[STACK_END_COUNT]; // Of samples with a user stack.
+	uint64_t language_ends[LANGUAGE_END_COUNT]; // Of samples in a language's runtime.
 	uint64_t frames; // Counted only where names are looked up.
 	VECTOR(struct unnamed_file) unnamed;
 	bool cut_short; // The file ends early, or in junk.

@@ -11,6 +11,7 @@ struct source {
 	// at least ten times a second, also when nothing happens; its FINISHED_ROUND has the time
 	// up to which all has been handed out.
 	bool is_live;
+	struct runtime_host *runtime_host; // In a live source that copies stacks; else NULL.
 	// Sets *out to the next record, or to RECORD_END. It is valid until the next call, unless
 	// the caller holds its chunk.
 	struct error *(*next)(struct source *source, struct record *out);

@@ -16,6 +16,7 @@ enum wait_reason {
 	WAIT_CHILD,
 	WAIT_CPU, // Runnable all along.
 	WAIT_UNKNOWN, // Blocked, and the recorder could not see why.
+	WAIT_GIL, // For the lock that lets one thread of an interpreter run at a time.
 	WAIT_REASON_COUNT,
 };
 
@@ -41,6 +42,7 @@ static inline const char *wait_reason_name(enum wait_reason reason)
 		[WAIT_CHILD] = "waiting for a child",
 		[WAIT_CPU] = "waiting for a CPU",
 		[WAIT_UNKNOWN] = "unknown",
+		[WAIT_GIL] = "GIL",
 	};
 	return names[reason];
 }

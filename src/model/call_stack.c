@@ -2,9 +2,12 @@
 
 #include <sys/uio.h>
 
+#include "runtime/runtime_set.h"
+
 struct process_code {
 	struct code_map map;
 	const struct task_snapshot *snapshot;
+	const struct walk_settings *settings;
 };
 
 static bool find_code(const struct code_map *map, uint64_t address, struct code_region *out)
@@ -28,6 +31,34 @@ static bool read_code(const struct code_map *map, uint64_t address, void *out, s
 	const struct process_code *code = CONTAINER_OF(map, const struct process_code, map);
 	struct iovec here = { out, size }, there = { (void *)(uintptr_t)address, size };
 	return process_vm_readv(code->snapshot->task.tid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
+static enum step_result step_in_runtime(const struct code_map *map, struct frame_step *step)
+{
+	const struct walk_settings *settings =
+		CONTAINER_OF(map, const struct process_code, map)->settings;
+	return runtime_step(settings->runtime, settings->runtime_stack, step);
+}
+
+// Appends the language's frames after the addresses.
+static void walk_in_runtime(struct unwinder *unwinder, struct process_code *code,
+			    const struct raw_stack *raw, struct unwound_stack *walk,
+			    u64_vector *words)
+{
+	const struct walk_settings *settings = code->settings;
+	struct runtime_stack *stack = settings->runtime_stack;
+	size_t most = settings->max_frames;
+	vector_reserve(words, 2 * most);
+	uint64_t *room = &words->items[walk->first];
+	stack->native = (struct native_frames){ room, room + most, most };
+	code->map.step = settings->runtime->runtime->step ? step_in_runtime : NULL;
+	walk->end = stack->native_end =
+		unwinder_walk(unwinder, settings->arch, &code->map, raw, &stack->native);
+	runtime_finish_stack(settings->runtime, stack);
+	words->count += walk->count = stack->native.count;
+	walk->language_count = stack->frames->count;
+	vector_for_each(word, stack->frames)
+		vector_push(words, *word);
 }
 
 static bool has_user_part(const struct word_array *chain)
@@ -60,8 +91,13 @@ struct unwound_stack call_stack_walk(struct unwinder *unwinder,
 			 .find = find_code,
 			 .read = settings->live ? read_code : NULL },
 		.snapshot = snapshot,
+		.settings = settings,
 	};
 	struct unwound_stack walk = { .done = true, .first = addresses->count };
+	if (settings->runtime) {
+		walk_in_runtime(unwinder, &code, raw, &walk, addresses);
+		return walk;
+	}
 	vector_reserve(addresses, settings->max_frames);
 	struct native_frames out = { &addresses->items[walk.first], NULL, settings->max_frames };
 	walk.end = unwinder_walk(unwinder, settings->arch, &code.map, raw, &out);

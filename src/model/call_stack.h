@@ -11,6 +11,7 @@ struct unwound_stack {
 	bool done;
 	size_t first, count;
 	enum stack_end end;
+	size_t language_count; // Words of language_frame_pack, which follow the addresses.
 };
 
 // Whether the user part of a stack has to come from unwinding a copy.
@@ -20,6 +21,9 @@ struct walk_settings {
 	enum arch arch;
 	bool live; // The process may still be there, so its generated code can be read.
 	size_t max_frames;
+	// NULL, or the process's runtime and the stack that runtime_set_begin_stack has begun.
+	struct runtime_process *runtime;
+	struct runtime_stack *runtime_stack;
 };
 
 // Appends the user addresses of a stack that needs it.

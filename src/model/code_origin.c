@@ -1,6 +1,7 @@
 #include "model/code_origin.h"
 
 #include "base/text.h"
+#include "binary/language.h"
 
 // Each list ends in NULL.
 static const char *const runtime_binaries[] = {
@@ -117,9 +118,13 @@ enum code_origin code_origin(const struct code_source *source)
 enum code_origin frame_origin(const struct frame *frame)
 {
 	const struct symbol *symbol = frame_symbol(frame);
-	return code_origin(&(struct code_source){
+	const struct language_function *function =
+		symbol ? binary_language_function(frame->binary, frame->offset) : NULL;
+	enum code_origin origin = code_origin(&(struct code_source){
+		.file = function ? function->file : NULL,
 		.kind = frame_kind(frame),
 		.binary_path = frame->binary ? binary_desc(frame->binary)->path : NULL,
 		.function = symbol ? binary_symbol_name(frame->binary, symbol) : NULL,
 	});
+	return function && function->is_library ? MIN(origin, ORIGIN_LIBRARY) : origin;
 }

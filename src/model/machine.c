@@ -2,6 +2,7 @@
 
 #include "base/string_table.h"
 #include "base/units.h"
+#include "format/records/function_record.h"
 #include "model/mapped_binary.h"
 #include "model/threads.h"
 
@@ -13,6 +14,7 @@ enum { HOST = -1, DEFAULT_GUEST = 0 };
 
 struct machine {
 	struct binary_set *binaries;
+	struct function_table *functions;
 	struct threads threads;
 	struct id_map kernels; // Their address spaces.
 	bool guests_apart;
@@ -26,6 +28,7 @@ struct machine *machine_create(struct binary_set *binaries, bool guests_apart)
 {
 	struct machine *machine = NEW(struct machine);
 	machine->binaries = binaries;
+	machine->functions = function_table_create(binaries);
 	machine->guests_apart = guests_apart;
 	return machine;
 }
@@ -34,6 +37,7 @@ void machine_destroy(struct machine *machine)
 {
 	if (!machine)
 		return;
+	function_table_destroy(machine->functions);
 	threads_deinit(&machine->threads);
 	id_map_for_each(entry, &machine->kernels)
 		address_space_drop(entry->pointer);
@@ -116,6 +120,16 @@ static struct thread *apply_command_line(struct machine *machine,
 	return thread;
 }
 
+static struct error *apply_function(struct machine *machine, const struct record *record)
+{
+	uint32_t number;
+	struct language_function function;
+	struct error *err = function_record_decode(record, &number, &function);
+	if (!err)
+		function_table_put(machine->functions, number, &function);
+	return err;
+}
+
 struct error *machine_apply(struct machine *machine, struct sideband_event *sideband)
 {
 	const struct side_record *side = sideband->side;
@@ -152,6 +166,8 @@ struct error *machine_apply(struct machine *machine, struct sideband_event *side
 	case RECORD_HEADER_BUILD_ID:
 		binary_set_learn_build_ids(machine->binaries);
 		break;
+	case RECORD_FUNCTION:
+		return apply_function(machine, sideband->record);
 	case RECORD_SYMBOLS: {
 		struct symbols_record symbols = side->symbols;
 		binary_set_add_symbols(machine->binaries, &symbols);
@@ -199,6 +215,11 @@ void task_snapshot_deinit(struct task_snapshot *snapshot)
 {
 	address_space_drop(TAKE(snapshot->user_space));
 	address_space_drop(TAKE(snapshot->kernel_space));
+}
+
+struct function_table *machine_functions(const struct machine *machine)
+{
+	return machine->functions;
 }
 
 const char *machine_cgroup_path(const struct machine *machine, uint64_t id)

@@ -2,7 +2,7 @@
 // cgroups.
 #pragma once
 
-#include "binary/binary_set.h"
+#include "binary/language.h"
 #include "model/address_space.h"
 
 struct machine;
@@ -26,6 +26,7 @@ void machine_locate(struct machine *machine, int32_t pid, int32_t tid, uint8_t c
 		    struct task_snapshot *out);
 void task_snapshot_deinit(struct task_snapshot *snapshot); // Accepts a zeroed one.
 
+struct function_table *machine_functions(const struct machine *machine);
 const char *machine_cgroup_path(const struct machine *machine, uint64_t id); // Or NULL.
 // How far a counter of a sample-read group has grown since this was last asked.
 uint64_t machine_advance_counter(struct machine *machine, uint64_t id, uint64_t value);

@@ -41,6 +41,7 @@ static struct error *begin_part(struct file_sink *sink, const struct capture_hea
 			    .compression_level = settings->compression_level },
 		.no_arguments = settings->no_arguments,
 		.before = *before,
+		.functions = pipeline_functions(sink->pipeline),
 	};
 	return part_create(fd, sink->recording, &part, &sink->part);
 }
@@ -153,6 +154,7 @@ struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink
 {
 	SCOPED(file_sink_release) struct file_sink *sink = NEW(struct file_sink);
 	sink->sink = (struct sink){ .wants_stacks = true,
+				    .wants_native_frames = true,
 				    .sample = on_sample,
 				    .sideband = on_sideband,
 				    .round = on_round };

@@ -146,6 +146,7 @@ struct error *inject_run(struct pipeline *pipeline, const struct inject_settings
 	SCOPED(injection_deinit)
 	struct injection injection = {
 		.sink = { .wants_stacks = settings->sampled_build_ids,
+			  .wants_native_frames = true,
 			  .ignores_names = true,
 			  .sample = copy_sample,
 			  .sideband = copy_sideband },

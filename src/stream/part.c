@@ -1,5 +1,7 @@
 #include "stream/part.h"
 
+#include "binary/language.h"
+#include "format/records/function_record.h"
 #include "stream/sampled_names.h"
 
 // Readers hold two rounds in memory, so a busy recording ends them more often than the clock does.
@@ -11,6 +13,7 @@ struct part {
 	struct part_settings settings;
 	struct writer *writer;
 	struct sampled_names *names;
+	struct buffer has_function; // A byte for each function, by its number.
 	size_t round_bytes;
 	struct buffer encoded;
 	u64_vector chain, waker_chain;
@@ -79,6 +82,7 @@ void part_destroy(struct part *part)
 	writer_destroy(part->writer);
 	sampled_names_destroy(part->names);
 	recording_destroy(part->stored);
+	buffer_deinit(&part->has_function);
 	buffer_deinit(&part->encoded);
 	vector_deinit(&part->chain);
 	vector_deinit(&part->waker_chain);
@@ -154,7 +158,7 @@ static uint64_t context_mark(uint8_t cpumode)
 
 // An ordinary call chain holds return addresses, which readers look up less one. A frame that a
 // signal interrupted is exact, and is stored plus one so that it reads back the same.
-static struct raw_stack make_chain(const struct stack *stack, u64_vector *room)
+static void make_chain(const struct stack *stack, u64_vector *room, struct raw_stack *out)
 {
 	vector_reserve(room, 2 * stack->depth);
 	uint64_t *words = room->items;
@@ -166,8 +170,28 @@ static struct raw_stack make_chain(const struct stack *stack, u64_vector *room)
 			words[count++] = context_mark(frame->cpumode);
 		words[count++] = frame->address - frame->is_return + !begins_context;
 	}
-	return (struct raw_stack){ .callchain = { (const uint8_t *)words, count },
-				   .end = stack->end };
+	out->callchain = (struct word_array){ (const uint8_t *)words, count };
+	out->segment_count = 0;
+	out->end = stack->end;
+}
+
+// Describes each function before the first sample that has it.
+static void encode_functions(struct part *part, const struct word_array *language_frames)
+{
+	struct buffer *has = &part->has_function;
+	for (size_t i = 0; i < language_frames->count; i++) {
+		uint32_t number = language_frame_unpack(word_at(language_frames, i)).function;
+		while (has->size <= number)
+			buffer_put_u8(has, false);
+		if (!number || has->bytes[number])
+			continue;
+		has->bytes[number] = true;
+		const struct binary *binary =
+			function_table_binary(part->settings.functions, number);
+		function_record_encode(number,
+				       binary_language_function(binary, language_offset(number, 0)),
+				       &part->encoded);
+	}
 }
 
 // For a record that passes 64 KB: the waker gives way first. False once nothing is left to cut.
@@ -177,6 +201,7 @@ static bool shorten(struct sample_fields *fields)
 	struct raw_stack *stack = waker->callchain.count > 16 ? waker : &fields->stack;
 	size_t before = stack->callchain.count;
 	stack->callchain.count -= (before + 15) / 16;
+	stack->language_frames.count -= (stack->language_frames.count + 15) / 16;
 	stack->end = STACK_CUT_DEPTH;
 	return before > 0;
 }
@@ -188,11 +213,11 @@ struct error *part_put_sample(struct part *part, const struct sample *sample)
 	sampled_names_add(part->names, sample);
 	const struct event_desc *event = part->stored->events.items[sample->record->event->index];
 	struct sample_fields fields = *sample->fields;
-	if (!(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
-		fields.stack = make_chain(&sample->stack, &part->chain);
-		fields.stack.regs = sample->fields->stack.regs;
-	}
-	fields.wait.waker_stack = make_chain(&sample->waker_stack, &part->waker_chain);
+	if (!(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+		make_chain(&sample->stack, &part->chain, &fields.stack);
+	make_chain(&sample->waker_stack, &part->waker_chain, &fields.wait.waker_stack);
+	encode_functions(part, &fields.stack.language_frames);
+	encode_functions(part, &fields.wait.waker_stack.language_frames);
 	while (!sample_fields_encode(event, &fields, &part->encoded))
 		if (!shorten(&fields))
 			return error_create(0, "a sample of %s does not fit in a record",

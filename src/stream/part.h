@@ -8,6 +8,7 @@
 struct part;
 
 struct part_settings {
+	const struct function_table *functions;
 	struct writer_settings writer;
 	bool no_arguments;
 	struct capture_health before; // The recorder's totals when this part began.

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "model/call_stack.h"
+#include "runtime/runtime_set.h"
 #include "stream/deferred.h"
 #include "stream/order.h"
 #include "stream/tally.h"
@@ -56,6 +57,7 @@ struct pipeline {
 	struct machine *machine;
 	struct tally tally;
 	struct sink *sink;
+	struct notes *notes;
 	bool kernel_prefetched;
 
 	struct workers *workers;
@@ -64,7 +66,18 @@ struct pipeline {
 	struct batch *filling, *spare;
 	frame_vector frames, waker_frames;
 	struct mapping_cache mappings;
+
+	struct runtime_set *runtimes; // NULL unless the source has a runtime_host.
+	struct frame_chooser chooser;
+	frame_vector chosen_frames, chosen_waker_frames;
 };
+
+static struct unwinder *get_unwinder(struct pipeline *pipeline, unsigned worker)
+{
+	if (!pipeline->unwinders[worker])
+		pipeline->unwinders[worker] = unwinder_create();
+	return pipeline->unwinders[worker];
+}
 
 static void unwind_stack(const struct pipeline *pipeline, struct unwinder *unwinder,
 			 struct batch *batch, struct pending_stack *stack,
@@ -82,9 +95,7 @@ static void unwind_batch(void *context, unsigned worker, void *job)
 {
 	struct pipeline *pipeline = context;
 	struct batch *batch = job;
-	if (!pipeline->unwinders[worker])
-		pipeline->unwinders[worker] = unwinder_create();
-	struct unwinder *unwinder = pipeline->unwinders[worker];
+	struct unwinder *unwinder = get_unwinder(pipeline, worker);
 	const struct pending_record *end = batch->items + batch->count;
 	for (struct pending_record *item = batch->items; item < end; item++) {
 		if (end - item > PREFETCHED_ITEMS &&
@@ -119,6 +130,8 @@ struct pipeline *pipeline_create(struct source *source, const struct pipeline_se
 		binary_set_create(&pipeline->settings.binaries, source->recording, notes);
 	pipeline->machine =
 		machine_create(pipeline->binaries, settings->binaries.guest_mount != NULL);
+	pipeline->notes = notes;
+	pipeline->chooser.functions = machine_functions(pipeline->machine);
 	pipeline->tally.recording = source->recording;
 	unsigned workers = workers_for(source);
 	pipeline->workers = workers_create(workers, unwind_batch, pipeline);
@@ -142,6 +155,10 @@ void pipeline_destroy(struct pipeline *pipeline)
 	}
 	vector_deinit(&pipeline->frames);
 	vector_deinit(&pipeline->waker_frames);
+	vector_deinit(&pipeline->chosen_frames);
+	vector_deinit(&pipeline->chosen_waker_frames);
+	frame_chooser_deinit(&pipeline->chooser);
+	runtime_set_destroy(pipeline->runtimes);
 	mapping_cache_deinit(&pipeline->mappings);
 	tally_deinit(&pipeline->tally);
 	machine_destroy(pipeline->machine);
@@ -160,6 +177,11 @@ struct binary_set *pipeline_binaries(const struct pipeline *pipeline)
 	return pipeline->binaries;
 }
 
+const struct function_table *pipeline_functions(const struct pipeline *pipeline)
+{
+	return pipeline->chooser.functions;
+}
+
 void pipeline_collect_generated(struct pipeline *pipeline, forget_fn *forget, void *context)
 {
 	machine_collect_generated(pipeline->machine, forget, context);
@@ -174,13 +196,60 @@ static void prefetch_kernel(struct pipeline *pipeline, const struct address_spac
 		binary_set_prefetch(pipeline->binaries, kernel->image.binary);
 }
 
+// A stack in a language's runtime is unwound at once, and on this thread: names have to be read
+// from the process before they change. Returns the runtime, or NULL if the stack is left to the
+// workers.
+static struct runtime_process *unwind_in_runtime(struct pipeline *pipeline,
+						 struct pending_stack *pending,
+						 struct raw_stack *raw, struct runtime_stack *stack)
+{
+	if (!pipeline->runtimes || !pending->needs_walk)
+		return NULL;
+	stack->tid = pending->snapshot.task.tid;
+	stack->raw = raw;
+	struct runtime_process *runtime =
+		runtime_set_begin_stack(pipeline->runtimes, pending->snapshot.task.pid, stack);
+	if (runtime) {
+		struct walk_settings settings = { runtime->arch, true, MAX_USER_FRAMES, runtime,
+						  stack };
+		pending->walk = call_stack_walk(get_unwinder(pipeline, 0), &settings, raw,
+						&pending->snapshot, &pipeline->filling->addresses);
+		pending->needs_walk = false;
+	}
+	raw->language_end = stack->end;
+	return runtime;
+}
+
+// A thread that wants the GIL wakes itself by a timer, to ask for it. What held it up is the thread
+// that was last sampled with the GIL during the wait. Returns that thread's stack, if there is one.
+static struct unwound_stack blame_gil_holder(const struct gil_holder *holder,
+					     struct sample_fields *fields, u64_vector *words)
+{
+	struct wait_fields *wait = &fields->wait;
+	wait->reason = WAIT_GIL;
+	if (wait->waker_kind == WAKER_THREAD || holder->tid == fields->tid ||
+	    holder->time_ns + fields->period < fields->time_ns)
+		return (struct unwound_stack){ 0 };
+	wait->waker_kind = WAKER_THREAD;
+	wait->waker_pid = fields->pid;
+	wait->waker_tid = holder->tid;
+	wait->waker_stack = (struct raw_stack){ .language_end = LANGUAGE_WHOLE };
+	struct unwound_stack walk = { true, words->count, holder->addresses.count, holder->end,
+				      holder->language_frames.count };
+	vector_for_each(word, &holder->addresses)
+		vector_push(words, *word);
+	vector_for_each(word, &holder->language_frames)
+		vector_push(words, *word);
+	return walk;
+}
+
 static struct error *admit_sample(struct pipeline *pipeline, struct pending_record *item)
 {
 	struct sample_fields *fields = &item->fields;
 	struct error *err = source_decode_sample(pipeline->source, &item->record, fields);
 	if (err)
 		return err;
-	bool stacks = pipeline->sink->wants_stacks;
+	bool stacks = pipeline->sink->wants_stacks || pipeline->chooser.choice == FRAMES_OWN;
 	item->own = (struct pending_stack){ .needs_walk = stacks &&
 							  call_stack_needs_walk(&fields->stack) };
 	machine_locate(pipeline->machine, fields->pid, fields->tid, fields->cpumode,
@@ -188,12 +257,21 @@ static struct error *admit_sample(struct pipeline *pipeline, struct pending_reco
 	if (fields->cpumode == PERF_RECORD_MISC_KERNEL && !pipeline->kernel_prefetched)
 		prefetch_kernel(pipeline, item->own.snapshot.kernel_space);
 
-	const struct wait_fields *wait = &fields->wait;
+	struct wait_fields *wait = &fields->wait;
 	item->waker = (struct pending_stack){ .snapshot.task = { .pid = -1, .tid = -1 } };
+	struct runtime_stack stack = { fields->time_ns,
+				       .owner = wait->reason ? OWNER_WAITS : OWNER_RUNS };
+	const struct runtime_process *runtime =
+		unwind_in_runtime(pipeline, &item->own, &fields->stack, &stack);
+	if (stack.waits_for_gil && wait->reason != WAIT_NONE && wait->reason != WAIT_CPU)
+		item->waker.walk = blame_gil_holder(runtime_gil_holder(runtime), fields,
+						    &pipeline->filling->addresses);
 	if (wait->waker_kind == WAKER_THREAD) {
 		machine_locate(pipeline->machine, wait->waker_pid, wait->waker_tid,
 			       PERF_RECORD_MISC_KERNEL, &item->waker.snapshot);
 		item->waker.needs_walk = stacks && call_stack_needs_walk(&wait->waker_stack);
+		stack = (struct runtime_stack){ fields->time_ns, .owner = OWNER_WAKES };
+		unwind_in_runtime(pipeline, &item->waker, &wait->waker_stack, &stack);
 	} else {
 		item->waker.snapshot.kernel_space =
 			address_space_hold(item->own.snapshot.kernel_space);
@@ -215,6 +293,8 @@ static struct error *admit(struct pipeline *pipeline, struct pending_record *ite
 	} else if (!(err = source_decode_side(pipeline->source, &item->record, &item->side))) {
 		item->sideband = (struct sideband_event){ &item->record, &item->side };
 		err = machine_apply(pipeline->machine, &item->sideband);
+		if (pipeline->runtimes)
+			runtime_set_apply(pipeline->runtimes, &item->side, item->sideband.binary);
 	}
 	if (err)
 		return pipeline->source->name ? error_wrap(err, "%s", pipeline->source->name) : err;
@@ -262,6 +342,34 @@ static void place_stacks(struct pipeline *pipeline, const struct batch *batch,
 	sample->waker_stack = call_stack_place(&sources, &pipeline->waker_frames);
 }
 
+static void take_language_frames(const struct batch *batch, const struct unwound_stack *walk,
+				 struct raw_stack *raw)
+{
+	if (walk->language_count)
+		raw->language_frames = (struct word_array){
+			(const uint8_t *)&batch->addresses.items[walk->first + walk->count],
+			walk->language_count
+		};
+}
+
+static void choose_frames(struct pipeline *pipeline, struct sample *sample)
+{
+	const struct sample_fields *fields = sample->fields;
+	const struct frame *native = sample->stack.frames;
+	sample->stack = frames_choose(&pipeline->chooser, sample->stack,
+				      &fields->stack.language_frames, &pipeline->chosen_frames);
+	sample->waker_stack = frames_choose(&pipeline->chooser, sample->waker_stack,
+					    &fields->wait.waker_stack.language_frames,
+					    &pipeline->chosen_waker_frames);
+	const struct frame *first = sample->stack.frames;
+	bool leaf_is_in_stack = first != native && native->cpumode == sample->leaf.cpumode;
+	if (first != native && (pipeline->chooser.choice == FRAMES_OWN || leaf_is_in_stack) &&
+	    (first->binary != native->binary || first->offset != native->offset))
+		sample->leaf = *first;
+	if (!pipeline->sink->wants_stacks)
+		sample->stack = sample->waker_stack = (struct stack){ 0 };
+}
+
 // What the user chose to leave out is not marked as cut.
 static void limit_depth(struct stack *stack, size_t max_frames)
 {
@@ -300,9 +408,11 @@ static struct error *pass_counters(struct pipeline *pipeline, struct sample *sam
 }
 
 static struct error *deliver_sample(struct pipeline *pipeline, const struct batch *batch,
-				    const struct pending_record *item)
+				    struct pending_record *item)
 {
-	const struct sample_fields *fields = &item->fields;
+	struct sample_fields *fields = &item->fields;
+	take_language_frames(batch, &item->own.walk, &fields->stack);
+	take_language_frames(batch, &item->waker.walk, &fields->wait.waker_stack);
 	struct sample sample = {
 		.event = item->record.event,
 		.period = fields->period,
@@ -315,15 +425,19 @@ static struct error *deliver_sample(struct pipeline *pipeline, const struct batc
 		.user_space = item->own.snapshot.user_space,
 		.kernel_space = item->own.snapshot.kernel_space,
 	};
-	if (pipeline->sink->wants_stacks)
+	// The choice of frames may change the leaf too.
+	if (pipeline->sink->wants_stacks || pipeline->chooser.choice == FRAMES_OWN ||
+	    fields->stack.language_frames.count) {
 		place_stacks(pipeline, batch, item, &sample);
+		choose_frames(pipeline, &sample);
+	}
 	if (fields->counters.count && fields->counters.format & PERF_FORMAT_ID)
 		return pass_counters(pipeline, &sample);
 	return pass_sample(pipeline, &sample);
 }
 
 static struct error *deliver(struct pipeline *pipeline, const struct batch *batch,
-			     const struct pending_record *item)
+			     struct pending_record *item)
 {
 	struct sink *sink = pipeline->sink;
 	if (item->record.type == PERF_RECORD_SAMPLE)
@@ -392,6 +506,8 @@ static struct error *end_live_round(struct pipeline *pipeline, uint64_t time_ns)
 {
 	struct sink *sink = pipeline->sink;
 	struct error *err = drain(pipeline, NULL);
+	if (pipeline->runtimes)
+		runtime_set_end_round(pipeline->runtimes);
 	return err || !sink->round ? err : sink->round(sink, pipeline->machine, time_ns);
 }
 
@@ -401,6 +517,11 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink)
 	const struct pipeline_settings *settings = &pipeline->settings;
 	struct error *err = NULL, *unreadable = NULL;
 	pipeline->sink = sink;
+	pipeline->chooser.choice = sink->wants_native_frames ? FRAMES_NATIVE : settings->frames;
+	if (source->runtime_host && sink->wants_stacks)
+		pipeline->runtimes = runtime_set_create(
+			source->runtime_host, machine_functions(pipeline->machine),
+			source->recording->host.arch, pipeline->notes);
 	for (uint64_t count = 0; !err && !unreadable && !sink->done; count++) {
 		if (count % RECORDS_PER_PROGRESS == 0 && settings->progress && source->progress)
 			settings->progress(settings->progress_context, source->progress(source));

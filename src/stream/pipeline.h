@@ -4,12 +4,13 @@
 
 #include "binary/binary_set.h"
 #include "format/source.h"
-#include "model/machine.h"
+#include "model/language_frames.h"
 #include "stream/sink.h"
 
 struct pipeline_settings {
 	struct binary_settings binaries; // `live` is taken from the source.
 	bool file_order; // Leave the records as they come, as `report -D` shows them.
+	enum frame_choice frames;
 	size_t max_frames; // As by --max-stack: callers beyond it are left out, unless it is 0.
 	// Called now and then with the source's progress. May be NULL.
 	void (*progress)(void *context, double fraction);
@@ -29,5 +30,6 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink);
 
 struct recording *pipeline_recording(const struct pipeline *pipeline);
 struct binary_set *pipeline_binaries(const struct pipeline *pipeline);
+const struct function_table *pipeline_functions(const struct pipeline *pipeline);
 // For a sink that runs for long and keeps no binary; only from its `round`.
 void pipeline_collect_generated(struct pipeline *pipeline, forget_fn *forget, void *context);

@@ -9,6 +9,7 @@ struct machine;
 // ends the run.
 struct sink {
 	bool wants_stacks; // Otherwise only leaves are placed, and nothing is unwound.
+	bool wants_native_frames; // Whatever --frames says. A language's are still in the fields.
 	bool ignores_names; // So none are loaded ahead.
 	bool done; // The sink sets this to end the run early.
 	struct error *(*sample)(struct sink *sink, const struct sample *sample);

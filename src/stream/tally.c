@@ -38,6 +38,7 @@ void tally_sample(struct tally *tally, const struct sample *sample)
 	if (sample->repeats_record)
 		return;
 	health->samples++;
+	health->language_ends[sample->fields->stack.language_end]++;
 	const struct stack *stack = &sample->stack;
 	if (stack->end != STACK_WHOLE ||
 	    (stack->depth && stack->frames[stack->depth - 1].cpumode == PERF_RECORD_MISC_USER))

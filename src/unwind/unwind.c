@@ -241,6 +241,39 @@ static bool step_by_guess(struct stack_walk *walk, struct rule rule)
 	return state_fail(state, copy_ended ? state->failure : STACK_CUT_NO_RULE);
 }
 
+static enum step_result step_by_runtime(struct stack_walk *walk, size_t index)
+{
+	const struct architecture *arch = walk->arch;
+	struct registers *registers = &walk->state.registers;
+	struct frame_step step = {
+		.index = index,
+		.is_generated = !walk->site.region.table,
+		.interrupted = walk->interrupted,
+		.state = &walk->state,
+		.pc = walk->site.address,
+		.sp = registers->values[arch->sp],
+		.fp = registers_have(registers, arch->fp) ? registers->values[arch->fp] : 0,
+	};
+	walk->state.failure = STACK_CUT_NO_RULE;
+	enum step_result result = walk->site.map->step(walk->site.map, &step);
+	if (result == STEP_ROOT)
+		walk->state.failure = STACK_WHOLE;
+	if (result != STEP_TAKEN)
+		return result;
+	registers->known = 0;
+	registers_set(registers, arch->pc, step.pc);
+	registers_set(registers, arch->sp, step.sp);
+	registers_set(registers, arch->fp, step.fp);
+	walk->interrupted = walk->sp_is_estimate = false;
+	return STEP_TAKEN;
+}
+
+static inline bool has_no_rules(const struct frame_site *site, const struct rule *rule)
+{
+	return site->region.table ? rule->inferred || rule->kind == RULE_FRAME_POINTER :
+				    !site->region.file_missing;
+}
+
 static inline bool step(struct stack_walk *walk, const struct rule *rule)
 {
 	if (rule->kind == RULE_OFFSETS && !rule->inferred) {
@@ -346,7 +379,10 @@ static enum stack_end run_walk(struct stack_walk *walk, struct native_frames *fr
 		frames->addresses[frames->count++] = site->address - !exact;
 		if (!rule)
 			return STACK_CUT_NO_BINARY;
-		if (!step(walk, rule))
+		enum step_result result = site->map->step && has_no_rules(site, rule) ?
+						  step_by_runtime(walk, frames->count - 1) :
+						  STEP_DECLINED;
+		if (result == STEP_DECLINED ? !step(walk, rule) : result != STEP_TAKEN)
 			return walk->state.failure;
 		walk->callee = site->region.table;
 	}

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "runtime/walker_abi.h"
+
 enum {
 	COPY_PAGE = 4096,
 	MAX_ENTRY = 8 << 20,
@@ -21,11 +23,11 @@ enum {
 #ifdef __x86_64__
 #define ENTRY_REGISTER_MASK 0xff0fffULL
 enum { ENTRY_REGISTERS = 20, REGISTER_IP = 8, REGISTER_SP = 7, REGISTER_LINK = 0 /* None. */ };
-enum { REGISTER_ARG0 = 5, REGISTER_ARG1 = 4 };
+enum { REGISTER_FP = 6, REGISTER_ARG0 = 5, REGISTER_ARG1 = 4 };
 #else
 #define ENTRY_REGISTER_MASK 0x1ffffffffULL
 enum { ENTRY_REGISTERS = 33, REGISTER_IP = 32, REGISTER_SP = 31, REGISTER_LINK = 30 };
-enum { REGISTER_ARG0 = 0, REGISTER_ARG1 = 1 };
+enum { REGISTER_FP = 29, REGISTER_ARG0 = 0, REGISTER_ARG1 = 1 };
 #endif
 
 // Fixed before loading, so that the verifier drops the code that is not needed.
@@ -42,7 +44,7 @@ struct program_settings {
 // A perf event's BPF cookie is its id, with this bit if it is a hardware counter.
 #define COOKIE_IS_COUNTER (1ULL << 63)
 
-enum visit { VISIT_ALL, VISIT_THREAD, VISIT_PROCESS, VISIT_FROM_EXEC, VISIT_SETTLE };
+enum visit { VISIT_ALL, VISIT_THREAD, VISIT_PROCESS, VISIT_FROM_EXEC, VISIT_SETTLE, VISIT_WALKERS };
 
 // Changes while the programs run.
 struct control {
@@ -50,6 +52,7 @@ struct control {
 	uint64_t recorder_namespace;
 	uint32_t recorder_level; // Of that pid namespace.
 	int32_t recorder_tgid; // In the root namespace.
+	bool has_walkers;
 
 	// The arguments and the results of a pass over all tasks.
 	uint32_t visit;
@@ -68,6 +71,27 @@ struct wait {
 
 enum budget { BUDGET_SAMPLES, BUDGET_WAITS, BUDGET_COUNT };
 
+enum entry_kind {
+	ENTRY_PADDING,
+	ENTRY_SAMPLE,
+	ENTRY_WAIT,
+	ENTRY_WAKER,
+	ENTRY_COMMAND_LINE,
+	ENTRY_WALK
+};
+
+// A process whose language's frames a walker finds.
+struct walked_process {
+	uint32_t walker;
+	struct walker_config config;
+};
+
+// Says which entry a walk is for.
+struct walk_request {
+	uint64_t key; // The entry's `walk_key`.
+	int32_t tid; // Its thread; for a waker, the sleeper's, negated.
+};
+
 // A ring in the arena, and the state of its CPU. Positions only grow.
 struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): see `tail`.
 	uint64_t head;
@@ -78,6 +102,7 @@ struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): see `tail`.
 	uint64_t paid_until_ns[BUDGET_COUNT];
 	uint64_t recent_copies; // See interrupt_allows.
 	uint64_t thinned;
+	struct walk_request walk_requests[ENTRY_WAKER + 1]; // By the kind of entry.
 
 	// The reader's, on a cache line of their own. It is woken for each `wake_size` bytes (a
 	// power of two) that are written from `wake_origin` on.
@@ -85,7 +110,6 @@ struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): see `tail`.
 	uint64_t wake_origin, wake_size;
 };
 
-enum entry_kind { ENTRY_PADDING, ENTRY_SAMPLE, ENTRY_WAIT, ENTRY_WAKER, ENTRY_COMMAND_LINE };
 enum entry_copy {
 	COPY_NONE, // The task has no user side.
 	COPY_WHOLE,
@@ -112,6 +136,7 @@ struct entry {
 	uint32_t cpu;
 	uint16_t kernel_room, kernel_frames; // The first word is left for a context mark.
 	uint64_t cgroup;
+	uint64_t walk_key; // Its time; in a sweep, that since when the thread has not run.
 	int64_t syscall; // The one that the task is in, or -1.
 	union {
 		struct {
@@ -119,6 +144,7 @@ struct entry {
 			bool exact_ip;
 		} sample;
 		struct wait wait;
+		struct walk_request walk; // A struct walker_report follows the entry.
 		struct {
 			int32_t sleeper_tid;
 			bool is_target;

@@ -5,12 +5,68 @@
 _Static_assert((int)COPY_PAGE == (int)STACK_PAGE, "the bitmap of holes is passed on as it is");
 _Static_assert((int)ENTRY_SEGMENTS <= (int)MAX_STACK_SEGMENTS, "every segment is passed on");
 
-// A copy of a waker's entry. Holding the record instead would pin its whole chunk for as long as
-// the woken thread has no CPU, and for good if that thread's entry is lost.
-struct waker {
+enum { MAX_KEPT_WALKS = 1 << 16 }; // Those whose entry was lost would pile up.
+
+// A copy of a waker's entry, or of a walk's. Holding the record instead would pin its whole chunk
+// for as long as the woken thread has no CPU, and for good if that thread's entry is lost.
+struct kept_entry {
 	struct chunk chunk;
+	struct kept_entry *next; // Is freed with it.
 	struct entry entry; // The rest of it follows.
 };
+
+static void free_kept(struct kept_entry *kept)
+{
+	for (struct kept_entry *next; kept; kept = next) {
+		next = kept->next;
+		free(kept);
+	}
+}
+
+static void recycle_kept(struct chunk *chunk)
+{
+	free_kept(CONTAINER_OF(chunk, struct kept_entry, chunk));
+}
+
+static void free_all_kept(struct id_map *map)
+{
+	id_map_for_each(slot, map)
+		free_kept(slot->pointer);
+	id_map_deinit(map);
+}
+
+static struct kept_entry *keep(struct id_map *map, int32_t tid, const struct entry *entry)
+{
+	struct id_entry *slot = id_map_put(map, (uint32_t)tid);
+	free_kept(slot->pointer);
+	struct kept_entry *kept = slot->pointer =
+		memory_resize(NULL, 1, offsetof(struct kept_entry, entry) + entry->size);
+	kept->chunk = (struct chunk){ .holders = 1, .recycle = recycle_kept };
+	kept->next = NULL;
+	memcpy((uint8_t *)kept + offsetof(struct kept_entry, entry), entry, entry->size);
+	return kept;
+}
+
+// The walk of the language's frames that belongs to an entry, or NULL. The caller owns it.
+static struct kept_entry *take_walk(struct decoder *decoder, int32_t tid, const struct entry *entry)
+{
+	struct kept_entry *walk = id_map_get(&decoder->walks, (uint32_t)tid);
+	if (!walk || walk->entry.walk.key != entry->walk_key)
+		return NULL;
+	id_map_remove(&decoder->walks, (uint32_t)tid);
+	return walk;
+}
+
+static const struct walker_report *report_of(const struct kept_entry *walk)
+{
+	return walk ? (const struct walker_report *)(&walk->entry + 1) : NULL;
+}
+
+static void release_in_use(struct decoder *decoder)
+{
+	if (decoder->in_use)
+		chunk_drop(&TAKE(decoder->in_use)->chunk);
+}
 
 void tracer_parse(const void *bytes, struct chunk *chunk, struct record *out)
 {
@@ -24,11 +80,10 @@ void tracer_parse(const void *bytes, struct chunk *chunk, struct record *out)
 
 void decoder_deinit(struct decoder *decoder)
 {
-	id_map_for_each(waker, &decoder->wakers)
-		free(waker->pointer);
-	id_map_deinit(&decoder->wakers);
+	free_all_kept(&decoder->wakers);
+	free_all_kept(&decoder->walks);
 	id_map_deinit(&decoder->clues);
-	chunk_drop(decoder->last_waker);
+	release_in_use(decoder);
 }
 
 static uint64_t *kernel_frames(struct entry *entry)
@@ -132,6 +187,9 @@ static void decode_common(struct decoder *decoder, struct entry *entry, struct s
 		.cgroup = entry->cgroup,
 	};
 	decode_stacks(decoder, entry, &out->stack);
+	decoder->in_use = take_walk(decoder, entry->tid, entry);
+	out->stack.walker_report = report_of(decoder->in_use);
+	out->wait.waker_chunk = decoder->in_use ? &decoder->in_use->chunk : NULL;
 }
 
 static void decode_sample(struct decoder *decoder, struct entry *entry, struct sample_fields *out)
@@ -145,29 +203,14 @@ static void decode_sample(struct decoder *decoder, struct entry *entry, struct s
 	out->period = entry->sample.period;
 }
 
-static void free_waker(struct chunk *chunk)
-{
-	free(CONTAINER_OF(chunk, struct waker, chunk));
-}
-
-static void keep_waker(struct decoder *decoder, const struct entry *entry)
-{
-	struct id_entry *slot = id_map_put(&decoder->wakers, (uint32_t)entry->waker.sleeper_tid);
-	struct waker *waker =
-		memory_resize(slot->pointer, 1, offsetof(struct waker, entry) + entry->size);
-	waker->chunk = (struct chunk){ .holders = 1, .recycle = free_waker };
-	memcpy((uint8_t *)waker + offsetof(struct waker, entry), entry, entry->size);
-	slot->pointer = waker;
-}
-
 // The entry of what ended this wait, or NULL. It lasts until the next record.
 static struct entry *take_waker(struct decoder *decoder, const struct entry *wait)
 {
-	struct waker *waker = id_map_get(&decoder->wakers, (uint32_t)wait->tid);
+	struct kept_entry *waker = id_map_get(&decoder->wakers, (uint32_t)wait->tid);
 	if (!waker || waker->entry.time_ns != wait->wait.woken_ns)
 		return NULL;
 	id_map_remove(&decoder->wakers, (uint32_t)wait->tid);
-	decoder->last_waker = &waker->chunk;
+	*(decoder->in_use ? &decoder->in_use->next : &decoder->in_use) = waker;
 	return &waker->entry;
 }
 
@@ -185,7 +228,9 @@ static void decode_waker(struct decoder *decoder, struct entry *waker, unsigned 
 		return;
 	}
 	decode_stacks(decoder, waker, &out->waker_stack);
-	out->waker_chunk = decoder->last_waker;
+	out->waker_stack.walker_report =
+		report_of(CONTAINER_OF(waker, struct kept_entry, entry)->next);
+	out->waker_chunk = &decoder->in_use->chunk;
 }
 
 static void decode_wait(struct decoder *decoder, struct entry *entry, struct sample_fields *out)
@@ -230,7 +275,7 @@ static void decode_command_line(struct entry *entry, struct side_record *out)
 
 void decoder_decode(struct decoder *decoder, const struct record *record, struct traced *out)
 {
-	chunk_drop(TAKE(decoder->last_waker));
+	release_in_use(decoder);
 	// The bytes are the recorder's until their chunk is dropped, and are finished in place.
 	struct entry *entry = (struct entry *)record->body;
 	switch (entry->kind) {
@@ -246,8 +291,15 @@ void decoder_decode(struct decoder *decoder, const struct record *record, struct
 		out->kind = TRACED_COMMAND_LINE;
 		decode_command_line(entry, &out->side);
 		break;
+	case ENTRY_WALK:
+		out->kind = TRACED_NOTHING;
+		if (decoder->walks.count > MAX_KEPT_WALKS)
+			free_all_kept(&decoder->walks);
+		keep(&decoder->walks, entry->walk.tid, entry);
+		break;
 	default:
 		out->kind = TRACED_NOTHING;
-		keep_waker(decoder, entry);
+		keep(&decoder->wakers, entry->waker.sleeper_tid, entry)->next =
+			take_walk(decoder, -entry->waker.sleeper_tid, entry);
 	}
 }

@@ -12,7 +12,8 @@ struct decoder {
 	bool kernel_stacks;
 	struct id_map clues; // By kernel address.
 	struct id_map wakers; // By the id of the thread that they woke, until it resumes.
-	struct chunk *last_waker;
+	struct id_map walks; // By the tid of their request, until the entry that they are for.
+	struct kept_entry *in_use; // What the last record points into.
 };
 
 void decoder_deinit(struct decoder *decoder);

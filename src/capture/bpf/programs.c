@@ -18,6 +18,11 @@ static int keep_log(enum libbpf_print_level level, const char *format, va_list a
 	return 0;
 }
 
+void programs_log_to(struct buffer *log)
+{
+	libbpf_log = log;
+}
+
 static struct error *explain_refusal(int errnum)
 {
 	if (errnum == EPERM)

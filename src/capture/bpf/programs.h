@@ -12,6 +12,8 @@ struct error *programs_load(const struct tracer_settings *settings,
 			    const struct ring_layout *layout, struct dwell_bpf **out);
 // Call it once the rings are ready to be written.
 struct error *programs_attach(struct dwell_bpf *bpf, const struct tracer_settings *settings);
+// Where this thread puts what libbpf says about other objects; NULL for nowhere.
+void programs_log_to(struct buffer *log);
 
 // Whether the settings let the target's CPU time be counted.
 static inline bool counts_cpu_time(const struct tracer_settings *settings)

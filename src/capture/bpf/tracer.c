@@ -6,6 +6,7 @@
 #include "capture/bpf/decoder.h"
 #include "capture/bpf/programs.h"
 #include "capture/bpf/rings.h"
+#include "capture/bpf/walkers.h"
 
 // A process that starts threads without pause always has new ones, but by then they inherit.
 enum { MAX_MARK_PASSES = 8 };
@@ -16,8 +17,10 @@ struct tracer {
 	const struct bpf_program *sample_program;
 	struct rings rings;
 	struct decoder decoder;
+	struct walkers walkers;
 	VECTOR(int) event_links;
 	int sweep_fd; // An iterator that stopped for lack of room, or -1.
+	unsigned sweep_phase; // The index of a walker, whose sweeps come first; or MAX_WALKERS.
 };
 
 // Runs an iterator, which prints nothing. Returns 0 at its end, or an errno value.
@@ -76,7 +79,7 @@ struct error *tracer_create(const struct tracer_settings *settings, struct trace
 		err = programs_load(settings, &tracer->rings.layout, &tracer->bpf);
 	if (err)
 		return err;
-	struct dwell_bpf *bpf = tracer->bpf;
+	struct dwell_bpf *bpf = tracer->walkers.tracer = tracer->bpf;
 	tracer->sample_program =
 		settings->stacks ? bpf->progs.take_sample : bpf->progs.filter_sample;
 	tracer->decoder.name_kernel_code = name_kernel_code;
@@ -107,6 +110,7 @@ void tracer_destroy(struct tracer *tracer)
 	vector_deinit(&tracer->event_links);
 	fd_release(&tracer->sweep_fd);
 	decoder_deinit(&tracer->decoder);
+	walkers_deinit(&tracer->walkers);
 	dwell_bpf__destroy(tracer->bpf);
 	rings_deinit(&tracer->rings);
 	free(tracer);
@@ -154,12 +158,11 @@ void tracer_pause(struct tracer *tracer)
 	__atomic_store_n(&tracer->bpf->bss->control.enabled_ns, 0, __ATOMIC_RELEASE);
 }
 
-bool tracer_sweep(struct tracer *tracer)
+// Returns false if it stopped for lack of room.
+static bool run_sweep(struct tracer *tracer, const struct bpf_link *link)
 {
-	if (!tracer->has_waits)
-		return true;
 	if (tracer->sweep_fd < 0)
-		tracer->sweep_fd = bpf_iter_create(bpf_link__fd(tracer->bpf->links.sweep));
+		tracer->sweep_fd = bpf_iter_create(bpf_link__fd(link));
 	if (tracer->sweep_fd < 0) {
 		__atomic_fetch_add(&tracer->bpf->bss->control.lost_samples, 1, __ATOMIC_RELAXED);
 		return true;
@@ -168,6 +171,27 @@ bool tracer_sweep(struct tracer *tracer)
 		return false;
 	close(fd_take(&tracer->sweep_fd));
 	return true;
+}
+
+bool tracer_sweep(struct tracer *tracer)
+{
+	if (tracer->has_waits && tracer->sweep_fd < 0 && tracer->bpf->bss->control.has_walkers)
+		error_destroy(visit_tasks(tracer, VISIT_WALKERS, 0));
+	for (; tracer->has_waits && tracer->sweep_phase <= MAX_WALKERS; tracer->sweep_phase++) {
+		unsigned phase = tracer->sweep_phase;
+		const struct bpf_link *link = phase < MAX_WALKERS ?
+						      tracer->walkers.each[phase].sweep :
+						      tracer->bpf->links.sweep;
+		if (link && !run_sweep(tracer, link))
+			return false;
+	}
+	tracer->sweep_phase = 0;
+	return true;
+}
+
+struct walkers *tracer_walkers(struct tracer *tracer)
+{
+	return &tracer->walkers;
 }
 
 struct tracer_counts tracer_count(struct tracer *tracer)

@@ -62,6 +62,8 @@ enum tracer_mark {
 // Fails with ESRCH if there is no such task. Other scopes than TRACE_MARKED need no marks.
 struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t id);
 
+struct walkers *tracer_walkers(struct tracer *tracer); // For the thread that drives the pipeline.
+
 // Starts a tracer that is paused. Waits count from `now_ns`.
 void tracer_resume(struct tracer *tracer, uint64_t now_ns);
 void tracer_pause(struct tracer *tracer); // Sweep first, or open waits are lost.

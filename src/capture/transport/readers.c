@@ -204,6 +204,11 @@ struct error *readers_start(const struct reader_settings *settings, struct reade
 	return err;
 }
 
+void readers_hurry(struct readers *readers, int interval_ms)
+{
+	readers->settings.interval_ms = interval_ms;
+}
+
 void readers_stop(struct readers *readers)
 {
 	eventfd_write(readers->stop_fd, 1);

@@ -10,13 +10,14 @@ struct reader_settings {
 	struct transport *transport;
 	struct queue *queue; // The readers take its first lanes.
 	const struct recording *recording; // For the layout of samples.
-	int interval_ms; // The longest time between two drains.
+	_Atomic int interval_ms; // The longest time between two drains.
 };
 
 struct readers;
 
 unsigned readers_needed(size_t cpu_count);
 struct error *readers_start(const struct reader_settings *settings, struct readers **out);
+void readers_hurry(struct readers *readers, int interval_ms); // From their next drain on.
 // Drains the rings a last time, and ends the threads.
 void readers_stop(struct readers *readers);
 void readers_destroy(struct readers *readers); // Stops them first. Accepts NULL.

@@ -50,6 +50,7 @@ static const struct option_spec options[] = {
 	{ 0, "symbols", ARG_NAMES, ARG(filter.symbols), "Only samples in these functions" },
 	{ 0, "force", ARG_FLAG, ARG(recorder.pipeline.binaries.force),
 	  "Read perf maps that belong to another user" },
+	{ .kind = ARG_TABLE, .offset = ARG(recorder.pipeline.frames), .table = frame_options },
 	{ 0, "max-stack", ARG_U64, ARG(recorder.pipeline.max_frames),
 	  "Leave out callers beyond this depth" },
 	{ 'w', "column-widths", ARG_IGNORED, 0, "Columns fit themselves to the screen", "WIDTHS" },

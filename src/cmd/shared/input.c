@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "cmd/shared/guest_options.h"
 #include "format/file/reader.h"
 #include "view/health_text.h"
@@ -29,7 +30,31 @@ const struct option_spec symbol_options[] = {
 	{ 0 },
 };
 
+static struct error *parse_frames(void *field, const char *value)
+{
+	static const char *const names[] = {
+		[FRAMES_ALL] = "all", [FRAMES_NATIVE] = "native", [FRAMES_OWN] = "own"
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (text_equal(value, names[i])) {
+			*(enum frame_choice *)field = i;
+			return NULL;
+		}
+	}
+	return error_hint(error_create(0, "'%s' is not a choice of frames", value),
+			  "use all, native or own");
+}
+
+const struct option_spec frame_options[] = {
+	{ 0, "frames", ARG_CUSTOM, 0,
+	  "Show a language's frames among the native ones (all, the default), only the native ones "
+	  "(native), or only the program's own functions (own)",
+	  "WHICH", .parse = parse_frames },
+	{ 0 },
+};
+
 const struct option_spec input_name_options[] = {
+	{ .kind = ARG_TABLE, .offset = ARG(pipeline.frames), .table = frame_options },
 	{ 0, "symfs", ARG_PATH, ARG(pipeline.binaries.symfs), "Look for binaries under this folder",
 	  "DIR" },
 	{ .kind = ARG_TABLE, .offset = ARG(pipeline.binaries), .table = symbol_options },

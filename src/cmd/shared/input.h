@@ -21,6 +21,7 @@ extern const struct option_spec input_name_options[]; // --symfs, --kallsyms, --
 extern const struct option_spec input_filter_options[]; // --comms, --dsos, --pid, --time, ...
 // The part of input_name_options that suits a live capture, at the offset of its binary_settings.
 extern const struct option_spec symbol_options[];
+extern const struct option_spec frame_options[]; // At the offset of an enum frame_choice.
 
 struct header_args {
 	bool shown, alone, extended;

@@ -97,7 +97,8 @@ static struct error *apply_extras(struct reader *reader, const struct record *ca
 			return err;
 		extra.chunk = carrier->chunk;
 		extra.file_offset = carrier->file_offset;
-		if (extra.type == RECORD_COMMAND_LINE || extra.type == RECORD_SYMBOLS)
+		if (extra.type == RECORD_COMMAND_LINE || extra.type == RECORD_SYMBOLS ||
+		    extra.type == RECORD_FUNCTION)
 			enqueue(reader, &extra);
 		else if (extra.type == RECORD_HEADER_FEATURE)
 			err = apply_section(reader, &extra);

@@ -53,6 +53,8 @@ const char *record_type_name(uint32_t type)
 		return "COMMAND_LINE";
 	if (type == RECORD_SYMBOLS)
 		return "SYMBOLS";
+	if (type == RECORD_FUNCTION)
+		return "FUNCTION";
 	return type < ARRAY_SIZE(names) ? names[type] : NULL;
 }
 

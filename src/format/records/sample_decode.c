@@ -208,6 +208,24 @@ static bool decode_perf_wait(struct cursor raw, struct sample_fields *out)
 	return !raw.failed;
 }
 
+static void decode_language(struct cursor bytes, uint16_t end, struct raw_stack *out)
+{
+	out->language_end = end < LANGUAGE_END_COUNT ? end : LANGUAGE_UNREADABLE;
+	out->language_frames = cursor_words(&bytes, bytes.left / sizeof(uint64_t));
+}
+
+static void decode_trailers(struct cursor *body, struct sample_fields *out)
+{
+	while (body->left && !body->failed) {
+		uint16_t tag = cursor_u16(body), detail = cursor_u16(body);
+		struct cursor bytes = cursor_split(body, cursor_u32(body));
+		if (tag == TRAILER_LANGUAGE)
+			decode_language(bytes, detail, &out->stack);
+		else if (tag == TRAILER_WAKER_LANGUAGE)
+			decode_language(bytes, detail, &out->wait.waker_stack);
+	}
+}
+
 static bool decode_additions(const struct recording *recording, const struct record *record,
 			     struct sample_fields *out)
 {
@@ -237,6 +255,8 @@ struct error *sample_fields_decode(const struct recording *recording, const stru
 	decode_scalars(&body, attr, out);
 	decode_arrays(&body, attr, out);
 	decode_tail(&body, attr, out);
+	if (recording->dwell_version)
+		decode_trailers(&body, out);
 	if (body.failed || !decode_additions(recording, record, out))
 		return error_create(0, "sample at %#" PRIx64 ": its fields run past its end",
 				    record->file_offset);

@@ -151,6 +151,16 @@ static void put_tail(struct buffer *out, const struct event_desc *event,
 		put_padded(out, fields->aux, fields->aux_size);
 }
 
+static void put_language(struct buffer *out, enum trailer_tag tag, const struct raw_stack *stack)
+{
+	if (stack->language_end == LANGUAGE_NONE)
+		return;
+	buffer_put_u16(out, tag);
+	buffer_put_u16(out, stack->language_end);
+	buffer_put_u32(out, 8 * stack->language_frames.count);
+	put_words(out, &stack->language_frames);
+}
+
 bool sample_fields_encode(const struct event_desc *event, const struct sample_fields *fields,
 			  struct buffer *out)
 {
@@ -161,5 +171,7 @@ bool sample_fields_encode(const struct event_desc *event, const struct sample_fi
 	put_scalars(out, event->attr.sample_type, fields);
 	put_arrays(out, &event->attr, fields);
 	put_tail(out, event, fields);
+	put_language(out, TRAILER_LANGUAGE, &fields->stack);
+	put_language(out, TRAILER_WAKER_LANGUAGE, &fields->wait.waker_stack);
 	return record_end(out, start);
 }

@@ -39,6 +39,9 @@ struct raw_stack {
 	// With a copy: what to report if the walk needs bytes beyond it. Without one: how the user
 	// part of `callchain` ended.
 	enum stack_end end;
+	enum language_end language_end;
+	struct word_array language_frames; // See language_frame_pack; in the order of native_index.
+	const struct walker_report *walker_report; // From a BPF walker, or NULL.
 };
 
 // The details of an offcpu-time sample. Its time is the wait's end, and its period the length.
@@ -51,7 +54,9 @@ struct wait_fields {
 	int32_t waker_pid, waker_tid;
 	char waker_comm[COMM_SIZE];
 	struct raw_stack waker_stack;
-	struct chunk *waker_chunk; // Holds the waker's stack, if the record's own chunk does not.
+	// Holds what the record's own chunk does not: the waker's stack, and in any sample the
+	// walkers' reports.
+	struct chunk *waker_chunk;
 };
 
 // PERF_SAMPLE_READ.
@@ -108,7 +113,8 @@ struct error *sample_fields_decode(const struct recording *recording, const stru
 				   struct sample_fields *out);
 
 // Appends a whole SAMPLE record in the event's layout. How the stack ended goes in spare bits of
-// the header; wait details go in the AUX field of a wait event, if it has PERF_SAMPLE_AUX. Returns
-// false, and appends nothing, if the record would pass the format's 64 KB.
+// the header; wait details go in the AUX field of a wait event, if it has PERF_SAMPLE_AUX; a
+// language's frames follow the last field. Returns false, and appends nothing, if the record would
+// pass the format's 64 KB.
 bool sample_fields_encode(const struct event_desc *event, const struct sample_fields *fields,
 			  struct buffer *out);

@@ -42,10 +42,9 @@ INLINE uint64_t tls_pointer(struct task_struct *task)
 	return task->thread.fsbase;
 }
 
-INLINE void put_registers(struct entry *entry, struct task_struct *task)
+INLINE void read_registers(uint64_t *out, struct task_struct *task)
 {
 	const volatile struct user_registers *saved = saved_registers(task);
-	uint64_t *out = entry->regs;
 	uint16_t cs = *(const volatile uint16_t *)&saved->cs;
 	*out++ = saved->ax, *out++ = saved->bx, *out++ = saved->cx, *out++ = saved->dx;
 	*out++ = saved->si, *out++ = saved->di, *out++ = saved->bp, *out++ = saved->sp;
@@ -53,6 +52,13 @@ INLINE void put_registers(struct entry *entry, struct task_struct *task)
 	*out++ = cs, *out++ = *(const volatile uint16_t *)&saved->ss;
 	*out++ = saved->r8, *out++ = saved->r9, *out++ = saved->r10, *out++ = saved->r11;
 	*out++ = saved->r12, *out++ = saved->r13, *out++ = saved->r14, *out++ = saved->r15;
+}
+
+INLINE void put_registers(struct entry *entry, struct task_struct *task)
+{
+	const volatile struct user_registers *saved = saved_registers(task);
+	uint16_t cs = *(const volatile uint16_t *)&saved->cs;
+	read_registers(entry->regs, task);
 	entry->is_32_bit = cs == USER_CODE_32;
 	entry->syscall = cs == USER_CODE_32 ? -1 : (int32_t)saved->orig_ax;
 }
@@ -83,11 +89,16 @@ INLINE uint64_t tls_pointer(struct task_struct *task)
 	return task->thread.uw.tp_value;
 }
 
+INLINE void read_registers(uint64_t *out, struct task_struct *task)
+{
+	bpf_probe_read_kernel(out, ENTRY_REGISTERS * sizeof *out, saved_registers(task));
+}
+
 INLINE void put_registers(struct entry *entry, struct task_struct *task)
 {
 	const struct user_registers *saved = saved_registers(task);
 	uint64_t pstate = 0;
-	bpf_probe_read_kernel(entry->regs, sizeof entry->regs, saved);
+	read_registers(entry->regs, task);
 	bpf_probe_read_kernel(&pstate, sizeof pstate, &saved->pstate);
 	entry->is_32_bit = pstate & PSTATE_32_BIT;
 	entry->syscall = entry->is_32_bit ? -1 : BPF_CORE_READ((struct pt_regs *)saved, syscallno);

@@ -3,6 +3,7 @@
 
 #include "extent.h"
 #include "return_probes.h"
+#include "walker_calls.h"
 
 enum { KERNEL_ROOM = 1 + MAX_KERNEL_FRAMES, KERNEL_STACK_SIZE = 8 * MAX_KERNEL_FRAMES };
 
@@ -101,7 +102,7 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 	entry->size = draft_size(draft);
 	entry->kind = draft->kind;
 	entry->copy = draft->plan.copy;
-	entry->time_ns = draft->time_ns;
+	entry->time_ns = entry->walk_key = draft->time_ns;
 	entry->cpu = bpf_get_smp_processor_id();
 	entry->cgroup = settings.cgroup_ids ? cgroup_id(perf_cgroup(subject.task)) : 0;
 	entry->kernel_room = draft->kernel_room;

@@ -27,6 +27,10 @@ int visit_task(struct task_iteration *context)
 		settle_cpu_time(task);
 		return 0;
 	}
+	if (control.visit == VISIT_WALKERS) {
+		copy_walker(task, task);
+		return 0;
+	}
 	if (control.visit != VISIT_ALL &&
 	    control.visit_id != (control.visit == VISIT_THREAD ? visible_id(task) :
 								 visible_id(task->group_leader)))
@@ -52,6 +56,8 @@ int on_fork(uint64_t *arguments)
 	struct thread *thread = thread_adopt(task, parent && parent->before_exec);
 	if (!thread)
 		return 0;
+	if (parent_task->tgid != task->tgid)
+		copy_walker(parent_task, task);
 	thread->asleep = false;
 	thread->cpu = bpf_get_smp_processor_id();
 	uint64_t sp = user_stack_pointer(task);
@@ -87,6 +93,7 @@ int on_exec(uint64_t *arguments)
 	if (thread->before_exec)
 		thread->runtime_ns = task->se.sum_exec_runtime;
 	thread->before_exec = false;
+	forget_walker(task);
 	thread->first_sp = 0;
 	thread->stack = (struct stack_extent){ 0 };
 	thread_identify(thread, task); // Any thread that calls exec becomes the main one.

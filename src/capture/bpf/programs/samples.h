@@ -3,6 +3,8 @@
 
 #include "entries.h"
 
+struct walker_programs sample_walkers SEC(".maps");
+
 SEC("perf_event")
 int filter_sample(struct sample_context *context)
 {
@@ -40,6 +42,7 @@ int take_sample(struct sample_context *context)
 		count_unwritten(&draft, cpu);
 		return 0;
 	}
+	int32_t tid = entry->tid;
 	entry->in_user = in_user;
 	entry->sample.id = cookie & ~COOKIE_IS_COUNTER;
 	entry->sample.exact_ip = ip_is_exact(context);
@@ -47,5 +50,6 @@ int take_sample(struct sample_context *context)
 	entry->sample.addr = context->addr;
 	entry->sample.period = period;
 	ring_commit_and_wake(context, entry, &draft.slot);
+	call_walker(context, &sample_walkers, ENTRY_SAMPLE, (struct walk_request){ now_ns, tid });
 	return 0;
 }

@@ -13,6 +13,9 @@ enum {
 	MAX_THINNED_WAIT_NS = 20 * 1000 * 1000,
 };
 
+struct walker_programs waker_walkers SEC(".maps");
+struct walker_programs wait_walkers SEC(".maps");
+
 // How much of the phase since `since_ns` lies within the recording.
 INLINE uint64_t recorded_length(uint64_t since_ns, uint64_t now_ns)
 {
@@ -67,6 +70,9 @@ INLINE void report_waker(void *context, const struct thread *sleeper, uint64_t n
 	entry->waker.is_target = inside;
 	bpf_get_current_comm(entry->waker.comm, sizeof entry->waker.comm);
 	ring_commit_and_wake(context, entry, &draft.slot);
+	if (inside)
+		call_walker(context, &waker_walkers, ENTRY_WAKER,
+			    (struct walk_request){ now_ns, -sleeper->tid });
 }
 
 // Ends the first phase, and tells whether it is to be reported.
@@ -174,6 +180,8 @@ INLINE void report_wait(void *context, struct ring *cpu, struct thread *thread,
 	entry->wait.summed |= carried_ns != 0;
 	entry->wait.for_io = waits_for_io(bpf_get_current_task_btf());
 	ring_commit_and_wake(context, entry, &draft.slot);
+	call_walker(context, &wait_walkers, ENTRY_WAIT,
+		    (struct walk_request){ now_ns, thread->tid });
 }
 
 // Runs as the task that was switched in, whose user stack is as it left it.
@@ -240,6 +248,7 @@ int sweep(struct task_iteration *context)
 	entry->kernel_frames =
 		count_frames(bpf_get_task_stack(task, kernel_frames(entry), KERNEL_STACK_SIZE, 0));
 	entry->cpu = thread->cpu;
+	entry->walk_key = since_ns;
 	entry->wait = (struct wait){ .unfinished = true, .for_io = waits_for_io(task) };
 	if (__sync_val_compare_and_swap(&thread->since_ns, since_ns, now_ns) != since_ns) {
 		entry->kind = ENTRY_PADDING; // It was woken meanwhile, and reports the wait itself.

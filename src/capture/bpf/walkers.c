@@ -1,0 +1,130 @@
+#include "capture/bpf/walkers.h"
+
+#include <bpf/bpf.h>
+#include <sys/syscall.h>
+
+#include "base/text.h"
+#include "capture/bpf/programs.h"
+
+// Defines walker_objects[], in the order of their WALKER_INDEX.
+#include "capture/bpf/walker_objects.h"
+
+_Static_assert(ARRAY_SIZE(walker_objects) <= MAX_WALKERS, "each walker has a slot");
+
+void walkers_deinit(struct walkers *walkers)
+{
+	for (size_t i = 0; i < MAX_WALKERS; i++) {
+		bpf_link__destroy(walkers->each[i].sweep);
+		bpf_object__close(walkers->each[i].object);
+	}
+}
+
+// A map that the tracer has too, its variables and settings included, is the tracer's.
+static int share_maps(struct bpf_object *object, const struct dwell_bpf *tracer)
+{
+	struct bpf_map *map;
+	bpf_object__for_each_map(map, object)
+	{
+		const struct bpf_map *shared =
+			bpf_object__find_map_by_name(tracer->obj, bpf_map__name(map));
+		int status = 0;
+		if (shared == tracer->maps.rodata)
+			status = bpf_map__set_initial_value(map, &tracer->rodata->settings,
+							    sizeof tracer->rodata->settings);
+		else if (shared)
+			status = bpf_map__reuse_fd(map, bpf_map__fd(shared));
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+// Returns 0, or a negative errno value.
+static int load(struct loaded_walker *walker, const struct dwell_bpf *tracer, uint32_t index)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = bpf_object__name(tracer->obj));
+	walker->object = bpf_object__open_mem(walker_objects[index].bytes,
+					      walker_objects[index].size, &options);
+	if (!walker->object)
+		return -errno;
+	const struct {
+		const char *name;
+		const struct bpf_program *partner; // The tracer's, whose entries it serves.
+		const struct bpf_map *slots; // Where that program finds it.
+	} programs[] = {
+		{ "walk_sample", tracer->progs.take_sample, tracer->maps.sample_walkers },
+		{ "walk_waker", tracer->progs.on_waking, tracer->maps.waker_walkers },
+		{ "walk_wait", tracer->progs.on_resume, tracer->maps.wait_walkers },
+		{ "walk_wait_probe", tracer->progs.on_resume_probe, tracer->maps.wait_walkers },
+		{ "walk_blocked", tracer->progs.sweep },
+	};
+	struct bpf_program *found[ARRAY_SIZE(programs)];
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		found[i] = bpf_object__find_program_by_name(walker->object, programs[i].name);
+		bpf_program__set_autoload(found[i], bpf_program__autoload(programs[i].partner));
+	}
+	int status = share_maps(walker->object, tracer);
+	if (!status)
+		status = bpf_object__load(walker->object);
+	for (size_t i = 0; !status && i < ARRAY_SIZE(programs); i++) {
+		int fd = bpf_program__autoload(found[i]) ? bpf_program__fd(found[i]) : -1;
+		if (fd >= 0 && programs[i].slots)
+			status = bpf_map_update_elem(bpf_map__fd(programs[i].slots), &index, &fd,
+						     BPF_ANY);
+		else if (fd >= 0 && !(walker->sweep = bpf_program__attach(found[i])))
+			status = -errno;
+	}
+	return status;
+}
+
+struct error *walkers_load(struct walkers *walkers, const char *name, uint32_t *index)
+{
+	for (*index = 0; *index < ARRAY_SIZE(walker_objects); ++*index) {
+		struct loaded_walker *walker = &walkers->each[*index];
+		if (!text_equal(walker_objects[*index].name, name))
+			continue;
+		if (!walker->object && !walker->errnum)
+			walker->errnum = -load(walker, walkers->tracer, *index);
+		if (walker->errnum)
+			return error_hint(error_create(walker->errnum,
+						       "cannot load the BPF walker for %s", name),
+					  "'dwell doctor -v' shows libbpf's log");
+		walkers->tracer->bss->control.has_walkers = true;
+		return NULL;
+	}
+	return error_create(0, "dwell was built without the walker '%s'", name);
+}
+
+struct error *walkers_check(struct walkers *walkers, struct buffer *log)
+{
+	struct error *err = NULL;
+	uint32_t index;
+	programs_log_to(log);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(walker_objects); i++)
+		err = walkers_load(walkers, walker_objects[i].name, &index);
+	programs_log_to(NULL);
+	return err;
+}
+
+struct error *walkers_start(struct walkers *walkers, const char *name, int32_t pid,
+			    const struct walker_config *config)
+{
+	struct walked_process process = { .config = *config };
+	SCOPED(fd_release) int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (pidfd < 0) // A process that is being reaped gives other errors.
+		return error_create(errno == EINVAL || errno == ENOENT ? ESRCH : errno,
+				    "cannot open process %d", pid);
+	struct error *err = walkers_load(walkers, name, &process.walker);
+	if (!err && bpf_map_update_elem(bpf_map__fd(walkers->tracer->maps.walked_processes), &pidfd,
+					&process, BPF_ANY))
+		err = error_create(errno == ENOENT ? ESRCH : errno,
+				   "cannot tell BPF about process %d", pid);
+	return err;
+}
+
+void walkers_stop(struct walkers *walkers, int32_t pid)
+{
+	SCOPED(fd_release) int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (pidfd >= 0)
+		bpf_map_delete_elem(bpf_map__fd(walkers->tracer->maps.walked_processes), &pidfd);
+}
