@@ -46,6 +46,7 @@ struct capture_settings {
 	bool no_inherit;
 
 	uint64_t rate_hz, period;
+	uint64_t default_rate_hz; // Or 0. Unlike `rate_hz`, it leaves a probe all its hits.
 	bool strict_rate; // Fail where the kernel allows less than `rate_hz`.
 	bool no_samples;
 	struct stack_settings stacks;

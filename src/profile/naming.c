@@ -136,13 +136,15 @@ static void count_unnamed_frames(const struct profile *profile)
 }
 
 // Cycles stop while a CPU idles, so a sample of a bursty program stands for less than one period of
-// the sampling frequency. The kernel's count of CPU time corrects that, if both cover the same.
+// the sampling frequency. The kernel's count of CPU time corrects that. For samples that cover
+// less than it does, it is only an upper bound.
 static double cycles_correction(const struct health *health, const struct perf_event_attr *attr)
 {
-	if (!health->capture.cpu_counted_ns || !health->cpu_sampled_ns || attr->exclude_kernel ||
-	    attr->exclude_user || health_lost_samples(health))
+	if (!health->capture.cpu_counted_ns || !health->cpu_sampled_ns)
 		return 1;
-	return (double)health->capture.cpu_counted_ns / (double)health->cpu_sampled_ns;
+	double ratio = (double)health->capture.cpu_counted_ns / (double)health->cpu_sampled_ns;
+	bool covers_less = attr->exclude_kernel || attr->exclude_user || health_lost_samples(health);
+	return covers_less ? MIN(ratio, 1.0) : ratio;
 }
 
 static double ns_per_period(const struct profile *profile, const struct event_desc *event)

@@ -66,8 +66,7 @@ static struct entry *begin(struct rig *rig, enum entry_kind kind, int32_t tid, u
 
 static const struct sample_fields *decode(struct rig *rig)
 {
-	struct record record;
-	tracer_parse(&rig->entry, NULL, &record);
+	struct record record = { .body = (const uint8_t *)&rig->entry };
 	decoder_decode(&rig->decoder, &record, &rig->out);
 	return &rig->out.fields;
 }

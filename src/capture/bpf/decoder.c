@@ -68,16 +68,6 @@ static void release_in_use(struct decoder *decoder)
 		chunk_drop(&TAKE(decoder->in_use)->chunk);
 }
 
-void tracer_parse(const void *bytes, struct chunk *chunk, struct record *out)
-{
-	const struct entry *entry = bytes;
-	*out = (struct record){ .type = RECORD_TRACER,
-				.size = entry->size,
-				.body = bytes,
-				.chunk = chunk,
-				.time_ns = entry->time_ns };
-}
-
 void decoder_deinit(struct decoder *decoder)
 {
 	free_all_kept(&decoder->wakers);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/bpf/abi.h"
-#include "capture/bpf/tracer.h"
+#include "capture/bpf/tracer_types.h"
 
 // Zero it, and set the first three members.
 struct decoder {

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "capture/bpf/ring_lease.h"
-#include "capture/bpf/tracer.h"
+#include "capture/bpf/tracer_types.h"
 
 // The arena holds a ring for each chosen CPU, and then the shared one.
 struct ring_layout {

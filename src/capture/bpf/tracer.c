@@ -217,6 +217,16 @@ void tracer_drain(struct tracer *tracer, tracer_room_fn *room, void *context)
 	rings_drain(&tracer->rings, room, context);
 }
 
+void tracer_parse(const void *bytes, struct chunk *chunk, struct record *out)
+{
+	const struct entry *entry = bytes;
+	*out = (struct record){ .type = RECORD_TRACER,
+				.size = entry->size,
+				.body = bytes,
+				.chunk = chunk,
+				.time_ns = entry->time_ns };
+}
+
 void tracer_begin_batch(struct tracer *tracer)
 {
 	rings_begin_batch(&tracer->rings);

@@ -9,37 +9,7 @@
 // All times are CLOCK_MONOTONIC, and all pids are those of the caller's namespace.
 #pragma once
 
-#include "base/buffer.h"
-#include "format/records/sample_fields.h"
-#include "format/records/side_records.h"
-
-enum tracer_scope {
-	TRACE_MARKED, // What tracer_mark names.
-	TRACE_ALL,
-	TRACE_CGROUPS, // The tasks in `cgroup_ids`, or below them.
-};
-
-struct tracer_settings {
-	enum tracer_scope scope;
-	bool inherit; // New threads and children of a marked task are marked too.
-	// Inode numbers of folders in the hierarchy that has the perf_event controller.
-	const uint64_t *cgroup_ids;
-	size_t cgroup_count;
-	const int *cpus; // Each gets a ring.
-	size_t cpu_count;
-	bool only_these_cpus; // Waits that end on any other CPU are left out.
-
-	// Samples come through the tracer's rings, with whole stacks, and the perf event gets none.
-	// Otherwise the tracer only filters, and the event's own ring gets the target's samples.
-	bool stacks;
-	bool kernel_stacks;
-	bool command_lines;
-	bool tells_cgroups; // Else the cgroup of every sample is 0.
-	bool never_thin; // Every stack is copied, whatever that costs.
-	uint64_t wait_threshold_ns; // 0 for no waits. They always come with stacks.
-
-	struct buffer *log; // Or NULL. Gets libbpf's warnings, and the verifier's log on a refusal.
-};
+#include "capture/bpf/tracer_types.h"
 
 struct tracer;
 
@@ -91,18 +61,10 @@ struct tracer_counts tracer_count(struct tracer *tracer);
 // then, and on a timeout too.
 int tracer_poll_fd(const struct tracer *tracer, int cpu);
 
-enum { TRACER_MAX_ENTRY = 8 << 20 };
-
-// Finds room, aligned to 8, for one entry of *size bytes. To keep the entry without its user stack,
-// it sets *size to `cut_size`, which is under 2 KB unless the entry has no stack to cut. To drop
-// the entry, it returns NULL.
-typedef void *tracer_room_fn(void *context, size_t *size, size_t cut_size);
 // Copies the entries of the shared ring, unless another thread is at it.
 void tracer_drain(struct tracer *tracer, tracer_room_fn *room, void *context);
 
 // For the thread that drives the pipeline.
-
-enum { RECORD_TRACER = RECORD_PRIVATE + 0x100 };
 
 // Makes a RECORD_TRACER with a time of an entry that was drained.
 void tracer_parse(const void *bytes, struct chunk *chunk, struct record *out);
@@ -112,17 +74,5 @@ void tracer_begin_batch(struct tracer *tracer);
 // The batch's next RECORD_TRACER, valid until the next call unless its chunk is held.
 bool tracer_borrow(struct tracer *tracer, struct record *out);
 
-struct traced {
-	enum {
-		TRACED_NOTHING, // A waker, which is kept for its wait.
-		TRACED_SAMPLE, // `fields.id` is what tracer_attach was given.
-		TRACED_WAIT, // `fields.id` is 0.
-		TRACED_COMMAND_LINE,
-	} kind;
-	// Pointers lead into the record. `fields.wait.waker_chunk` lasts until the next call,
-	// unless the caller holds it.
-	struct sample_fields fields;
-	struct side_record side;
-};
 // Takes the records in time order.
 void tracer_decode(struct tracer *tracer, const struct record *record, struct traced *out);

@@ -434,6 +434,15 @@ bool event_set_may_overlap(const struct event_set *set)
 	return set->may_overlap;
 }
 
+// On a hybrid machine, that is another event for each kind of core.
+static bool is_first_on_its_cpu(const struct event_set *set, const struct descriptor *descriptor)
+{
+	for (uint32_t i = 0; i < descriptor->opening; i++)
+		if (event_allows_cpu(&set->openings.items[i].event, descriptor->cpu))
+			return false;
+	return descriptor->opening < set->plan->events.count;
+}
+
 struct event_totals event_set_read(const struct event_set *set)
 {
 	struct event_totals totals = { 0 };
@@ -450,7 +459,7 @@ struct event_totals event_set_read(const struct event_set *set)
 			continue;
 		*(opening->purpose == FOR_SIDE_RECORDS ? &totals.lost_side_records :
 							 &totals.lost_samples) += reading.lost;
-		if (times_target && descriptor->opening == 0)
+		if (times_target && is_first_on_its_cpu(set, descriptor))
 			totals.cpu_ns += reading.running_ns;
 	}
 	return totals;

@@ -160,6 +160,7 @@ struct error *transport_open(struct transport *transport, const struct capture_s
 	for (size_t i = 0; !err && i < events->count; i++)
 		if (events->items[i].attr.type == PERF_TYPE_HARDWARE)
 			err = try_event(&plan->events.items[i].event, &events->items[i], notes);
+	events_join_clocks(events);
 	if (err || (err = settle_tracer(transport, events, notes)) ||
 	    (err = map_rings(transport, notes)))
 		return err;

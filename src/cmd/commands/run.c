@@ -109,8 +109,7 @@ static struct error *record(struct invocation *call, struct run_args *args, stru
 {
 	struct capture_settings *capture = &args->recorder.capture;
 	bool has_command = call->operands.count > 0;
-	if (!capture->rate_hz && !capture->period)
-		capture->rate_hz = DEFAULT_RATE_HZ;
+	capture->default_rate_hz = DEFAULT_RATE_HZ;
 	// A clock's periods are time, as those of waits are, so the two add up exactly.
 	if (!args->recorder.events.requests.count)
 		vector_push(&args->recorder.events.requests,

@@ -46,6 +46,10 @@ static struct error *prepare(struct recorder *recorder, struct recorder_args *ar
 	struct error *err = check_settings(&args->capture);
 	if (!err)
 		err = event_args_parse(&args->events, "cycles", &recorder->events);
+	// As in perf. A guest cannot be sampled precisely from its host.
+	if (!args->events.requests.count && !args->capture.with_guest)
+		vector_for_each(event, &recorder->events)
+			event_ask_highest_precision(event);
 	if (!err)
 		err = target_settle(&args->capture.target, call->operands.count, call->notes);
 	struct workload_settings command = { call->operands.words, args->command_user,

@@ -64,6 +64,38 @@ void event_rename(struct event *event, char *name)
 	event->name = name;
 }
 
+static bool is_clock_of_some_cpus(const event_vector *events, size_t i)
+{
+	const struct event *event = &events->items[i];
+	return event_counts_time(event) && event->cpus.count && event->leader == i &&
+	       !event->group_size;
+}
+
+void events_join_clocks(event_vector *events)
+{
+	for (size_t i = events->count; i-- > 1;) {
+		struct event *first = &events->items[i - 1], *second = first + 1;
+		if (!is_clock_of_some_cpus(events, i - 1) || !is_clock_of_some_cpus(events, i) ||
+		    event_allows_cpu(first, second->cpus.items[0]))
+			continue;
+		vector_for_each(cpu, &second->cpus)
+			vector_push(&first->cpus, *cpu);
+		event_deinit(second);
+		events->count--;
+		for (size_t later = i; later < events->count; later++) {
+			events->items[later] = events->items[later + 1];
+			events->items[later].leader--;
+			events->items[later].merged_into--;
+		}
+	}
+}
+
+void event_ask_highest_precision(struct event *event)
+{
+	event->most_precise = true;
+	event->attr.precise_ip = MAX_PRECISION;
+}
+
 bool event_allows_cpu(const struct event *event, uint32_t cpu)
 {
 	vector_for_each(allowed, &event->cpus)

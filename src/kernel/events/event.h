@@ -18,6 +18,8 @@ enum event_choice {
 	CHOSE_NAME = 1 << 7, // name=.
 };
 
+enum { MAX_PRECISION = 3 };
+
 // Where a count comes from. Only `stat` can use those that are not the kernel's.
 enum event_origin {
 	ORIGIN_KERNEL,
@@ -71,7 +73,12 @@ void event_copy(struct event *out, const struct event *event);
 void event_deinit(struct event *event); // Usable as a guard.
 void events_deinit(event_vector *events); // Usable as a guard.
 
+// Where the cycles of each kind of core have all fallen back to the clock, one clock is left of
+// them, for all their CPUs.
+void events_join_clocks(event_vector *events);
+
 void event_rename(struct event *event, char *name); // Takes over `name`.
+void event_ask_highest_precision(struct event *event); // As :P does.
 bool event_allows_cpu(const struct event *event, uint32_t cpu);
 // Whether it is cpu-clock or task-clock, which count nanoseconds.
 bool event_counts_time(const struct event *event);

@@ -8,8 +8,6 @@
 #include "kernel/events/generic_events.h"
 
 #define MODIFIERS "ukhGHIpPSDWe"
-enum { MAX_PRECISION = 3 };
-
 enum common_term {
 	TERM_CONFIG,
 	TERM_CONFIG1,
