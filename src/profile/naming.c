@@ -143,7 +143,8 @@ static double cycles_correction(const struct health *health, const struct perf_e
 	if (!health->capture.cpu_counted_ns || !health->cpu_sampled_ns)
 		return 1;
 	double ratio = (double)health->capture.cpu_counted_ns / (double)health->cpu_sampled_ns;
-	bool covers_less = attr->exclude_kernel || attr->exclude_user || health_lost_samples(health);
+	bool covers_less =
+		attr->exclude_kernel || attr->exclude_user || health_lost_samples(health);
 	return covers_less ? MIN(ratio, 1.0) : ratio;
 }
 

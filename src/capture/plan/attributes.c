@@ -49,7 +49,9 @@ static struct error *apply_rate(struct planned_event *planned, const struct even
 	} else if (!(planned->event.chosen & CHOSE_RATE)) {
 		attr->freq = !settings->period && (settings->rate_hz || !every_time);
 		if (attr->freq)
-			attr->sample_freq = settings->rate_hz ?: settings->default_rate_hz ?: DEFAULT_RATE_HZ;
+			attr->sample_freq = settings->rate_hz		      ?:
+						    settings->default_rate_hz ?:
+										DEFAULT_RATE_HZ;
 		else
 			attr->sample_period = settings->period ? settings->period : 1;
 	}
