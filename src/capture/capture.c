@@ -22,6 +22,7 @@
 
 enum {
 	DRAIN_INTERVAL_MS = 50,
+	EAGER_DRAINS = 200, // While a command's runtime is expected to show in its mappings.
 	// Stacks of waits and command lines are then read from outside, before they are gone.
 	WATCHFUL_DRAIN_INTERVAL_MS = 10,
 };
@@ -155,6 +156,10 @@ static struct error *start_readers(struct capture *capture)
 		.recording = capture->source.recording,
 		.interval_ms =
 			plan->waits_from_switches ? WATCHFUL_DRAIN_INTERVAL_MS : DRAIN_INTERVAL_MS,
+		.eager_drains =
+			prepare_for_runtime(&capture->transport, capture->request.workload) ?
+				EAGER_DRAINS :
+				0,
 	};
 	if (err || (err = readers_start(&readers, &capture->parts.readers)))
 		return err;

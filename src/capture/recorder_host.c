@@ -1,6 +1,11 @@
 #include "capture/recorder_host.h"
 
+#include <limits.h>
+
+#include "base/file.h"
+#include "base/text.h"
 #include "capture/bpf/walkers.h"
+#include "runtime/runtime_set.h"
 
 enum { HURRIED_DRAIN_INTERVAL_MS = 10 };
 
@@ -22,17 +27,66 @@ static void stop_walker(struct runtime_host *host, int32_t pid)
 	walkers_stop(tracer_walkers(CONTAINER_OF(host, struct recorder_host, host)->tracer), pid);
 }
 
+static bool can_walk(const struct capture_plan *plan)
+{
+	return plan_has_route(plan, ROUTE_TRACER) ||
+	       (plan->settings->waits && !plan->waits_from_switches);
+}
+
+static bool copies_stacks(const struct capture_plan *plan)
+{
+	bool copies = can_walk(plan) || plan->waits_from_switches;
+	vector_for_each(planned, &plan->events)
+		copies |= planned->event.attr.sample_type & PERF_SAMPLE_STACK_USER;
+	return copies;
+}
+
+// By the file's own name, or by any word of its "#!" line.
+static const struct runtime *runtime_of_program(const char *path)
+{
+	const struct runtime *runtime = runtime_for_file(text_basename(path));
+	SCOPED(fd_release) int fd = -1;
+	char line[256] = "";
+	error_destroy(runtime ? NULL : file_open_regular(-1, path, &fd));
+	if (fd < 0 || read(fd, line, sizeof line - 1) < 0 || !text_starts_with(line, "#!"))
+		return runtime;
+	line[strcspn(line, "\n")] = '\0';
+	for (char *rest = line + 2, *word; !runtime && (word = strsep(&rest, " \t"));)
+		runtime = runtime_for_file(text_basename(word));
+	return runtime;
+}
+
+// A failure is met again, and reported, when the runtime is found.
+static void preload(const struct transport *transport, const struct runtime *runtime)
+{
+	uint32_t index;
+	if (runtime && runtime->walker && can_walk(&transport->plan))
+		error_destroy(
+			walkers_load(tracer_walkers(transport->tracer), runtime->walker, &index));
+}
+
+bool prepare_for_runtime(const struct transport *transport, const struct workload *workload)
+{
+	if (!copies_stacks(&transport->plan))
+		return false;
+	vector_for_each(pid, &transport->plan.settings->target.pids) {
+		SCOPED(memory_release) char *link = string_printf("/proc/%u/exe", *pid);
+		char path[PATH_MAX] = "";
+		if (readlink(link, path, sizeof path - 1) > 0)
+			preload(transport, runtime_for_file(text_basename(path)));
+	}
+	SCOPED(memory_release)
+	char *program = transport->plan.command_pid ? workload_find_program(workload) : NULL;
+	const struct runtime *runtime = program ? runtime_of_program(program) : NULL;
+	preload(transport, runtime);
+	return runtime;
+}
+
 struct runtime_host *recorder_host_init(struct recorder_host *recorder,
 					const struct transport *transport, struct readers *readers)
 {
-	const struct capture_plan *plan = &transport->plan;
-	bool has_walkers = plan_has_route(plan, ROUTE_TRACER) ||
-			   (plan->settings->waits && !plan->waits_from_switches);
-	bool copies_stacks = has_walkers || plan->waits_from_switches;
-	vector_for_each(planned, &plan->events)
-		copies_stacks |= planned->event.attr.sample_type & PERF_SAMPLE_STACK_USER;
 	*recorder = (struct recorder_host){ { hurry }, transport->tracer, readers };
-	if (has_walkers)
+	if (can_walk(&transport->plan))
 		recorder->host = (struct runtime_host){ hurry, start_walker, stop_walker };
-	return copies_stacks ? &recorder->host : NULL;
+	return copies_stacks(&transport->plan) ? &recorder->host : NULL;
 }

@@ -39,6 +39,23 @@ static const struct wording stack_ends[STACK_END_COUNT] = {
 				    "record with sudo" },
 };
 
+#define OWN_SWITCH "the runtime's own perf switch names its functions"
+static const struct wording language_ends[LANGUAGE_END_COUNT] = {
+	[LANGUAGE_TOO_EARLY] = { "too_early", "their runtime had only just started",
+				 "record a longer run" },
+	[LANGUAGE_UNKNOWN_VERSION] = { "unknown_version",
+				       "dwell does not know their runtime's version", OWN_SWITCH },
+	[LANGUAGE_NO_BPF] = { "no_bpf", "their runtime's frames take BPF", OWN_SWITCH },
+	[LANGUAGE_TOO_DEEP] = { "depth_limit", "they have more frames than a sample holds",
+				"the innermost frames are kept" },
+	[LANGUAGE_UNREADABLE] = { "unreadable", "their runtime's frames could not be read",
+				  "'--frames native' shows the native frames alone" },
+	[LANGUAGE_GONE] = { "gone", "their code was gone before it could be named",
+			    "record a longer run" },
+	[LANGUAGE_NO_ACCESS] = { "no_access", "the recorder was not allowed to read their process",
+				 "record with sudo" },
+};
+
 static const struct wording methods[] = {
 	[CAPTURE_UNKNOWN] = { "unknown", "not known: another tool made this recording" },
 	[CAPTURE_PER_CPU] = { "per-cpu", "one event per CPU" },
@@ -102,6 +119,14 @@ static bool can_judge_coverage(const struct recording *recording)
 static uint64_t covered_ns(const struct health *health)
 {
 	return MIN(health->cpu_sampled_ns, health->capture.cpu_counted_ns);
+}
+
+static uint64_t language_stacks(const struct health *health)
+{
+	uint64_t total = 0;
+	for (int end = LANGUAGE_WHOLE; end < LANGUAGE_END_COUNT; end++)
+		total += health->language_ends[end];
+	return total;
 }
 
 void health_put_line(struct buffer *out, const struct recording *recording)
@@ -192,6 +217,23 @@ static void warn_of_cuts(const struct health *health, string_vector *warnings)
 	}
 }
 
+// The recorder has already said, once, what it could never have had.
+static void warn_of_languages(const struct health *health, string_vector *warnings)
+{
+	for (int end = LANGUAGE_WHOLE + 1; end < LANGUAGE_END_COUNT; end++) {
+		double share = percent_of(health->language_ends[end], health->samples);
+		bool was_noted = end == LANGUAGE_UNKNOWN_VERSION || end == LANGUAGE_NO_BPF ||
+				 end == LANGUAGE_NO_ACCESS;
+		if (share >= MOST_UNNAMED_LEAVES && health->samples >= FEWEST_TO_JUDGE &&
+		    !was_noted)
+			vector_push(
+				warnings,
+				string_printf(
+					"%.0f%% of samples lack frames of their language: %s; %s",
+					share, language_ends[end].text, language_ends[end].remedy));
+	}
+}
+
 static bool is_generated_code(const char *path)
 {
 	return text_starts_with(path, "/tmp/perf-") && text_ends_with(path, ".map");
@@ -256,6 +298,7 @@ void health_warnings(const struct recording *recording, string_vector *warnings)
 	warn_of_loss(recording, warnings);
 	warn_of_coverage(recording, warnings);
 	warn_of_cuts(&recording->health, warnings);
+	warn_of_languages(&recording->health, warnings);
 	warn_of_names(&recording->health, warnings);
 }
 
@@ -274,6 +317,17 @@ static void put_stacks_and_names(struct buffer *out, const struct health *health
 			put_printable_line(out, ROW "%s: %s", "  cut",
 					   format_count(health->stack_ends[end]).text,
 					   stack_ends[end].text);
+	uint64_t whole = health->language_ends[LANGUAGE_WHOLE];
+	if (language_stacks(health))
+		put_printable_line(out, ROW "whole in %s of %s samples (%s)", "Language frames",
+				   format_count(whole).text,
+				   format_count(language_stacks(health)).text,
+				   format_share(whole, language_stacks(health)).text);
+	for (int end = LANGUAGE_WHOLE + 1; end < LANGUAGE_END_COUNT; end++)
+		if (health->language_ends[end])
+			put_printable_line(out, ROW "%s: %s", "  lacking",
+					   format_count(health->language_ends[end]).text,
+					   language_ends[end].text);
 	uint64_t named = health->frames - health_unnamed_frames(health);
 	if (health->frames)
 		put_printable_line(out, ROW "%s of %s (%s)", "Named frames",
@@ -347,6 +401,12 @@ static void put_json_lists(struct buffer *out, const struct recording *recording
 	json_open(out, "cut_stacks", '{');
 	for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
 		json_u64(out, stack_ends[end].key, health->stack_ends[end]);
+	json_close(out, '}');
+
+	json_open(out, "language_stacks", '{');
+	json_u64(out, "whole", health->language_ends[LANGUAGE_WHOLE]);
+	for (int end = LANGUAGE_WHOLE + 1; end < LANGUAGE_END_COUNT; end++)
+		json_u64(out, language_ends[end].key, health->language_ends[end]);
 	json_close(out, '}');
 
 	json_open(out, "unnamed_files", '[');

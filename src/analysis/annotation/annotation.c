@@ -62,8 +62,10 @@ static void count_instructions(struct annotation *annotation, const struct listi
 		if (!weigh(profile, settings, entry, &weight))
 			continue;
 		weight_add(&annotation->total, &weight);
-		uint32_t index =
-			instruction_at(listing, profile, own_frame(profile, settings, entry));
+		uint32_t index = instruction_at(listing, profile,
+						listing->is_source_only ?
+							entry_language_frame(profile, entry) :
+							own_frame(profile, settings, entry));
 		if (index != NO_INSTRUCTION)
 			weight_add(&annotation->instructions[index].self, &weight);
 		else if (innermost)

@@ -13,6 +13,10 @@ struct sampled_function {
 };
 typedef VECTOR(struct sampled_function) sampled_function_vector;
 
+// The innermost frame of an entry that is a language's, or else its leaf. A language's function has
+// no code of its own, so the time in native code that it calls counts as its own.
+uint32_t entry_language_frame(const struct profile *profile, const struct profile_entry *entry);
+
 // With a name, only the functions so called, or else those that have such a one inlined.
 void sampled_functions_find(const struct profile *profile, const char *name,
 			    sampled_function_vector *out);

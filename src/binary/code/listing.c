@@ -94,6 +94,19 @@ static struct error *read_code(struct listing *listing)
 	return err || listing->code.size ? err : error_create(0, "its symbol has no size");
 }
 
+static void add_line(struct listing *listing, uint64_t offset)
+{
+	if (listing->instructions.count && vector_last(&listing->instructions)->offset == offset)
+		return;
+	struct listed_instruction *added = vector_add(&listing->instructions);
+	*added = (struct listed_instruction){ .offset = offset,
+					      .size = 1,
+					      .mnemonic = "",
+					      .operands = "",
+					      .target_index = NO_INSTRUCTION };
+	added->place_count = binary_find_places(listing->binary, offset, true, &added->places);
+}
+
 struct error *listing_create(struct binary *binary, const struct symbol *symbol,
 			     const u64_vector *starts, bool intel_syntax, struct listing **out)
 {
@@ -101,6 +114,14 @@ struct error *listing_create(struct binary *binary, const struct symbol *symbol,
 	listing->binary = binary;
 	listing->symbol = symbol;
 	listing->name = binary_symbol_name(binary, symbol);
+	if (binary_desc(binary)->kind == BINARY_LANGUAGE) {
+		listing->is_source_only = true;
+		add_line(listing, symbol->start); // Samples whose line is not known.
+		vector_for_each(offset, starts)
+			add_line(listing, *offset);
+		*out = TAKE(listing);
+		return NULL;
+	}
 	SCOPED(disassembler_release) struct disassembler *disassembler = NULL;
 	struct error *err = read_code(listing);
 	if (!err)
@@ -135,7 +156,7 @@ static int compare_with_extent(const void *key, const void *item)
 
 uint32_t listing_find(const struct listing *listing, uint64_t offset)
 {
-	if (offset - listing->symbol->start >= listing->code.size)
+	if (offset - listing->symbol->start >= listing->symbol->size)
 		return NO_INSTRUCTION;
 	const struct listed_instruction *found =
 		bsearch(&offset, listing->instructions.items, listing->instructions.count,

@@ -32,7 +32,8 @@ struct listing {
 	struct binary *binary;
 	const struct symbol *symbol;
 	const char *name;
-	VECTOR(struct listed_instruction) instructions; // By offset, without gaps; never empty.
+	bool is_source_only; // A language's function, in which an "instruction" is a sampled line.
+	VECTOR(struct listed_instruction) instructions; // By offset; never empty.
 	struct buffer code;
 	struct arena arena;
 };

@@ -84,9 +84,10 @@ pid_t workload_pid(const struct workload *workload)
 	return workload->pid;
 }
 
-// As execvp will find it; or NULL. The caller frees it.
-static char *find_program(const char *name)
+// As execvp will find it.
+char *workload_find_program(const struct workload *workload)
 {
+	const char *name = workload->program;
 	if (strchr(name, '/'))
 		return string_copy(name);
 	SCOPED(memory_release) char *folders = string_copy(getenv("PATH") ?: "/bin:/usr/bin");
@@ -101,7 +102,7 @@ static char *find_program(const char *name)
 
 bool workload_changes_user(const struct workload *workload)
 {
-	SCOPED(memory_release) char *path = find_program(workload->program);
+	SCOPED(memory_release) char *path = workload_find_program(workload);
 	struct stat file;
 	struct statvfs mount;
 	return path && stat(path, &file) == 0 &&

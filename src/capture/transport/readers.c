@@ -140,8 +140,10 @@ static void *read_rings(void *context)
 {
 	struct reader *reader = context;
 	priority_make_urgent();
+	uint64_t drains = 0;
 	do {
-		poll(reader->polled.items, reader->polled.count, reader->settings->interval_ms);
+		poll(reader->polled.items, reader->polled.count,
+		     drains++ < reader->settings->eager_drains ? 1 : reader->settings->interval_ms);
 		drain(reader);
 		// A ring hangs up when its CPU goes offline, and would wake the reader for ever.
 		vector_for_each(polled, &reader->polled)
@@ -207,6 +209,7 @@ struct error *readers_start(const struct reader_settings *settings, struct reade
 void readers_hurry(struct readers *readers, int interval_ms)
 {
 	readers->settings.interval_ms = interval_ms;
+	readers->settings.eager_drains = 0;
 }
 
 void readers_stop(struct readers *readers)

@@ -2,6 +2,8 @@
 // is short of room: any other work here would be paid for in lost samples.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "capture/transport/queue.h"
 #include "capture/transport/transport.h"
 
@@ -11,6 +13,7 @@ struct reader_settings {
 	struct queue *queue; // The readers take its first lanes.
 	const struct recording *recording; // For the layout of samples.
 	_Atomic int interval_ms; // The longest time between two drains.
+	atomic_uint eager_drains; // The first so many are a millisecond apart, until readers_hurry.
 };
 
 struct readers;

@@ -129,7 +129,9 @@ static struct error *run_annotate(struct invocation *call, void *untyped_args)
 	struct error *err = input_open(&input, &args->input, NULL, call);
 	if (err || args->dump)
 		return err ?: record_dump_print(stdout, input.pipeline);
-	err = input_read_profile(&input, &(struct profile_settings){ .stacks = browsing },
+	// Only dwell's own files have a language's frames, and their stacks cost little.
+	bool stacks = browsing || input.recording->dwell_version;
+	err = input_read_profile(&input, &(struct profile_settings){ .stacks = stacks },
 				 &(struct naming){ 0 });
 	if (err)
 		return err;
@@ -151,7 +153,8 @@ const struct command_spec annotate_command = {
 		"Disassembles the functions that have samples, heaviest first, and gives each "
 		"instruction its share under the source line that it came from. Code that was inlined "
 		"counts in the function that it is part of. Source lines need a binary built with -g; "
-		"the kernel needs its image.\n\n"
+		"the kernel needs its image. A function of Python or another language is shown as its "
+		"source lines alone.\n\n"
 		"On a terminal it opens the browser at the heaviest function. There, S shows the source "
 		"alone with each line's share, q goes to the list of functions, and ? lists the keys.",
 	.options = options,

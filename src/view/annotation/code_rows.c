@@ -43,7 +43,9 @@ static struct code_row *add_row(const struct layout *layout, enum code_row_kind 
 static const char *find_text(const struct layout *layout, const struct source_place *place)
 {
 	const struct source_text *text =
-		source_files_get(layout->files, layout->listing->binary, place->file);
+		layout->files ?
+			source_files_get(layout->files, layout->listing->binary, place->file) :
+			NULL;
 	if (text && text->newer_than_binary)
 		layout->out->stale_file = place->file;
 	return source_text_line(text, place->line);
@@ -66,6 +68,10 @@ static void introduce(const struct layout *layout, uint32_t index, struct source
 void code_rows_interleave(struct code_rows *out, const struct listing *listing,
 			  const struct annotation *annotation, struct source_files *files)
 {
+	if (listing->is_source_only) {
+		code_rows_of_source(out, listing, annotation, files);
+		return;
+	}
 	struct layout layout = { out, listing, files };
 	struct source_place last = { 0 };
 	for (uint32_t i = 0; i < listing->instructions.count; i++) {

@@ -89,16 +89,17 @@ static void put_heading(struct buffer *out, const struct annotation_text *text)
 	size_t start = out->size;
 	int width = figures_width(text);
 	buffer_printf(out, " %-*s|\t", width, figures[style->figure].heading);
-	put_printable_line(
-		out, "Source code & Disassembly of %s for %s (%" PRIu64 " samples, percent: %s %s)",
-		style->full_paths ? binary_desc(listing->binary)->path :
-				    binary_name(listing->binary),
-		text->event_name, text->columns->function.self.count,
-		style->global ? "global" : "local", style->by_hits ? "hits" : "period");
+	put_printable_line(out, "Source code%s of %s for %s (%" PRIu64 " samples, percent: %s %s)",
+			   listing->is_source_only ? "" : " & Disassembly",
+			   style->full_paths ? binary_desc(listing->binary)->path :
+					       binary_name(listing->binary),
+			   text->event_name, text->columns->function.self.count,
+			   style->global ? "global" : "local", style->by_hits ? "hits" : "period");
 	put_repeated(out, '-', out->size - start + 4); // The tab takes more than its one byte.
 	buffer_printf(out, "\n%*s :\n", width, "");
-	put_printable_line(out, "%*s :      %016" PRIx64 " <%s>:", width, "",
-			   listing->instructions.items[0].address, listing->name);
+	if (!listing->is_source_only)
+		put_printable_line(out, "%*s :      %016" PRIx64 " <%s>:", width, "",
+				   listing->instructions.items[0].address, listing->name);
 }
 
 static void put_instruction(struct buffer *out, const struct annotation_text *text,
@@ -130,19 +131,26 @@ static void put_instruction(struct buffer *out, const struct annotation_text *te
 static void put_source(struct buffer *out, const struct annotation_text *text,
 		       const struct code_row *row)
 {
-	buffer_printf(out, "%*s : %s", figures_width(text), "", text->colour ? COLOUR_BLUE : "");
-	if (row->kind == ROW_FUNCTION) {
+	bool alone = text->listing->is_source_only;
+	for (size_t i = 0; row->cost && i < text->column_count; i++)
+		put_figure(out, text, &text->columns[i],
+			   &text->columns[i].instructions[row->instruction].self);
+	buffer_printf(out, "%*s : %s", row->cost ? 0 : figures_width(text), "",
+		      text->colour && !alone ? COLOUR_BLUE : "");
+	if (row->kind == ROW_GAP) {
+		buffer_put_text(out, "...");
+	} else if (row->kind == ROW_FUNCTION) {
 		buffer_put_text(out, "     ");
 		text_put_printable(out, row->place.function);
 		buffer_put_text(out, strchr(row->place.function, '(') ? ":" : "():");
 	} else if (row->text) {
 		buffer_printf(out, "%-4u ", row->place.line);
-		code_put_source(out, row->text + strspn(row->text, " \t"));
+		code_put_source(out, row->text + (alone ? 0 : strspn(row->text, " \t")));
 	} else {
 		buffer_put_text(out, "     ");
 		code_put_place(out, &row->place, true);
 	}
-	buffer_put_text(out, text->colour ? COLOUR_RESET : "");
+	buffer_put_text(out, text->colour && !alone ? COLOUR_RESET : "");
 }
 
 const char *annotation_print(FILE *out, const struct annotation_text *text)
