@@ -323,7 +323,3 @@ struct error *machine_describe(const struct machine *machine, describe_fn *descr
 	}
 	return out.err;
 }
-
-void machine_collect_generated(struct machine *machine, forget_fn *forget, void *context)
-{
-}

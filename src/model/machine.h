@@ -36,8 +36,6 @@ uint64_t machine_advance_counter(struct machine *machine, uint64_t id, uint64_t 
 bool machine_close_unmapped(struct machine *machine, uint64_t time_ns, forget_fn *forget,
 			    void *context);
 
-void machine_collect_generated(struct machine *machine, forget_fn *forget, void *context);
-
 // Gives records from which an empty machine would become this one, less the dead. `binary` is set
 // for a mapping. It stops at the first error.
 typedef struct error *describe_fn(void *context, const struct side_record *side,

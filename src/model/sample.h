@@ -58,7 +58,8 @@ struct stack {
 
 struct address_space;
 
-// Valid during the call that passes it, except that events and binaries last.
+// Valid during the call that passes it, except that events last, and binaries until a sink's
+// `forget` hears of them.
 struct sample {
 	// With sample-read groups, one record gives a sample for each member, with that member's
 	// event and the growth of its counter as the period.

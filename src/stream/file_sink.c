@@ -117,6 +117,13 @@ static struct error *on_sideband(struct sink *base, const struct sideband_event 
 	return check(sink, part_put_sideband(sink->part, sideband));
 }
 
+static void on_forget(void *base, struct binary *binary)
+{
+	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
+	if (sink->part)
+		part_forget(sink->part, binary);
+}
+
 static bool part_is_due(const struct file_sink *sink, uint64_t time_ns)
 {
 	const struct rotation *rotation = &sink->settings.rotation;
@@ -129,7 +136,6 @@ static struct error *on_round(struct sink *base, const struct machine *machine, 
 {
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
 	const struct rotation *rotation = &sink->settings.rotation;
-	pipeline_collect_generated(sink->pipeline, part_forget, sink->part);
 	if (!sink->part_began_ns)
 		sink->part_began_ns = time_ns;
 	if (!sink->part_ends_ns && part_is_due(sink, time_ns)) {
@@ -157,7 +163,8 @@ struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink
 				    .wants_native_frames = true,
 				    .sample = on_sample,
 				    .sideband = on_sideband,
-				    .round = on_round };
+				    .round = on_round,
+				    .forget = on_forget };
 	sink->settings = *settings;
 	sink->pipeline = pipeline;
 	sink->recording = pipeline_recording(pipeline);

@@ -2,6 +2,7 @@
 
 #include "binary/language.h"
 #include "format/records/function_record.h"
+#include "model/mapped_binary.h"
 #include "stream/sampled_names.h"
 
 // Readers hold two rounds in memory, so a busy recording ends them more often than the clock does.
@@ -231,10 +232,10 @@ struct error *part_put_sample(struct part *part, const struct sample *sample)
 	return err || part->round_bytes < ROUND_BYTES ? err : part_end_round(part);
 }
 
-void part_forget(void *context, struct binary *binary)
+void part_forget(struct part *part, struct binary *binary)
 {
-	struct part *part = context;
-	sampled_names_forget(part->names, binary, &part->encoded);
+	if (sampled_names_forget(part->names, binary, &part->encoded))
+		recording_list_binary(part->stored, binary);
 }
 
 static struct error *put_names_and_health(struct part *part, bool last)

@@ -24,7 +24,7 @@ DEFINE_RELEASE(part)
 struct error *part_put_machine(struct part *part, const struct machine *machine);
 struct error *part_put_sample(struct part *part, const struct sample *sample);
 struct error *part_put_sideband(struct part *part, const struct sideband_event *sideband);
-forget_fn part_forget; // Its context is the part.
+void part_forget(struct part *part, struct binary *binary); // Before the binary is freed.
 // All that was put before this survives a kill.
 struct error *part_end_round(struct part *part);
 // `complete` is false if the recording is ending because of a failure.

@@ -79,6 +79,12 @@ static struct unwinder *get_unwinder(struct pipeline *pipeline, unsigned worker)
 	return pipeline->unwinders[worker];
 }
 
+static void drop_unwinders(struct pipeline *pipeline)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(pipeline->unwinders); i++)
+		unwinder_destroy(TAKE(pipeline->unwinders[i]));
+}
+
 static void unwind_stack(const struct pipeline *pipeline, struct unwinder *unwinder,
 			 struct batch *batch, struct pending_stack *stack,
 			 const struct raw_stack *raw)
@@ -145,8 +151,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	if (!pipeline)
 		return;
 	workers_destroy(pipeline->workers);
-	for (size_t i = 0; i < ARRAY_SIZE(pipeline->unwinders); i++)
-		unwinder_destroy(pipeline->unwinders[i]);
+	drop_unwinders(pipeline);
 	pipeline->filling->next_spare = pipeline->spare;
 	for (struct batch *batch = pipeline->filling, *next; batch; batch = next) {
 		next = batch->next_spare;
@@ -180,11 +185,6 @@ struct binary_set *pipeline_binaries(const struct pipeline *pipeline)
 const struct function_table *pipeline_functions(const struct pipeline *pipeline)
 {
 	return pipeline->chooser.functions;
-}
-
-void pipeline_collect_generated(struct pipeline *pipeline, forget_fn *forget, void *context)
-{
-	machine_collect_generated(pipeline->machine, forget, context);
 }
 
 // The kernel's names take longest to load. dwell's own files carry those that they need.
@@ -508,6 +508,8 @@ static struct error *end_live_round(struct pipeline *pipeline, uint64_t time_ns)
 	struct error *err = drain(pipeline, NULL);
 	if (pipeline->runtimes)
 		runtime_set_end_round(pipeline->runtimes);
+	if (machine_close_unmapped(pipeline->machine, time_ns, sink->forget, sink))
+		drop_unwinders(pipeline); // They know rules by the address of their table.
 	return err || !sink->round ? err : sink->round(sink, pipeline->machine, time_ns);
 }
 

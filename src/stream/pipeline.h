@@ -31,5 +31,3 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink);
 struct recording *pipeline_recording(const struct pipeline *pipeline);
 struct binary_set *pipeline_binaries(const struct pipeline *pipeline);
 const struct function_table *pipeline_functions(const struct pipeline *pipeline);
-// For a sink that runs for long and keeps no binary; only from its `round`.
-void pipeline_collect_generated(struct pipeline *pipeline, forget_fn *forget, void *context);

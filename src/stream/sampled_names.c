@@ -192,11 +192,11 @@ void sampled_names_encode(struct sampled_names *names, bool last, struct buffer 
 	names->queue.count = 0;
 }
 
-void sampled_names_forget(struct sampled_names *names, struct binary *binary, struct buffer *out)
+bool sampled_names_forget(struct sampled_names *names, struct binary *binary, struct buffer *out)
 {
 	struct sampled_binary *sampled = id_map_get(&names->binaries, binary_id(binary));
 	if (!sampled)
-		return;
+		return false;
 	retry(names, sampled);
 	sampled_names_encode(names, false, out);
 	// The next binary may get its address.
@@ -205,6 +205,7 @@ void sampled_names_forget(struct sampled_names *names, struct binary *binary, st
 			place->binary = NULL;
 	id_map_remove(&names->binaries, binary_id(binary));
 	sampled_binary_destroy(sampled);
+	return true;
 }
 
 void sampled_names_list_binaries(const struct sampled_names *names, struct recording *recording)

@@ -15,6 +15,7 @@ void sampled_names_add(struct sampled_names *names, const struct sample *sample)
 // once more for generated code, which some runtimes name only as they exit.
 void sampled_names_encode(struct sampled_names *names, bool last, struct buffer *out);
 // Appends what is left to tell of a binary that is about to be freed.
-void sampled_names_forget(struct sampled_names *names, struct binary *binary, struct buffer *out);
+// Returns whether it was sampled.
+bool sampled_names_forget(struct sampled_names *names, struct binary *binary, struct buffer *out);
 // Lists the sampled binaries that have a build id in the recording.
 void sampled_names_list_binaries(const struct sampled_names *names, struct recording *recording);

@@ -17,4 +17,7 @@ struct sink {
 	// From a live source, at least ten times a second: all up to `time_ns` has been delivered,
 	// and `machine` is as it was then.
 	struct error *(*round)(struct sink *sink, const struct machine *machine, uint64_t time_ns);
+	// From a live source: no process maps the binary any more, and it is about to be freed. If
+	// this is NULL, binaries last.
+	void (*forget)(void *sink, struct binary *binary);
 };

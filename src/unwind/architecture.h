@@ -1,7 +1,9 @@
 // All that unwinding knows about one instruction set.
 #pragma once
 
-#include "unwind/infer.h"
+#include "format/recording.h"
+#include "unwind/cfi.h"
+#include "unwind/path.h"
 
 struct architecture {
 	enum arch arch;

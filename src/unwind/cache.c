@@ -5,16 +5,6 @@
 // How much generated code is read around an address.
 enum { BYTES_BEFORE = 1024, BYTES_AFTER = 7168, REGION_GRAIN_BITS = 16 };
 
-struct unwinder *unwinder_create(void)
-{
-	return NEW(struct unwinder);
-}
-
-void unwinder_destroy(struct unwinder *unwinder)
-{
-	free(unwinder);
-}
-
 bool cache_find_region(struct unwinder *cache, struct frame_site *site)
 {
 	uint64_t address = site->address - site->is_return, version = site->map->version;

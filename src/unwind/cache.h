@@ -3,9 +3,9 @@
 // old.
 #pragma once
 
-#include "unwind/rule.h"
+#include "unwind/code_map.h"
+#include "unwind/rule_compiler.h"
 #include "unwind/stack_prefetch.h"
-#include "unwind/unwind.h"
 
 enum { REGION_BITS = 10, RULE_SET_BITS = 13, RULE_WAYS = 2, ROW_BITS = 8 };
 

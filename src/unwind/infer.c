@@ -1,37 +1,7 @@
 #include "unwind/infer.h"
 
-#include "unwind/architecture.h"
-
 static const struct term unknown = { TERM_UNKNOWN }, first_fp = { TERM_FP },
 			 first_link = { TERM_LINK };
-
-static bool term_equal(struct term a, struct term b)
-{
-	return a.base != TERM_UNKNOWN && a.base == b.base && a.loaded == b.loaded &&
-	       a.offset == b.offset;
-}
-
-void path_store(struct path *path, struct term slot, struct term value)
-{
-	if (term_equal(value, first_fp))
-		path->fp_slot = slot;
-	else if (term_equal(value, first_link))
-		path->link_slot = slot;
-	else
-		path->last_slot = slot;
-}
-
-struct term path_load(const struct path *path, struct term slot)
-{
-	if (term_equal(slot, path->fp_slot))
-		return first_fp;
-	if (term_equal(slot, path->link_slot))
-		return first_link;
-	if (slot.loaded || term_equal(slot, path->last_slot) ||
-	    (slot.base == TERM_SP && slot.offset < 0))
-		return unknown;
-	return (struct term){ slot.base, true, slot.offset };
-}
 
 // Where a value lies, counted from the stack pointer after the return; 0 if it never moved.
 static bool saved_offset(struct term value, struct term first, struct term sp, int32_t *offset)
@@ -58,6 +28,7 @@ struct fork {
 	struct path path;
 	// The highest stack pointer at any call so far, as an offset from the first one.
 	int64_t call_level;
+	struct term sp_slot; // Where TERM_SAVED_SP was loaded from.
 };
 
 struct search {
@@ -68,6 +39,7 @@ struct search {
 	size_t pending_count;
 	uint64_t targets[INFER_MAX_BRANCHES];
 	size_t target_count;
+	bool keeps_callers_fp; // Some path returns without touching the frame pointer.
 };
 
 static void add_fork(struct search *search, const struct fork *from)
@@ -91,12 +63,49 @@ static bool left_its_function(const struct fork *fork)
 	return link->loaded && link->base == TERM_SP && link->offset <= fork->call_level;
 }
 
+// Code that aligns its stack without a frame pointer reloads the stack pointer from its frame.
+static void note_reloaded_sp(struct fork *fork)
+{
+	struct term *sp = &fork->path.sp;
+	if (!sp->loaded || sp->base != TERM_SP)
+		return;
+	fork->sp_slot = *sp;
+	*sp = (struct term){ TERM_SAVED_SP };
+}
+
+static bool rule_from_saved_sp(const struct fork *fork, struct rule *rule)
+{
+	struct path path = fork->path;
+	if (path.sp.base != TERM_SAVED_SP || fork->sp_slot.offset > INT32_MAX)
+		return false;
+	path.sp.base = TERM_SP;
+	path.fp.base = path.fp.base == TERM_SAVED_SP ? TERM_SP : path.fp.base;
+	path.link.base = path.link.base == TERM_SAVED_SP ? TERM_SP : TERM_UNKNOWN;
+	if (!rule_at_return(&path, rule) || rule->return_offset != -(int32_t)sizeof(uint64_t))
+		return false;
+	rule->kind = RULE_SAVED_SP;
+	rule->return_offset = rule->cfa_offset;
+	rule->cfa_offset = (int32_t)fork->sp_slot.offset;
+	return true;
+}
+
+static bool finish_path(struct search *search, const struct fork *fork, struct rule *rule)
+{
+	if (search->instructions > 1 && left_its_function(fork))
+		return false;
+	if (rule_at_return(&fork->path, rule) || rule_from_saved_sp(fork, rule))
+		return true;
+	search->keeps_callers_fp |= term_equal(fork->path.fp, first_fp);
+	return false;
+}
+
 static bool follow(struct search *search, struct fork fork, struct rule *rule)
 {
 	struct path *path = &fork.path;
 	while (search->instructions++ < INFER_MAX_INSTRUCTIONS) {
 		switch (search->arch->execute(search->code, path)) {
 		case FLOW_NEXT:
+			note_reloaded_sp(&fork);
 			break;
 		case FLOW_CALL:
 			path->link = unknown;
@@ -110,8 +119,7 @@ static bool follow(struct search *search, struct fork fork, struct rule *rule)
 			add_fork(search, &fork);
 			return false;
 		case FLOW_RETURN:
-			return (search->instructions == 1 || !left_its_function(&fork)) &&
-			       rule_at_return(path, rule);
+			return finish_path(search, &fork, rule);
 		case FLOW_LOST:
 			return false;
 		}
@@ -133,5 +141,6 @@ struct rule infer_rule(const struct architecture *arch, const struct unwind_byte
 	while (search.pending_count)
 		if (follow(&search, search.pending[--search.pending_count], &rule))
 			return rule;
-	return (struct rule){ .kind = RULE_FRAME_POINTER };
+	return (struct rule){ .kind = search.keeps_callers_fp ? RULE_UNKNOWN_FRAME :
+								RULE_FRAME_POINTER };
 }

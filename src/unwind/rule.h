@@ -1,12 +1,16 @@
 // All that a walk needs to know about one address, small enough to cache.
 #pragma once
 
-#include "unwind/table.h"
+#include "base/memory.h"
 
 enum rule_kind {
 	RULE_OFFSETS, // The rule's own offsets lead to the caller.
 	RULE_GENERAL, // It takes the whole row of call frame information.
 	RULE_SIGNAL, // The kernel has put all registers on the stack.
+	// The function keeps its first stack pointer in its frame, at `cfa_offset`. The caller's is
+	// `return_offset` above that value, and just above the return address.
+	RULE_SAVED_SP,
+	RULE_UNKNOWN_FRAME, // All that is known is that the frame pointer is some caller's.
 	RULE_FRAME_POINTER, // Nothing is known, so there is only the frame pointer to try.
 	RULE_ROOT,
 	RULE_NO_BINARY,
@@ -29,15 +33,3 @@ struct rule {
 	bool from_fp;
 	bool inferred; // From the instructions, so each step has to be confirmed.
 };
-
-struct architecture;
-
-// For an address in a binary's code. With `is_return`, the frame is that of the call before it.
-struct rule rule_for_file(const struct architecture *arch, const struct unwind_table *table,
-			  uint64_t file_offset, bool is_return);
-// For an address in generated code, given the bytes around it.
-struct rule rule_for_generated(const struct architecture *arch, const struct unwind_bytes *code,
-			       uint64_t address, bool is_return);
-// The row behind a rule that was not inferred.
-bool rule_find_row(const struct unwind_table *table, uint64_t file_offset, bool is_return,
-		   struct cfi_row *out);

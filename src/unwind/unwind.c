@@ -28,6 +28,16 @@ static const struct architecture *find_architecture(enum arch arch)
 	return arch == ARCH_ARM64 ? &arm64_architecture : NULL;
 }
 
+struct unwinder *unwinder_create(void)
+{
+	return NEW(struct unwinder);
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	free(unwinder);
+}
+
 uint64_t unwind_register_mask(enum arch arch)
 {
 	const struct architecture *architecture = find_architecture(arch);
@@ -241,6 +251,17 @@ static bool step_by_guess(struct stack_walk *walk, struct rule rule)
 	return state_fail(state, copy_ended ? state->failure : STACK_CUT_NO_RULE);
 }
 
+static bool step_by_saved_sp(struct stack_walk *walk, struct rule rule)
+{
+	uint64_t sp = walk->state.registers.values[walk->arch->sp], saved;
+	if (walk->sp_is_estimate || !state_read(&walk->state, sp + rule.cfa_offset, &saved) ||
+	    saved - sp > INT32_MAX / 2 || rule.return_offset > INT32_MAX / 2)
+		return state_fail(&walk->state, STACK_CUT_NO_RULE);
+	rule.cfa_offset = (int32_t)(saved - sp) + rule.return_offset;
+	rule.return_offset = -WORD;
+	return step_by_guess(walk, rule);
+}
+
 static enum step_result step_by_runtime(struct stack_walk *walk, size_t index)
 {
 	const struct architecture *arch = walk->arch;
@@ -270,7 +291,8 @@ static enum step_result step_by_runtime(struct stack_walk *walk, size_t index)
 
 static inline bool has_no_rules(const struct frame_site *site, const struct rule *rule)
 {
-	return site->region.table ? rule->inferred || rule->kind == RULE_FRAME_POINTER :
+	return site->region.table ? rule->inferred || rule->kind == RULE_FRAME_POINTER ||
+					    rule->kind == RULE_UNKNOWN_FRAME :
 				    !site->region.file_missing;
 }
 
@@ -284,6 +306,11 @@ static inline bool step(struct stack_walk *walk, const struct rule *rule)
 	case RULE_OFFSETS:
 	case RULE_FRAME_POINTER:
 		return step_by_guess(walk, *rule);
+	case RULE_SAVED_SP:
+		return step_by_saved_sp(walk, *rule);
+	case RULE_UNKNOWN_FRAME: // A JIT may patch its code, or return by way of a stub.
+		return walk->site.region.table ? state_fail(&walk->state, STACK_CUT_NO_RULE) :
+						 step_by_guess(walk, *rule);
 	case RULE_GENERAL:
 		return step_by_row(walk);
 	case RULE_SIGNAL:

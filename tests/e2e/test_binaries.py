@@ -2,10 +2,12 @@
 import collections
 import platform
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import CFLAGS, TESTS, share
+from harness import CFLAGS, TESTS, share, wait_until
 
 RECORD = ("record", "-q", "-e", "cpu-clock:u", "-g")
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="holds x86-64 code")
@@ -64,3 +66,36 @@ def test_stubs_are_named_after_their_targets(sh, linker, flags):
     stacks = [s.frames for s in sh.samples() if "main" in s.frames]
     assert {"chosen@plt", "labs@plt"} & {frames[0] for frames in stacks}
     assert not [frames for frames in stacks if frames[0].startswith(("[unknown]", "a.out+"))]
+
+
+LOST_FRAME = r"""__asm__("lost: mov %rsp, %r11; and $-32, %rsp;"
+        "1: imul %rax, %rax; dec %rdi; jnz 1b; mov %r11, %rsp; ret");
+void lost(long);
+__attribute__((noinline)) void caller(void) { lost(50000000); __asm__ volatile(""); }
+int main(void) { caller(); return 0; }"""
+
+
+@on_x86
+def test_assembly_that_cannot_be_unwound_does_not_skip_its_caller(sh):
+    (sh / "lost.c").write_text(LOST_FRAME)
+    sh.run("cc", "-O2", "-fno-omit-frame-pointer", "lost.c")
+    sh.dwell(*RECORD, "-F", "4999", "./a.out")
+    callers = {s.frames[1] for s in sh.samples() if s.frames[0] == "lost"}
+    assert callers and callers <= {"caller", "[truncated]"}
+
+
+def test_files_of_exited_processes_are_closed_and_keep_their_names(sh):
+    """More programs come and go than dwell remembers. They are too large for it to copy."""
+    (sh / "brief.c").write_text(
+        "volatile int sum; int main(void) { while (++sum < 2000000); return 0; }")
+    sh.run("cc", "-o", "brief", "brief.c")
+    script = """truncate -s 5M brief
+    for n in $(seq 150); do cp brief copy-$n; ./copy-$n; done; rm copy-*; echo deleted; read end"""
+    with sh.start(sh.tool, *RECORD, "-F", "4999", "sh", "-c", script,
+                  stdin=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == "deleted\n"
+        wait_until(lambda: "copy-" not in Path(f"/proc/{recorder.pid}/maps").read_text())
+        recorder.communicate("\n")
+    listed = sh.dwell("buildid-list").stdout
+    assert "copy-" in listed
+    assert len({s.comm for s in sh.samples() if s.frames[0] == "main"}) > 100

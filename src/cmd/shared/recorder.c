@@ -177,6 +177,12 @@ static struct error *tee_round(struct sink *sink, const struct machine *machine,
 	return err ?: tee->observer->round(tee->observer, machine, time_ns);
 }
 
+static void tee_forget(void *sink, struct binary *binary)
+{
+	struct sink *file = CONTAINER_OF(sink, struct tee, sink)->file;
+	file->forget(file, binary);
+}
+
 static uint64_t sweep_for_part(void *capture)
 {
 	return capture_sweep(capture);
@@ -198,7 +204,8 @@ struct error *recorder_write(struct recorder *recorder, const struct file_sink_s
 		.sink = { .wants_stacks = true,
 			  .sample = tee_sample,
 			  .sideband = tee_sideband,
-			  .round = tee_round },
+			  .round = tee_round,
+			  .forget = tee_forget },
 		.file = file_sink_as_sink(file),
 		.observer = observer,
 	};

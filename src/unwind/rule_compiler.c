@@ -1,6 +1,6 @@
-#include "unwind/rule.h"
+#include "unwind/rule_compiler.h"
 
-#include "unwind/architecture.h"
+#include "unwind/infer.h"
 
 // Start-up code without rules is a few instructions in assembly, in every C library and loader.
 enum { MAX_ENTRY_SIZE = 96 };
