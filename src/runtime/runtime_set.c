@@ -167,10 +167,12 @@ static void apply_mapping(struct runtime_set *set, const struct mapping_record *
 	const struct elf_file *file = runtime ? binary_image(binary) : NULL;
 	if (!file || file->arch != set->arch)
 		return;
-	// A mapping begins at a page, which may be before its segment does.
+	// A mapping begins at a page, which may be before its segment does. One that begins later
+	// may be a second view of some code, as V8 makes of its builtins, and says nothing of the
+	// bias.
 	vector_for_each(segment, &file->segments) {
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
-		    mapping->file_offset >= segment->p_offset + segment->p_filesz)
+		    mapping->file_offset > segment->p_offset)
 			continue;
 		uint64_t elf_vaddr = segment->p_vaddr - segment->p_offset + mapping->file_offset;
 		track(set, mapping->pid, runtime, binary, mapping->start - elf_vaddr);
