@@ -10,8 +10,9 @@ static const char *const runtime_binaries[] = {
 };
 // C and C++ reserve these for the implementation; the rest are Rust's and the JVM's.
 static const char *const runtime_namespaces[] = {
-	"__",	 "_IO_",   "_M_",  "pthread_", "std::",	   "core::",  "alloc::", "hashbrown::",
-	"java.", "javax.", "jdk.", "sun.",     "com.sun.", "kotlin.", "scala.",	 NULL,
+	"__",	  "_IO_",     "_M_",	     "pthread_", "_start", "std::",
+	"core::", "alloc::",  "hashbrown::", "java.",	 "javax.", "jdk.",
+	"sun.",	  "com.sun.", "kotlin.",     "scala.",	 NULL,
 };
 // Go's standard library, for binaries without source paths. A "." or "/" follows.
 static const char *const go_packages[] = {

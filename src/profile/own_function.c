@@ -2,25 +2,25 @@
 
 #include "base/text.h"
 
+enum frame_kind function_kind(const struct profile_function *function)
+{
+	enum binary_kind kind = function->binary ? function->binary->kind : BINARY_ELF;
+	return function_in_kernel(function) ? FRAME_KERNEL :
+	       kind == BINARY_LANGUAGE	    ? FRAME_LANGUAGE :
+	       kind == BINARY_JIT	    ? FRAME_GENERATED :
+					      FRAME_NATIVE;
+}
+
+enum code_origin function_origin(const struct profile_function *function, const char *file)
+{
+	const char *path = function->binary ? function->binary->path : NULL;
+	return code_origin(
+		&(struct code_source){ function_kind(function), path, function->name, file });
+}
+
 bool function_is_plumbing(const struct profile_function *function)
 {
-	static const char *const libraries[] = { "libc.so", "libc-",   "libpthread",
-						 "ld-",	    "libgcc",  "libstdc++",
-						 "libc++",  "libasan", "[vdso]" };
-	static const char *const names[] = {
-		"__",	    "_IO_",	 "pthread_", "std::",	 "_M_",		"core::",
-		"alloc::",  "<std::",	 "<core::",  "<alloc::", "parking_lot", "runtime.",
-		"runtime/", "internal/", "syscall.", "sync.",	 "time.",	"os.",
-	};
-	if (!function->binary || function->cpumode != PERF_RECORD_MISC_USER)
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-		if (text_starts_with(function->binary->name, libraries[i]))
-			return true;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (text_starts_with(function->name, names[i]))
-			return true;
-	return false;
+	return function_origin(function, NULL) != ORIGIN_OWN;
 }
 
 // Of what is inlined in a runtime's function, the outermost that is the program's own; or 0.
@@ -44,7 +44,7 @@ uint32_t profile_own_function(const struct profile *profile, uint32_t stack)
 	for (; stack; stack = profile->stacks.items[stack].caller) {
 		uint32_t id = profile_stack_function(profile, stack);
 		const struct profile_function *function = &profile->functions.items[id];
-		if (!function_is_plumbing(function))
+		if (function_origin(function, NULL) > ORIGIN_RUNTIME)
 			return id;
 		if (!inlined)
 			inlined = own_inlined_function(profile, profile->stacks.items[stack].frame);

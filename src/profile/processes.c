@@ -35,8 +35,12 @@ static const char *quote_command_line(struct profile *profile,
 {
 	struct buffer *text = &profile->builder->text;
 	text->size = 0;
-	for (size_t at = 0, length = 0; at < record->size; at += length + 1) {
-		length = strnlen(record->arguments + at, record->size - at);
+	// A process that sets its title pads the rest of its arguments with NULs or spaces.
+	size_t size = record->size;
+	while (size && strchr(" ", record->arguments[size - 1]))
+		size--;
+	for (size_t at = 0, length = 0; at < size; at += length + 1) {
+		length = strnlen(record->arguments + at, size - at);
 		SCOPED(memory_release) char *word = string_copy_n(record->arguments + at, length);
 		text_put_shell_word(text, word);
 	}
@@ -91,6 +95,7 @@ void profile_complete_processes(struct profile *profile)
 		const struct process_life *life = &profile->builder->lives.items[id];
 		process->start_ns = life->fork_ns ? life->fork_ns : profile->start_ns;
 		process->end_ns = life->exit_ns ? life->exit_ns : profile->end_ns;
+		process->exited = life->exit_ns;
 		if (!process->start_ns)
 			process->start_ns = process->end_ns;
 		process->end_ns = MAX(process->end_ns, process->start_ns);

@@ -79,6 +79,7 @@ struct profile_process {
 	const char *command_line; // The last, quoted as for a shell; NULL if not recorded.
 	int32_t pid;
 	uint32_t parent; // 0 if it is not in the profile.
+	bool exited; // During the recording.
 	uint64_t start_ns, end_ns; // Its fork and exit, or else the recording's ends. 0 if merged.
 };
 
@@ -121,6 +122,7 @@ struct profile_moment {
 	uint64_t time_ns, period;
 	uint32_t entry;
 	bool summed; // It stands for many short waits.
+	uint16_t runqueue_share; // The part of a wait that was spent runnable, out of UINT16_MAX.
 };
 
 struct profile_event {

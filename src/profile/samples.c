@@ -1,4 +1,5 @@
 // How samples enter a profile.
+#include "base/units.h"
 #include "profile/builder.h"
 
 static uint32_t add_frame(struct profile *profile, const struct frame *frame)
@@ -128,12 +129,17 @@ static void add_whole_sample(struct profile *profile, const struct sample *sampl
 	entry->period_squares = (double)extent->period * (double)extent->period;
 	uint32_t id = profile_add_entry(profile, entry);
 	if (profile->settings.timeline)
-		vector_push(&profile->moments, (struct profile_moment){
-						       .time_ns = extent->end_ns,
-						       .period = extent->period,
-						       .entry = id,
-						       .summed = sample->fields->wait.summed,
-					       });
+		vector_push(&profile->moments,
+			    (struct profile_moment){
+				    .time_ns = extent->end_ns,
+				    .period = extent->period,
+				    .entry = id,
+				    .summed = sample->fields->wait.summed,
+				    .runqueue_share = (uint16_t)(percent_of(entry->runqueue_ns,
+									    entry->period) /
+									 100 * UINT16_MAX +
+								 0.5),
+			    });
 }
 
 static void extend_span(struct profile *profile, const struct sample_extent *extent)

@@ -2,6 +2,7 @@
 import json
 import os
 import pty
+import re
 import select
 import shutil
 import signal
@@ -149,17 +150,17 @@ def test_attaching_shows_a_status_line_until_ctrl_c(sh):
 def test_names_a_lock_and_who_held_it(sh):
     lines = sh.dwell("run", sh.program("waits"), 8).stderr.splitlines()
     assert any(line.startswith("waiter: ") and
-               line.endswith("% of its time in wait_lock, ended by holder in hold_lock")
+               re.search(r"waiting in wait_lock \(lock.*, held up by holder .* in hold_lock", line)
                for line in lines[:3]), lines
 
 
 @pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.alone
-def test_a_waker_of_the_same_name_may_be_another_process(sh):
+def test_a_wait_is_followed_through_other_processes(sh):
     script = "flock lock sh -c '>held; sleep 1' & until [ -e held ]; do :; done; flock lock true"
     answer = summary(sh, "sh", "-c", script)["answer"]
-    assert any("ended by flock" in sentence for sentence in answer), answer
+    assert any("(lock), held up by sleep asleep" in sentence for sentence in answer), answer
 
 
 @pytest.mark.statistical
@@ -178,7 +179,7 @@ def test_a_wait_for_a_cpu_names_who_had_it(sh):
     shutil.copy(sh / sh.program("split"), sh / "hog")
     script = 'for i in 1 2 3; do ./hog 9999 & hogs="$hogs $!"; done; ./split 30; kill $hogs'
     lead = summary(sh, "taskset", 1, "sh", "-c", script)["answer"][0]
-    assert lead.startswith("split: ") and "waiting for a CPU, while hog used" in lead
+    assert lead.startswith("split: ") and re.search("waiting for a CPU.*, while hog", lead)
 
 
 @pytest.mark.statistical
@@ -225,7 +226,6 @@ def test_names_a_function_that_was_inlined_into_the_wrapper_of_its_thread(sh):
 def test_says_how_to_get_missing_names(sh):
     sh.run("strip", sh.program("split"))
     assert "DEBUGINFOD_URLS" in sh.dwell("run", "./split", 100).stderr
-    assert "-X perf" in sh.dwell("run", "/usr/bin/python3", "-c", "sum(range(3000000))").stderr
 
 
 @pytest.mark.statistical

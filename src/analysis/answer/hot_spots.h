@@ -5,12 +5,13 @@
 
 struct hot_spot {
 	uint32_t id; // Of a function or a process.
-	uint64_t period; // Of the running event.
+	uint64_t time_ns;
 };
 typedef VECTOR(struct hot_spot) hot_spot_vector;
 
 struct hot_spots {
-	const struct profile_event *running; // NULL if nothing ran.
+	uint64_t total_ns; // On every kind of core.
+	uint64_t hooks_ns; // Spent on recording, and no part of any other figure here.
 	hot_spot_vector functions; // By their own time, hottest first.
 	// From the root, each time into the hottest callee, for as long as one stands out.
 	hot_spot_vector path;

@@ -1,32 +1,64 @@
-// A profile's moments, sorted out by thread. A thread keeps its timeline when it is renamed.
+// A profile's samples as intervals of time, sorted out by thread. A thread keeps its timeline when
+// it is renamed.
 #pragma once
 
 #include "profile/profile.h"
 
+// Time that a thread spent in one state. A wait that was first blocked and then runnable is two.
+struct interval {
+	// A running sample, or a sum of short waits, has no extent: it starts where it ends.
+	uint64_t start_ns, end_ns;
+	uint64_t time_ns; // What it stands for.
+	uint32_t entry;
+	uint8_t reason; // enum wait_reason; WAIT_NONE while running.
+};
+typedef VECTOR(struct interval) interval_vector;
+
 struct timeline {
-	uint32_t thread; // The first profile_thread on it.
-	const uint32_t *moments; // Positions in the profile's, in time order.
-	size_t count;
-	uint64_t running_ns, waiting_ns;
-	uint64_t unfinished_ns; // The part of `waiting_ns` that had not ended.
+	const struct profile_thread *thread;
+	// Its last name. Threads whose names differ only in a number share one, as "worker-*".
+	// Equal names have equal pointers.
+	const char *name;
+	interval_vector intervals; // By their ends.
+	uint64_t time_ns; // Of all intervals.
+	uint64_t running_ns, runnable_ns, unfinished_ns; // Parts of that.
 };
 
 struct timelines {
 	const struct profile *profile;
-	const struct profile_event *running; // Or NULL.
-	VECTOR(struct timeline) all; // The first is empty, and stands for "none".
+	VECTOR(struct timeline) all; // By track. The first is empty, and stands for "none".
 	// Timelines by profile id; a process has its main thread's.
 	uint32_t *of_thread, *of_process;
-	uint32_t *moments;
+	struct id_map of_tid;
+	struct string_table names;
+	uint64_t wall_ns;
 };
 
 // The profile must have been read with its timeline.
 void timelines_init(struct timelines *timelines, const struct profile *profile);
 void timelines_deinit(struct timelines *timelines); // Usable as a guard.
 
-// The time that a period of this entry stands for: 0 if its event is neither running nor waiting.
-uint64_t timelines_weigh(const struct timelines *timelines, const struct profile_entry *entry,
-			 uint64_t period);
-// How many of a timeline's moments are before `time_ns`.
-size_t timelines_count_before(const struct timelines *timelines, const struct timeline *timeline,
-			      uint64_t time_ns);
+static inline bool reason_is_blocked(enum wait_reason reason)
+{
+	return reason != WAIT_NONE && reason != WAIT_CPU;
+}
+
+static inline const struct profile_entry *interval_entry(const struct timelines *timelines,
+							 const struct interval *interval)
+{
+	return &timelines->profile->entries.items[interval->entry];
+}
+
+// The id of the timeline that an interval is on.
+static inline uint32_t interval_timeline(const struct timelines *timelines,
+					 const struct interval *interval)
+{
+	return timelines->of_thread[interval_entry(timelines, interval)->thread];
+}
+
+// That of the target's thread that ended a blocked interval, or 0.
+uint32_t interval_waker(const struct timelines *timelines, const struct interval *interval);
+// How many of a timeline's intervals end before `time_ns`.
+size_t timeline_count_before(const struct timeline *timeline, uint64_t time_ns);
+// Whether a thread did next to nothing after `time_ns`, as one that was exiting then.
+bool timeline_ends_by(const struct timeline *timeline, uint64_t time_ns);

@@ -152,7 +152,7 @@ static void print_json(const struct summary *summary, const struct results *resu
 {
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
 	json_open(&text, NULL, '{');
-	summary_put_json(&text, summary);
+	summary_put_json(&text, summary, results->page);
 	json_i64(&text, "status", status);
 	json_string(&text, "page", results->page);
 	json_string(&text, "recording", results->data);
@@ -187,7 +187,7 @@ static struct error *present(struct invocation *call, const struct run_args *arg
 				"%s was moved or replaced during the run; give each run its own folder with -o",
 				results->data));
 	if (!args->json)
-		summary_print(stderr, &summary);
+		summary_print(stderr, &summary, results->page);
 	if ((err = write_page(&summary, args, results)))
 		return err;
 	if (args->json)

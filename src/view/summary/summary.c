@@ -2,23 +2,29 @@
 
 #include <sys/ioctl.h>
 
+#include "base/short_name.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/own_function.h"
 #include "view/health_text.h"
-#include "view/summary/answer.h"
+#include "view/summary/answer_json.h"
+#include "view/summary/command_text.h"
+#include "view/summary/sentences.h"
 #include "view/text/json.h"
 #include "view/text/put.h"
 #include "view/text/terminal.h"
 
 enum { ROWS = 5, JSON_ROWS = 20, PATH_LINES = 2 };
 enum { NAME_WIDTH = 44, BINARY_WIDTH = 20, LEAST_WIDTH = 60, USUAL_WIDTH = 100 };
+static const double NOTABLE_HOOKS_PERCENT = 5;
 
 // CPython interprets every function in one C function, unless it is told to tell them apart.
 static bool hides_python_functions(const struct profile *profile)
 {
 	bool interprets = false;
 	for (size_t id = 1; id < profile->functions.count; id++) {
-		if (text_starts_with(profile->functions.items[id].name, "py::"))
+		if (text_starts_with(profile->functions.items[id].name, "py::") ||
+		    function_kind(&profile->functions.items[id]) == FRAME_LANGUAGE)
 			return false;
 		interprets |=
 			text_equal(profile->functions.items[id].name, "_PyEval_EvalFrameDefault");
@@ -26,17 +32,41 @@ static bool hides_python_functions(const struct profile *profile)
 	return interprets;
 }
 
+static struct summary_link link_to(const struct answer *answer, const struct conclusion *conclusion)
+{
+	const struct finding *finding = conclusion->finding;
+	struct summary_link link = { finding ? finding->location.function : 0,
+				     finding ? finding->reason : WAIT_NONE };
+	if (conclusion->kind == CONCLUSION_SLOW_REQUESTS) {
+		link.start_ns = answer->requests.slowest_start_ns;
+		link.end_ns = answer->requests.slowest_end_ns;
+	}
+	return link;
+}
+
 void summary_init(struct summary *summary, const struct profile *profile)
 {
 	*summary = (struct summary){ profile };
-	bottleneck_find(profile, &summary->bottleneck);
+	answer_find(profile, &summary->bottleneck);
 	hot_spots_find(profile, &summary->spots);
-	answer_sentences(profile, &summary->bottleneck, &summary->answer);
-	if (!profile->entries.count) {
+	for (size_t i = 0; i < summary->bottleneck.conclusion_count; i++) {
+		const struct conclusion *conclusion = &summary->bottleneck.conclusions[i];
+		vector_push(&summary->answer,
+			    conclusion_sentence(&summary->bottleneck, conclusion));
+		summary->links[i] = link_to(&summary->bottleneck, conclusion);
+	}
+	if (!profile->entries.count && !summary->answer.count) {
 		SCOPED(memory_release) char *why = health_explain_empty(profile->recording);
 		vector_push(&summary->answer, string_printf("No samples: %s", why));
 	}
 	health_warnings(profile->recording, &summary->advice);
+	const struct hot_spots *spots = &summary->spots;
+	if (percent_of(spots->hooks_ns, spots->hooks_ns + spots->total_ns) >= NOTABLE_HOOKS_PERCENT)
+		vector_push(
+			&summary->advice,
+			string_printf(
+				"recording cost the target %s of CPU time in the kernel's tracing hooks, which is left out above",
+				format_time(spots->hooks_ns).text));
 	if (hides_python_functions(profile))
 		vector_push(&summary->advice,
 			    string_copy("to see Python's own functions, use 'python3 -X perf' or "
@@ -45,21 +75,10 @@ void summary_init(struct summary *summary, const struct profile *profile)
 
 void summary_deinit(struct summary *summary)
 {
-	bottleneck_deinit(&summary->bottleneck);
+	answer_deinit(&summary->bottleneck);
 	hot_spots_deinit(&summary->spots);
 	string_vector_deinit(&summary->answer);
 	string_vector_deinit(&summary->advice);
-}
-
-static uint64_t cpu_ns(const struct summary *summary, uint64_t period)
-{
-	const struct profile_event *running = summary->spots.running;
-	return running ? (uint64_t)((double)period * running->ns_per_period) : 0;
-}
-
-static uint64_t total_period(const struct summary *summary)
-{
-	return summary->spots.running ? summary->spots.running->period : 0;
 }
 
 static uint64_t wall_ns(const struct profile *profile)
@@ -80,20 +99,23 @@ static void put_hot_functions(struct buffer *out, const struct summary *summary,
 	const struct profile *profile = summary->profile;
 	const hot_spot_vector *hot = &summary->spots.functions;
 	size_t rows = MIN(hot->count, ROWS), width = 0;
-	for (size_t i = 0; i < rows; i++)
-		width = MAX(width, strlen(profile->functions.items[hot->items[i].id].name));
+	SCOPED(string_vector_deinit) string_vector names = { 0 };
+	for (size_t i = 0; i < rows; i++) {
+		vector_push(&names, short_name(profile->functions.items[hot->items[i].id].name));
+		width = MAX(width, strlen(names.items[i]));
+	}
 	width = MIN(width, MAX(columns, NAME_WIDTH + 32) - 32);
 	buffer_printf(out, "\nHottest functions (%s of CPU time in %s)\n",
-		      format_time(cpu_ns(summary, total_period(summary))).text,
+		      format_time(summary->spots.total_ns).text,
 		      format_time(wall_ns(profile)).text);
 	for (size_t i = 0; i < rows; i++) {
 		const struct profile_function *function =
 			&profile->functions.items[hot->items[i].id];
 		const char *binary = binary_label(function);
 		put_printable_line(out, "  %5.1f%%  %-*.*s  %.*s",
-				   percent_of(hot->items[i].period, total_period(summary)),
-				   (int)width, whole_characters(function->name, width),
-				   function->name, whole_characters(binary, BINARY_WIDTH), binary);
+				   percent_of(hot->items[i].time_ns, summary->spots.total_ns),
+				   (int)width, whole_characters(names.items[i], width),
+				   names.items[i], whole_characters(binary, BINARY_WIDTH), binary);
 	}
 }
 
@@ -105,32 +127,41 @@ static bool starts_the_program(const char *name)
 // The path's names from main on, with each run of recursion once. Returns the weight of the last.
 static uint64_t path_names(const struct summary *summary, string_vector *names)
 {
-	uint64_t period = 0;
+	uint64_t time_ns = 0;
 	const hot_spot_vector *path = &summary->spots.path;
+	const struct profile_function *functions = summary->profile->functions.items;
+	// Up to a language's last function, the native ones are those of its interpreter.
+	size_t interpreted = path->count;
+	while (interpreted &&
+	       function_kind(&functions[path->items[interpreted - 1].id]) != FRAME_LANGUAGE)
+		interpreted--;
 	for (size_t i = 0, calls; i < path->count; i += calls) {
-		const char *name = summary->profile->functions.items[path->items[i].id].name;
+		SCOPED(memory_release)
+		char *name = short_name(functions[path->items[i].id].name);
 		for (calls = 1;
 		     i + calls < path->count && path->items[i + calls].id == path->items[i].id;)
 			calls++;
-		period = path->items[i].period;
+		time_ns = path->items[i].time_ns;
 		if (starts_the_program(name))
 			string_vector_deinit(names);
-		else
+		else if (i >= interpreted ||
+			 function_kind(&functions[path->items[i].id]) == FRAME_LANGUAGE)
 			vector_push(names,
 				    string_printf("%.*s%s", whole_characters(name, NAME_WIDTH),
 						  name, calls > 1 ? " (recursive)" : ""));
 	}
-	return period;
+	return time_ns;
 }
 
 // A long path keeps its root and as much of its end as fits.
 static void put_hot_path(struct buffer *out, const struct summary *summary, size_t columns)
 {
 	SCOPED(string_vector_deinit) string_vector names = { 0 };
-	uint64_t period = path_names(summary, &names);
+	uint64_t time_ns = path_names(summary, &names);
 	if (!names.count)
 		return;
-	buffer_printf(out, "\nHottest path (%.0f%%)\n", percent_of(period, total_period(summary)));
+	buffer_printf(out, "\nHottest path (%.0f%%)\n",
+		      percent_of(time_ns, summary->spots.total_ns));
 	size_t first = names.count, length = strlen(names.items[0]);
 	while (first > 1 &&
 	       (length += strlen(names.items[first - 1]) + 3) < PATH_LINES * (columns - 16))
@@ -157,29 +188,33 @@ static void put_busy_processes(struct buffer *out, const struct summary *summary
 		const struct profile_process *process =
 			&summary->profile->processes.items[hot->items[i].id];
 		SCOPED(buffer_deinit) struct buffer command = { 0 };
-		answer_put_command(&command, process, columns - 22);
-		uint64_t used_ns = cpu_ns(summary, hot->items[i].period);
+		command_text_put(&command, process, columns - 22);
+		uint64_t used_ns = hot->items[i].time_ns;
 		put_printable_line(
 			out, "%9s %9s  %s", format_time(process->end_ns - process->start_ns).text,
 			used_ns ? format_time(used_ns).text : "-", buffer_text(&command));
 	}
 }
 
-static void put_answer(struct buffer *out, const struct summary *summary, bool colours)
+static void put_answer(struct buffer *out, const struct summary *summary, const char *page,
+		       bool colours)
 {
 	vector_for_each(sentence, &summary->answer) {
 		bool bold = colours && sentence == summary->answer.items;
 		buffer_put_text(out, bold ? COLOUR_BOLD : "");
 		text_put_printable(out, *sentence);
-		buffer_put_text(out, bold ? COLOUR_RESET "\n" : "\n");
+		buffer_put_text(out, bold ? COLOUR_RESET : "");
+		size_t position = sentence - summary->answer.items;
+		if (position < summary->bottleneck.conclusion_count) {
+			SCOPED(memory_release) char *next = conclusion_address(page, position);
+			buffer_put_text(out, "  -> ");
+			text_put_printable(out, next);
+		}
+		buffer_put_u8(out, '\n');
 	}
-	size_t idle = summary->bottleneck.idle_threads;
-	if (idle)
-		buffer_printf(out, "(%s idle thread%s left out)\n", format_count(idle).text,
-			      idle == 1 ? " is" : "s are");
 }
 
-void summary_print(FILE *out, const struct summary *summary)
+void summary_print(FILE *out, const struct summary *summary, const char *page)
 {
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
 	size_t columns = USUAL_WIDTH;
@@ -188,8 +223,8 @@ void summary_print(FILE *out, const struct summary *summary)
 		columns = size.ws_col ? MAX(size.ws_col, LEAST_WIDTH) : USUAL_WIDTH;
 		buffer_put_u8(&text, '\n'); // The target may have left its last line open.
 	}
-	put_answer(&text, summary, colour_wanted(COLOUR_AUTO, fileno(out)));
-	if (summary->spots.running) {
+	put_answer(&text, summary, page, colour_wanted(COLOUR_AUTO, fileno(out)));
+	if (summary->spots.total_ns) {
 		put_hot_functions(&text, summary, columns);
 		put_hot_path(&text, summary, columns);
 	}
@@ -203,38 +238,6 @@ void summary_print(FILE *out, const struct summary *summary)
 	fputs(buffer_text(&text), out);
 }
 
-static const char *function_name(const struct profile *profile, uint32_t id)
-{
-	return id ? profile->functions.items[id].name : NULL;
-}
-
-static void put_findings(struct buffer *out, const struct summary *summary)
-{
-	static const char *const wakers[WAKER_KIND_COUNT] = {
-		[WAKER_THREAD] = "thread",
-		[WAKER_OUTSIDE] = "outside",
-		[WAKER_TIMER] = "timer",
-		[WAKER_INTERRUPT] = "interrupt",
-	};
-	const struct bottleneck *bottleneck = &summary->bottleneck;
-	json_open(out, "findings", '[');
-	for (size_t i = 0; i < MIN(bottleneck->findings.count, JSON_ROWS); i++) {
-		const struct finding *finding = &bottleneck->findings.items[i];
-		json_open(out, NULL, '{');
-		json_string(out, "thread", finding->comm);
-		json_string(out, "state", wait_reason_name(finding->reason));
-		json_string(out, "function", function_name(summary->profile, finding->function));
-		json_u64(out, "time_ns", finding->time_ns);
-		json_double(out, "percent", percent_of(finding->time_ns, bottleneck->total_ns));
-		json_string(out, "waker", wakers[finding->waker_kind]);
-		json_string(out, "waker_thread", finding->waker_comm);
-		json_string(out, "waker_function",
-			    function_name(summary->profile, finding->waker_function));
-		json_close(out, '}');
-	}
-	json_close(out, ']');
-}
-
 static void put_functions(struct buffer *out, const struct summary *summary, const char *key,
 			  const hot_spot_vector *spots, size_t most)
 {
@@ -246,7 +249,7 @@ static void put_functions(struct buffer *out, const struct summary *summary, con
 		json_string(out, "name", function->name);
 		json_string(out, "binary", binary_label(function));
 		json_double(out, "percent",
-			    percent_of(spots->items[i].period, total_period(summary)));
+			    percent_of(spots->items[i].time_ns, summary->spots.total_ns));
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -263,7 +266,7 @@ static void put_processes(struct buffer *out, const struct summary *summary)
 		json_string(out, "name", process->comm);
 		json_string(out, "command", process->command_line);
 		json_u64(out, "wall_ns", process->end_ns - process->start_ns);
-		json_u64(out, "cpu_ns", cpu_ns(summary, spot->period));
+		json_u64(out, "cpu_ns", spot->time_ns);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -277,13 +280,14 @@ static void put_strings(struct buffer *out, const char *key, const string_vector
 	json_close(out, ']');
 }
 
-void summary_put_json(struct buffer *out, const struct summary *summary)
+void summary_put_json(struct buffer *out, const struct summary *summary, const char *page)
 {
 	put_strings(out, "answer", &summary->answer);
-	put_findings(out, summary);
+	answer_put_json(out, &summary->bottleneck, &summary->answer, page);
 	json_u64(out, "idle_threads", summary->bottleneck.idle_threads);
 	json_u64(out, "wall_ns", wall_ns(summary->profile));
-	json_u64(out, "cpu_ns", cpu_ns(summary, total_period(summary)));
+	json_u64(out, "cpu_ns", summary->spots.total_ns);
+	json_u64(out, "hooks_ns", summary->spots.hooks_ns);
 	put_functions(out, summary, "functions", &summary->spots.functions, JSON_ROWS);
 	put_functions(out, summary, "path", &summary->spots.path, SIZE_MAX);
 	put_processes(out, summary);

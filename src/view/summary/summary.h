@@ -1,15 +1,24 @@
 // What `run` tells when the recording is over: the answer, the hot spots, and the health.
 #pragma once
 
-#include "analysis/answer/bottleneck.h"
+#include "analysis/answer/answer.h"
 #include "analysis/answer/hot_spots.h"
 #include "base/buffer.h"
 
+// Where the page has the evidence for a sentence.
+struct summary_link {
+	uint32_t function; // Or 0.
+	enum wait_reason reason; // WAIT_NONE for running.
+	uint64_t start_ns, end_ns; // 0 for all of the recording.
+};
+
+// It must not be moved.
 struct summary {
 	const struct profile *profile;
-	struct bottleneck bottleneck;
+	struct answer bottleneck;
 	struct hot_spots spots;
-	string_vector answer; // Sentences, the most telling first.
+	string_vector answer; // One for each conclusion, or else why there is none.
+	struct summary_link links[MAX_CONCLUSIONS]; // By sentence.
 	string_vector advice; // What to do about bad health and missing names.
 };
 
@@ -17,7 +26,8 @@ struct summary {
 void summary_init(struct summary *summary, const struct profile *profile);
 void summary_deinit(struct summary *summary); // Usable as a guard.
 
-// One screen. On a terminal, lines fit its width and the answer is bold.
-void summary_print(FILE *out, const struct summary *summary);
+// One screen. On a terminal, lines fit its width and the answer is bold. `page` is the path of
+// the page, to which each sentence points.
+void summary_print(FILE *out, const struct summary *summary, const char *page);
 // Adds members to the JSON object that is open.
-void summary_put_json(struct buffer *out, const struct summary *summary);
+void summary_put_json(struct buffer *out, const struct summary *summary, const char *page);

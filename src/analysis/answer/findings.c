@@ -1,0 +1,270 @@
+#include "analysis/answer/findings.h"
+
+// Entering and leaving a system call takes time outside it, so it is named for less than most.
+enum { LEAST_SYSCALL_PART = 3 };
+
+static uint32_t stack_of(const struct evidence *evidence, const struct interval *interval)
+{
+	return interval_entry(&evidence->timelines, interval)->stack;
+}
+
+static const struct stack_owner *owner_of(const struct evidence *evidence, uint32_t stack,
+					  enum wait_reason reason)
+{
+	return reason == WAIT_NONE ? own_code_owner(&evidence->code, stack) :
+				     own_code_waiter(&evidence->code, stack);
+}
+
+uint64_t wait_site(const struct evidence *evidence, const struct interval *interval)
+{
+	const struct stack_owner *owner =
+		own_code_waiter(&evidence->code, stack_of(evidence, interval));
+	// Where it was inlined, one function may hold several waits.
+	uint32_t inlined = own_code_callee(&evidence->code, owner->stack, owner, false);
+	return hash_mix((uint64_t)owner->function << 32 | inlined, interval->reason);
+}
+
+static void tally_stacks(const struct evidence *evidence, const struct interval *intervals,
+			 size_t count, struct tally *stacks)
+{
+	for (size_t i = 0; i < count; i++)
+		tally_add(stacks, stack_of(evidence, &intervals[i]), intervals[i].time_ns);
+}
+
+void tally_callers(const struct evidence *evidence, const struct interval *intervals, size_t count,
+		   struct tally *out)
+{
+	SCOPED(tally_deinit) struct tally owners = { 0 };
+	for (size_t i = 0; i < count; i++)
+		tally_add(&owners, evidence->code.owners[stack_of(evidence, &intervals[i])].stack,
+			  intervals[i].time_ns);
+	SCOPED(memory_release)
+	uint32_t *counted_for = memory_alloc(evidence->profile->functions.count, sizeof(uint32_t));
+	id_map_for_each(stack, &owners.sums) {
+		for (const struct stack_owner *owner = &evidence->code.owners[stack->key];
+		     owner && owner->function; owner = own_code_caller(&evidence->code, owner)) {
+			if (counted_for[owner->function] != stack->key)
+				tally_add(out, owner->function, stack->number);
+			counted_for[owner->function] = stack->key;
+		}
+	}
+	out->total_ns = owners.total_ns;
+}
+
+// The innermost function under which most of a finding's time was spent, or 0.
+static uint32_t common_caller(const struct evidence *evidence, const struct finding *finding)
+{
+	SCOPED(tally_deinit) struct tally callers = { 0 };
+	tally_callers(evidence, finding->intervals, finding->interval_count, &callers);
+	SCOPED(tally_deinit) struct tally innermost = { 0 };
+	for (size_t i = 0; i < finding->interval_count; i++) {
+		const struct interval *interval = &finding->intervals[i];
+		const struct stack_owner *owner =
+			&evidence->code.owners[stack_of(evidence, interval)];
+		while (owner && !is_most(tally_get(&callers, owner->function), finding->time_ns))
+			owner = own_code_caller(&evidence->code, owner);
+		if (owner)
+			tally_add(&innermost, owner->function, interval->time_ns);
+	}
+	return innermost.leader;
+}
+
+static void locate(const struct evidence *evidence, struct finding *finding)
+{
+	const struct own_code *code = &evidence->code;
+	SCOPED(tally_deinit) struct tally stacks = { 0 };
+	tally_stacks(evidence, finding->intervals, finding->interval_count, &stacks);
+	SCOPED(tally_deinit) struct tally functions = { 0 };
+	id_map_for_each(stack, &stacks.sums)
+		tally_add(&functions, owner_of(evidence, stack->key, finding->reason)->function,
+			  stack->number);
+	struct location *location = &finding->location;
+	*location = (struct location){ functions.leader, functions.leader_ns,
+				       .functions = functions.sums.count };
+	if (!is_most(functions.leader_ns, finding->time_ns)) {
+		location->caller = common_caller(evidence, finding);
+		return;
+	}
+	bool libraries = finding->reason == WAIT_NONE ||
+			 !evidence->profile->functions.items[location->function].named;
+	SCOPED(tally_deinit) struct tally callers = { 0 };
+	SCOPED(tally_deinit) struct tally callees = { 0 };
+	id_map_for_each(stack, &stacks.sums) {
+		const struct stack_owner *owner = owner_of(evidence, stack->key, finding->reason);
+		if (owner->function != location->function)
+			continue;
+
+		const struct stack_owner *caller = own_code_caller(code, owner);
+		bool tells = caller && caller->function != owner->function &&
+			     own_code_tells(code, caller);
+		tally_add(&callers, tells ? caller->function : 0, stack->number);
+		tally_add(&callees, own_code_callee(code, stack->key, owner, libraries),
+			  stack->number);
+	}
+	location->caller = tally_majority(&callers);
+	location->callee = tally_majority(&callees);
+}
+
+static void name_object(const struct evidence *evidence, const struct tally *entries,
+			struct finding *finding)
+{
+	const struct profile *profile = evidence->profile;
+	SCOPED(tally_deinit) struct tally syscalls = { 0 };
+	SCOPED(tally_deinit) struct tally objects = { 0 };
+	struct entry_object leader = { 0 };
+	uint64_t mutex_ns = 0;
+	id_map_for_each(id, &entries->sums) {
+		const struct profile_entry *entry = &profile->entries.items[id->key];
+		struct entry_object object = entry_object(profile, entry);
+		// A blocked wait's object is not who had the CPU once it was over.
+		if (entry->reason != finding->reason)
+			continue;
+		mutex_ns += entry_awaits_mutex(profile, entry) ? id->number : 0;
+		if (object.syscall && tally_add(&syscalls, (uintptr_t)object.syscall, id->number))
+			finding->syscall = object.syscall;
+		if (object.name && tally_add(&objects, (uintptr_t)object.name, id->number))
+			leader = object;
+	}
+	finding->is_mutex = is_most(mutex_ns, finding->time_ns);
+	finding->syscall_ns = syscalls.leader_ns;
+	bool running = finding->reason == WAIT_NONE;
+	if (finding->reason == WAIT_CPU ||
+	    !(running ? syscalls.leader_ns > finding->time_ns / LEAST_SYSCALL_PART :
+			is_most(syscalls.leader_ns, finding->time_ns)))
+		finding->syscall = NULL;
+	if (running ? finding->syscall && finding->syscall == leader.syscall &&
+			      is_most(objects.leader_ns, syscalls.leader_ns) :
+		      is_most(objects.leader_ns, finding->time_ns)) {
+		finding->object = leader.name;
+		finding->is_quota = leader.is_quota;
+	}
+}
+
+static void name_waker(const struct evidence *evidence, const struct tally *entries,
+		       struct finding *finding)
+{
+	const struct profile *profile = evidence->profile;
+	const struct timelines *timelines = &evidence->timelines;
+	SCOPED(tally_deinit) struct tally wakers = { 0 };
+	id_map_for_each(id, &entries->sums) {
+		const struct profile_entry *entry = &profile->entries.items[id->key];
+		const struct profile_thread *waker = &profile->threads.items[entry->waker_thread];
+		const char *name =
+			timelines->all.items[timelines->of_thread[entry->waker_thread]].name;
+		name = name ? name : waker->comm;
+		uint32_t function = own_code_waiter(&evidence->code, entry->waker_stack)->function;
+		uint64_t key =
+			hash_mix((uintptr_t)name, (uint64_t)entry->waker_kind << 32 | function);
+		if (!tally_add(&wakers, key, id->number))
+			continue;
+		finding->waker_kind = entry->waker_kind;
+		finding->waker_name = name;
+		finding->waker_function = function;
+		finding->waker_process = waker->process;
+	}
+	finding->waker_ns = wakers.leader_ns;
+}
+
+static void describe(const struct evidence *evidence, struct finding *finding)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	SCOPED(tally_deinit) struct tally entries = { 0 };
+	for (size_t i = 0; i < finding->interval_count; i++)
+		tally_add(&entries, finding->intervals[i].entry, finding->intervals[i].time_ns);
+	SCOPED(tally_deinit) struct tally threads = { 0 };
+	SCOPED(tally_deinit) struct tally processes = { 0 };
+	id_map_for_each(entry, &entries.sums) {
+		uint32_t thread = evidence->profile->entries.items[entry->key].thread;
+		tally_add(&threads, timelines->of_thread[thread], entry->number);
+		tally_add(&processes, evidence->profile->threads.items[thread].process,
+			  entry->number);
+	}
+	finding->name = timelines->all.items[threads.leader].name;
+	finding->threads = threads.sums.count;
+	finding->processes = processes.sums.count;
+	finding->process = processes.leader;
+	locate(evidence, finding);
+	name_object(evidence, &entries, finding);
+	if (reason_is_blocked(finding->reason))
+		name_waker(evidence, &entries, finding);
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+	const struct finding *left = a, *right = b;
+	int order = COMPARE(right->time_ns, left->time_ns);
+	return order ? order : COMPARE(left->intervals, right->intervals);
+}
+
+// Gives each interval the position of its finding, which is added to `groups` if it is new.
+static void assign_groups(const struct evidence *evidence, const interval_vector *intervals,
+			  finding_vector *groups, uint32_t *positions)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	SCOPED(id_map_deinit) struct id_map by_key = { 0 }; // Positions plus one.
+	SCOPED(id_map_deinit) struct id_map by_entry = { 0 };
+	vector_for_each(interval, intervals) {
+		struct id_entry *known =
+			id_map_put(&by_entry, (uint64_t)interval->entry << 8 | interval->reason);
+		if (!known->number) {
+			const char *name =
+				timelines->all.items[interval_timeline(timelines, interval)].name;
+			uint64_t site = reason_is_blocked(interval->reason) ?
+						wait_site(evidence, interval) :
+						interval->reason;
+			struct id_entry *group =
+				id_map_put(&by_key, hash_mix((uintptr_t)name, site));
+			if (!group->number) {
+				vector_add(groups)->reason = interval->reason;
+				group->number = groups->count;
+			}
+			known->number = group->number;
+		}
+		*positions++ = known->number - 1;
+		groups->items[known->number - 1].time_ns += interval->time_ns;
+		groups->items[known->number - 1].interval_count++;
+	}
+}
+
+uint64_t findings_group(const struct evidence *evidence, interval_vector *intervals, size_t most,
+			finding_vector *out)
+{
+	if (!intervals->count)
+		return 0;
+	SCOPED(vector_release) finding_vector groups = { 0 };
+	SCOPED(memory_release)
+	uint32_t *positions = memory_alloc(intervals->count, sizeof *positions);
+	assign_groups(evidence, intervals, &groups, positions);
+	SCOPED(memory_release)
+	struct interval *unsorted =
+		memory_copy(intervals->items, intervals->count * sizeof *unsorted);
+	const struct interval *next = intervals->items;
+	uint64_t total_ns = 0;
+	vector_for_each(group, &groups) {
+		group->intervals = next;
+		next += group->interval_count;
+		group->interval_count = 0;
+		total_ns += group->time_ns;
+	}
+	for (size_t i = 0; i < intervals->count; i++) {
+		struct finding *group = &groups.items[positions[i]];
+		intervals->items[group->intervals - intervals->items + group->interval_count++] =
+			unsorted[i];
+	}
+	vector_sort(&groups, compare_findings);
+	for (size_t i = 0; i < MIN(groups.count, most); i++) {
+		describe(evidence, &groups.items[i]);
+		vector_push(out, groups.items[i]);
+	}
+	return total_ns;
+}
+
+struct finding findings_largest(const struct evidence *evidence, interval_vector *intervals)
+{
+	SCOPED(vector_release) finding_vector findings = { 0 };
+	findings_group(evidence, intervals, 1, &findings);
+	struct finding largest = findings.count ? findings.items[0] : (struct finding){ 0 };
+	largest.intervals = NULL;
+	largest.interval_count = 0;
+	return largest;
+}

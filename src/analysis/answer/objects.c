@@ -1,0 +1,37 @@
+#include "analysis/answer/objects.h"
+
+enum { LOCKING_DEPTH = 16 }; // Frames in user space that may belong to a lock's implementation.
+
+struct entry_object entry_object(const struct profile *profile, const struct profile_entry *entry)
+{
+	return (struct entry_object){ 0 };
+}
+
+bool entry_awaits_mutex(const struct profile *profile, const struct profile_entry *entry)
+{
+	static const struct {
+		const char *part;
+		bool is_mutex;
+	} signs[] = {
+		{ "pthread_cond_", false },   { "Condvar", false },
+		{ "Condition", false },	      { "pthread_mutex_", true },
+		{ "pthread_rwlock_", true },  { "lll_lock_wait", true },
+		{ "::lock_contended", true }, { "RwLock", true },
+		{ "Mutex::lock", true },      { "Monitor::enter", true },
+		{ "Lock.lock", true },
+	};
+	if (entry->reason != WAIT_LOCK)
+		return false;
+	// The outermost sign counts: a JVM builds its locks from conditions.
+	bool is_mutex = entry_object(profile, entry).owner_tid;
+	uint32_t stack = profile_user_stack(profile, entry->stack);
+	for (int depth = 0; stack && depth < LOCKING_DEPTH; depth++) {
+		const char *name =
+			profile->functions.items[profile_stack_function(profile, stack)].name;
+		for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
+			if (strstr(name, signs[i].part))
+				is_mutex = signs[i].is_mutex;
+		stack = profile->stacks.items[stack].caller;
+	}
+	return is_mutex;
+}

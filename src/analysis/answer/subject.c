@@ -1,0 +1,123 @@
+#include "analysis/answer/subject.h"
+
+#include "analysis/answer/critical_path.h"
+#include "base/units.h"
+
+// Of wall time. A path that tells less than the first is a dead end, and a pool that works for less
+// than the second is no better.
+static const double TELLING_PERCENT = 5, WORKING_PERCENT = 0.5;
+
+// The process that started the others; 0 if no single one did.
+static uint32_t root_process(const struct timelines *timelines)
+{
+	const struct profile *profile = timelines->profile;
+	uint32_t found = 0;
+	for (uint32_t id = 1; id < profile->processes.count; id++) {
+		if (!timelines->all.items[timelines->of_process[id]].intervals.count ||
+		    timelines->of_process[profile->processes.items[id].parent])
+			continue;
+		if (found)
+			return 0;
+		found = id;
+	}
+	return found;
+}
+
+static bool all_blocked(const struct timelines *timelines)
+{
+	uint64_t total_ns = 0;
+	vector_for_each(timeline, &timelines->all) {
+		// Of a thread that had ended before the rest got stuck, there is nothing to say.
+		if (timeline->unfinished_ns ?
+			    percent_of(timeline->unfinished_ns, timeline->time_ns) < 90 :
+			    percent_of(timeline->time_ns, timelines->wall_ns) > 10)
+			return false;
+		total_ns += timeline->unfinished_ns;
+	}
+	return total_ns > 0;
+}
+
+// The time of a path that says something about why the program is slow.
+static uint64_t telling_ns(const struct evidence *evidence, const struct pools *pools,
+			   const struct subject *path)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	uint64_t sum_ns = 0;
+	vector_for_each(interval, &path->intervals) {
+		const struct profile_entry *entry = interval_entry(timelines, interval);
+		bool leads_nowhere = reason_is_blocked(interval->reason) &&
+				     interval->reason != WAIT_DISK &&
+				     entry->waker_kind != WAKER_THREAD &&
+				     !(interval->reason == WAIT_PIPE &&
+				       entry->waker_kind != WAKER_TIMER && !entry->unfinished);
+		if (path->is_server ? !pools_looping(pools, timelines, interval) : !leads_nowhere)
+			sum_ns += interval->time_ns;
+	}
+	return sum_ns;
+}
+
+static void take_pool(const struct timelines *timelines, const struct pool *pool,
+		      struct subject *out)
+{
+	SCOPED(id_map_deinit) struct id_map processes = { 0 };
+	out->intervals.count = 0;
+	vector_for_each(id, &pool->timelines) {
+		const struct timeline *timeline = &timelines->all.items[*id];
+		vector_for_each(interval, &timeline->intervals)
+			vector_push(&out->intervals, *interval);
+		id_map_put(&processes, timeline->thread->process);
+		out->name = timeline->name;
+	}
+	out->threads = pool->timelines.count;
+	out->processes = processes.count;
+	out->is_server = true;
+}
+
+// All waits are recorded, so without a clock the rest of the time was spent running.
+static uint64_t unsampled_ns(const struct evidence *evidence, const struct subject *subject)
+{
+	const struct profile *profile = evidence->profile;
+	if (profile_running_event(profile) || !profile_waiting_event(profile))
+		return 0;
+	uint64_t wall_ns = subject->threads * MAX(evidence->timelines.wall_ns,
+						  profile->recording->health.capture.duration_ns);
+	uint64_t waiting_ns = 0;
+	vector_for_each(interval, &subject->intervals)
+		waiting_ns += interval->time_ns;
+	return wall_ns - MIN(waiting_ns, wall_ns);
+}
+
+struct subject subject_choose(const struct evidence *evidence, const struct pools *pools)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	struct subject subject = { .threads = 1,
+				   .processes = 1,
+				   .all_blocked = all_blocked(timelines) };
+	if (subject.all_blocked) {
+		vector_for_each(timeline, &timelines->all)
+			vector_for_each(interval, &timeline->intervals)
+				if (interval_entry(timelines, interval)->unfinished)
+					vector_push(&subject.intervals, *interval);
+		return subject;
+	}
+	uint32_t root = profile_waiting_event(evidence->profile) ? root_process(timelines) : 0;
+	if (root) {
+		critical_path_walk(evidence, timelines->of_process[root], &subject.intervals);
+		subject.name = timelines->all.items[timelines->of_process[root]].name;
+		subject.is_server = !evidence->profile->processes.items[root].exited;
+	}
+	const struct pool *pool = pools_busiest(pools);
+	uint64_t path_ns = telling_ns(evidence, pools, &subject), wall_ns = timelines->wall_ns;
+	uint64_t pool_ns = pool ? pool->time_ns - pool->loop_ns : 0;
+	bool pool_tells_more = subject.is_server ?
+				       !is_most(path_ns, wall_ns) && pool_ns > path_ns :
+				       percent_of(path_ns, wall_ns) < TELLING_PERCENT &&
+					       pool_ns > path_ns &&
+					       percent_of(pool_ns, wall_ns) >= WORKING_PERCENT;
+	if (pool && (!root || (pool_tells_more && profile_running_event(evidence->profile))))
+		take_pool(timelines, pool, &subject);
+	subject.unsampled_ns = unsampled_ns(evidence, &subject);
+	if (!subject.name && timelines->all.count > 1)
+		subject.name = timelines->all.items[1].name;
+	return subject;
+}

@@ -1,0 +1,179 @@
+#include "analysis/answer/wait_chains.h"
+
+#include "analysis/answer/critical_path.h"
+#include "base/text.h"
+#include "base/units.h"
+
+// Chains are followed at this many instants, spaced evenly over the wait's time.
+enum { PROBES = 2000, MAX_CHAIN = 64, LOOK_BACK = 8 };
+// Owners are not all read at one instant, so brief waits can seem to form a cycle.
+#define LEAST_DEADLOCK_NS (50 * NS_PER_MS)
+// What a thread did further from an instant than this says nothing about that instant.
+#define NEAR_NS (20 * NS_PER_MS)
+
+static uint32_t mutex_owner(const struct timelines *timelines, const struct interval *wait)
+{
+	int32_t tid = entry_object(timelines->profile, interval_entry(timelines, wait)).owner_tid;
+	const struct id_entry *owner = tid && reason_is_blocked(wait->reason) ?
+					       id_map_find(&timelines->of_tid, (uint32_t)tid) :
+					       NULL;
+	return owner ? owner->number : 0;
+}
+
+// The interval that covers an instant, or else the nearest sample, or NULL.
+static const struct interval *interval_at(const struct timeline *timeline, uint64_t time_ns)
+{
+	size_t before = timeline_count_before(timeline, time_ns);
+	const struct interval *next =
+		before < timeline->intervals.count ? &timeline->intervals.items[before] : NULL;
+	if (next && (next->start_ns < time_ns ||
+		     (next->start_ns == next->end_ns && next->end_ns - time_ns < NEAR_NS)))
+		return next;
+	const struct interval *last = before ? &timeline->intervals.items[before - 1] : NULL;
+	return last && last->start_ns == last->end_ns && time_ns - last->end_ns < NEAR_NS ? last :
+											    NULL;
+}
+
+// A mutex that is held for less than a sampling period is released between two samples, and the
+// nearest may be of other work. This finds a recent one inside the function that released it.
+static const struct interval *sample_of_critical_section(const struct evidence *evidence,
+							 const struct timeline *holder,
+							 const struct interval *wait)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	uint32_t releaser =
+		own_code_waiter(&evidence->code, interval_entry(timelines, wait)->waker_stack)
+			->function;
+	size_t end = timeline_count_before(holder, wait->end_ns);
+	for (size_t i = end; i-- > end - MIN(end, LOOK_BACK);) {
+		const struct interval *interval = &holder->intervals.items[i];
+		if (interval->reason != WAIT_LOCK && interval->reason != WAIT_CPU &&
+		    own_code_is_under(&evidence->code, interval_entry(timelines, interval)->stack,
+				      releaser))
+			return interval;
+	}
+	return NULL;
+}
+
+// An interpreter's lock is awaited with timeouts, and held by whichever thread of the process runs.
+static const struct interval *running_sibling(const struct timelines *timelines, uint32_t waiter,
+					      uint64_t time_ns)
+{
+	uint32_t process = timelines->all.items[waiter].thread->process;
+	const struct interval *found = NULL;
+	vector_for_each(timeline, &timelines->all) {
+		const struct interval *interval = timeline->thread->process == process ?
+							  interval_at(timeline, time_ns) :
+							  NULL;
+		if (interval && timeline != &timelines->all.items[waiter] &&
+		    !reason_is_blocked(interval->reason) &&
+		    (!found || interval->reason == WAIT_NONE))
+			found = interval;
+	}
+	return found;
+}
+
+// What the chain from a wait ends in at an instant, or NULL if that is not known.
+static const struct interval *follow(const struct evidence *evidence, const struct interval *wait,
+				     uint64_t time_ns)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	uint32_t waiter = interval_timeline(timelines, wait);
+	for (int length = 0; wait && length < MAX_CHAIN; length++) {
+		if (wait->reason == WAIT_GIL)
+			return running_sibling(timelines, interval_timeline(timelines, wait),
+					       time_ns);
+		uint32_t next = interval_waker(timelines, wait) ?: mutex_owner(timelines, wait);
+		// A disk's waits are ended by whichever thread its interrupt lands on.
+		if (!next || wait->reason == WAIT_DISK)
+			return length ? wait : NULL;
+		if (next == waiter)
+			return NULL;
+		const struct timeline *holder = &timelines->all.items[next];
+		if (wait->start_ns == wait->end_ns &&
+		    entry_awaits_mutex(evidence->profile, interval_entry(timelines, wait)))
+			return sample_of_critical_section(evidence, holder, wait);
+		wait = interval_at(holder, time_ns);
+	}
+	return NULL;
+}
+
+struct finding wait_chains_find_holder(const struct evidence *evidence,
+				       const struct interval *waits, size_t count)
+{
+	SCOPED(vector_release) interval_vector ends = { 0 };
+	uint64_t total_ns = 0;
+	for (size_t i = 0; i < count; i++)
+		total_ns += waits[i].time_ns;
+	uint64_t step_ns = total_ns / PROBES + 1, offset_ns = step_ns / 2;
+	for (const struct interval *interval = waits; interval < waits + count; interval++) {
+		for (; offset_ns < interval->time_ns; offset_ns += step_ns) {
+			uint64_t time_ns = MIN(interval->start_ns + offset_ns, interval->end_ns);
+			const struct interval *end = follow(evidence, interval, time_ns);
+			if (!end)
+				continue;
+			vector_push(&ends, *end);
+			vector_last(&ends)->time_ns = step_ns;
+		}
+		offset_ns -= interval->time_ns;
+	}
+	return findings_largest(evidence, &ends);
+}
+
+struct finding wait_chains_find_queue(const struct evidence *evidence, const struct finding *busy)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	SCOPED(tally_deinit) struct tally threads = { 0 };
+	for (size_t i = 0; i < busy->interval_count; i++)
+		tally_add(&threads, interval_timeline(timelines, &busy->intervals[i]),
+			  busy->intervals[i].time_ns);
+	SCOPED(vector_release) interval_vector waits = { 0 };
+	for (uint32_t id = 1;
+	     is_most(threads.leader_ns, timelines->wall_ns) && id < timelines->all.count; id++)
+		vector_for_each(interval, &timelines->all.items[id].intervals)
+			if ((interval->reason == WAIT_LOCK || interval->reason == WAIT_PIPE) &&
+			    interval_waker(timelines, interval) == threads.leader &&
+			    !interval_is_join(timelines, interval) &&
+			    // A single wait for all of the time is for the thread's result.
+			    !is_most(interval->time_ns, timelines->wall_ns))
+				vector_push(&waits, *interval);
+	struct finding queue = findings_largest(evidence, &waits);
+	return is_most(queue.time_ns, timelines->wall_ns) ? queue : (struct finding){ 0 };
+}
+
+// The wait in which a thread was stuck when the recording ended, or NULL.
+static const struct interval *final_wait(const struct timelines *timelines, uint32_t id)
+{
+	const struct timeline *timeline = &timelines->all.items[id];
+	const struct interval *last =
+		timeline->intervals.count ? vector_last(&timeline->intervals) : NULL;
+	// Where the recorder did not end the wait, the signal that ended the process did.
+	bool is_final = last && (interval_entry(timelines, last)->unfinished ||
+				 last->end_ns + NEAR_NS > timelines->profile->end_ns);
+	return is_final && last->time_ns >= MIN(LEAST_DEADLOCK_NS, timelines->wall_ns / 2) ? last :
+											     NULL;
+}
+
+static uint32_t blocker(const struct timelines *timelines, uint32_t id)
+{
+	const struct interval *wait = final_wait(timelines, id);
+	return wait ? mutex_owner(timelines, wait) : 0;
+}
+
+void wait_chains_find_deadlock(const struct evidence *evidence, finding_vector *cycle)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	SCOPED(memory_release)
+	uint32_t *reached_from = memory_alloc(timelines->all.count, sizeof(uint32_t));
+	for (uint32_t start = 1; start < timelines->all.count && !cycle->count; start++) {
+		uint32_t at = start;
+		for (; at && !reached_from[at]; at = blocker(timelines, at))
+			reached_from[at] = start;
+		for (; at && reached_from[at] == start; at = blocker(timelines, at)) {
+			reached_from[at] = UINT32_MAX;
+			struct interval wait = *final_wait(timelines, at);
+			vector_push(cycle,
+				    findings_largest(evidence, &(interval_vector){ &wait, 1 }));
+		}
+	}
+}
