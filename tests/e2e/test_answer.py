@@ -71,3 +71,15 @@ def test_each_line_points_into_the_page_and_is_in_the_json(sh):
 def test_a_padded_title_is_trimmed(sh):
     found = summary(sh, "sh", "-c", "sleep 0.05", "", "", "")
     assert not any(process["command"].endswith("''") for process in found["processes"])
+
+
+@pytest.mark.root
+def test_script_begins_with_a_running_sample_as_flame_graph_tools_need(sh):
+    app = build(sh, """
+        int main(void) { usleep(5000); usleep(5000); while (clock() < CLOCKS_PER_SEC / 10); }
+    """)
+    sh.dwell("run", "-F", 99, app)
+    events = [sample.event for sample in sh.samples()]
+    in_time_order = sh.dwell("script", "-G", "-F", "event").stdout.replace(":", "").split()
+    assert events[0] == "cpu-clock"
+    assert sorted(events) == sorted(in_time_order)

@@ -12,7 +12,13 @@
 #include "view/script/trace_text.h"
 #include "view/text/put.h"
 
-enum { FLUSH_SIZE = 60 << 10, COMM_WIDTH = 16, ID_WIDTH = 5, WORD_WIDTH = 16 };
+enum {
+	FLUSH_SIZE = 60 << 10,
+	MOST_HELD_SIZE = 64 << 20,
+	COMM_WIDTH = 16,
+	ID_WIDTH = 5,
+	WORD_WIDTH = 16
+};
 
 struct event_layout {
 	uint32_t fields;
@@ -34,7 +40,15 @@ struct script {
 	size_t data_source_width; // The widest so far.
 	const struct event_desc *switch_on, *switch_off;
 	bool switched_off;
+	// Flame graph tools keep only the first event that they meet. In a recording of `run` that
+	// must be the running one, so text is held until its first sample can be put in front.
+	bool awaits_running;
 };
+
+static bool is_full(const struct script *script)
+{
+	return script->out.size >= (script->awaits_running ? MOST_HELD_SIZE : FLUSH_SIZE);
+}
 
 static bool has_call_chain(const struct event_desc *event)
 {
@@ -85,7 +99,7 @@ struct error *script_flush(struct script *script)
 static struct error *end_line(struct script *script)
 {
 	buffer_put_u8(&script->out, '\n');
-	return script->out.size >= FLUSH_SIZE ? script_flush(script) : NULL;
+	return is_full(script) ? script_flush(script) : NULL;
 }
 
 static void put_comm(struct script *script, const char *comm, bool call_chain)
@@ -282,6 +296,22 @@ static bool passes_switch(struct script *script, const struct event_desc *event)
 	return script->settings->show_switching_samples;
 }
 
+static void put_before_held_text(struct script *script, size_t held_size)
+{
+	struct buffer reordered = { 0 };
+	buffer_put(&reordered, script->out.bytes + held_size, script->out.size - held_size);
+	buffer_put(&reordered, script->out.bytes, held_size);
+	buffer_deinit(&script->out);
+	script->out = reordered;
+	script->awaits_running = false;
+}
+
+static bool was_made_by_run(const struct recording *recording)
+{
+	const string_vector *words = &recording->host.command_line;
+	return recording->dwell_version && words->count > 1 && text_equal(words->items[1], "run");
+}
+
 static struct error *print_sample(struct sink *sink, const struct sample *sample)
 {
 	struct script *script = CONTAINER_OF(sink, struct script, sink);
@@ -291,6 +321,8 @@ static struct error *print_sample(struct sink *sink, const struct sample *sample
 	if (!filter_in_range(script->filter, sample) || !filter_matches(script->filter, sample) ||
 	    !passes_switch(script, sample->event) || !fields)
 		return NULL;
+	script->awaits_running &= layout.call_chain && fields & FIELD_EVENT;
+	size_t held_size = out->size;
 	struct sample_id id = { .pid = sample->fields->pid,
 				.tid = sample->fields->tid,
 				.cpu = sample->fields->cpu,
@@ -321,7 +353,10 @@ static struct error *print_sample(struct sink *sink, const struct sample *sample
 		frame_put_place(&script->frames, out, &sample->leaf, fields);
 	}
 	put_line_end(script, sample, fields);
-	return end_line(script);
+	err = end_line(script);
+	if (script->awaits_running && sample->event->role == EVENT_RUNNING && out->size > held_size)
+		put_before_held_text(script, held_size);
+	return err;
 }
 
 static bool is_shown(const struct script_settings *settings, uint32_t type)
@@ -370,7 +405,7 @@ static struct error *print_sideband(struct sink *sink, const struct sideband_eve
 	}
 	// Whoever pipes a running recorder into this wants to see each round as it ends.
 	bool is_due = record->type == RECORD_FINISHED_ROUND && script->recording->layout.pipe;
-	return is_due || script->out.size >= FLUSH_SIZE ? script_flush(script) : NULL;
+	return is_due || is_full(script) ? script_flush(script) : NULL;
 }
 
 static struct error *find_event(const struct recording *recording, const char *name,
@@ -402,6 +437,7 @@ struct error *script_create(FILE *out, const struct script_settings *settings,
 		.filter = filter,
 		.frames = { settings->full_source_path },
 		.switched_off = settings->switch_on,
+		.awaits_running = was_made_by_run(recording),
 	};
 	lay_out_events(script);
 	struct error *err = field_choice_check(&settings->fields, recording);
