@@ -69,11 +69,17 @@ static bool stat_binary(const struct source_files *files, const struct binary *b
 	return fd >= 0 && fstat(fd, status) == 0;
 }
 
+// With links resolved; or NULL. The caller frees it.
+static char *true_path(int fd)
+{
+	SCOPED(memory_release) char *link = string_printf("/proc/self/fd/%d", fd);
+	return realpath(link, NULL);
+}
+
 // Whether a user who owns nothing on the way could open the file.
 static bool is_public(int fd, const struct stat *status)
 {
-	SCOPED(memory_release) char *link = string_printf("/proc/self/fd/%d", fd);
-	SCOPED(memory_release) char *path = realpath(link, NULL);
+	SCOPED(memory_release) char *path = true_path(fd);
 	if (!path || !(status->st_mode & S_IROTH))
 		return false;
 	for (char *slash = strrchr(path, '/'); slash && slash != path; slash = strrchr(path, '/')) {
@@ -83,6 +89,22 @@ static bool is_public(int fd, const struct stat *status)
 			return false;
 	}
 	return true;
+}
+
+// A script has no binary to vouch for it, and a target can claim any path.
+static bool is_own_script(const struct binary *binary, int fd, const struct stat *status)
+{
+	static const char *const endings[] = { ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php" };
+	const char *sudo_uid = geteuid() ? NULL : getenv("SUDO_UID");
+	if (binary_desc(binary)->kind != BINARY_LANGUAGE ||
+	    (status->st_uid != geteuid() &&
+	     !(sudo_uid && status->st_uid == strtoul(sudo_uid, NULL, 10))))
+		return false;
+	SCOPED(memory_release) char *path = true_path(fd);
+	for (size_t i = 0; path && i < ARRAY_SIZE(endings); i++)
+		if (text_ends_with(path, endings[i]))
+			return true;
+	return false;
 }
 
 // Compilers count LF, CRLF and a lone CR as one line end each.
@@ -112,7 +134,7 @@ static struct source_file *read_source(const struct source_files *files,
 		return NULL;
 	bool found = stat_binary(files, binary, &built);
 	bool vouched = found && (file_is_trusted(&built) || built.st_uid == status.st_uid);
-	if (!vouched && !is_public(fd, &status))
+	if (!vouched && !is_own_script(binary, fd, &status) && !is_public(fd, &status))
 		return NULL;
 
 	SCOPED(buffer_deinit) struct buffer contents = { 0 };
