@@ -173,6 +173,6 @@ def test_a_target_cannot_have_a_private_file_shown_as_its_source(sh):
         "for path in 'secret', 'link.py': exec(compile('sum(range(3000000))', path, 'exec'))\n"
         "import sys; sys.argv[1:] = ['in_child']; import mixed")
     sh.dwell("record", *RECORD, installed.program("python3"), "claims.py")
-    listing = sh.dwell("annotate", "--stdio", "-d", "[python]").stdout
+    listing = sh.dwell("annotate", "--stdio", "--frames", "own").stdout
     assert "secret:1" in listing and "link.py:1" in listing and "hidden" not in listing
     assert "# hot line" in listing
