@@ -42,6 +42,11 @@ struct runtime_stack {
 	// Results.
 	u64_vector *frames; // Use runtime_stack_add.
 	enum language_end end; // Use runtime_stack_fail.
+	// Renames the thread, from this sample on: the kernel keeps only 15 bytes of a name. Set it
+	// where `wants_name` is, which holds until it is set, and again if the thread renames
+	// itself.
+	bool wants_name;
+	char thread_name[COMM_SIZE];
 	bool waits_for_gil, holds_gil; // Or any other lock that lets one thread run at a time.
 };
 

@@ -9,8 +9,15 @@
 
 enum { RETRY_NS = 2 * NS_PER_MS, ROUNDS_AFTER_DEATH = 3 };
 
+struct thread_name {
+	int32_t pid, tid;
+	uint64_t time_ns;
+	char text[COMM_SIZE];
+};
+
 struct tracked_process {
 	struct runtime_process process;
+	struct runtime_set *set;
 	enum language_end status; // WHOLE once it is attached, and TOO_EARLY until then.
 	uint64_t retry_ns;
 	uint64_t epoch_began_ns;
@@ -29,6 +36,8 @@ struct runtime_set {
 	struct memory_cache *cache;
 	uint64_t last_epoch;
 	u64_vector frames;
+	struct id_map named_threads; // By tid.
+	VECTOR(struct thread_name) new_names;
 };
 
 struct runtime_set *runtime_set_create(struct runtime_host *host, struct function_table *functions,
@@ -58,6 +67,8 @@ void runtime_set_destroy(struct runtime_set *set)
 	id_map_deinit(&set->processes);
 	id_map_deinit(&set->symbols);
 	vector_deinit(&set->frames);
+	id_map_deinit(&set->named_threads);
+	vector_deinit(&set->new_names);
 	free(set->cache);
 	free(set);
 }
@@ -149,6 +160,7 @@ static void track(struct runtime_set *set, int32_t pid, const struct runtime *ru
 						     .bias = bias,
 						     .functions = set->functions,
 						     .symbols = &set->symbols };
+	tracked->set = set;
 	tracked->status = LANGUAGE_TOO_EARLY;
 	id_map_put(&set->processes, pid)->pointer = tracked;
 	try_attach(set, tracked);
@@ -195,6 +207,9 @@ static void apply_fork(struct runtime_set *set, const struct task_record *fork)
 void runtime_set_apply(struct runtime_set *set, const struct side_record *side,
 		       struct binary *binary)
 {
+	if (side->type == PERF_RECORD_COMM || side->type == PERF_RECORD_EXIT)
+		id_map_remove(&set->named_threads,
+			      side->type == PERF_RECORD_COMM ? side->comm.tid : side->task.tid);
 	struct tracked_process *tracked;
 	if ((side->type == PERF_RECORD_MMAP || side->type == PERF_RECORD_MMAP2) && binary) {
 		apply_mapping(set, &side->mapping, binary);
@@ -284,6 +299,7 @@ struct runtime_process *runtime_set_begin_stack(struct runtime_set *set, int32_t
 	}
 	set->frames.count = 0;
 	stack->frames = &set->frames;
+	stack->wants_name = !id_map_find(&set->named_threads, stack->tid);
 	return process;
 }
 
@@ -309,15 +325,36 @@ static void copy_words(u64_vector *to, const uint64_t *words, size_t count)
 		vector_push(to, words[i]);
 }
 
+static void keep_name(struct runtime_set *set, int32_t pid, const struct runtime_stack *stack)
+{
+	id_map_put(&set->named_threads, stack->tid);
+	struct thread_name *name = vector_add(&set->new_names);
+	*name = (struct thread_name){ pid, stack->tid, stack->time_ns - 1 };
+	text_copy(name->text, sizeof name->text, stack->thread_name);
+}
+
+bool runtime_set_take_name(struct runtime_set *set, struct side_record *out)
+{
+	if (!set->new_names.count)
+		return false;
+	const struct thread_name *name = &set->new_names.items[--set->new_names.count];
+	*out = (struct side_record){ .type = PERF_RECORD_COMM,
+				     .id = { name->pid, name->tid, .time_ns = name->time_ns },
+				     .comm = { name->pid, name->tid, .comm = name->text } };
+	return true;
+}
+
 void runtime_finish_stack(struct runtime_process *process, struct runtime_stack *stack)
 {
 	drop_frames_from(stack, stack->native.count + 1);
 	if (process->runtime->add_frames)
 		process->runtime->add_frames(process, stack);
+	struct tracked_process *tracked = CONTAINER_OF(process, struct tracked_process, process);
+	if (stack->wants_name && stack->thread_name[0])
+		keep_name(tracked->set, process->pid, stack);
 	if (!stack->holds_gil || stack->owner != OWNER_RUNS)
 		return;
-	struct gil_holder *holder =
-		&CONTAINER_OF(process, struct tracked_process, process)->gil_holder;
+	struct gil_holder *holder = &tracked->gil_holder;
 	holder->time_ns = stack->time_ns;
 	holder->tid = stack->tid;
 	holder->end = stack->native_end;

@@ -24,6 +24,9 @@ enum step_result runtime_step(struct runtime_process *process, struct runtime_st
 			      struct frame_step *step);
 void runtime_finish_stack(struct runtime_process *process, struct runtime_stack *stack);
 
+// Gives the next COMM record for a thread that its runtime has named, valid until the next call.
+bool runtime_set_take_name(struct runtime_set *set, struct side_record *out);
+
 // The latest sample of a thread that ran with its process's GIL.
 struct gil_holder {
 	uint64_t time_ns; // 0 if there has been none.

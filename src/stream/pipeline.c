@@ -502,6 +502,23 @@ static struct error *advance(struct pipeline *pipeline, const struct pending_rec
 	return workers_full(pipeline->workers) ? deliver_oldest(pipeline, NULL) : NULL;
 }
 
+// The record follows the sample that told the name, but is dated before it.
+static struct error *pass_thread_name(struct pipeline *pipeline, struct side_record *side)
+{
+	const struct recording *recording = pipeline->source->recording;
+	const struct event_desc *event = recording->events.items[0];
+	side->id.id = event->ids.count ? event->ids.items[0] : 0;
+	SCOPED(buffer_deinit) struct buffer encoded = { 0 };
+	side_record_encode(event, side, &encoded);
+	struct cursor bytes = cursor_make(encoded.bytes, encoded.size, false);
+	struct pending_record item = { .side = *side };
+	item.sideband = (struct sideband_event){ &item.record, &item.side };
+	struct error *err = drain(pipeline, record_parse(recording, &bytes, &item.record));
+	if (!err)
+		err = machine_apply(pipeline->machine, &item.sideband);
+	return err ? err : deliver(pipeline, NULL, &item);
+}
+
 static struct error *end_live_round(struct pipeline *pipeline, uint64_t time_ns)
 {
 	struct sink *sink = pipeline->sink;
@@ -535,6 +552,9 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink)
 			err = end_live_round(pipeline, item->record.time_ns);
 		else if (!(unreadable = admit(pipeline, item)))
 			err = advance(pipeline, item);
+		for (struct side_record name; !err && pipeline->runtimes &&
+					      runtime_set_take_name(pipeline->runtimes, &name);)
+			err = pass_thread_name(pipeline, &name);
 	}
 	// What came before a record that cannot be read is still delivered.
 	return error_first(drain(pipeline, err), unreadable);
