@@ -36,7 +36,7 @@ struct runtime_stack {
 	const struct raw_stack *raw; // Registers, and the copy of the stack.
 	struct native_frames native; // With stack pointers. In `step`, only those so far.
 	enum stack_end native_end; // Not known yet in `step`.
-	const struct walker_report *report; // Never NULL in a runtime that has a walker.
+	const struct walker_report *report; // Never NULL in a runtime that needs its walker.
 	const struct raw_frame *raw_frames;
 
 	// Results.
@@ -62,6 +62,7 @@ struct runtime {
 	const char *title; // "CPython"
 	const char *own_switch; // Completes "to name its functions, ...".
 	const char *walker; // The folder with its BPF walker, or NULL. Without BPF it is not used.
+	bool walker_is_optional; // Then it is used all the same, and `report` may be NULL.
 
 	// By the base name of a file that is mapped as code, or of the command. It has to be quick.
 	bool (*recognizes)(const char *file_name);

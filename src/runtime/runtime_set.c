@@ -133,6 +133,8 @@ static void try_attach(struct runtime_set *set, struct tracked_process *tracked)
 	case ATTACH_DONE:
 		tracked->status =
 			process->runtime->walker ? start_walker(set, process) : LANGUAGE_WHOLE;
+		if (process->runtime->walker_is_optional)
+			tracked->status = LANGUAGE_WHOLE;
 		break;
 	case ATTACH_LATER:
 		if (process->memory.failure == LANGUAGE_NO_ACCESS)
@@ -293,7 +295,8 @@ struct runtime_process *runtime_set_begin_stack(struct runtime_set *set, int32_t
 		return NULL;
 	struct runtime_process *process = &tracked->process;
 	begin_reading(set, tracked, stack->tid, stack->time_ns);
-	if (process->runtime->walker && !take_report(process, stack)) {
+	if (process->runtime->walker && !take_report(process, stack) &&
+ !process->runtime->walker_is_optional) {
 		stack->end = LANGUAGE_TOO_EARLY;
 		return NULL;
 	}

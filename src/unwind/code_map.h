@@ -27,6 +27,8 @@ struct frame_step {
 
 enum step_result {
 	STEP_DECLINED, // The unwinder makes its own guess.
+	// Likewise, but the code is known to keep the frame pointer wherever it has a frame.
+	STEP_KEEPS_FP,
 	STEP_TAKEN,
 	STEP_ROOT, // The frame has no caller.
 	STEP_CUT, // For the reason in state->failure, which state_read sets when it fails.

@@ -220,12 +220,20 @@ static bool try_trampoline_step(struct stack_walk *walk)
 	       try_step(walk, &padded, walk->callee);
 }
 
-static bool step_by_guess(struct stack_walk *walk, struct rule rule)
+static bool try_frame_record(struct stack_walk *walk)
 {
 	static const struct rule frame_record = { .cfa_offset = 2 * WORD,
 						  .fp_offset = -2 * WORD,
 						  .return_offset = -WORD,
 						  .from_fp = true };
+	if (!try_step(walk, &frame_record, NULL))
+		return false;
+	walk->sp_is_estimate = !walk->arch->frame_record_is_on_top;
+	return true;
+}
+
+static bool step_by_guess(struct stack_walk *walk, struct rule rule)
+{
 	const struct architecture *arch = walk->arch;
 	struct thread_state *state = &walk->state;
 	state->failure = STACK_CUT_NO_RULE;
@@ -239,12 +247,8 @@ static bool step_by_guess(struct stack_walk *walk, struct rule rule)
 							 STACK_CUT_NO_RULE :
 							 state->failure);
 	}
-	if (try_trampoline_step(walk))
+	if (try_trampoline_step(walk) || try_frame_record(walk))
 		return true;
-	if (try_step(walk, &frame_record, NULL)) {
-		walk->sp_is_estimate = !arch->frame_record_is_on_top;
-		return true;
-	}
 	// Only a frame pointer close above the stack pointer is evidence that the copy ended early.
 	uint64_t height = state->registers.values[arch->fp] - state->registers.values[arch->sp];
 	bool copy_ended = height < 16 * STACK_PAGE && state->failure != STACK_CUT_BAD_RULE;
@@ -322,6 +326,15 @@ static inline bool step(struct stack_walk *walk, const struct rule *rule)
 	default:
 		return state_fail(&walk->state, STACK_CUT_BAD_RULE);
 	}
+}
+
+// Stubs that end in a jump mislead the inference, so a return address on top of the stack wins.
+static bool step_with_fp_kept(struct stack_walk *walk, const struct rule *rule)
+{
+	static const struct rule no_frame = { .cfa_offset = WORD, .return_offset = -WORD };
+	if (walk->interrupted && !walk->arch->has_link_register && try_step(walk, &no_frame, NULL))
+		return true;
+	return step(walk, rule) || try_frame_record(walk);
 }
 
 static inline bool rule_is_plain(const struct rule *rule)
@@ -409,7 +422,9 @@ static enum stack_end run_walk(struct stack_walk *walk, struct native_frames *fr
 		enum step_result result = site->map->step && has_no_rules(site, rule) ?
 						  step_by_runtime(walk, frames->count - 1) :
 						  STEP_DECLINED;
-		if (result == STEP_DECLINED ? !step(walk, rule) : result != STEP_TAKEN)
+		if (result == STEP_DECLINED ? !step(walk, rule) :
+		    result == STEP_KEEPS_FP ? !step_with_fp_kept(walk, rule) :
+					      result != STEP_TAKEN)
 			return walk->state.failure;
 		walk->callee = site->region.table;
 	}

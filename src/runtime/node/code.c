@@ -89,14 +89,14 @@ static size_t bytecode_size(const struct v8_layout *layout, const struct buffer 
 
 // Sparkplug's table has the size of the prologue, and then that of the code for each bytecode.
 static bool read_baseline(struct v8_heap *heap, struct js_code *code, const struct buffer *table,
-			  const struct js_function *function, uint64_t shared)
+			  const struct js_function *function)
 {
 	const struct v8_layout *layout = heap->layout;
 	SCOPED(buffer_deinit) struct buffer bytecodes = { 0 };
-	uint64_t bytecode = js_function_bytecode(heap, shared), wrapped = code->identity.deopt;
+	uint64_t bytecode = js_function_bytecode(heap, function->shared), wrapped = code->identity.deopt;
 	if (!bytecode ||
 	    (wrapped != bytecode && heap_word(heap, wrapped, sizeof(uint64_t)) != bytecode) ||
-	    !heap_bytes(heap, bytecode, layout->walker.bytecode_data, &bytecodes))
+	    !heap_bytes(heap, bytecode, layout->bytecode_data, &bytecodes))
 		return false;
 	code->function = function->id;
 	line_table_add(&code->lines, 0, function->start_line, 0);
@@ -193,7 +193,7 @@ static bool read_optimized(struct js_functions *known, struct js_code *code,
 }
 
 static bool read_code(struct js_functions *known, struct js_code *code,
-		      const struct js_function *function, uint64_t shared)
+		      const struct js_function *function)
 {
 	enum { KIND_MASK = 15 };
 	struct v8_heap *heap = known->heap;
@@ -203,7 +203,7 @@ static bool read_code(struct js_functions *known, struct js_code *code,
 	if (kind < layout->baseline_kind ||
 	    !heap_bytes(heap, code->identity.positions, layout->array_data, &table))
 		return false;
-	return kind == layout->baseline_kind ? read_baseline(heap, code, &table, function, shared) :
+	return kind == layout->baseline_kind ? read_baseline(heap, code, &table, function) :
 					       read_optimized(known, code, &table, function);
 }
 
@@ -245,16 +245,15 @@ const struct js_code *js_code_known(struct js_code_map *map, uint64_t address)
 	struct js_code *code = at < map->by_start.count ? &map->by_start.items[at] : NULL;
 	if (!code || address < code->start)
 		return NULL;
-	// A process that has ended can no longer be asked; its last code was checked moments ago.
 	if (code->checked_epoch != heap->memory->epoch && !is_unchanged(heap, code) &&
-	    heap->memory->failure != LANGUAGE_GONE)
+	    !heap_is_gone(heap))
 		return NULL;
 	code->checked_epoch = heap->memory->epoch;
 	return code;
 }
 
 const struct js_code *js_code_find(struct js_code_map *map, uint64_t address,
-				   const struct js_function *function, uint64_t shared)
+				   const struct js_function *function)
 {
 	const struct js_code *known = js_code_known(map, address);
 	if (known)
@@ -265,7 +264,7 @@ const struct js_code *js_code_find(struct js_code_map *map, uint64_t address,
 	size_t mark = heap->followed.count;
 	bool is_read = code.identity.size <= MAX_CODE_BYTES &&
 		       address - code.start < code.identity.size &&
-		       read_code(map->functions, &code, function, shared);
+		       read_code(map->functions, &code, function);
 	if (heap_still_holds(heap, mark) && is_read && is_unchanged(heap, &code))
 		return insert(map, &code);
 	code_deinit(&code);

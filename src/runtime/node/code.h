@@ -36,7 +36,6 @@ void js_code_map_clear(struct js_code_map *map);
 
 // These results last until the next js_code_find. Code that was met before and is still there.
 const struct js_code *js_code_known(struct js_code_map *map, uint64_t address);
-// Any code at the address, provided that it is this function's. `shared` is where that is
-// described.
+// Any code at the address, provided that it is this function's.
 const struct js_code *js_code_find(struct js_code_map *map, uint64_t address,
-				   const struct js_function *function, uint64_t shared);
+				   const struct js_function *function);

@@ -16,6 +16,7 @@ void js_functions_clear(struct js_functions *known)
 		js_script_destroy(entry->pointer);
 	id_map_deinit(&known->functions);
 	id_map_deinit(&known->scripts);
+	id_map_deinit(&known->by_bytecode);
 	*known = (struct js_functions){ known->process, known->heap };
 }
 
@@ -83,9 +84,9 @@ uint64_t js_function_bytecode(struct v8_heap *heap, uint64_t shared)
 	if (heap_type(heap, data) == layout->code_type)
 		data = heap_follow(heap, data, layout->code_deopt);
 	// --interpreted-frames-native-stack wraps it in an object whose first field it is.
-	if (heap_type(heap, data) != layout->walker.bytecode_type)
+	if (heap_type(heap, data) != layout->bytecode_type)
 		data = heap_follow(heap, data, sizeof(uint64_t));
-	return heap_type(heap, data) == layout->walker.bytecode_type ? data : 0;
+	return heap_type(heap, data) == layout->bytecode_type ? data : 0;
 }
 
 // Code from Node's snapshot has no positions until V8 itself needs them.
@@ -94,8 +95,8 @@ static void read_lines(struct v8_heap *heap, uint64_t shared, struct js_function
 	const struct v8_layout *layout = heap->layout;
 	SCOPED(buffer_deinit) struct buffer table = { 0 };
 	size_t mark = heap->followed.count;
-	uint64_t array =
-		heap_follow(heap, js_function_bytecode(heap, shared), layout->bytecode_positions);
+	function->bytecode = js_function_bytecode(heap, shared);
+	uint64_t array = heap_follow(heap, function->bytecode, layout->bytecode_positions);
 	bool has_table = heap_type(heap, array) != layout->oddball_type &&
 			 heap_bytes(heap, array, layout->array_data, &table);
 	if (!heap_still_holds(heap, mark) || !has_table)
@@ -146,14 +147,14 @@ static bool read_function(struct js_functions *known, uint64_t shared, uint64_t 
 	return true;
 }
 
-const struct js_function *js_function_find(struct js_functions *known, uint64_t shared,
-					   uint64_t identity)
+static struct js_function *find(struct js_functions *known, uint64_t shared, uint64_t identity)
 {
 	uint64_t key = make_key(known, shared, identity);
 	struct js_function *function = id_map_get(&known->functions, key);
 	if (function)
 		return function;
 	function = NEW(struct js_function);
+	*function = (struct js_function){ .shared = shared, .identity = identity };
 	SCOPED(buffer_deinit) struct buffer name = { 0 };
 	size_t mark = known->heap->followed.count;
 	bool is_read = read_function(known, shared, identity, function, &name);
@@ -168,13 +169,59 @@ const struct js_function *js_function_find(struct js_functions *known, uint64_t 
 						    .file = function->script->file,
 						    .start_line = function->start_line,
 						    .is_library = function->script->is_library });
+	id_map_put(&known->by_bytecode, function->bytecode)->pointer = function;
 	known->bytes += 2 * sizeof *function + function->lines.count * sizeof(struct code_line);
 	return id_map_put(&known->functions, key)->pointer = function;
+}
+
+const struct js_function *js_function_find(struct js_functions *known, uint64_t shared,
+					   uint64_t identity)
+{
+	return find(known, shared, identity);
 }
 
 const struct js_function *js_function_at(struct js_functions *known, uint64_t shared)
 {
 	return heap_type(known->heap, shared) == known->heap->layout->walker.shared_type ?
-		       js_function_find(known, shared, read_identity(known->heap, shared)) :
+		       find(known, shared, read_identity(known->heap, shared)) :
 		       NULL;
+}
+
+static bool has_bytecode(struct v8_heap *heap, uint64_t shared, uint64_t bytecode)
+{
+	size_t mark = heap->followed.count;
+	bool has = heap_type(heap, shared) == heap->layout->walker.shared_type &&
+		   js_function_bytecode(heap, shared) == bytecode;
+	heap->followed.count = mark;
+	return has;
+}
+
+const struct js_function *js_function_by_bytecode(struct js_functions *known, uint64_t bytecode)
+{
+	struct v8_heap *heap = known->heap;
+	struct js_function *function = id_map_get(&known->by_bytecode, bytecode);
+	if (!function || function->bytecode != bytecode)
+		return NULL;
+	if (function->checked_epoch != heap->memory->epoch &&
+	    !(has_bytecode(heap, function->shared, bytecode) &&
+	      read_identity(heap, function->shared) == function->identity) &&
+	    !heap_is_gone(heap))
+		return NULL;
+	function->checked_epoch = heap->memory->epoch;
+	return function;
+}
+
+const struct js_function *js_function_with_bytecode(struct js_functions *known, uint64_t shared,
+						    uint64_t bytecode)
+{
+	uint64_t identity = read_identity(known->heap, shared);
+	struct js_function *function =
+		has_bytecode(known->heap, shared, bytecode) ? find(known, shared, identity) : NULL;
+	if (function && function->bytecode != bytecode) {
+		id_map_remove(&known->by_bytecode, function->bytecode);
+		function->bytecode = bytecode;
+	}
+	if (function)
+		id_map_put(&known->by_bytecode, bytecode)->pointer = function;
+	return function;
 }

@@ -20,6 +20,11 @@ struct v8_heap {
 
 void heap_deinit(struct v8_heap *heap);
 
+static inline int32_t v8_smi(uint64_t word)
+{
+	return (int32_t)(word >> 32);
+}
+
 enum { NO_TYPE = UINT16_MAX };
 
 // These give 0, or NO_TYPE, if `object` is none or cannot be read.
@@ -28,6 +33,12 @@ uint64_t heap_follow(struct v8_heap *heap, uint64_t object, uint64_t offset);
 uint64_t heap_follow_element(struct v8_heap *heap, uint64_t array, uint64_t index);
 uint32_t heap_type(struct v8_heap *heap, uint64_t object);
 bool heap_is_string(struct v8_heap *heap, uint64_t object);
+
+// After a read has failed: whether the process has ended. What was true moments ago then stands.
+static inline bool heap_is_gone(const struct v8_heap *heap)
+{
+	return heap->memory->failure == LANGUAGE_GONE;
+}
 
 // Whether the references followed since `followed.count` was `mark` still hold. Forgets them.
 bool heap_still_holds(struct v8_heap *heap, size_t mark);

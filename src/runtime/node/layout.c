@@ -7,7 +7,6 @@
 struct v8_constants {
 	struct v8_layout layout;
 	uint32_t tagged_size, shared_flags, script_line_ends, bytecode_wrapper;
-	uint32_t exit_frames[4];
 };
 
 enum { REQUIRED = -1, MAX_CONSTANT = 4096 };
@@ -30,11 +29,7 @@ static const struct constant {
 	{ "type_Code__", OWN(code_type), REQUIRED },
 	{ "type_InstructionStream__", OWN(stream_type), REQUIRED },
 	{ "type_SharedFunctionInfo__", OWN(walker.shared_type), REQUIRED },
-	{ "type_BytecodeArray__", OWN(walker.bytecode_type), REQUIRED },
-	{ "frametype_ExitFrame", AT(exit_frames[0]), REQUIRED },
-	{ "frametype_BuiltinExitFrame", AT(exit_frames[1]), REQUIRED },
-	{ "frametype_ApiCallbackExitFrame", AT(exit_frames[2]), 0 },
-	{ "frametype_ApiAccessorExitFrame", AT(exit_frames[3]), 0 },
+	{ "type_BytecodeArray__", OWN(bytecode_type), REQUIRED },
 	{ "frametype_IrregexpFrame", OWN(regexp_frame), REQUIRED },
 	{ "CodeKindBaseline", OWN(baseline_kind), REQUIRED },
 	{ "class_Map__instance_type__", OWN(walker.map_type), REQUIRED },
@@ -58,7 +53,7 @@ static const struct constant {
 	{ "class_SharedFunctionInfo__flags__", AT(shared_flags), REQUIRED },
 	{ "scopeinfo_idx_ncontextlocals", OWN(scope_local_count), REQUIRED },
 	{ "scopeinfo_idx_first_vars", OWN(scope_locals), REQUIRED },
-	{ "class_BytecodeArray__data__", OWN(walker.bytecode_data), REQUIRED },
+	{ "class_BytecodeArray__data__", OWN(bytecode_data), REQUIRED },
 	{ "class_BytecodeArray__wrapper__", AT(bytecode_wrapper), 0 },
 	{ "class_InstructionStream__instruction_start__", OWN(stream_instructions), REQUIRED },
 	{ "class_Code__deoptimization_data__", OWN(code_deopt), 8 },
@@ -140,7 +135,7 @@ static bool read_constants(struct runtime_process *process, const uint64_t *foun
 	return out->layout.deopt_shared && out->tagged_size == 3; // Pointers are not compressed.
 }
 
-// V8 exports none of these fields, but each follows one that it does export.
+// V8 exports none of these fields, but most follow one that it does export.
 static void derive_fields(struct v8_constants *known)
 {
 	struct v8_layout *layout = &known->layout;
@@ -148,27 +143,8 @@ static void derive_fields(struct v8_constants *known)
 	layout->walker.script_id = known->script_line_ends + 8;
 	layout->script_line_offset = layout->script_name + 8;
 	layout->stream_code = 8;
+	layout->vector_shared = 24;
 	layout->bytecode_positions = known->bytecode_wrapper ? known->bytecode_wrapper + 8 : 32;
-	for (size_t i = 0; i < ARRAY_SIZE(known->exit_frames); i++)
-		if (known->exit_frames[i] && known->exit_frames[i] < 64)
-			layout->walker.exit_frames |= UINT64_C(1) << known->exit_frames[i];
-}
-
-static void describe_machine(const struct runtime_process *process, const struct elf_file *file,
-			     struct v8_walker_layout *out)
-{
-	enum { X86_R9 = 17, X86_R12 = 20, ARM64_X19 = 19, ARM64_X20 = 20 };
-	bool is_x86 = process->arch == ARCH_X86_64;
-	out->offset_register = is_x86 ? X86_R9 : ARM64_X19;
-	out->bytecode_register = is_x86 ? X86_R12 : ARM64_X20;
-	out->entry_to_exit = is_x86 ? 64 : 24; // On x86, five saved registers lie between.
-	vector_for_each(segment, &file->segments) {
-		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
-			continue;
-		if (!out->text_end)
-			out->text_start = process->bias + segment->p_vaddr;
-		out->text_end = process->bias + segment->p_vaddr + segment->p_memsz;
-	}
 }
 
 enum attach_result v8_layout_read(struct runtime_process *process, struct v8_layout *out)
@@ -191,7 +167,6 @@ enum attach_result v8_layout_read(struct runtime_process *process, struct v8_lay
 	if (version < OLDEST || version > NEWEST || !read_constants(process, found, &known))
 		return ATTACH_UNKNOWN_VERSION;
 	derive_fields(&known);
-	describe_machine(process, file, &layout->walker);
 	uint64_t size = found[SIZES_END] - found[SIZES];
 	if (size % OPERAND_SCALES == 0 && size <= sizeof layout->bytecode_sizes &&
 	    runtime_read_file(process, found[SIZES] + process->bias, layout->bytecode_sizes, size))

@@ -20,7 +20,8 @@ struct v8_layout {
 	uint32_t script_source, script_name, script_line_offset;
 	uint32_t shared_data, shared_scope;
 	uint32_t scope_local_count, scope_locals; // In words after the map, as V8 counts them.
-	uint32_t bytecode_positions;
+	uint32_t bytecode_type, bytecode_data, bytecode_positions;
+	uint32_t vector_shared; // In a FeedbackVector.
 	uint32_t stream_code, stream_instructions;
 	// Baseline code has its bytecode in `code_deopt`, and offsets into that in
 	// `code_positions`.

@@ -1,5 +1,7 @@
-// Node: gives each frame that the unwinder finds in V8's code the function that the walker saw
-// there.
+// Gives a function to each frame that the unwinder finds in V8's code.
+//
+// The walker has seen most. For the others, and where there is no BPF, the frame's closure is only
+// a hint, as it may have moved since. It counts if it leads to the frame's own bytecode or code.
 #include "runtime/node/node.h"
 
 #include "base/text.h"
@@ -8,12 +10,23 @@
 
 enum { MAX_KEPT_BYTES = 128 << 20, MAX_INLINING_DEPTH = 64 };
 
+// The words below a frame pointer, from the top. Optimized code has only the first three.
+enum v8_slot {
+	SLOT_CONTEXT, // A frame that is no function's has twice its type here.
+	SLOT_CLOSURE,
+	SLOT_ARGUMENT_COUNT,
+	SLOT_BYTECODE,
+	SLOT_BYTECODE_OFFSET, // In Sparkplug's frames of Node 20, the FeedbackVector.
+	SLOT_FEEDBACK_VECTOR,
+	SLOT_COUNT,
+};
+
 // A native frame in generated code, or in one of V8's builtins.
 struct v8_native_frame {
 	size_t index;
 	uint64_t fp; // Code that has no frame of its own has its caller's.
-	uint64_t context; // Or the frame's marker; 0 if the copy of the stack lacks it.
 	bool is_generated;
+	uint64_t slots[SLOT_COUNT]; // 0 where they have not been written yet.
 };
 
 struct node_process {
@@ -45,9 +58,14 @@ static enum attach_result attach(struct runtime_process *process)
 {
 	struct v8_layout layout;
 	enum attach_result result = v8_layout_read(process, &layout);
-	if (result == ATTACH_DONE)
-		node_start(process, &layout);
-	return result;
+	if (result != ATTACH_DONE)
+		return result;
+	// The layout comes from the file, so this is the first that is asked of the process.
+	target_u8(&process->memory, process->bias);
+	if (process->memory.failure == LANGUAGE_NO_ACCESS)
+		return ATTACH_LATER;
+	node_start(process, &layout);
+	return ATTACH_DONE;
 }
 
 static void detach(struct runtime_process *process)
@@ -60,17 +78,38 @@ static void detach(struct runtime_process *process)
 	free(node);
 }
 
+// A frame has the offset of its last call. A bytecode's handler has its own in a register.
+static void take_offset_register(struct thread_state *state, enum arch arch, uint64_t *slots)
+{
+	enum { X86_R9 = 9, X86_R12 = 12, ARM64_X19 = 19, ARM64_X20 = 20 };
+	uint64_t offset, bytecode;
+	if (state_register(state, arch == ARCH_X86_64 ? X86_R9 : ARM64_X19, &offset) &&
+	    state_register(state, arch == ARCH_X86_64 ? X86_R12 : ARM64_X20, &bytecode) &&
+	    bytecode == slots[SLOT_BYTECODE] && offset <= INT32_MAX &&
+	    !v8_is_object(slots[SLOT_BYTECODE_OFFSET]))
+		slots[SLOT_BYTECODE_OFFSET] = offset << 32;
+}
+
 static enum step_result step(struct runtime_process *process, struct runtime_stack *stack,
 			     struct frame_step *step)
 {
 	struct node_process *node = process->state;
 	while (node->frames.count && vector_last(&node->frames)->index >= step->index)
 		node->frames.count--; // The unwinder has started over.
-	struct v8_native_frame frame = { step->index, step->fp,
-					 .is_generated = step->is_generated };
-	state_read(step->state, step->fp - sizeof(uint64_t), &frame.context);
+	struct v8_native_frame frame = { step->index, step->fp, step->is_generated };
+	const struct v8_native_frame *callee = node->frames.count ? vector_last(&node->frames) : NULL;
+	if (callee && callee->fp == frame.fp) {
+		memcpy(frame.slots, callee->slots, sizeof frame.slots);
+	} else {
+		for (size_t i = 0; i < SLOT_COUNT; i++)
+			if (step->fp - (i + 1) * sizeof(uint64_t) >= step->sp)
+				state_read(step->state, step->fp - (i + 1) * sizeof(uint64_t),
+					   &frame.slots[i]);
+		if (step->interrupted && !step->is_generated)
+			take_offset_register(step->state, process->arch, frame.slots);
+	}
 	vector_push(&node->frames, frame);
-	return STEP_DECLINED;
+	return STEP_KEEPS_FP;
 }
 
 // Adds the functions that run at a native frame's address, in its place.
@@ -99,35 +138,91 @@ static void add_frameless(struct runtime_process *process, struct runtime_stack 
 		add_code(process, stack, frame->index, code);
 }
 
+static uint64_t shared_of_closure(struct node_process *node, const struct v8_native_frame *frame)
+{
+	return heap_word(&node->heap, frame->slots[SLOT_CLOSURE], node->layout.walker.function_shared);
+}
+
+// For a frame of Ignition or Sparkplug. Once a function is warm it has a feedback vector, which
+// moves far less often than its closure.
+static const struct js_function *find_by_bytecode(struct node_process *node,
+						  const struct v8_native_frame *frame)
+{
+	uint64_t bytecode = frame->slots[SLOT_BYTECODE];
+	if (!v8_is_object(bytecode))
+		return NULL;
+	const struct js_function *function = js_function_by_bytecode(&node->functions, bytecode);
+	if (function || heap_type(&node->heap, bytecode) != node->layout.bytecode_type)
+		return function;
+	function = js_function_with_bytecode(&node->functions, shared_of_closure(node, frame), bytecode);
+	for (enum v8_slot slot = SLOT_BYTECODE_OFFSET; !function && slot < SLOT_COUNT; slot++)
+		function = js_function_with_bytecode(
+			&node->functions,
+			heap_word(&node->heap, frame->slots[slot], node->layout.vector_shared), bytecode);
+	return function;
+}
+
+// `function` is the frame's, or NULL if the walker has not seen it.
+static const struct js_code *find_code(struct node_process *node, uint64_t address,
+				       const struct v8_native_frame *frame,
+				       const struct js_function *function)
+{
+	if (function)
+		return js_code_find(&node->code, address, function);
+	const struct js_code *code = js_code_known(&node->code, address);
+	if (!code && (function = js_function_at(&node->functions, shared_of_closure(node, frame))))
+		code = js_code_find(&node->code, address, function);
+	if (!code && (function = find_by_bytecode(node, frame)))
+		code = js_code_find(&node->code, address, function);
+	return code;
+}
+
+static bool is_interpreted(struct node_process *node, const struct v8_native_frame *frame,
+			   const struct js_function *function)
+{
+	uint64_t bytecode = frame->slots[SLOT_BYTECODE], offset = frame->slots[SLOT_BYTECODE_OFFSET];
+	return offset && !(uint32_t)offset && v8_is_object(bytecode) &&
+	       ((function && bytecode == function->bytecode) ||
+		heap_type(&node->heap, bytecode) == node->layout.bytecode_type);
+}
+
+static uint32_t interpreted_line(const struct node_process *node,
+				 const struct v8_native_frame *frame, const struct js_function *function)
+{
+	// The offset counts from the tagged pointer to the array.
+	int64_t offset = (int64_t)v8_smi(frame->slots[SLOT_BYTECODE_OFFSET]) + 1;
+	return line_table_find(&function->lines, offset - node->layout.bytecode_data).line;
+}
+
 static void add_function(struct runtime_process *process, struct runtime_stack *stack,
 			 const struct v8_native_frame *frame, const struct raw_frame *raw)
 {
 	struct node_process *node = process->state;
+	size_t index = frame->index;
 	const struct js_function *function =
 		raw ? js_function_find(&node->functions, raw->function, raw->identity) : NULL;
-	size_t index = frame->index;
 	if (function && !function->script)
 		return; // A builtin such as Array.prototype.map, which its native frame names.
 	const struct js_code *code =
-		function && frame->is_generated ?
-			js_code_find(&node->code, stack->native.addresses[index], function,
-				     raw->function) :
-			NULL;
+		frame->is_generated ? find_code(node, stack->native.addresses[index], frame, function) :
+				      NULL;
 	if (code) {
 		add_code(process, stack, index, code);
 		return;
 	}
-	uint32_t id = function ? function->id : UNKNOWN_FUNCTION, line = 0;
-	if (function && raw->position)
-		line = line_table_find(&function->lines, (int64_t)raw->position - BYTECODE_BIAS)
-			       .line;
-	if (function && !raw->position && !frame->is_generated) {
-		// The unwinder has stepped over compiled code, from a builtin that has no frame.
-		runtime_stack_add(process, stack, index + 1, id, 0);
-		return;
+	if (!function)
+		function = find_by_bytecode(node, frame);
+	bool interpreted = is_interpreted(node, frame, function);
+	if (interpreted || frame->is_generated) {
+		runtime_stack_add(process, stack, index, function ? function->id : UNKNOWN_FUNCTION,
+				  function && interpreted ? interpreted_line(node, frame, function) : 0);
+		runtime_stack_hide(stack, index);
+	} else if (function) { // A builtin is making its frame, or has no frame and hides its code.
+		runtime_stack_add(process, stack, index + 1, function->id, 0);
+	} else if (process->memory.failure == LANGUAGE_GONE ||
+		   process->memory.failure == LANGUAGE_NO_ACCESS) {
+		runtime_stack_fail(stack, process->memory.failure);
 	}
-	runtime_stack_add(process, stack, index, id, line);
-	runtime_stack_hide(stack, index);
 }
 
 static void add_regexp(struct runtime_process *process, struct runtime_stack *stack, size_t index)
@@ -145,18 +240,18 @@ static void add_frames(struct runtime_process *process, struct runtime_stack *st
 		js_functions_clear(&node->functions);
 	}
 	node->functions.tid = stack->tid;
-	const struct raw_frame *raw = stack->raw_frames, *end = raw + stack->report->frame_count;
+	size_t raw = 0, raw_count = stack->report ? stack->report->frame_count : 0;
 	vector_for_each(frame, &node->frames) {
 		if (frame->index >= stack->native.count)
 			break;
-		while (raw < end && raw->stack_address < frame->fp)
+		while (raw < raw_count && stack->raw_frames[raw].stack_address < frame->fp)
 			raw++;
-		bool is_seen = raw < end && raw->stack_address == frame->fp;
+		bool is_seen = raw < raw_count && stack->raw_frames[raw].stack_address == frame->fp;
 		bool has_frame = frame == vector_last(&node->frames) || frame[1].fp != frame->fp;
-		if (has_frame && (is_seen || v8_is_object(frame->context)))
-			add_function(process, stack, frame, is_seen ? raw : NULL);
-		else if (has_frame && frame->is_generated &&
-			 frame->context == v8_frame_marker(node->layout.regexp_frame))
+		uint64_t context = has_frame ? frame->slots[SLOT_CONTEXT] : 0;
+		if (v8_is_object(context) && v8_is_object(frame->slots[SLOT_CLOSURE]))
+			add_function(process, stack, frame, is_seen ? &stack->raw_frames[raw] : NULL);
+		else if (frame->is_generated && context == 2 * (uint64_t)node->layout.regexp_frame)
 			add_regexp(process, stack, frame->index);
 		else if (frame->is_generated)
 			add_frameless(process, stack, frame);
@@ -169,6 +264,7 @@ const struct runtime node_runtime = {
 	.title = "Node",
 	.own_switch = "start it with --perf-basic-prof --interpreted-frames-native-stack",
 	.walker = "node",
+	.walker_is_optional = true,
 	.recognizes = recognizes,
 	.attach = attach,
 	.detach = detach,
