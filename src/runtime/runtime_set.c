@@ -296,7 +296,7 @@ struct runtime_process *runtime_set_begin_stack(struct runtime_set *set, int32_t
 	struct runtime_process *process = &tracked->process;
 	begin_reading(set, tracked, stack->tid, stack->time_ns);
 	if (process->runtime->walker && !take_report(process, stack) &&
- !process->runtime->walker_is_optional) {
+	    !process->runtime->walker_is_optional) {
 		stack->end = LANGUAGE_TOO_EARLY;
 		return NULL;
 	}

@@ -93,7 +93,8 @@ static bool read_baseline(struct v8_heap *heap, struct js_code *code, const stru
 {
 	const struct v8_layout *layout = heap->layout;
 	SCOPED(buffer_deinit) struct buffer bytecodes = { 0 };
-	uint64_t bytecode = js_function_bytecode(heap, function->shared), wrapped = code->identity.deopt;
+	uint64_t bytecode = js_function_bytecode(heap, function->shared),
+		 wrapped = code->identity.deopt;
 	if (!bytecode ||
 	    (wrapped != bytecode && heap_word(heap, wrapped, sizeof(uint64_t)) != bytecode) ||
 	    !heap_bytes(heap, bytecode, layout->bytecode_data, &bytecodes))
@@ -180,7 +181,7 @@ static bool read_optimized(struct js_functions *known, struct js_code *code,
 	if (!own || own->id != function->id || !read_calls(known, code, &functions))
 		return false;
 	code->function = own->id;
-	line_table_add(&code->lines, 0, own->start_line, 0);
+	line_table_add(&code->lines, 0, table->size ? own->start_line : 0, 0);
 	for (struct position_reader reader = position_reader_make(table);
 	     position_reader_next(&reader);) {
 		struct source_position position = source_position_unpack(reader.position_bits);

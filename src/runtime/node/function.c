@@ -94,12 +94,10 @@ static void read_lines(struct v8_heap *heap, uint64_t shared, struct js_function
 {
 	const struct v8_layout *layout = heap->layout;
 	SCOPED(buffer_deinit) struct buffer table = { 0 };
-	size_t mark = heap->followed.count;
 	function->bytecode = js_function_bytecode(heap, shared);
 	uint64_t array = heap_follow(heap, function->bytecode, layout->bytecode_positions);
-	bool has_table = heap_type(heap, array) != layout->oddball_type &&
-			 heap_bytes(heap, array, layout->array_data, &table);
-	if (!heap_still_holds(heap, mark) || !has_table)
+	if (heap_type(heap, array) == layout->oddball_type ||
+	    !heap_bytes(heap, array, layout->array_data, &table))
 		return;
 	for (struct position_reader reader = position_reader_make(&table);
 	     position_reader_next(&reader);) {

@@ -26,6 +26,7 @@ struct v8_native_frame {
 	size_t index;
 	uint64_t fp; // Code that has no frame of its own has its caller's.
 	bool is_generated;
+	uint64_t closure_register; // Holds the closure as a function begins; 0 in a caller.
 	uint64_t slots[SLOT_COUNT]; // 0 where they have not been written yet.
 };
 
@@ -97,7 +98,8 @@ static enum step_result step(struct runtime_process *process, struct runtime_sta
 	while (node->frames.count && vector_last(&node->frames)->index >= step->index)
 		node->frames.count--; // The unwinder has started over.
 	struct v8_native_frame frame = { step->index, step->fp, step->is_generated };
-	const struct v8_native_frame *callee = node->frames.count ? vector_last(&node->frames) : NULL;
+	const struct v8_native_frame *callee =
+		node->frames.count ? vector_last(&node->frames) : NULL;
 	if (callee && callee->fp == frame.fp) {
 		memcpy(frame.slots, callee->slots, sizeof frame.slots);
 	} else {
@@ -108,6 +110,10 @@ static enum step_result step(struct runtime_process *process, struct runtime_sta
 		if (step->interrupted && !step->is_generated)
 			take_offset_register(step->state, process->arch, frame.slots);
 	}
+	enum { X86_RDI = 5, ARM64_X1 = 1 };
+	if (step->interrupted)
+		state_register(step->state, process->arch == ARCH_X86_64 ? X86_RDI : ARM64_X1,
+			       &frame.closure_register);
 	vector_push(&node->frames, frame);
 	return STEP_KEEPS_FP;
 }
@@ -127,20 +133,10 @@ static void add_code(struct runtime_process *process, struct runtime_stack *stac
 	runtime_stack_hide(stack, index);
 }
 
-// A function's first and last instructions run without its frame, so the walker cannot see it.
-static void add_frameless(struct runtime_process *process, struct runtime_stack *stack,
-			  const struct v8_native_frame *frame)
-{
-	struct node_process *node = process->state;
-	const struct js_code *code =
-		js_code_known(&node->code, stack->native.addresses[frame->index]);
-	if (code)
-		add_code(process, stack, frame->index, code);
-}
-
 static uint64_t shared_of_closure(struct node_process *node, const struct v8_native_frame *frame)
 {
-	return heap_word(&node->heap, frame->slots[SLOT_CLOSURE], node->layout.walker.function_shared);
+	return heap_word(&node->heap, frame->slots[SLOT_CLOSURE],
+			 node->layout.walker.function_shared);
 }
 
 // For a frame of Ignition or Sparkplug. Once a function is warm it has a feedback vector, which
@@ -154,11 +150,13 @@ static const struct js_function *find_by_bytecode(struct node_process *node,
 	const struct js_function *function = js_function_by_bytecode(&node->functions, bytecode);
 	if (function || heap_type(&node->heap, bytecode) != node->layout.bytecode_type)
 		return function;
-	function = js_function_with_bytecode(&node->functions, shared_of_closure(node, frame), bytecode);
+	function = js_function_with_bytecode(&node->functions, shared_of_closure(node, frame),
+					     bytecode);
 	for (enum v8_slot slot = SLOT_BYTECODE_OFFSET; !function && slot < SLOT_COUNT; slot++)
 		function = js_function_with_bytecode(
 			&node->functions,
-			heap_word(&node->heap, frame->slots[slot], node->layout.vector_shared), bytecode);
+			heap_word(&node->heap, frame->slots[slot], node->layout.vector_shared),
+			bytecode);
 	return function;
 }
 
@@ -180,14 +178,16 @@ static const struct js_code *find_code(struct node_process *node, uint64_t addre
 static bool is_interpreted(struct node_process *node, const struct v8_native_frame *frame,
 			   const struct js_function *function)
 {
-	uint64_t bytecode = frame->slots[SLOT_BYTECODE], offset = frame->slots[SLOT_BYTECODE_OFFSET];
+	uint64_t bytecode = frame->slots[SLOT_BYTECODE],
+		 offset = frame->slots[SLOT_BYTECODE_OFFSET];
 	return offset && !(uint32_t)offset && v8_is_object(bytecode) &&
 	       ((function && bytecode == function->bytecode) ||
 		heap_type(&node->heap, bytecode) == node->layout.bytecode_type);
 }
 
 static uint32_t interpreted_line(const struct node_process *node,
-				 const struct v8_native_frame *frame, const struct js_function *function)
+				 const struct v8_native_frame *frame,
+				 const struct js_function *function)
 {
 	// The offset counts from the tagged pointer to the array.
 	int64_t offset = (int64_t)v8_smi(frame->slots[SLOT_BYTECODE_OFFSET]) + 1;
@@ -204,8 +204,9 @@ static void add_function(struct runtime_process *process, struct runtime_stack *
 	if (function && !function->script)
 		return; // A builtin such as Array.prototype.map, which its native frame names.
 	const struct js_code *code =
-		frame->is_generated ? find_code(node, stack->native.addresses[index], frame, function) :
-				      NULL;
+		frame->is_generated ?
+			find_code(node, stack->native.addresses[index], frame, function) :
+			NULL;
 	if (code) {
 		add_code(process, stack, index, code);
 		return;
@@ -214,8 +215,9 @@ static void add_function(struct runtime_process *process, struct runtime_stack *
 		function = find_by_bytecode(node, frame);
 	bool interpreted = is_interpreted(node, frame, function);
 	if (interpreted || frame->is_generated) {
-		runtime_stack_add(process, stack, index, function ? function->id : UNKNOWN_FUNCTION,
-				  function && interpreted ? interpreted_line(node, frame, function) : 0);
+		runtime_stack_add(
+			process, stack, index, function ? function->id : UNKNOWN_FUNCTION,
+			function && interpreted ? interpreted_line(node, frame, function) : 0);
 		runtime_stack_hide(stack, index);
 	} else if (function) { // A builtin is making its frame, or has no frame and hides its code.
 		runtime_stack_add(process, stack, index + 1, function->id, 0);
@@ -223,6 +225,17 @@ static void add_function(struct runtime_process *process, struct runtime_stack *
 		   process->memory.failure == LANGUAGE_NO_ACCESS) {
 		runtime_stack_fail(stack, process->memory.failure);
 	}
+}
+
+// A function's first and last instructions run without its frame.
+static void add_frameless(struct runtime_process *process, struct runtime_stack *stack,
+			  const struct v8_native_frame *frame)
+{
+	const struct v8_native_frame beginning = { .slots[SLOT_CLOSURE] = frame->closure_register };
+	const struct js_code *code =
+		find_code(process->state, stack->native.addresses[frame->index], &beginning, NULL);
+	if (code)
+		add_code(process, stack, frame->index, code);
 }
 
 static void add_regexp(struct runtime_process *process, struct runtime_stack *stack, size_t index)
@@ -250,7 +263,8 @@ static void add_frames(struct runtime_process *process, struct runtime_stack *st
 		bool has_frame = frame == vector_last(&node->frames) || frame[1].fp != frame->fp;
 		uint64_t context = has_frame ? frame->slots[SLOT_CONTEXT] : 0;
 		if (v8_is_object(context) && v8_is_object(frame->slots[SLOT_CLOSURE]))
-			add_function(process, stack, frame, is_seen ? &stack->raw_frames[raw] : NULL);
+			add_function(process, stack, frame,
+				     is_seen ? &stack->raw_frames[raw] : NULL);
 		else if (frame->is_generated && context == 2 * (uint64_t)node->layout.regexp_frame)
 			add_regexp(process, stack, frame->index);
 		else if (frame->is_generated)

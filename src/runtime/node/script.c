@@ -52,25 +52,28 @@ static void scan_characters(struct line_scan *scan, const uint8_t *bytes, size_t
 	}
 }
 
-static bool find_line_ends(struct v8_heap *heap, uint64_t source, u32_vector *ends)
+// Returns false if it is worth trying again. A source past the limits gets no lines.
+static bool find_line_ends(struct v8_heap *heap, uint64_t source, struct js_script *script)
 {
 	SCOPED(vector_release) piece_vector pieces = { 0 };
 	if (!heap_string_pieces(heap, source, &pieces))
-		return false;
+		return heap_type(heap, source) != NO_TYPE;
 	SCOPED(memory_release) uint8_t *chunk = memory_resize(NULL, CHUNK_BYTES, 1);
-	struct line_scan scan = { ends };
+	struct line_scan scan = { &script->line_ends };
 	vector_for_each(piece, &pieces) {
 		if (piece->length > MAX_SOURCE_LENGTH - scan.offset)
-			return false;
+			return true;
 		for (size_t done = 0, count; done < piece->length; done += count) {
 			count = MIN(piece->length - done, CHUNK_BYTES / piece->width);
-			if (ends->count > MAX_LINE ||
-			    !target_read_fresh(heap->memory, piece->address + done * piece->width,
+			if (scan.ends->count > MAX_LINE)
+				return true;
+			if (!target_read_fresh(heap->memory, piece->address + done * piece->width,
 					       chunk, count * piece->width))
 				return false;
 			scan_characters(&scan, chunk, count, piece->width);
 		}
 	}
+	script->has_source = true;
 	return true;
 }
 
@@ -87,11 +90,10 @@ struct js_script *js_script_read(struct v8_heap *heap, uint64_t address)
 	script->is_library =
 		text_starts_with(script->file, "node:") || strstr(script->file, "/node_modules/");
 	script->line_offset = v8_smi(heap_word(heap, address, layout->script_line_offset));
-	script->has_source = find_line_ends(heap, heap_follow(heap, address, layout->script_source),
-					    &script->line_ends);
-	if (!script->has_source)
-		vector_deinit(&script->line_ends);
-	return script;
+	if (find_line_ends(heap, heap_follow(heap, address, layout->script_source), script))
+		return script;
+	js_script_destroy(script);
+	return NULL;
 }
 
 uint32_t js_script_line(const struct js_script *script, int64_t source_offset)
