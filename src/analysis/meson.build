@@ -5,7 +5,7 @@ sources += files(
   'answer/requests.c', 'answer/subject.c', 'answer/timelines.c', 'answer/tracing_hooks.c',
   'answer/wait_chains.c',
   'counts/count_metrics.c', 'counts/count_totals.c',
-  'diff/diff.c',
+  'diff/diff.c', 'diff/renamed.c',
   'kvm/vm_exits.c',
   'table/call_tree.c', 'table/cell.c', 'table/sort_key.c', 'table/table.c', 'table/table_keys.c',
 )

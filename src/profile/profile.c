@@ -87,6 +87,18 @@ const struct profile_binary *profile_intern_binary(struct profile *profile,
 	return profile->binaries.items[binary.id];
 }
 
+void profile_rename_binary(struct profile *profile, uint32_t id, const struct profile_binary *like)
+{
+	enum { KERNEL_COMM_LENGTH = 15 };
+	struct profile_binary *binary = (struct profile_binary *)profile->binaries.items[id];
+	SCOPED(memory_release) char *comm = string_copy_n(like->name, KERNEL_COMM_LENGTH);
+	vector_for_each(thread, &profile->threads)
+		if (thread->comm && strncmp(thread->comm, binary->name, KERNEL_COMM_LENGTH) == 0)
+			thread->comm = profile_intern_string(profile, comm);
+	binary->name = profile_intern_string(profile, like->name);
+	binary->path = profile_intern_string(profile, like->path);
+}
+
 uint32_t profile_intern_thread(struct profile *profile, struct profile_thread thread)
 {
 	thread.comm = profile_intern_string(profile, thread.comm);

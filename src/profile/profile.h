@@ -175,6 +175,10 @@ struct naming {
 // last call, completes `events` and `processes`, and counts unnamed frames in the health.
 void profile_name(struct profile *profile, const struct naming *naming);
 
+// Gives a binary of a named profile the name and path of `like`, and so the threads that are called
+// after it. The profile can then take no more samples.
+void profile_rename_binary(struct profile *profile, uint32_t id, const struct profile_binary *like);
+
 // For a live view: a new profile to take the next samples, with the sums of `from` times `keep`,
 // from 0 to 1. What has faded is left behind, with its stacks, names and ended processes, so that
 // memory stays flat. It has no moments, and is not yet named.

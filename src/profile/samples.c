@@ -183,6 +183,9 @@ static struct error *take_sample(struct sink *sink, const struct sample *sample)
 	struct profile_entry entry = { .event = sample->event->index,
 				       .thread = add_thread(profile, &sample->task),
 				       .labels = add_labels(profile, sample) };
+	const struct profile_thread *thread = &profile->threads.items[entry.thread];
+	profile->tracks.items[thread->track].comm =
+		thread->comm; // It may have an earlier name again.
 	if (event_is_wait(sample->event))
 		describe_wait(profile, sample, &entry);
 	if (settings->branches)

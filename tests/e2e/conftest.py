@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 from _pytest.runner import runtestprotocol
 
+import installed
 from harness import SANITIZER_REPORT, Programs, Shell
+from tools import browsers
 
 
 @functools.cache
@@ -45,6 +47,34 @@ def sh(programs):
     with tempfile.TemporaryDirectory(prefix="dwell-test-") as folder:
         os.chmod(folder, 0o777)
         yield Shell(Path(folder), programs)
+
+
+@pytest.fixture(scope="module",
+                params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+def driver(request):
+    if request.param == "firefox":
+        started = browsers.start_firefox(*map(installed.program, ("firefox", "geckodriver")))
+    elif browsers.has_chromium():
+        started = browsers.start_chromium()
+    else:
+        pytest.skip("needs chromium and chromium-driver")
+    with started:
+        started.get("about:blank")
+        yield started
+
+
+@pytest.fixture
+def page(driver, sh):
+    """Where the browser tells of them, a console error or a request fails the case."""
+    from page import Page  # It needs Selenium.
+    opened = Page(driver, sh)
+    if driver.name == "firefox":
+        yield opened
+        return
+    opened.requests()
+    yield opened
+    assert driver.get_log("browser") == []
+    assert opened.requests() - {"data:,"} == {(sh / "page.html").as_uri()}
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -117,3 +117,11 @@ class Builder:
         features = [self.record(80, self.pack("Q", feature) + padded(section))
                     for feature, section in self.features.items()]
         return self.pack("QQ", 0x32454c4946524550, 16) + b"".join([*events, *features, *records])
+
+
+def recording_on_cpus(*cpus):
+    """One sample of a millisecond on each of the CPUs in turn."""
+    b = Builder()
+    b.event(fields=CPU)
+    return b.file(*(b.record(9, b.pack("QQiiQQQ", 1, 0x1000, 10, 10, 10**6 * number, cpu, 10**6), 2)
+                    for number, cpu in enumerate(cpus, 1)))

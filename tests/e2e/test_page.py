@@ -1,101 +1,22 @@
-"""The page, driven in headless Chromium. Every test fails on a console error or a request."""
-import json
+"""The page, driven in a browser."""
 import random
 import re
 import shutil
-from urllib.parse import parse_qs
 
 import pytest
 
 from exported import (HOSTILE_SHOWN, HOSTILE_THREAD_SHOWN, firefox, folded, record,
                       record_hostile_names)
 from harness import RECORDINGS, wait_until
-from tools import chromium
+from page import Keys
+from perf_data import recording_on_cpus
 from tools.made_up_recording import write_recording
 
-if not chromium.is_installed():
-    pytest.skip("needs chromium and chromium-driver", allow_module_level=True)
-webdriver = pytest.importorskip("selenium.webdriver")
-Keys = webdriver.Keys
-pytestmark = pytest.mark.slow  # These test the page's script, where sanitizers see nothing.
-
-ROW_HEIGHTS = {"flame": 19, "tracks": 20}
-NAMES_WIDTH = 320
 FUNCTIONS = ["main", "parse", "render", "copy"]
-
-
-class Page:
-    def __init__(self, driver, sh):
-        self.driver, self.sh = driver, sh
-
-    def export(self, *words, state=""):
-        self.sh.dwell("export", "-o", "page.html", *words)
-        self.open(state)
-
-    def open(self, state=""):
-        chromium.open_page(self.driver, self.sh / "page.html", state)
-
-    def find(self, selector):
-        return self.driver.find_element("css selector", selector)
-
-    def text(self, selector):
-        return " ".join(self.find(selector).text.split())
-
-    def rows(self, selector="#table tbody tr"):
-        """The texts of each row's cells."""
-        return self.driver.execute_script(
-            "return [...document.querySelectorAll(arguments[0])]"
-            ".map((row) => [...row.children].map((cell) => cell.textContent))", selector)
-
-    def self_shares(self):
-        self.find("#tab-functions").click()
-        return {row[2]: float(re.search(r"([\d.]+)%$", row[0])[1]) for row in self.rows()}
-
-    @property
-    def state(self):
-        return {key: value for key, [value] in
-                parse_qs(self.driver.current_url.partition("#")[2]).items()}
-
-    def press(self, *keys):
-        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
-
-    def spot(self, canvas, row, across):
-        """`across` goes from 0 to 1 over a row's frames or times; the names are left of 0."""
-        box = self.find(f"#{canvas} canvas").rect
-        left = NAMES_WIDTH if canvas == "tracks" else 0
-        return (int(box["x"] + left + across * (box["width"] - left)),
-                int(box["y"] + (row + 0.5) * ROW_HEIGHTS[canvas]))
-
-    def drag(self, *spots):
-        actions = webdriver.ActionChains(self.driver, duration=0)
-        pointer = actions.w3c_actions.pointer_action
-        pointer.move_to_location(*spots[0]).pointer_down().move_to_location(*spots[-1]).pointer_up()
-        actions.perform()
-
-    def click(self, canvas, row, across):
-        self.drag(self.spot(canvas, row, across))
-
-    def requests(self):
-        events = (json.loads(line["message"])["message"]
-                  for line in self.driver.get_log("performance"))
-        return {event["params"]["request"]["url"] for event in events
-                if event["method"] == "Network.requestWillBeSent"}
-
-
-@pytest.fixture(scope="module")
-def driver():
-    with chromium.start_chromium() as started:
-        started.get("about:blank")
-        yield started
-
-
-@pytest.fixture
-def page(driver, sh):
-    opened = Page(driver, sh)
-    opened.requests()
-    yield opened
-    assert driver.get_log("browser") == []
-    assert opened.requests() - {"data:,"} == {(sh / "page.html").as_uri()}
+NAP = """#include <unistd.h>
+__attribute__((noinline)) int doze(void) { return usleep(700000) + 1; }
+int main(void) { return doze() - 1; }
+"""
 
 
 @pytest.fixture
@@ -217,7 +138,7 @@ def test_one_click_leads_from_a_wait_to_its_wakers_stack(page, sh):
     figure, unit = page.text("#view-wall .figure").split()
     assert float(figure) * {"ms": 1e6, "s": 1e9}[unit] == pytest.approx(
         folded(sh, "--wall").total(), rel=0.006)
-    page.driver.find_element("xpath", "//tr[td='wait_lock' and td='lock']").click()
+    page.driver.find_element("xpath", "//tr[td='wait_lock' and td='lock']/td").click()
     assert page.text("#details h2") == "waiter in wait_lock"
     assert page.text("#details [open] .own").startswith("hold_lock waits.c:")
 
@@ -237,6 +158,25 @@ def test_one_click_leads_from_a_wait_to_its_wakers_stack(page, sh):
 
 
 @pytest.mark.root
+def test_a_finding_leads_to_its_evidence(page, sh):
+    (sh / "nap.c").write_text(NAP)
+    sh.run("cc", "-O2", "-g", "-o", "nap", "nap.c")
+    record(sh, "./nap", waits=True)
+    page.export()
+    assert page.find("#view-waiting").get_attribute("aria-pressed") == "true"
+    page.find("#answer a").click()
+    wait_until(lambda: "wait" in page.state)
+    assert page.text("#details h2") == "nap in doze"
+    page.open("answer=1")
+    assert page.text("#details h2") == "nap in doze"
+    page.open("tab=wakers&search=doze")
+    assert re.search(r"nap.*sleep.*\[timer\]", page.text("#wait-graph"))
+    assert float(re.search(r"([\d.]+)%", page.text("#matches"))[1]) > 50
+    page.open("from=100000000&to=200000000")
+    assert "100 ms waiting" in page.text("#answer li")
+
+
+@pytest.mark.root
 @pytest.mark.statistical
 def test_an_idle_pool_is_folded_away(page, sh):
     record(sh, sh.program("stuck_pool"), "work", waits=True)
@@ -249,10 +189,10 @@ def test_an_idle_pool_is_folded_away(page, sh):
 
 def test_hostile_names_stay_text(page, sh):
     record_hostile_names(sh)
-    page.export()
+    page.export(state="templates=true")
     assert "</script><!--" in page.driver.title
     page.find("#tab-functions").click()
-    page.find("#table tbody tr").click()
+    page.find("#table tbody td").click()
     assert page.text("#details h2").rstrip("_") == HOSTILE_SHOWN
     assert '<b>;"\\x0a\\x1b' in page.text("#details")
     assert "<!--__" in page.text("#details section p")
@@ -287,3 +227,83 @@ def test_diff_greys_out_noise_as_the_text_does(page, sh):
     assert (change[:4], before, after, name) == ("+6.0", "30.0%", "36.0%", "parse")
     margin = re.search(r"([\d.]+)% +grew .* parse", text)[1]
     assert float(change[5:]) == pytest.approx(float(margin), abs=0.06)
+
+
+def test_search_steps_through_its_matches_and_zooms_to_a_small_one(page, sh):
+    write_recording(sh / "perf.data", ["main", "big_step", "other", "small_step"], [(7, 7, "app")],
+                    [(0, [0, 1])] * 900 + [(0, [0, 2])] * 5 + [(0, [0, 2, 3])])
+    page.export()
+    page.press("/", "step", Keys.ENTER)
+    assert page.text("#details h2") == "big_step" and "zoom" not in page.state
+    page.press(Keys.ENTER)
+    assert page.text("#matches").startswith("2 of 2 matches")
+    page.press(Keys.ESCAPE)
+    page.click("flame", 4, 0.1)
+    assert page.text("#details h2") == "small_step"
+
+
+def test_an_address_names_its_function_in_the_next_recording_too(page, sh):
+    write_recording(sh / "perf.data", FUNCTIONS, [(7, 7, "app")], [(0, [0, 1]), (0, [0, 2, 3])])
+    page.export()
+    page.press("/", "render", Keys.ENTER)
+    address = page.driver.current_url.partition("#")[2]
+    write_recording(sh / "perf.data", FUNCTIONS, [(7, 7, "app")], [(0, [3, 2]), (0, [0, 1])])
+    page.export(state=address)
+    assert page.text("#details h2") == "render"
+    write_recording(sh / "perf.data", FUNCTIONS, [(7, 7, "app")], [(0, [3, 1]), (0, [0, 1])])
+    page.export(state=address)
+    assert "Hottest functions" in page.find("#details").get_attribute("textContent")
+
+
+def test_back_leaves_the_theme_alone(phases):
+    phases.click("flame", 3, 0.8)
+    phases.press("t")
+    theme = phases.find("html").get_attribute("data-theme")
+    phases.driver.back()
+    wait_until(lambda: not phases.driver.find_elements("css selector", "#details h2"))
+    assert phases.find("html").get_attribute("data-theme") == theme
+
+
+def test_template_arguments_are_folded_until_asked_for(page, sh):
+    whole = "Stage<std::map<int, Row<" + "long, " * 20 + "int> > >::sort_rows"
+    write_recording(sh / "perf.data", [whole], [(7, 7, "app")], [(0, [0])])
+    page.export()
+    assert list(page.self_shares()) == ["Stage<…>::sort_rows"]
+    page.find("#templates").click()
+    assert list(page.self_shares()) == [whole]
+
+
+def test_numbered_threads_share_a_root_but_programs_do_not(page, sh):
+    threads = [(7, 7, "x264"), (8, 8, "x265"), (8, 9, "pool1"), (8, 10, "pool2")]
+    write_recording(sh / "perf.data", FUNCTIONS, threads, [(i, [0]) for i in range(4)])
+    page.export()
+    page.press("/", "main", Keys.ENTER)
+    assert {name for name, _ in page.rows("#details .ranked")} == {"x264", "x265", "pool*"}
+
+
+def test_a_label_is_a_facet(page, sh):
+    (sh / "perf.data").write_bytes(recording_on_cpus(0, 0, 0, 5))
+    page.export()
+    assert page.rows("#details section:last-child .ranked") == [["0", "3.00 ms"], ["5", "1.00 ms"]]
+    page.find("#details section:last-child .ranked:last-child").click()
+    assert (page.text("#cpu-filter"), page.text("#view-running .figure")) == ("cpu 5", "1.00 ms")
+
+
+def test_a_process_has_its_children_and_its_command_line(page, sh):
+    record(sh, "sh", "-c", f"{sh.program('split')} 4; ./split 5; true")
+    page.export()
+    page.press("/", "split 5", Keys.ENTER, Keys.ENTER)
+    assert page.text("#details .copyable code") == "./split 5"
+    page.press(Keys.ESCAPE, Keys.ESCAPE)
+    whole = page.text("#view-running")
+    page.open("order=duration")
+    page.click("tracks", 0, -0.1)
+    assert page.text("#process-filter").startswith("sh ") and page.text("#view-running") == whole
+
+
+def test_a_page_that_was_cut_short_says_so(phases, sh):
+    text = (sh / "page.html").read_bytes()
+    (sh / "page.html").write_bytes(text[:text.index(b"moments-block")])
+    phases.driver.get("about:blank")
+    phases.driver.get((sh / "page.html").as_uri())
+    assert "cut short" in wait_until(lambda: phases.text("#unfinished"))

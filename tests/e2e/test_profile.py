@@ -6,7 +6,7 @@ import time
 import pytest
 
 from exported import firefox, firefox_stacks, folded, needs_go, pprof, record
-from perf_data import CPU, Builder
+from perf_data import Builder, recording_on_cpus
 from tools.made_up_recording import write_recording
 
 MS = 10**6
@@ -77,11 +77,7 @@ def test_a_range_of_time_clips_waits(sh, ranges, blocked):
 
 @pytest.fixture
 def two_cpus(sh):
-    b = Builder()
-    b.event(fields=CPU)
-    (sh / "perf.data").write_bytes(b.file(*(
-        b.record(9, b.pack("QQiiQQQ", 1, 0x1000, 10, 10, MS * (1 + i), cpu, MS), 2)
-        for i, cpu in enumerate([0, 0, 0, 5]))))
+    (sh / "perf.data").write_bytes(recording_on_cpus(0, 0, 0, 5))
 
 
 def test_a_label_is_a_sort_key_and_a_filter(sh, two_cpus):

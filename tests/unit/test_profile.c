@@ -5,6 +5,8 @@
 
 #include "analysis/diff/diff.h"
 #include "analysis/table/call_tree.h"
+#include "base/file.h"
+#include "base/text.h"
 
 enum { MAX_DEPTH = 12, FUNCTIONS = 7 };
 
@@ -302,6 +304,31 @@ static void a_function_that_is_a_fifth_slower_is_flagged(void **state)
 	assert_in_range(count_flagged(*state, three_seconds, 1), DIFF_RUNS * 19 / 20, DIFF_RUNS);
 }
 
+// The page's script is held against the same file.
+static void the_noise_test_gives_the_margins_of_the_shared_vectors(void **state)
+{
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
+	assert_succeeds(file_read("vectors/noise.txt", 1 << 16, &text));
+	struct lines lines = lines_make(&text);
+	size_t rows = 0;
+	for (char *line; (line = lines_next(&lines));) {
+		double v[10];
+		if (*line == '#')
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(v); i++)
+			v[i] = strtod(line, &line);
+		if (!rows++) {
+			assert_true(v[0] == DIFF_FALSE_ALARMS && v[1] == DIFF_DRIFT);
+			continue;
+		}
+		struct diff_verdict verdict = diff_judge(
+			(struct diff_part){ v[0], v[1] }, (struct diff_part){ v[2], v[3] },
+			(struct diff_part){ v[4], v[5] }, (struct diff_part){ v[6], v[7] }, v[8]);
+		assert_true(fabs(verdict.margin - v[9]) < 1e-6);
+	}
+	assert_true(rows > 1);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -313,6 +340,7 @@ int main(void)
 		TEST(a_process_lasts_until_its_last_thread_ends),
 		TEST(a_fading_profile_stays_small),
 		TEST(one_program_differs_from_itself_in_one_run_of_twenty_at_most),
+		TEST(the_noise_test_gives_the_margins_of_the_shared_vectors),
 		TEST(a_function_that_is_a_fifth_slower_is_flagged),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 import random
 from collections.abc import Callable, Iterator
 
-from tools import chromium
+from tools import browsers
 from tools.bench.common import Bench, median
 from tools.made_up_recording import Sample, write_recording
 
@@ -63,15 +63,15 @@ def measure(bench: Bench, what: str, *recordings: str) -> None:
     bench.show(f"{what}: export", f"{export.wall_s:.1f} s, {export.peak_mb:.0f} MB of memory")
     megabytes = bench.size("page.html") / 1e6
     bench.target(f"{what}: size", f"{megabytes:.1f} MB", "10 MB", megabytes < 10)
-    with chromium.start_chromium() as driver:
-        seconds = median(lambda: chromium.open_page(driver, bench.folder / "page.html"), times=3)
+    with browsers.start_chromium() as driver:
+        seconds = median(lambda: browsers.open_page(driver, bench.folder / "page.html"), times=3)
         bench.target(f"{what}: usable after", f"{seconds:.2f} s", "2 s", seconds < 2)
         slowest = max(driver.execute_async_script(TIME_KEY, key) for key in "23+1")
         bench.show(f"{what}: slowest of invert, table, filter", f"{slowest:.0f} ms")
 
 
 def run(bench: Bench) -> None:
-    if not chromium.is_installed():
+    if not browsers.has_chromium():
         bench.show("the page", "skipped: needs chromium and chromium-driver")
         return
     recordings = {"10,000 threads": make_up(bench, server, threads=10_000, processes=1),

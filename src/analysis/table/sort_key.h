@@ -51,6 +51,11 @@ static inline bool sort_key_is_place(enum sort_key key)
 	return key >= KEY_DSO && key < KEY_DSO_FROM;
 }
 
+static inline bool sort_key_is_function(enum sort_key key)
+{
+	return key == KEY_SYMBOL || key == KEY_SYMBOL_FROM || key == KEY_SYMBOL_TO;
+}
+
 static inline bool sort_key_is_branch(enum sort_key key)
 {
 	return key >= KEY_DSO_FROM && key < KEY_LABELS;

@@ -3,18 +3,13 @@
 #include "analysis/table/table_index.h"
 #include "base/text.h"
 
-static bool names_function(enum sort_key key)
-{
-	return key == KEY_SYMBOL || key == KEY_SYMBOL_FROM || key == KEY_SYMBOL_TO;
-}
-
 // Takes the text that was just appended to the index's buffer.
 static uint32_t make_cell(struct table *table, enum sort_key key, int64_t number)
 {
 	struct table_index *index = table->index;
 	struct cell cell = { string_table_intern(&index->texts, buffer_text(&index->text)),
 			     number };
-	if (names_function(key) && table->settings.merge_namesakes)
+	if (sort_key_is_function(key) && table->settings.merge_namesakes)
 		cell.number = 0;
 	index->text.size = 0;
 	return intern(&index->cells, cell);
@@ -216,7 +211,7 @@ struct cell *table_make_cells(struct table *table, uint32_t context, uint32_t pl
 
 static int compare_cells(enum sort_key key, const struct cell *a, const struct cell *b)
 {
-	if (names_function(key)) {
+	if (sort_key_is_function(key)) {
 		enum { LEVEL = sizeof "[.] " - 1 };
 		int order = strcmp(a->text + LEVEL, b->text + LEVEL);
 		return order ? order : COMPARE(a->number, b->number);

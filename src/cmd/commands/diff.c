@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "analysis/diff/renamed.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -271,6 +272,9 @@ static struct error *run_diff(struct invocation *call, void *parsed)
 		return command_usage_error(&diff_command, call, err);
 	for (size_t i = 0; i < sides.paths.count && !err; i++)
 		err = read_side(&sides.inputs[i], sides.paths.items[i], args, call);
+	// A filter by binary says which ones to compare.
+	for (size_t i = 1; i < sides.paths.count && !err && !args->input.filter.dsos.count; i++)
+		diff_match_renamed(sides.inputs->profile, sides.inputs[i].profile, call->notes);
 	SCOPED(vector_release) u32_vector events = { 0 };
 	if (err || (err = choose_events(&sides, args->table.wall, call->notes, &events)) ||
 	    (args->html && (err = write_page(&sides, args->html, call->notes))))

@@ -1,3 +1,4 @@
+#include "base/short_name.h"
 #include "view/browser/table_page.h"
 
 #include "base/units.h"
@@ -102,6 +103,16 @@ static void draw_figures(const struct table_page *self, const struct table_row *
 			   row ? format_period(session, row->sums->self.period).text : "Period");
 }
 
+// A name is cut at its end, where a method's own name follows its class's template arguments.
+static const char *shown_name(const struct table_page *self, const char *name,
+			      struct buffer *folded)
+{
+	if (self->show_templates || !strchr(name, '<'))
+		return name;
+	name_fold_templates(folded, name);
+	return buffer_text(folded);
+}
+
 static void draw_cells(const struct table_page *self, const struct table_row *row, struct pen *pen)
 {
 	const struct key_list *keys = &self->outline.table->settings.keys;
@@ -113,6 +124,9 @@ static void draw_cells(const struct table_page *self, const struct table_row *ro
 	pen->skip = self->page.scroller.left;
 	for (size_t i = 0; i < keys->count; i++) {
 		const char *text = row ? row->cells[i].text : sort_key_heading(keys->items[i]);
+		SCOPED(buffer_deinit) struct buffer folded = { 0 };
+		if (sort_key_is_function(keys->items[i]))
+			text = shown_name(self, text, &folded);
 		enum ink ink = !row			    ? INK_BOLD :
 			       keys->items[i] == KEY_REASON ? INK_ACCENT :
 							      INK_PLAIN;
@@ -143,8 +157,9 @@ static void draw_node(const struct table_page *self, const struct outline_line *
 		return;
 	}
 	const struct profile_function *function = outline_function(outline, line);
+	SCOPED(buffer_deinit) struct buffer folded = { 0 };
 	pen_put(pen, function->cpumode == PERF_RECORD_MISC_KERNEL ? INK_SOURCE : INK_PLAIN,
-		function->name);
+		shown_name(self, function->name, &folded));
 	if (function->inlined)
 		pen_put(pen, INK_FAINT, INLINED_MARK);
 	if (self->show_dsos && function->binary)

@@ -188,6 +188,11 @@ static void toggle_dsos(struct page *page)
 	table_page_of(page)->show_dsos ^= true;
 }
 
+static void toggle_templates(struct page *page)
+{
+	table_page_of(page)->show_templates ^= true;
+}
+
 static void next_event(struct page *page)
 {
 	session_switch_event(page->session, 1);
@@ -290,6 +295,7 @@ static const struct binding bindings[] = {
 	{ 'n', .act = toggle_sums },
 	{ 'H', "H V", "Show or hide headings; binaries in call trees", toggle_headings },
 	{ 'V', .act = toggle_dsos },
+	{ 'T', "T", "Show or fold template arguments", toggle_templates },
 	{ 'L', "L", "Hide rows under a percentage", ask_limit },
 	{ 'P', "P", "Save the whole table as perf.hist.N", save },
 	{ 'm', "m", "Menu for this line", show_menu },

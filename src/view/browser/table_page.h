@@ -13,7 +13,7 @@ struct table_page {
 	VECTOR(enum zoom) zooms; // In the order in which they were made.
 	bool zoomed_out; // Just now, so the cursor is to stay with its row.
 	int widths[KEY_COUNT]; // What the table's keys would like, by position.
-	bool show_counts, show_periods, show_dsos, hide_headings;
+	bool show_counts, show_periods, show_dsos, show_templates, hide_headings;
 };
 
 static inline struct table_page *table_page_of(struct page *page)

@@ -25,8 +25,10 @@ uint32_t prefix_tree_child(struct prefix_tree *tree, uint32_t parent, uint32_t k
 static uint32_t add_frame(struct prefix_tree *tree, uint32_t node, uint32_t frame)
 {
 	const struct profile_frame *found = &tree->profile->frames.items[frame];
-	for (uint32_t i = found->site_count; i--;)
-		node = prefix_tree_child(tree, node, tree->site_keys[found->first_site + i]);
+	for (uint32_t i = found->site_count; i--;) {
+		uint32_t key = tree->site_keys[found->first_site + i];
+		node = key == PREFIX_TREE_SKIP ? node : prefix_tree_child(tree, node, key);
+	}
 	return node;
 }
 

@@ -4,6 +4,8 @@
 
 #include "profile/profile.h"
 
+#define PREFIX_TREE_SKIP UINT32_MAX // The key of a site that is to be left out.
+
 // Node 0 stands above all roots. A node's parent has a lower id.
 struct prefix_node {
 	uint32_t parent, key;

@@ -2,20 +2,13 @@
 
 #include <ctype.h>
 
-#include "profile/own_function.h"
-
-static uint32_t add_call(struct page_calls *calls, struct page_function function,
-			 struct page_call call)
-{
-	call.function = intern_by_key(&calls->functions, function, binary);
-	return intern(&calls->calls, call);
-}
+#include "view/export/prefix_tree.h"
 
 static uint32_t add_pseudo_call(struct page_calls *calls, const char *name, enum code_kind kind)
 {
-	return add_call(calls,
-			(struct page_function){ .name = name, .kind = kind, .plumbing = true },
-			(struct page_call){ 0 });
+	struct page_function function = { .name = name, .kind = kind };
+	struct page_call call = { intern_by_key(&calls->functions, function, inlined) };
+	return intern(&calls->calls, call);
 }
 
 static enum code_kind kind_of(const struct profile_function *function)
@@ -27,7 +20,42 @@ static enum code_kind kind_of(const struct profile_function *function)
 		return CODE_UNKNOWN;
 	if (binary->kind == BINARY_JIT)
 		return CODE_GENERATED;
+	if (binary->kind == BINARY_LANGUAGE)
+		return CODE_LANGUAGE;
 	return binary_is_program(binary) ? CODE_PROGRAM : CODE_LIBRARY;
+}
+
+static uint32_t add_function(struct page_calls *calls, const struct page_content *content,
+			     const struct profile_site *site)
+{
+	static const enum frame_kind frame_kinds[] = {
+		[CODE_PROGRAM] = FRAME_NATIVE,	  [CODE_LIBRARY] = FRAME_NATIVE,
+		[CODE_KERNEL] = FRAME_KERNEL,	  [CODE_GENERATED] = FRAME_GENERATED,
+		[CODE_LANGUAGE] = FRAME_LANGUAGE, [CODE_UNKNOWN] = FRAME_NATIVE
+	};
+	const struct profile_function *from =
+		&content->data->profile->functions.items[site->function];
+	enum code_kind kind = kind_of(from);
+	// Generated code is named after its process, which would keep equal functions apart.
+	struct page_function function = {
+		.name = from->name,
+		.binary = kind == CODE_GENERATED ? "[JIT]" :
+			  from->binary		 ? from->binary->name :
+						   NULL,
+		.start =
+			content->data->parts.count == 1 && kind != CODE_GENERATED ? from->start : 0,
+		.inlined = from->inlined,
+		.kind = kind,
+		.origin = code_origin(&(struct code_source){
+			frame_kinds[kind], from->binary ? from->binary->path : NULL, from->name,
+			site->file }),
+		.file = site->file,
+	};
+	// Templates and statically linked libraries are in the program's binary, but are not its
+	// code.
+	if (kind == CODE_PROGRAM && function.origin != ORIGIN_OWN)
+		function.kind = CODE_LIBRARY;
+	return intern_by_key(&calls->functions, function, inlined);
 }
 
 static void add_sites(struct page_calls *calls, const struct page_content *content)
@@ -35,37 +63,34 @@ static void add_sites(struct page_calls *calls, const struct page_content *conte
 	const struct profile *profile = content->data->profile;
 	for (size_t id = 1; id < profile->sites.count; id++) {
 		const struct profile_site *site = &profile->sites.items[id];
-		const struct profile_function *function = &profile->functions.items[site->function];
-		const struct profile_binary *binary = function->binary;
-		// Generated code is named after its process, which would keep equal functions
-		// apart.
-		const char *place = !binary		       ? NULL :
-				    binary->kind == BINARY_JIT ? "[JIT]" :
-								 binary->name;
-		calls->of_site[id] = add_call(
-			calls,
-			(struct page_function){
-				.name = function->name,
-				.binary = place,
-				.kind = kind_of(function),
-				.plumbing = function_is_plumbing(function),
-			},
-			(struct page_call){
-				.line = hot_lines_find(&content->hot_lines, site->file, site->line),
-				.inlined = function->inlined,
-			});
+		const struct profile_function *from = &profile->functions.items[site->function];
+		calls->of_site[id] = PREFIX_TREE_SKIP;
+		if (from->inlined &&
+		    id_map_find(&content->without_inlines, (uintptr_t)from->binary->name))
+			continue;
+		uint32_t *function = &calls->of_function[site->function];
+		*function = *function ?: add_function(calls, content, site);
+		struct page_call call = { *function, hot_lines_find(&content->hot_lines, site->file,
+								    site->line) };
+		calls->of_site[id] = intern(&calls->calls, call);
 	}
 }
 
-// "worker-12" gives "worker-*".
-static const char *pattern_of(struct page_calls *calls, const char *name)
+// "worker-12" gives "worker-*". Digits within a word of a program's name, as in "x264", stay.
+static const char *pattern_of(struct page_calls *calls, const struct profile *profile,
+			      const struct profile_thread *thread)
 {
 	SCOPED(buffer_deinit) struct buffer pattern = { 0 };
-	for (; *name; name++)
-		if (!isdigit((uint8_t)name[0]))
-			buffer_put_u8(&pattern, *name);
-		else if (!isdigit((uint8_t)name[1]))
+	bool names_program = thread->tid == thread->pid ||
+			     thread->comm == profile->processes.items[thread->process].comm;
+	for (const char *at = thread->comm; *at;) {
+		size_t digits = strspn(at, "0123456789");
+		if (digits && !(names_program && at > thread->comm && isalpha((uint8_t)at[-1])))
 			buffer_put_u8(&pattern, '*');
+		else
+			buffer_put(&pattern, at, MAX(digits, 1));
+		at += MAX(digits, 1);
+	}
 	return string_table_intern(&calls->patterns, buffer_text(&pattern));
 }
 
@@ -75,14 +100,14 @@ static void add_threads(struct page_calls *calls, const struct profile *profile)
 	const struct profile_thread *threads = profile->threads.items;
 	SCOPED(id_map_deinit) struct id_map roots = { 0 }; // A pattern's only name, or else itself.
 	for (size_t id = 1; id < profile->threads.count; id++) {
-		uintptr_t pattern = (uintptr_t)pattern_of(calls, threads[id].comm);
+		uintptr_t pattern = (uintptr_t)pattern_of(calls, profile, &threads[id]);
 		uintptr_t name = (uintptr_t)threads[id].comm;
 		struct id_entry *root = id_map_put(&roots, pattern);
 		root->number = !root->number || root->number == name ? name : pattern;
 	}
 	for (size_t id = 1; id < profile->threads.count; id++) {
 		const char *root =
-			id_map_get(&roots, (uintptr_t)pattern_of(calls, threads[id].comm));
+			id_map_get(&roots, (uintptr_t)pattern_of(calls, profile, &threads[id]));
 		calls->of_thread[id] = add_pseudo_call(calls, root, CODE_THREAD);
 	}
 }
@@ -92,6 +117,7 @@ void page_calls_init(struct page_calls *calls, const struct page_content *conten
 	const struct profile *profile = content->data->profile;
 	*calls = (struct page_calls){
 		.of_site = memory_alloc(profile->sites.count, sizeof(uint32_t)),
+		.of_function = memory_alloc(profile->functions.count, sizeof(uint32_t)),
 		.of_thread = memory_alloc(profile->threads.count, sizeof(uint32_t)),
 	};
 	add_pseudo_call(calls, "all", CODE_THREAD);
@@ -108,6 +134,7 @@ void page_calls_deinit(struct page_calls *calls)
 	interned_deinit(&calls->functions);
 	interned_deinit(&calls->calls);
 	free(calls->of_site);
+	free(calls->of_function);
 	free(calls->of_thread);
 	string_table_deinit(&calls->patterns);
 }

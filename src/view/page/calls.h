@@ -1,7 +1,7 @@
-// What tells two calls apart on the page: the function's name and binary, whether it was inlined,
-// and the line, where that is a hot one.
+// What tells two calls apart on the page: the function, and the line, where that is a hot one.
 #pragma once
 
+#include "model/code_origin.h"
 #include "view/page/content.h"
 
 // script/profile.js has the same list.
@@ -10,27 +10,31 @@ enum code_kind {
 	CODE_LIBRARY,
 	CODE_KERNEL,
 	CODE_GENERATED,
+	CODE_LANGUAGE,
 	CODE_UNKNOWN,
 	CODE_THREAD, // No code: the name of the threads, or of another waker, at a stack's root.
 };
 
+// The same as a row of `report`. In several recordings, as in `diff`, namesakes are one function.
 struct page_function {
 	const char *name, *binary;
+	uint64_t start;
+	bool inlined; // The key ends here.
 	enum code_kind kind;
-	bool plumbing;
+	enum code_origin origin;
+	const char *file; // Or NULL.
 };
 
 struct page_call {
 	uint32_t function;
 	uint32_t line; // As hot_lines_find gives it.
-	uint32_t inlined;
 };
 
 // Call 0 and function 0 stand for everything, above the roots.
 struct page_calls {
 	INTERNED(struct page_function) functions;
 	INTERNED(struct page_call) calls;
-	uint32_t *of_site, *of_thread;
+	uint32_t *of_site, *of_function, *of_thread;
 	uint32_t of_waker_kind[WAKER_KIND_COUNT];
 	uint32_t rare_calls;
 	struct string_table patterns;

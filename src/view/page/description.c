@@ -1,21 +1,29 @@
 #include "view/page/description.h"
 
 #include "analysis/diff/diff.h"
+#include "base/short_name.h"
+#include "base/text.h"
 #include "view/export/json_array.h"
 #include "view/page/moments.h"
 
-enum { MAX_NAME_BYTES = 2000 }; // Template names and linkers' command lines know no bounds.
+// Template names and linkers' command lines know no bounds.
+enum { MAX_NAME_BYTES = 2000, MAX_COMMAND_BYTES = 16000 };
 
 _Static_assert(WAIT_CPU == 8, "script/profile.js has this value too");
 
-static void put_name(struct buffer *out, const char *key, const char *name)
+static void put_text(struct buffer *out, const char *key, const char *text, int most_bytes)
 {
-	if (!name || strlen(name) <= MAX_NAME_BYTES) {
-		json_string(out, key, name ? name : "");
+	if (!text || strlen(text) <= (size_t)most_bytes) {
+		json_string(out, key, text ? text : "");
 		return;
 	}
-	SCOPED(memory_release) char *start = string_printf("%.*s…", MAX_NAME_BYTES, name);
+	SCOPED(memory_release) char *start = string_printf("%.*s…", most_bytes, text);
 	json_string(out, key, start);
+}
+
+static void put_name(struct buffer *out, const char *key, const char *name)
+{
+	put_text(out, key, name, MAX_NAME_BYTES);
 }
 
 static void put_strings(struct buffer *out, const char *key, const string_vector *strings)
@@ -23,6 +31,21 @@ static void put_strings(struct buffer *out, const char *key, const string_vector
 	json_open(out, key, '[');
 	for (size_t i = 0; i < strings->count; i++)
 		json_string(out, NULL, strings->items[i]);
+	json_close(out, ']');
+}
+
+static void put_findings(struct buffer *out, const struct page_content *content)
+{
+	json_open(out, "findings", '[');
+	vector_for_each(finding, &content->findings) {
+		json_open(out, NULL, '{');
+		json_string(out, "text", finding->text);
+		put_name(out, "name", finding->function);
+		json_u64(out, "reason", finding->reason);
+		json_u64(out, "from", finding->start_ns);
+		json_u64(out, "to", finding->end_ns);
+		json_close(out, '}');
+	}
 	json_close(out, ']');
 }
 
@@ -64,6 +87,30 @@ static void put_events(struct buffer *out, const struct profile *profile)
 	json_close(out, ']');
 }
 
+// Empty if folding leaves the name as it is.
+static void put_folded_name(struct buffer *out, const char *name)
+{
+	SCOPED(buffer_deinit) struct buffer folded = { 0 };
+	name_fold_templates(&folded, name);
+	put_name(out, NULL, text_equal(buffer_text(&folded), name) ? "" : buffer_text(&folded));
+}
+
+static void put_labels(struct buffer *out, const struct profile *profile)
+{
+	SCOPED(buffer_deinit) struct buffer scratch = { 0 };
+	json_open(out, "labels", '[');
+	for (const struct label_spec *spec = label_specs; spec < label_specs + LABEL_COUNT;
+	     spec++) {
+		json_open(out, NULL, '{');
+		json_string(out, "name", spec->name);
+		json_string(out, "heading", spec->heading);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	JSON_ARRAY(out, "labelTexts", value, &profile->label_values,
+		   put_name(out, NULL, label_value_text(value, &scratch)));
+}
+
 static void put_functions(struct buffer *out, const struct page_calls *calls)
 {
 	json_open(out, "functions", '{');
@@ -71,8 +118,14 @@ static void put_functions(struct buffer *out, const struct page_calls *calls)
 	JSON_ARRAY(out, "binary", function, &calls->functions,
 		   put_name(out, NULL, function->binary));
 	JSON_ARRAY(out, "kind", function, &calls->functions, json_u64(out, NULL, function->kind));
-	JSON_ARRAY(out, "plumbing", function, &calls->functions,
-		   json_u64(out, NULL, function->plumbing));
+	JSON_ARRAY(out, "folded", function, &calls->functions,
+		   put_folded_name(out, function->name));
+	JSON_ARRAY(out, "file", function, &calls->functions,
+		   put_name(out, NULL, text_basename(function->file ?: "")));
+	JSON_ARRAY(out, "inlined", function, &calls->functions,
+		   json_u64(out, NULL, function->inlined));
+	JSON_ARRAY(out, "origin", function, &calls->functions,
+		   json_u64(out, NULL, function->origin));
 	json_close(out, '}');
 }
 
@@ -99,7 +152,8 @@ static void put_processes(struct buffer *out, const struct profile *profile)
 		json_open(out, NULL, '{');
 		json_i64(out, "pid", process->pid);
 		put_name(out, "name", process->comm);
-		put_name(out, "commandLine", process->command_line);
+		json_u64(out, "parent", process->parent);
+		put_text(out, "commandLine", process->command_line, MAX_COMMAND_BYTES);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -145,10 +199,12 @@ void page_description_put(struct buffer *out, const struct page_content *content
 	for (int reason = 0; reason < WAIT_REASON_COUNT; reason++)
 		json_string(out, NULL, wait_reason_name(reason));
 	json_close(out, ']');
-	put_strings(out, "summary", &content->answer);
+	put_findings(out, content);
+	put_strings(out, "remarks", &content->remarks);
 	put_parts(out, content->data);
 	put_events(out, profile);
 	put_functions(out, calls);
+	put_labels(out, profile);
 	put_lines(out, &content->hot_lines);
 	put_processes(out, profile);
 	put_tracks(out, content);

@@ -106,13 +106,26 @@ void page_content_add(struct page_content *content, const struct summary *summar
 		if (!idle || !idle[id])
 			id_map_put(&content->busy_threads,
 				   (uint32_t)profile->threads.items[id].tid);
-	for (size_t i = 0; answers && i < summary->answer.count; i++)
-		vector_push(&content->answer, string_copy(summary->answer.items[i]));
+	for (size_t i = 0; answers && i < summary->answer.count; i++) {
+		const struct summary_link *link = &summary->links[i];
+		struct profile *merged = content->data->profile;
+		struct page_finding finding = {
+			.text = profile_keep_printable(merged, summary->answer.items[i]),
+			.function = profile_keep_printable(
+				merged, profile->functions.items[link->function].name),
+			.reason = link->reason,
+			.start_ns = link->start_ns - MIN(profile->start_ns, link->start_ns),
+			.end_ns = link->end_ns - MIN(profile->start_ns, link->end_ns),
+		};
+		vector_push(&content->findings, finding);
+	}
 }
 
 void page_content_deinit(struct page_content *content)
 {
-	string_vector_deinit(&content->answer);
+	vector_deinit(&content->findings);
+	string_vector_deinit(&content->remarks);
+	id_map_deinit(&content->without_inlines);
 	hot_lines_deinit(&content->hot_lines);
 	id_map_deinit(&content->busy_threads);
 }
@@ -152,12 +165,40 @@ void page_write(FILE *out, const struct profile *profile, const struct page_sett
 	page_content_write(out, &content);
 }
 
+// Inlined functions that only one side knows of would all seem new, or gone.
+static void match_depth(struct page_content *content, const struct profile *profile,
+			const struct profile *other, const char *name)
+{
+	struct profile *merged = content->data->profile;
+	SCOPED(id_map_deinit) struct id_map with_inlines = { 0 };
+	vector_for_each(function, &other->functions)
+		if (function->inlined)
+			id_map_put(&with_inlines, (uintptr_t)profile_keep_printable(
+							  merged, function->binary->name));
+	for (size_t id = 1; id < profile->binaries.count; id++) {
+		const struct profile_binary *binary = profile->binaries.items[id];
+		const char *shown = profile_keep_printable(merged, binary->name);
+		if (!id_map_find(&with_inlines, (uintptr_t)shown) || binary_libdw(binary->code) ||
+		    id_map_put(&content->without_inlines, (uintptr_t)shown)->number++)
+			continue;
+		vector_push(
+			&content->remarks,
+			string_printf(
+				"The debug information of %s as %s had it is gone, so on both sides inlined code counts as the function that it is in.",
+				shown, name));
+	}
+}
+
 void page_write_diff(FILE *out, const struct page_diff *diff)
 {
 	SCOPED(export_data_deinit) struct export_data data = { .settings.events_apart = true };
-	for (size_t i = 0; i < ARRAY_SIZE(diff->profiles); i++)
-		export_data_add(&data, diff->profiles[i], diff->paths[i]);
-	page_content_write(out, &(struct page_content){ &data });
+	SCOPED(page_content_deinit) struct page_content content = { &data };
+	for (size_t side = 0; side < ARRAY_SIZE(diff->profiles); side++)
+		export_data_add(&data, diff->profiles[side], diff->paths[side]);
+	for (size_t side = 0; side < ARRAY_SIZE(diff->profiles); side++)
+		match_depth(&content, diff->profiles[side], diff->profiles[!side],
+			    data.parts.items[side].name);
+	page_content_write(out, &content);
 }
 
 bool page_is_ours(const char *path)

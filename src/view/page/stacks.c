@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "profile/own_function.h"
 #include "view/export/rank.h"
 #include "view/page/column.h"
 
@@ -20,8 +21,13 @@ void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
 		const struct profile_entry *entry = &profile->entries.items[i];
 		uint32_t root = prefix_tree_child(tree, 0, calls->of_thread[entry->thread]);
 		stacks->nodes[i].own = prefix_tree_add(tree, root, entry->stack);
+		if (entry->reason)
+			stacks->nodes[i].own_function =
+				calls->of_function[profile_own_function(profile, entry->stack)];
 		if (entry->waker_kind == WAKER_NONE)
 			continue;
+		stacks->nodes[i].waker_function =
+			calls->of_function[profile_own_function(profile, entry->waker_stack)];
 		root = prefix_tree_child(tree, 0,
 					 entry->waker_thread ?
 						 calls->of_thread[entry->waker_thread] :
@@ -60,7 +66,7 @@ struct pruner {
 	struct prefix_tree tree;
 	uint32_t *nearest; // For each old node, the new one for it or for its nearest kept caller.
 	bool *kept;
-	uint32_t rare_calls;
+	const struct page_calls *calls;
 };
 
 static uint32_t move_node(struct pruner *p, uint32_t id)
@@ -68,8 +74,11 @@ static uint32_t move_node(struct pruner *p, uint32_t id)
 	uint32_t node = p->nearest[id];
 	if (!id || p->kept[id])
 		return node;
-	if (!p->kept[p->old[id].parent])
-		node = prefix_tree_child(&p->tree, node, p->rare_calls);
+	// The function that holds inlined code has its self time, and so stays too.
+	if (p->calls->functions.items[p->calls->calls.items[p->old[id].key].function].inlined)
+		node = move_node(p, p->old[id].parent);
+	else if (!p->kept[p->old[id].parent])
+		node = prefix_tree_child(&p->tree, node, p->calls->rare_calls);
 	return prefix_tree_child(&p->tree, node, p->old[id].key);
 }
 
@@ -85,7 +94,7 @@ void page_stacks_prune(struct page_stacks *stacks, size_t most)
 		.tree = prefix_tree_make(stacks->profile, stacks->calls->of_site),
 		.nearest = memory_alloc(count, sizeof *p.nearest),
 		.kept = memory_alloc(count, sizeof *p.kept),
-		.rare_calls = stacks->calls->rare_calls,
+		.calls = stacks->calls,
 	};
 	for (size_t id = 1; id < count; id++) {
 		uint32_t parent = p.nearest[p.old[id].parent];
@@ -145,6 +154,7 @@ static void put_nodes(struct buffer *out, const struct prefix_tree *tree, const 
 struct entry_row {
 	struct entry_key {
 		uint32_t track, event, node, reason, unfinished, waker_track, waker_node, labels;
+		uint32_t own, waker_own; // For a wait: the program's own function in each stack.
 	} key;
 	uint32_t source; // Its position in the profile.
 	uint64_t count, period, runqueue_ns;
@@ -178,6 +188,8 @@ static void list_entries(const struct page_stacks *stacks, const uint32_t *numbe
 			.waker_track = profile->threads.items[entry->waker_thread].track,
 			.waker_node = numbers[stacks->nodes[i].waker],
 			.labels = entry->labels,
+			.own = stacks->nodes[i].own_function,
+			.waker_own = stacks->nodes[i].waker_function,
 		};
 		vector_push(rows, (struct entry_row){
 					  .key = key,
@@ -221,13 +233,17 @@ static void put_keys(struct buffer *out, const entry_rows *rows)
 	put_column(out, rows, key.unfinished);
 	put_column(out, rows, key.waker_track);
 	put_column(out, rows, key.waker_node);
+	put_column(out, rows, key.labels);
+	put_column(out, rows, key.own);
+	put_column(out, rows, key.waker_own);
 }
 
 void page_stacks_put(struct buffer *out, struct page_stacks *stacks)
 {
 	put_column(out, &stacks->calls->calls, function);
 	put_column(out, &stacks->calls->calls, line);
-	put_column(out, &stacks->calls->calls, inlined);
+	for (enum label label = 0; label < LABEL_COUNT; label++)
+		put_column(out, &stacks->profile->label_sets, values[label]);
 
 	SCOPED(memory_release) uint32_t *numbers = number_in_preorder(&stacks->tree);
 	put_nodes(out, &stacks->tree, numbers);

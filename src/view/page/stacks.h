@@ -6,6 +6,7 @@
 
 struct entry_nodes {
 	uint32_t own, waker; // 0 for no waker.
+	uint32_t own_function, waker_function; // For a wait: the program's own in each, or 0.
 };
 
 struct page_stacks {

@@ -47,8 +47,8 @@ void grid_add_key(struct grid *grid, enum sort_key key)
 	grid_add_figure(grid, sort_key_heading(key), key == KEY_TIME ? TIME_WIDTH : 0);
 	struct grid_column *column = vector_last(&grid->columns);
 	column->is_key = true;
-	column->ragged = key == KEY_SYMBOL || key == KEY_SYMBOL_FROM || key == KEY_SYMBOL_TO ||
-			 key == KEY_SRCLINE || key == KEY_SRCFILE || key == KEY_WAKER ||
+	column->ragged = sort_key_is_function(key) || key == KEY_SRCLINE || key == KEY_SRCFILE ||
+			 key == KEY_WAKER ||
 			 (key >= KEY_LABELS && key != KEY_CPU && key != KEY_REASON);
 }
 

@@ -1,9 +1,9 @@
 // What threads were doing when: the rows of the timeline, and what covers each pixel of them.
-import { plural } from './format.js';
+import { formatTime, plural } from './format.js';
 
 /**
  * @typedef {import('./profile.js').Profile} Profile
- * @typedef {import('./views.js').View} View
+ * @typedef {import('./scene.js').Scene} Scene
  * @typedef {[number, number]} Span From and to, in ns.
  *
  * @typedef {object} Row
@@ -31,19 +31,18 @@ function firstMomentAfter({ moments }, track, timeNs) {
 }
 
 /**
- * Calls `visit` for each moment of the tracks that the view draws within a span.
- * @param {Profile} profile
- * @param {View} view
+ * Calls `visit` for each moment of the tracks that is drawn within a span.
+ * @param {Scene} scene
  * @param {Iterable<number>} tracks
  * @param {Span} span
  * @param {(moment: number) => void} visit
  */
-function visitMoments(profile, { inTimeline }, tracks, [fromNs, toNs], visit) {
-  const { moments, entries } = profile;
+function visitMoments({ profile, drawn }, tracks, [fromNs, toNs], visit) {
+  const { moments } = profile;
   for (const track of tracks) {
     const end = moments.trackStarts[track + 1];
     for (let i = firstMomentAfter(profile, track, fromNs); i < end; i++) {
-      if (moments.startNs[i] < toNs && inTimeline[entries.event[moments.entry[i]]]) visit(i);
+      if (moments.startNs[i] < toNs && drawn[moments.entry[i]]) visit(i);
     }
   }
 }
@@ -51,13 +50,13 @@ function visitMoments(profile, { inTimeline }, tracks, [fromNs, toNs], visit) {
 /**
  * For each reason and each of `count` equal slices of a span, how many threads were in that state
  * on average. For an event that is not time, its period.
- * @param {Profile} profile
- * @param {View} view
+ * @param {Scene} scene
  * @param {Iterable<number>} tracks
  * @param {Span} span
  * @param {number} count
  */
-export function measureActivity(profile, view, tracks, span, count) {
+export function measureActivity(scene, tracks, span, count) {
+  const { profile } = scene;
   const { moments, entries } = profile;
   const scale = count / (span[1] - span[0]);
   // Each holds the change from one slice to the next, so that a long wait costs no more than a short.
@@ -68,10 +67,10 @@ export function measureActivity(profile, view, tracks, span, count) {
     level[slice] += height * (1 - (x - slice));
     level[slice + 1] += height * (x - slice);
   };
-  visitMoments(profile, view, tracks, span, (moment) => {
+  visitMoments(scene, tracks, span, (moment) => {
     const level = levels[entries.reason[moments.entry[moment]]];
     const { startNs, endNs, period } = moments;
-    const height = view.isTime ? 1 : period[moment] / (endNs[moment] - startNs[moment]) / scale;
+    const height = scene.view.isTime ? 1 : period[moment] / (endNs[moment] - startNs[moment]) / scale;
     step(level, startNs[moment], height);
     step(level, endNs[moment], -height);
   });
@@ -81,15 +80,15 @@ export function measureActivity(profile, view, tracks, span, count) {
 
 /**
  * The moment that covers the most of a short span, or -1.
- * @param {Profile} profile
- * @param {View} view
+ * @param {Scene} scene
  * @param {number[]} tracks
  * @param {Span} span
  */
-export function findMoment(profile, view, tracks, span) {
+export function findMoment(scene, tracks, span) {
+  const { profile } = scene;
   const { startNs, endNs } = profile.moments;
   let [best, most] = [-1, 0];
-  visitMoments(profile, view, tracks, span, (moment) => {
+  visitMoments(scene, tracks, span, (moment) => {
     const covered = Math.min(endNs[moment], span[1]) - Math.max(startNs[moment], span[0]);
     if (covered > most) [best, most] = [moment, covered];
   });
@@ -97,33 +96,38 @@ export function findMoment(profile, view, tracks, span) {
 }
 
 /**
- * The processes that were sampled within a span, in the order in which they began; those that began
- * together, and the threads of each, by how much they ran.
- * @param {Profile} profile
- * @param {View} view
+ * The processes that were sampled within a span, in the order that the state asks for. Those that
+ * began together, and the threads of each, go by how much they ran.
+ * @param {Scene} scene
  * @param {Span} span
  */
-export function listProcesses(profile, view, span) {
+export function listProcesses(scene, span) {
+  const { profile } = scene;
   const { moments, entries } = profile;
   const work = new Float64Array(profile.tracks.length);
-  /** @type {Map<number, {process: number, tracks: number[], firstNs: number, work: number}>} */
+  /** @type {Map<number, {process: number, tracks: number[], firstNs: number, lastNs: number, work: number}>} */
   const found = new Map();
   profile.tracks.forEach(({ process }, track) => {
-    let firstNs = Infinity;
-    visitMoments(profile, view, [track], span, (moment) => {
+    let [firstNs, lastNs] = [Infinity, 0];
+    visitMoments(scene, [track], span, (moment) => {
       firstNs = Math.min(firstNs, Math.max(moments.startNs[moment], span[0]));
+      lastNs = Math.min(moments.endNs[moment], span[1]);
       if (!entries.reason[moments.entry[moment]]) work[track] += moments.period[moment];
     });
     if (firstNs === Infinity) return;
-    const group = found.get(process) ?? { process, tracks: [], firstNs, work: 0 };
+    const group = found.get(process) ?? { process, tracks: [], firstNs, lastNs, work: 0 };
     found.set(process, group);
     group.tracks.push(track);
     group.firstNs = Math.min(group.firstNs, firstNs);
+    group.lastNs = Math.max(group.lastNs, lastNs);
     group.work += work[track];
   });
   const stage = (/** @type {number} */ timeNs) => Math.floor(50 * (timeNs - span[0]) / (span[1] - span[0]));
   for (const { tracks } of found.values()) tracks.sort((a, b) => work[b] - work[a]);
-  return [...found.values()].sort((a, b) => stage(a.firstNs) - stage(b.firstNs) || b.work - a.work);
+  const { order } = scene.state;
+  const rank = (/** @type {{firstNs: number, lastNs: number}} */ { firstNs, lastNs }) =>
+    (order === 'duration' ? firstNs - lastNs : order === 'work' ? 0 : stage(firstNs));
+  return [...found.values()].sort((a, b) => rank(a) - rank(b) || b.work - a.work);
 }
 
 /**
@@ -140,13 +144,14 @@ function shorten(commandLine) {
 /**
  * The row of a process, and those of its threads if it has several.
  * @param {Profile} profile
- * @param {{process: number, tracks: number[]}} group
- * @param {boolean} foldIdle
+ * @param {{process: number, tracks: number[], firstNs: number, lastNs: number}} group
+ * @param {import('./state.js').State} state
  * @returns {Row[]}
  */
-export function rowsOfProcess(profile, { process, tracks }, foldIdle) {
+export function rowsOfProcess(profile, { process, tracks, firstNs, lastNs }, state) {
+  const foldIdle = !state.idle;
   const { name, pid, commandLine } = profile.processes[process];
-  const note = `${pid}  ${shorten(commandLine)}`;
+  const note = `${state.order === 'duration' ? formatTime(lastNs - firstNs) : pid}  ${shorten(commandLine)}`;
   const idle = tracks.filter((track) => foldIdle && profile.tracks[track].idle);
   const active = tracks.filter((track) => !foldIdle || !profile.tracks[track].idle);
   /** @type {Row[]} */

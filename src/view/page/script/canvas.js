@@ -53,10 +53,26 @@ export class Painter {
    * @param {number} width
    * @param {number} height
    */
-  outline(color, x, y, width, height) {
+  outline(color, x, y, width, height, line = 1.5) {
     this.context.strokeStyle = this.color(color);
-    this.context.lineWidth = 1.5;
-    this.context.strokeRect(x + 0.75, y + 0.75, width - 1.5, height - 1.5);
+    this.context.lineWidth = line;
+    this.context.strokeRect(x + line / 2, y + line / 2, width - line, height - line);
+  }
+
+  /**
+   * Drops the outer scopes of a name until it fits, as the last one says the most.
+   * @param {string} name
+   * @param {number} room
+   */
+  dropScopes(name, room) {
+    // In a whole name the last scope may be a template argument's, and ".part.0" is none.
+    const scopes = /<[^…]/.test(name) ? [name] : name.split(/(?<=::|[\w)]\.(?=[A-Za-z_]\w{4}(?!.*\.\d+$)))/);
+    let shown = name;
+    while (scopes.length > 1 && (shown.length > room / 3 || this.context.measureText(shown).width > room)) {
+      scopes.shift();
+      shown = `…${scopes.join('')}`;
+    }
+    return shown !== name && this.context.measureText(shown).width > room ? scopes[0] : shown;
   }
 
   /**

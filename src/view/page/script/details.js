@@ -4,11 +4,13 @@ import { formatChange, formatMargin, judge } from './diff.js';
 import { byId, fill, make } from './dom.js';
 import { formatShare } from './format.js';
 import { listFunctions, surroundingsOf } from './functions.js';
+import { weighLabel, withLabel } from './labels.js';
+import { homeOf } from './profile.js';
 import { sourceListings } from './source.js';
 import { NO_SELECTION } from './state.js';
 import { longestWaits, waitDetails, wakersUnder } from './wait_details.js';
 import { partsOver, sumOver } from './weights.js';
-import { asRankedRow, firstFew, functionButton, section } from './widgets.js';
+import { asRankedRow, copyable, firstFew, functionButton, section } from './widgets.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
@@ -25,13 +27,17 @@ function ranking(scene, title, items, count) {
   const { profile, weights, view, isComparison } = scene;
   const format = view.hasWaits ? view.format : (/** @type {number} */ weight) => formatShare(weight / weights.whole);
   items.sort((a, b) => b.weight - a.weight);
-  const { name, binary } = profile.functions;
-  /** @type {Map<string, number>} Namesakes are told apart by their binaries. */
+  const { shown: name, binary, file } = profile.functions;
+  /** @type {Map<string, number>} Namesakes are told apart by their binaries, or else by their files. */
   const uses = new Map();
-  for (const { func } of items) uses.set(name[func], (uses.get(name[func]) ?? 0) + 1);
+  for (const { func } of items) {
+    for (const key of [name[func], `${name[func]} (${binary[func]})`]) uses.set(key, (uses.get(key) ?? 0) + 1);
+  }
+  const tellApart = (/** @type {number} */ func) => [name[func], `${name[func]} (${binary[func]})`]
+    .find((key) => uses.get(key) === 1) ?? name[func] + (file[func] && ` (${file[func]})`);
   return section(title, firstFew(items, count, ({ func, weight, measure, parts }) =>
     asRankedRow(functionButton(scene, func), {
-      name: name[func] + (uses.get(name[func]) === 1 ? '' : ` (${binary[func]})`),
+      name: tellApart(func),
       figure: isComparison ? formatChange(judge(scene, func, parts(), measure).change) : format(weight),
       share: weight / items[0].weight,
       color: colorOf(scene, func, parts(), measure),
@@ -76,12 +82,16 @@ function functionFigure(scene, func, measure) {
  * @param {number} func
  */
 function functionDetails(scene, func) {
-  const { profile, weights, view, isComparison } = scene;
-  const { callers, callees, lines } = surroundingsOf(profile, weights.main, func);
+  const { profile, state, view, isComparison } = scene;
+  const { shown, name, folded, inlined } = profile.functions;
+  const { callers, callees, lines } = surroundingsOf(scene, func);
   return [
-    make('h2', '', profile.functions.name[func]),
-    make('p', 'muted', profile.functions.binary[func]),
-    make('dl', 'figures', functionFigure(scene, func, 'self'), functionFigure(scene, func, 'total')),
+    make('h2', '', shown[func]),
+    make('p', 'muted', homeOf(profile, func)),
+    folded[func] && !state.templates
+      && make('details', '', make('summary', 'more', 'Whole name'), copyable(name[func])),
+    make('dl', 'figures', (!inlined[func] || scene.byFunction.self[func] > 0) && functionFigure(scene, func, 'self'),
+      functionFigure(scene, func, 'total')),
     view.hasWaits && !isComparison && wakersUnder(scene, func),
     ranking(scene, 'Callers', rankGroups(scene, callers), 5),
     ranking(scene, 'Callees', rankGroups(scene, callees), 5),
@@ -92,7 +102,7 @@ function functionDetails(scene, func) {
 /** @param {Scene} scene */
 function largestChanges(scene) {
   /** @type {Ranked[]} */
-  const changes = listFunctions(scene.profile, scene.byFunction).flatMap((func) => {
+  const changes = listFunctions(scene).flatMap((func) => {
     const { real, change } = scene.verdictOf(func, 'self');
     return real ? [{ func, weight: Math.abs(change), measure: 'self', parts: () => scene.partsOf(func, 'self') }] : [];
   });
@@ -104,26 +114,53 @@ function largestChanges(scene) {
 function hottestFunctions(scene) {
   const own = scene.partsByFunction[0]?.self ?? new Float64Array();
   /** @type {Ranked[]} */
-  const hottest = listFunctions(scene.profile, scene.byFunction).filter((func) => own[func] > 0)
+  const hottest = listFunctions(scene).filter((func) => own[func] > 0)
     .map((func) => ({ func, weight: own[func], measure: 'self', parts: () => [own[func]] }));
-  return ranking(scene, 'Hottest functions', hottest, scene.view.hasWaits ? 6 : 16);
+  return ranking(scene, 'Hottest functions', hottest, scene.view.hasWaits ? 6 : 12);
+}
+
+/**
+ * A list for each label that tells samples apart. Reasons have their colours instead.
+ * @param {Scene} scene
+ */
+function facets(scene) {
+  const { profile, state, view, weights } = scene;
+  return profile.labels.map(({ name, heading }) => {
+    const rows = name === 'reason' ? [] : weighLabel(scene, name);
+    return rows[0]?.[1] < 0.999 * weights.whole && section(heading, firstFew(rows, 4, ([text, weight]) => asRankedRow(
+      make('button', { onclick: () => scene.update({ labels: withLabel(state.labels, name, text) }) }),
+      { name: text, figure: view.format(weight), share: weight / rows[0][1], color: 'sleep' })));
+  });
+}
+
+/**
+ * @param {Scene} scene
+ * @param {number} process
+ */
+function processDetails({ profile }, process) {
+  const { name, pid, commandLine } = profile.processes[process];
+  return [make('h2', '', `${name}, process ${pid}`), commandLine && copyable(commandLine)];
 }
 
 /** @param {Scene} scene */
 function highlights(scene) {
   if (scene.isComparison) return [largestChanges(scene)];
-  return [scene.view.hasWaits && longestWaits(scene), hottestFunctions(scene)];
+  const { process } = scene.state;
+  return [process > 0 && make('section', '', ...processDetails(scene, process)),
+    (scene.view.hasWaits || scene.showsWaits) && longestWaits(scene), hottestFunctions(scene), ...facets(scene)];
 }
 
 /** @param {Scene} scene */
 export function renderDetails(scene) {
-  const { func, wait } = scene.state;
-  scene.keep('details', [func, wait, scene.weights, scene.showsFlames && scene.zoomed], () => {
+  const { func, wait, command, templates } = scene.state;
+  const inputs = [func, wait, command, templates, scene.byFunction, scene.tab, scene.showsFlames && scene.zoomed];
+  scene.keep('details', inputs, () => {
     const panel = byId('details');
     const close = make('button',
       { className: 'icon close', ariaLabel: 'Close', onclick: () => scene.update(NO_SELECTION) }, '×');
     if (func) fill(panel, close, ...functionDetails(scene, func));
     else if (wait) fill(panel, close, ...waitDetails(scene, wait - 1));
+    else if (command) fill(panel, close, ...processDetails(scene, command));
     else fill(panel, ...highlights(scene));
     panel.scrollTop = 0;
     if (wait) panel.scrollIntoView({ block: 'nearest' }); // On a narrow screen it lies far below.

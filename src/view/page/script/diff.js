@@ -1,5 +1,6 @@
 // Compares two recordings, and tells real changes from sampling noise as `dwell diff` does.
-import { KERNEL } from './profile.js';
+import { estimateChange } from './noise.js';
+import { KERNEL, THREAD } from './profile.js';
 import { addUpLayer, makeLayer, nodeOfEntry, partsOver } from './weights.js';
 
 /**
@@ -11,19 +12,18 @@ import { addUpLayer, makeLayer, nodeOfEntry, partsOver } from './weights.js';
 /**
  * The parts are the periods before and after, and then the sums of their squares. The main weight
  * is the mean of the two shares, so that what is gone shows as well as what is new.
- * @param {import('./profile.js').Profile} profile
- * @param {import('./state.js').State} state
- * @param {import('./views.js').View} view
+ * @param {import('./scene.js').Scene} scene
  * @returns {Weights}
  */
-export function weighComparison(profile, state, view) {
-  const { entries, events } = profile;
+export function weighComparison({ profile, state, view, periods, sides }) {
+  const { entries } = profile;
   const parts = [0, 1, 2, 3].map(() => makeLayer(profile));
   entries.event.forEach((event, entry) => {
-    if (!view.scales[event]) return;
+    if (!view.scales[event] || !periods[entry] || sides[entry] < 0) return;
+    const kept = periods[entry] / entries.period[entry];
     const node = nodeOfEntry(profile, state, entry);
-    parts[events[event].part].self[node] += entries.period[entry];
-    parts[events[event].part + 2].self[node] += entries.periodNorm[entry] ** 2;
+    parts[sides[entry]].self[node] += periods[entry] * view.scales[event];
+    parts[sides[entry] + 2].self[node] += kept * (entries.periodNorm[entry] * view.scales[event]) ** 2;
   });
   for (const layer of parts) addUpLayer(profile, layer);
   const [before, after] = parts;
@@ -35,33 +35,16 @@ export function weighComparison(profile, state, view) {
 }
 
 /**
- * One recording's share of some frames; one over the number of equal samples that would be as
- * precise; and how much heavier than usual the samples are, inside those frames and outside.
- * @param {number[]} parts
- * @param {number[]} wholes
- * @param {number} side
+ * The sum of the shares that `dwell diff` would judge together: with --children, for totals.
+ * @param {import('./scene.js').Scene} scene
+ * @param {'self' | 'total'} measure
  */
-function estimate(parts, wholes, side) {
-  const [period, squares] = [parts[side], parts[side + 2]];
-  const [whole, wholeSquares] = [wholes[side] || 1, wholes[side + 2] || 1];
-  const coarseness = (/** @type {number} */ sum, /** @type {number} */ sumOfSquares) =>
-    (sum > 0 && sumOfSquares > 0 ? sumOfSquares / sum / (wholeSquares / whole) : 0);
-  return {
-    share: period / whole,
-    grain: wholeSquares / whole / whole,
-    inside: coarseness(period, squares),
-    outside: coarseness(whole - period, wholeSquares - squares),
-  };
-}
-
-/** @param {number} chance */
-function standardErrors(chance) {
-  const first = -2 * Math.log(chance) - Math.log(Math.PI / 2);
-  return Math.sqrt(first - Math.log(first));
+function sumShares({ profile: { functions }, byFunction }, measure) {
+  return byFunction[measure].reduce((sum, share, func) =>
+    (functions.kind[func] === THREAD || functions.inlined[func] ? sum : sum + share), 0);
 }
 
 /**
- * The same test as diff_judge in analysis/diff/diff.c, which gives the reasons.
  * @param {import('./scene.js').Scene} scene
  * @param {number} func
  * @param {number[]} parts
@@ -70,25 +53,14 @@ function standardErrors(chance) {
  */
 export function judge(scene, func, parts, measure) {
   const { profile, weights } = scene;
-  const allShares = measure === 'self' ? 1
-    : scene.keep('meanDepth', [weights], () => weights.main.total.reduce((sum, share) => sum + share, 0));
+  const shares = scene.keep(`${measure}Shares`, [scene.byFunction], () => sumShares(scene, measure));
   const wholes = partsOver(weights, 'total', [0]);
-  const [first, second] = [estimate(parts, wholes, 0), estimate(parts, wholes, 1)];
-  const inside = Math.max(first.inside, second.inside);
-  const outside = Math.max(first.outside, second.outside);
-  const texture = (/** @type {number} */ share) => (1 - share) * inside + share * outside;
-  const spread = (/** @type {number} */ share) => share * (1 - share) * texture(share);
-  const grains = first.grain + second.grain;
-  const common = (first.share * second.grain + second.share * first.grain) / grains;
-  const pooled = spread(common) * grains;
-  const apart = spread(first.share) * first.grain + spread(second.share) * second.grain;
-  const step = grains / 2 * texture(common);
-  const factor = standardErrors(profile.falseAlarms * ((first.share + second.share) / 2 || 1) / allShares);
-  const drift = profile.drift * common * (1 - common);
+  const { before, after, margin: chance } = estimateChange(
+    [[parts[0], parts[2]], [wholes[0], wholes[2]], [parts[1], parts[3]], [wholes[1], wholes[3]]],
+    Math.max(shares, 1) * (profile.isComparison ? scene.views.length : 1), profile);
   const allowance = profile.functions.kind[func] === KERNEL ? profile.kernelAllowance / 100 : 0;
-  const margin = Math.min(factor * Math.sqrt(Math.max(pooled, apart, 0) + drift ** 2) + step + allowance, 1);
-  const change = second.share - first.share;
-  return { before: first.share, after: second.share, change, margin, real: Math.abs(change) > margin };
+  const margin = Math.min(chance + allowance, 1);
+  return { before, after, change: after - before, margin, real: Math.abs(after - before) > margin };
 }
 
 /** @param {Verdict} verdict */

@@ -53,6 +53,14 @@ export function withBar(element, share, color) {
 }
 
 /**
+ * Whether an element has the focus, and the user is at the keyboard to care.
+ * @param {Element} element
+ */
+export function hasKeyboard(element) {
+  return document.activeElement === element && document.body.classList.contains('keyboard');
+}
+
+/**
  * Runs the action that a key stands for, if any, and then keeps the key from doing anything else.
  * @param {KeyboardEvent} event
  * @param {Record<string, () => void>} actions

@@ -2,9 +2,11 @@
 import { RowCanvas } from './canvas.js';
 import { colorOf, reasonColor } from './colors.js';
 import { formatChange, formatMargin, judge } from './diff.js';
-import { announce, byId, dispatchKey, hideTooltip, make, showTooltip, swatch } from './dom.js';
+import { announce, byId, dispatchKey, hasKeyboard, hideTooltip, make, showTooltip, swatch } from './dom.js';
 import { formatShare, plural } from './format.js';
-import { NO_SELECTION } from './state.js';
+import { homeOf } from './profile.js';
+import { ownOrigin } from './shape.js';
+import { NO_SELECTION, NO_ZOOM } from './state.js';
 
 /**
  * @typedef {import('./frames.js').Frame} Frame
@@ -18,7 +20,8 @@ const NARROWEST_FRAME = 0.6;
 const CALLERS_IN_SIGHT = 4;
 const TRUNK_STEP = 0.88; // Each call of a trunk has this much of its caller,
 const TRUNK_SHARE = 0.6; // and this much of the whole.
-const LEAST_FOLD = 6;
+const LEAST_FOLD = 4;
+const LEGIBLE_SHARE = 0.08; // Of the graph's width.
 
 /**
  * Sets neighbours of one colour apart, the same way each time.
@@ -35,15 +38,23 @@ function shadeOf(name) {
  * push the first branches out of sight.
  */
 class Fold {
-  /** @param {?Frame} top The frame whose trunk is folded, but for both of its ends. */
-  constructor(top) {
-    let bottom = top;
+  /**
+   * @param {?Frame} top The frame whose trunk is folded, but for both of its ends and for the last
+   *   of the program's own functions.
+   * @param {number} own The origin of those.
+   */
+  constructor(top, own = 0) {
+    const start = (top?.depth ?? 0) + 2;
+    let [bottom, lastOwn] = [top, 0];
     while (top && bottom?.children.length
       && bottom.children[0].weight >= Math.max(TRUNK_STEP * bottom.weight, TRUNK_SHARE * top.weight)) {
       bottom = bottom.children[0];
+      if (top.tree.profile.functions.origin[bottom.func] >= own) lastOwn = bottom.depth;
     }
-    const count = top && bottom ? bottom.depth - top.depth - 3 : 0;
-    this.first = top && count >= LEAST_FOLD ? top.depth + 2 : Infinity;
+    const end = (bottom?.depth ?? 0) - 1;
+    const split = Math.min(Math.max(lastOwn, start - 1), end);
+    const [first, count] = split - start >= end - split - 1 ? [start, split - start] : [split + 1, end - split - 1];
+    this.first = count >= LEAST_FOLD ? first : Infinity;
     this.count = count >= LEAST_FOLD ? count : 1;
   }
 
@@ -74,7 +85,7 @@ export class FlameGraph {
     this.fold = new Fold(null);
 
     const { element, canvas } = this.rows;
-    element.onscroll = () => this.draw();
+    element.onscroll = element.onfocus = element.onblur = () => this.draw();
     element.onkeydown = (event) => this.press(event);
     canvas.onmousemove = (event) => this.hover(this.frameAt(event), event);
     canvas.onmouseleave = (event) => this.hover(null, event);
@@ -99,7 +110,7 @@ export class FlameGraph {
   /** @param {?Frame} top */
   setFold(top) {
     const { frames, zoomed } = this.scene;
-    this.fold = new Fold(top);
+    this.fold = new Fold(top, ownOrigin(this.scene.profile));
     this.rows.setRowCount(this.fold.rowOf(frames.countRows(zoomed.weight * NARROWEST_FRAME / screen.width)));
   }
 
@@ -172,19 +183,20 @@ export class FlameGraph {
    */
   drawBox(painter, { frame, x, width }, zoomed) {
     const { profile, matches, state, view, isComparison } = this.scene;
-    const name = profile.functions.name[frame.func];
+    const name = profile.functions.shown[frame.func];
     const y = this.rows.topOf(this.fold.rowOf(frame.depth));
     const height = FRAME_HEIGHT - 1;
     const left = Math.round(x);
     const inner = Math.max(Math.round(x + width) - left - 1, 0.6);
     const isMatch = matches?.[frame.func];
     const isFaded = !isMatch && (matches !== null || frame.depth < zoomed.depth);
-    const opacity = isFaded ? 0.3 : shadeOf(name) * (frame.inlined ? 0.7 : 1);
+    const opacity = isFaded ? 0.3 : shadeOf(name) * (profile.functions.inlined[frame.func] ? 0.6 : 1);
     if (isMatch) painter.box('match', left, y, inner, height);
     else painter.box(colorOf(this.scene, frame.func, frame.parts, 'total'), left, y, inner, height, opacity);
     if (view.hasWaits && !isComparison && !isFaded) this.drawMix(painter, frame, left, y + height, inner);
     if (inner > 24) {
-      const taken = painter.text(isFaded ? 'muted' : 'on-color', name, left + 4, y + 9.5, inner - 6);
+      const fitted = painter.dropScopes(inner < 8 * name.length ? name.replace(/ \(inlined\)$/, '') : name, inner - 6);
+      const taken = painter.text(isFaded ? 'muted' : 'on-color', fitted, left + 4, y + 9.5, inner - 6);
       const figure = this.figureOf(frame);
       if (inner - taken > 20 + 7 * figure.length) {
         painter.text(isFaded ? 'muted' : 'on-color-muted', figure, left + taken + 11, y + 9.5, inner);
@@ -192,6 +204,7 @@ export class FlameGraph {
     }
     const isMarked = frame === this.hovered || (frame.func > 0 && frame.func === state.func);
     if (isMarked && inner > 3) painter.outline('text', left, y, inner, height);
+    if (frame === this.cursor && hasKeyboard(this.rows.element)) painter.outline('accent', left, y, inner, height, 3);
   }
 
   /**
@@ -219,13 +232,9 @@ export class FlameGraph {
   }
 
   /** @param {Frame} frame */
-  describe({ func, weight, parts, inlined }) {
+  describe({ func, weight, parts }) {
     const { profile, view, weights, isComparison } = this.scene;
-    const { name, binary } = profile.functions;
-    const head = [
-      make('b', '', name[func]),
-      make('div', 'muted', binary[func], inlined && ', inlined'),
-    ];
+    const head = [make('b', '', profile.functions.shown[func]), make('div', 'muted', homeOf(profile, func))];
     if (isComparison) {
       const verdict = judge(this.scene, func, parts, 'total');
       const { before, after, change, real } = verdict;
@@ -274,7 +283,25 @@ export class FlameGraph {
     if (this.fold.hides(frame.depth)) this.setFold(null);
     this.rows.reveal(this.fold.rowOf(frame.depth), 1);
     this.scene.update({ ...NO_SELECTION, func: frame.func }, 'adjust');
-    announce(`${this.scene.profile.functions.name[frame.func]} ${this.figureOf(frame)}`);
+    announce(`${this.scene.profile.functions.shown[frame.func]} ${this.figureOf(frame)}`);
+  }
+
+  /**
+   * Brings a function's heaviest frame into view, and zooms as far as it takes to read it.
+   * @param {number} func
+   */
+  reveal(func) {
+    const { scene } = this;
+    if (!scene.frames.findFunction(func)) {
+      scene.update({ ...NO_ZOOM, inlined: true, runtime: true, mine: false }, 'adjust');
+    }
+    const frame = scene.frames.findFunction(func);
+    if (!frame) return;
+    let top = frame;
+    while (top.parent && LEGIBLE_SHARE * top.parent.weight <= frame.weight) top = top.parent;
+    scene.update({ depth: top.depth, zoom: top.depth ? top.nodes[0] : 0 }, 'adjust');
+    this.moveTo(frame);
+    this.draw();
   }
 
   /** @param {KeyboardEvent} event */

@@ -1,6 +1,5 @@
 // The frames of a flame graph. A frame's children are worked out when they are first drawn, so an
 // inverted graph of deep stacks costs no more than what fits the screen.
-import { stackOf } from './profile.js';
 import { partsOver } from './weights.js';
 
 /** The calls to one function by one path. */
@@ -19,7 +18,6 @@ export class Frame {
     this.weight = 0;
     /** The weight to its left, in the whole graph. */
     this.offset = 0;
-    this.inlined = true;
     /** @type {number[]} The nodes that have its weight: its own, or if inverted its leaves. */
     this.nodes = [];
     /** @type {number[]} If inverted: for each leaf, the next caller. */
@@ -43,10 +41,12 @@ export class Frame {
 export class FrameTree {
   /**
    * @param {import('./profile.js').Profile} profile
+   * @param {import('./shape.js').Shape} shape
    * @param {import('./weights.js').Weights} weights
    * @param {boolean} inverted
    */
-  constructor(profile, weights, inverted) {
+  constructor(profile, shape, weights, inverted) {
+    this.shape = shape;
     this.profile = profile;
     this.weights = weights;
     this.inverted = inverted;
@@ -54,15 +54,15 @@ export class FrameTree {
     this.measure = inverted ? 'self' : 'total';
     this.root = new Frame(this, null, 0);
     this.root.weight = weights.whole;
-    this.root.inlined = false;
     if (inverted) weights.main.self.forEach((self, node) => self && this.root.nodes.push(node));
     else this.root.nodes.push(0);
-    this.root.callers = this.root.nodes;
+    this.root.callers = this.root.nodes.map((node) => shape.holder[node]);
   }
 
   /** @param {Frame} frame */
   split(frame) {
-    const { func, parent, end, inlined } = this.profile.nodes;
+    const { func, end } = this.profile.nodes;
+    const { hidden, above } = this.shape;
     const weights = this.weights.main[this.measure];
     /** @type {Map<number, Frame>} */
     const byFunction = new Map();
@@ -70,16 +70,17 @@ export class FrameTree {
       let child = byFunction.get(func[call]);
       if (!child) byFunction.set(func[call], child = new Frame(this, frame, func[call]));
       child.weight += weights[node];
-      child.inlined &&= inlined[call] > 0;
       child.nodes.push(node);
       return child;
     };
     if (this.inverted) {
-      frame.callers.forEach((call, i) => call && add(call, frame.nodes[i]).callers.push(parent[call]));
+      frame.callers.forEach((call, i) => call && add(call, frame.nodes[i]).callers.push(above[call]));
       frame.callers = [];
     } else {
       for (const node of frame.nodes) {
-        for (let call = node + 1; call < end[node]; call = end[call]) if (weights[call]) add(call, call);
+        for (let call = node + 1; call < end[node]; call = hidden[call] && weights[call] ? call + 1 : end[call]) {
+          if (weights[call] && !hidden[call]) add(call, call);
+        }
       }
     }
     const children = [...byFunction.values()].sort((a, b) => b.weight - a.weight);
@@ -93,7 +94,10 @@ export class FrameTree {
    * @param {number} depth
    */
   find(node, depth) {
-    const stack = stackOf(this.profile, node);
+    const { hidden, above, holder } = this.shape;
+    const stack = [];
+    const leaf = this.inverted ? holder[node] : hidden[node] ? above[node] : node;
+    for (let call = leaf; call; call = above[call]) stack.push(call);
     let frame = this.root;
     for (const call of (this.inverted ? stack : stack.reverse()).slice(0, depth)) {
       const child = frame.children.find(({ func }) => func === this.profile.nodes.func[call]);
@@ -104,19 +108,42 @@ export class FrameTree {
   }
 
   /**
+   * The frame of a function's heaviest call; null if it has none that is shown.
+   * @param {number} wanted
+   */
+  findFunction(wanted) {
+    const { func, parent, count } = this.profile.nodes;
+    const { hidden, holder } = this.shape;
+    const weights = this.weights.main[this.measure];
+    const isUnder = new Uint8Array(count);
+    let best = 0;
+    for (let node = 1; node < count; node++) {
+      const isCall = func[node] === wanted && (!hidden[node] || (this.inverted && holder[node] === node));
+      isUnder[node] = +isCall | (this.inverted ? isUnder[parent[node]] : 0);
+      if (isUnder[node] && weights[node] > (best && weights[best])) best = node;
+    }
+    /** @type {?Frame} */
+    let found = null;
+    for (let frame = /** @type {?Frame} */ (this.find(best, count)); frame; frame = frame.parent) {
+      if (frame.func === wanted) found = frame;
+    }
+    return found;
+  }
+
+  /**
    * At least as many rows as have a frame of that weight.
    * @param {number} least
    */
   countRows(least) {
     const { total } = this.weights.main;
-    const { depth } = this.profile.nodes;
+    const { depth } = this.shape;
     // A frame may join many light nodes.
     const leastOfNode = this.inverted ? 0 : least / 16;
     let deepest = 0;
     for (let node = 0; node < total.length; node++) {
       if (total[node] > leastOfNode && depth[node] > deepest) deepest = depth[node];
     }
-    return deepest + 1;
+    return deepest + (this.inverted ? 2 : 1);
   }
 
   /**

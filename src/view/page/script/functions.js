@@ -1,24 +1,27 @@
 // Adds up the call tree by function, by caller, by callee and by line.
 import { THREAD } from './profile.js';
+import { ownOrigin } from './shape.js';
 
 /**
  * @typedef {import('./profile.js').Profile} Profile
  * @typedef {import('./weights.js').Layer} Layer
+ * @typedef {import('./shape.js').Shape} Shape
  */
 
 /**
  * A weight for each function. In a recursion only the outermost call counts towards the total.
  * @param {Profile} profile
+ * @param {Shape} shape
  * @param {Layer} layer
  * @returns {Layer}
  */
-export function weighFunctions({ nodes, functions }, layer) {
+export function weighFunctions({ nodes, functions }, { holder }, layer) {
   const self = new Float64Array(functions.name.length);
   const total = new Float64Array(functions.name.length);
   const countedUntil = new Int32Array(functions.name.length);
   for (let node = 0; node < nodes.count; node++) {
     const func = nodes.func[node];
-    self[func] += layer.self[node];
+    self[nodes.func[holder[node]]] += layer.self[node];
     if (node < countedUntil[func]) continue;
     total[func] += layer.total[node];
     countedUntil[func] = nodes.end[node];
@@ -27,12 +30,14 @@ export function weighFunctions({ nodes, functions }, layer) {
 }
 
 /**
- * The functions that have any weight, without the names of threads.
- * @param {Profile} profile
- * @param {Layer} byFunction
+ * The functions that have any weight and are not switched off, without the names of threads.
+ * @param {import('./scene.js').Scene} scene
  */
-export function listFunctions({ functions }, { total }) {
-  return [...total.keys()].filter((func) => total[func] > 0 && functions.kind[func] !== THREAD);
+export function listFunctions({ profile, state, byFunction: { self, total } }) {
+  const { kind, origin, inlined } = profile.functions;
+  const least = state.mine ? ownOrigin(profile) : 0;
+  return [...total.keys()].filter((func) => total[func] > 0 && kind[func] !== THREAD && origin[func] >= least
+    && (state.inlined || !inlined[func] || self[func] > 0));
 }
 
 /**
@@ -56,33 +61,45 @@ export function groupNodes({ nodes }, { total }, keyOf) {
 }
 
 /**
- * @param {Profile} profile
- * @param {Layer} layer
+ * @param {import('./scene.js').Scene} scene
  * @param {number} func
  */
-export function surroundingsOf(profile, layer, func) {
+export function surroundingsOf({ profile, weights, shape: { above, hidden } }, func) {
   const { parent, line, func: funcs } = profile.nodes;
-  const group = (/** @type {(node: number) => number} */ keyOf) => groupNodes(profile, layer, keyOf);
+  const group = (/** @type {(node: number) => number} */ keyOf) => groupNodes(profile, weights.main, keyOf);
+  const isCallee = (/** @type {number} */ node) =>
+    (hidden[parent[node]] && funcs[parent[node]] === func) || (!hidden[node] && funcs[above[node]] === func);
   return {
-    callers: group((node) => (funcs[node] === func && parent[node] ? funcs[parent[node]] : -1)),
-    callees: group((node) => (funcs[parent[node]] === func ? funcs[node] : -1)),
+    callers: group((node) => (funcs[node] === func && above[node] ? funcs[above[node]] : -1)),
+    callees: group((node) => (isCallee(node) ? funcs[node] : -1)),
     lines: group((node) => (funcs[node] === func ? line[node] : -1)),
   };
 }
 
 /**
- * Whether each function's name has the text, in either case, or fits a /regular expression/.
- * @param {Profile} profile
+ * Tells whether a text has the search in it, in either case, or fits it as a /regular expression/.
  * @param {string} search
+ * @returns {(text: string) => boolean}
  */
-export function matchFunctions({ functions }, search) {
+export function makeMatcher(search) {
   try {
     const pattern = /^\/(.+)\/(i?)$/.exec(search);
     const expression = pattern && new RegExp(pattern[1], pattern[2]);
-    if (expression) return functions.name.map((name, func) => func > 0 && expression.test(name));
+    if (expression) return (text) => expression.test(text);
   } catch {
     // One that is still being typed is searched for as text.
   }
-  const text = search.toLowerCase();
-  return functions.name.map((name, func) => func > 0 && name.toLowerCase().includes(text));
+  return (text) => text.toLowerCase().includes(search.toLowerCase());
+}
+
+/**
+ * Whether each function matches. Template arguments count only if nothing else does, as they name
+ * the types and lambdas of half the program.
+ * @param {Profile} profile
+ * @param {string} search
+ */
+export function matchFunctions({ functions: { name, folded } }, search) {
+  const isMatch = makeMatcher(search.replaceAll('<…>', '<>'));
+  const matches = name.map((text, func) => func > 0 && isMatch(folded[func] || text));
+  return matches.includes(true) ? matches : name.map((text, func) => func > 0 && isMatch(text));
 }

@@ -53,7 +53,7 @@ function healthOfPart({ name, machine, details }, isOneOfMany) {
 
 /** @param {Profile} profile */
 export function renderHeader(profile) {
-  const { parts, summary, events } = profile;
+  const { parts, remarks, events } = profile;
   const title = titleOf(profile);
   document.title = `${title} · dwell`;
   fill(byId('title'), title).title = title;
@@ -66,10 +66,10 @@ export function renderHeader(profile) {
     ? `${plural(samples, 'sample')} in ${parts.length} recordings` : parts[0].health);
   health.classList.toggle('bad', warnings.length > 0);
   health.onclick = () => openDialog('health-dialog');
-  fill(byId('health-details'), ...economies.map((text) => make('p', '', text)),
+  fill(byId('health-details'), ...[...remarks, ...economies].map((text) => make('p', '', text)),
     ...parts.map((part) => healthOfPart(part, parts.length > 1)));
   fill(byId('messages'),
-    ...summary.slice(0, 3).map((text) => make('li', 'answer', text)),
+    ...remarks.slice(0, 2).map((text) => make('li', 'warning', text)),
     ...warnings.slice(0, 2).map((text) =>
       make('li', 'warning', make('button', { onclick: health.onclick }, sentence(text)))));
 }

@@ -7,7 +7,7 @@ import { showTab } from './toolbar.js';
 /** @param {import('./scene.js').Scene} scene */
 function stepBack({ state, update }) {
   if (state.search) update({ search: '' }, 'adjust');
-  else if (state.func || state.wait || state.depth) update({ ...NO_SELECTION, ...NO_ZOOM });
+  else if (state.func || state.wait || state.command || state.depth) update({ ...NO_SELECTION, ...NO_ZOOM });
   else update(NO_FILTERS);
 }
 
@@ -40,6 +40,8 @@ export function connectKeys(scene, timeline) {
     scene.update({ search: '' }, 'adjust');
     focusGraph();
   };
+  addEventListener('keydown', () => document.body.classList.add('keyboard'), true);
+  addEventListener('pointerdown', () => document.body.classList.remove('keyboard'), true);
   document.onkeydown = (event) => {
     if (document.querySelector('dialog[open]')) return;
     dispatchKey(event, event.target === byId('search') ? { Escape: leaveSearch } : actions);

@@ -1,21 +1,25 @@
 // Loads the profile, and draws the page again whenever the state changes.
+import { Address } from './address.js';
 import { renderDetails } from './details.js';
 import { byId, hideTooltip } from './dom.js';
 import { FlameGraph } from './flame.js';
 import { explainEmpty, openDialog, renderHeader, showBlank } from './header.js';
+import { renderHeadline, showEvidence } from './headline.js';
 import { connectKeys } from './keys.js';
-import { loadProfile } from './profile.js';
+import { loadProfile, showNames } from './profile.js';
 import { Scene } from './scene.js';
-import { readAddress, writeAddress } from './state.js';
+import { Search } from './search.js';
 import { renderTables } from './tables.js';
 import { Timeline } from './timeline.js';
-import { connectSearch, renderToolbar } from './toolbar.js';
+import { renderToolbar } from './toolbar.js';
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 
-/** @param {string} chosen */
-function applyTheme(chosen) {
-  const isDark = chosen ? chosen === 'dark' : prefersDark.matches;
+/**
+ * The theme is the reader's and no part of a view, so it stays out of the address.
+ * @param {boolean} isDark
+ */
+function applyTheme(isDark) {
   document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
 }
 
@@ -34,22 +38,26 @@ function keepingFocus(draw) {
 
 /** @param {import('./profile.js').Profile} profile */
 function runPage(profile) {
+  const address = new Address(profile);
   /** @type {Scene} */
-  const scene = new Scene(profile, readAddress(profile), (changes, kind = 'step') => {
+  const scene = new Scene(profile, address.load(), (changes, kind = 'step') => {
     scene.state = { ...scene.state, ...changes };
-    writeAddress(scene.state, kind === 'step');
+    address.save(scene.state, kind === 'step');
     render();
   });
   const isEmpty = !scene.views.length;
   const timeline = new Timeline(scene);
   const flameGraph = new FlameGraph(scene);
+  const search = new Search(scene, flameGraph, timeline);
 
   function render() {
-    applyTheme(scene.state.theme);
+    scene.keep('names', [scene.state.templates], () => showNames(profile, scene.state.templates));
     hideTooltip();
     if (isEmpty) return;
     keepingFocus(() => {
+      renderHeadline(scene);
       renderToolbar(scene);
+      search.render();
       timeline.render();
       flameGraph.render();
       renderTables(scene);
@@ -57,27 +65,32 @@ function runPage(profile) {
     });
   }
 
-  window.onhashchange = () => {
-    scene.state = readAddress(profile);
+  function followAddress() {
+    const finding = profile.findings[Number(/^#answer=(\d+)$/.exec(location.hash)?.[1]) - 1];
+    scene.state = address.load();
+    if (finding && !isEmpty) showEvidence(scene, flameGraph, finding);
+    else render();
+  }
+
+  window.onhashchange = followAddress;
+  const setTheme = (/** @type {boolean} */ isDark) => {
+    applyTheme(isDark);
     render();
   };
-  prefersDark.onchange = render;
+  prefersDark.onchange = () => setTheme(prefersDark.matches);
+  window.onresize = () => scene.tab === 'wakers' && render();
   byId('help').onclick = () => openDialog('help-dialog');
-  byId('theme').onclick = () =>
-    scene.update({ theme: document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark' }, 'adjust');
+  byId('theme').onclick = () => setTheme(document.documentElement.dataset.theme !== 'dark');
 
   renderHeader(profile);
   byId('main').hidden = isEmpty;
-  render();
-  if (isEmpty) {
-    showBlank(explainEmpty(profile));
-  } else {
-    connectSearch(scene);
-    connectKeys(scene, timeline);
-  }
+  followAddress();
+  if (isEmpty) showBlank(explainEmpty(profile));
+  else connectKeys(scene, timeline);
 }
 
-applyTheme('');
+byId('unfinished').remove();
+applyTheme(prefersDark.matches);
 loadProfile().then((profile) => {
   runPage(profile);
   performance.mark('ready');

@@ -1,10 +1,15 @@
 // The profile as the page holds it. Large tables are objects of equally long columns.
 import { ColumnReader, readBlock } from './blocks.js';
 
-/** As `enum code_kind` in labels.h. */
-export const CODE_KINDS = ['program', 'library', 'kernel', 'generated', 'unknown', 'thread'];
+/** As `enum code_kind` in calls.h. */
+export const CODE_KINDS = ['program', 'library', 'kernel', 'generated', 'language', 'unknown', 'thread'];
 export const KERNEL = CODE_KINDS.indexOf('kernel');
+export const LANGUAGE = CODE_KINDS.indexOf('language');
+export const UNKNOWN = CODE_KINDS.indexOf('unknown');
 export const THREAD = CODE_KINDS.indexOf('thread');
+
+/** Of `enum code_origin`: libc, and the standard libraries of languages. Higher is nearer the user. */
+export const RUNTIME = 1;
 
 /** WAIT_CPU in format/wait.h: the thread was ready to run all along. */
 export const WAITING_FOR_CPU = 8;
@@ -29,6 +34,19 @@ export const WAITING_FOR_CPU = 8;
  *
  * @typedef {{file: number, number: number, text: ?string, outdated?: boolean}} Line
  *
+ * @typedef {{text: string, name: string, reason: number, from: number, to: number}} Finding
+ *   A sentence of the summary, with the function, reason and range of time that it is about.
+ *
+ * @typedef {object} Functions
+ * @property {string[]} name Whole.
+ * @property {string[]} folded Without template arguments; empty if it has none.
+ * @property {string[]} shown Set by showNames.
+ * @property {string[]} binary
+ * @property {string[]} file
+ * @property {number[]} kind
+ * @property {number[]} origin
+ * @property {number[]} inlined
+ *
  * @typedef {object} Description What description.c and page.c write.
  * @property {number} durationNs
  * @property {number} tickNs
@@ -41,17 +59,21 @@ export const WAITING_FOR_CPU = 8;
  * @property {number} drift
  * @property {number} kernelAllowance
  * @property {string[]} reasons The first is "running".
- * @property {string[]} summary
+ * @property {Finding[]} findings
+ * @property {string[]} remarks
+ * @property {{name: string, heading: string}[]} labels
+ * @property {string[]} labelTexts The values of all labels. The first stands for none.
  * @property {Part[]} parts
  * @property {SampledEvent[]} events
- * @property {{name: string[], binary: string[], kind: number[], plumbing: number[]}} functions
+ * @property {Functions} functions
  * @property {string[]} files
  * @property {Line[]} lines
- * @property {{pid: number, name: string, commandLine: string}[]} processes
+ * @property {{pid: number, name: string, parent: number, commandLine: string}[]} processes
  * @property {{process: number, tid: number, name: string, idle: boolean}[]} tracks Threads.
  *
  * @typedef {Description & {
  *   sampledTracks: number[],
+ *   labelSets: Int32Array[],
  *   nodes: ReturnType<typeof readNodes>,
  *   entries: ReturnType<typeof readEntries>,
  *   moments: ReturnType<typeof readMoments>,
@@ -62,12 +84,12 @@ export const WAITING_FOR_CPU = 8;
  * The call tree. Node 0 is above all, and its children name threads. The nodes under node N are
  * those from N + 1 up to end[N].
  * @param {ColumnReader} columns
+ * @param {{func: Int32Array, line: Int32Array}} calls
  */
-function readNodes(columns) {
-  const labels = { func: columns.ids(), line: columns.ids(), inlined: columns.ids() };
+function readNodes(columns, calls) {
   const stepsUp = columns.ids();
-  const label = columns.ids();
-  const count = label.length;
+  const call = columns.ids();
+  const count = call.length;
   const parent = new Int32Array(count);
   const depth = new Int32Array(count);
   const end = new Int32Array(count).fill(count);
@@ -85,10 +107,9 @@ function readNodes(columns) {
     parent,
     depth,
     end,
-    func: label.map((id) => labels.func[id]),
+    func: call.map((id) => calls.func[id]),
     /** A position in `lines`, or -1. */
-    line: label.map((id) => labels.line[id] - 1),
-    inlined: label.map((id) => labels.inlined[id]),
+    line: call.map((id) => calls.line[id] - 1),
   };
 }
 
@@ -105,6 +126,11 @@ function readEntries(columns) {
     unfinished: columns.ids(),
     wakerTrack: columns.ids(),
     wakerNode: columns.ids(),
+    /** A position in each of `labelSets`. */
+    labels: columns.ids(),
+    /** For a wait: the program's own function in its stack and in its waker's, or 0. */
+    own: columns.ids(),
+    wakerOwn: columns.ids(),
     count: columns.numbers(),
     period: columns.numbers(),
     runqueueNs: columns.numbers(),
@@ -160,13 +186,15 @@ export async function loadProfile() {
   /** @type {Description} */
   const description = JSON.parse(new TextDecoder().decode(words));
   const columns = new ColumnReader(stacks);
-  const nodes = readNodes(columns);
+  const calls = { func: columns.ids(), line: columns.ids() };
+  const labelSets = description.labels.map(() => columns.ids());
+  const nodes = readNodes(columns, calls);
   const entries = readEntries(columns);
   const firstEntries = findTrackStarts(entries.track, description.tracks.length);
   const moments = readMoments(new ColumnReader(times), description, entries, firstEntries);
   // The other tracks are only known as wakers.
   const sampledTracks = [...description.tracks.keys()].filter((id) => firstEntries[id] < firstEntries[id + 1]);
-  return { ...description, sampledTracks, nodes, entries, moments };
+  return { ...description, sampledTracks, labelSets, nodes, entries, moments };
 }
 
 /**
@@ -185,7 +213,7 @@ export function stackOf({ nodes }, node) {
  * @param {number} node
  */
 export function nameOf({ nodes, functions }, node) {
-  return functions.name[nodes.func[node]];
+  return functions.shown[nodes.func[node]];
 }
 
 /**
@@ -194,4 +222,24 @@ export function nameOf({ nodes, functions }, node) {
  */
 export function kindOf({ nodes, functions }, node) {
   return functions.kind[nodes.func[node]];
+}
+
+/**
+ * Chooses how functions are named everywhere.
+ * @param {Profile} profile
+ * @param {boolean} whole With their template arguments.
+ */
+export function showNames({ functions }, whole) {
+  const { name, folded, inlined } = functions;
+  functions.shown = name.map((text, func) =>
+    ((!whole && folded[func].replaceAll('<>', '<…>')) || text) + (inlined[func] ? ' (inlined)' : ''));
+}
+
+/**
+ * Where a function is: "server, parser.c".
+ * @param {Profile} profile
+ * @param {number} func
+ */
+export function homeOf({ functions }, func) {
+  return [functions.binary[func], functions.file[func]].filter(Boolean).join(', ');
 }

@@ -2,9 +2,12 @@
 import { judge, weighComparison } from './diff.js';
 import { FrameTree } from './frames.js';
 import { matchFunctions, weighFunctions } from './functions.js';
+import { labelValues, passLabels } from './labels.js';
+import { findPlumbing, shapeTree } from './shape.js';
+import { rangeOf } from './state.js';
 import { chooseView, listViews } from './views.js';
 import { findOwners, groupWaits } from './waits.js';
-import { selectPeriods, weigh } from './weights.js';
+import { chooseTracks, selectPeriods, weigh } from './weights.js';
 
 export class Scene {
   /**
@@ -20,7 +23,7 @@ export class Scene {
     this.views = listViews(profile);
     this.usualView = chooseView(profile, this.views);
     this.tabs = ['flame', 'inverted', 'functions'];
-    if (!this.isComparison && this.views.some(({ hasWaits }) => hasWaits)) this.tabs.push('waits');
+    if (!this.isComparison && this.views.some(({ hasWaits }) => hasWaits)) this.tabs.push('waits', 'wakers');
     /** @type {Map<string, {inputs: unknown[], value: unknown}>} */
     this.kept = new Map();
   }
@@ -52,26 +55,68 @@ export class Scene {
     return this.tab === 'flame' || this.tab === 'inverted';
   }
 
+  get showsWaits() {
+    return this.tab === 'waits' || this.tab === 'wakers';
+  }
+
+  get isFiltered() {
+    const { state } = this;
+    return Boolean(rangeOf(state) || state.process || state.track || state.labels);
+  }
+
+  /** For each track, whether the filters keep it. */
+  get chosenTracks() {
+    return this.keep('chosenTracks', [this.state.process, this.state.track],
+      () => chooseTracks(this.profile, this.state));
+  }
+
+  /** For each entry, whether its labels pass. */
+  get passes() {
+    return this.keep('passes', [this.state.labels], () => passLabels(this.profile, this.state.labels));
+  }
+
+  /** For each entry, whether the timeline draws it. */
+  get drawn() {
+    const { passes, view: { inTimeline }, profile: { entries } } = this;
+    return this.keep('drawn', [passes, inTimeline.join()],
+      () => passes.map((isIn, entry) => isIn & +inTimeline[entries.event[entry]]));
+  }
+
+  /** In a comparison, each entry's side: 0, 1, or -1 for neither. */
+  get sides() {
+    const { entries, events } = this.profile;
+    return this.keep('sides', [], () => entries.event.map((event) => events[event].part));
+  }
+
   get periods() {
-    const { from, to, process, track, idle } = this.state;
-    return this.keep('periods', [from, to, process, track, idle],
-      () => selectPeriods(this.profile, this.state));
+    const { from, to, idle } = this.state;
+    return this.keep('periods', [from, to, idle, this.chosenTracks, this.passes], () => selectPeriods(this));
+  }
+
+  get plumbing() {
+    return this.keep('plumbing', [], () => findPlumbing(this.profile));
+  }
+
+  get shape() {
+    const { inlined, runtime, mine } = this.state;
+    return this.keep('shape', [inlined, runtime, mine], () => shapeTree(this.profile, this.state, this.plumbing));
   }
 
   get weights() {
     const { profile, state, view, periods } = this;
     return this.keep('weights', [periods, view, state.kernel], () =>
-      (this.isComparison ? weighComparison(profile, state, view) : weigh(profile, state, view, periods)));
+      (this.isComparison ? weighComparison(this) : weigh(profile, state, view, periods)));
   }
 
   get byFunction() {
-    return this.keep('byFunction', [this.weights], () => weighFunctions(this.profile, this.weights.main));
+    return this.keep('byFunction', [this.weights, this.shape],
+      () => weighFunctions(this.profile, this.shape, this.weights.main));
   }
 
   /** The weights' parts, for each function. */
   get partsByFunction() {
-    return this.keep('partsByFunction', [this.weights], () =>
-      Array.from(this.weights.parts, (layer) => layer && weighFunctions(this.profile, layer)));
+    return this.keep('partsByFunction', [this.weights, this.shape], () =>
+      Array.from(this.weights.parts, (layer) => layer && weighFunctions(this.profile, this.shape, layer)));
   }
 
   /**
@@ -93,8 +138,8 @@ export class Scene {
 
   get frames() {
     const inverted = this.tab === 'inverted';
-    return this.keep('frames', [this.weights, inverted],
-      () => new FrameTree(this.profile, this.weights, inverted));
+    return this.keep('frames', [this.weights, this.shape, inverted],
+      () => new FrameTree(this.profile, this.shape, this.weights, inverted));
   }
 
   get zoomed() {
@@ -113,6 +158,11 @@ export class Scene {
     const { reason } = this.profile.entries;
     return this.keep('waitingNs', [this.periods],
       () => this.periods.map((period, entry) => (reason[entry] ? period : 0)));
+  }
+
+  /** For each entry, what it waited on: a position in `labelTexts`. */
+  get objects() {
+    return this.keep('objects', [], () => labelValues(this.profile, 'object'));
   }
 
   get owners() {

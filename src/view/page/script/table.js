@@ -71,10 +71,14 @@ export function renderTable(scene, contents) {
   const element = byId('table');
   // The same rows keep their place; others start from the top.
   const place = scene.keep('place', [rows], () => ({ count: ROWS_AT_ONCE, scrollTop: 0 }));
+  const selected = rows.findIndex(isSelected);
+  place.count = Math.max(place.count, selected + 2);
   extend(place.count);
   fill(element, make('table', '', make('thead', '', make('tr', '', ...head)), body),
     !rows.length && make('p', 'blank', 'Nothing here fits the search and the filters.'));
   element.scrollTop = place.scrollTop;
+  scene.keep('revealed', [rows, selected], () => body.rows[selected]?.scrollIntoView({ block: 'nearest' }));
+  place.scrollTop = element.scrollTop;
   element.onscroll = () => {
     place.scrollTop = element.scrollTop;
     if (element.scrollTop + 2 * element.clientHeight < element.scrollHeight) return;
@@ -83,10 +87,8 @@ export function renderTable(scene, contents) {
   };
 
   const move = (/** @type {number} */ step) => {
-    const row = rows[Math.max(rows.findIndex(isSelected) + step, 0)];
+    const row = rows[Math.max(selected + step, 0)];
     if (row !== undefined) scene.update(select(row), 'adjust');
-    element.querySelector('.selected')?.scrollIntoView({ block: 'nearest' });
-    place.scrollTop = element.scrollTop;
   };
   element.onkeydown = (event) => dispatchKey(event, { ArrowUp: () => move(-1), ArrowDown: () => move(1) });
 }

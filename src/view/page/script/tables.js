@@ -4,10 +4,12 @@ import { formatChange, formatMargin, verdictColor } from './diff.js';
 import { byId, make, swatch, withBar } from './dom.js';
 import { formatShare, formatTime } from './format.js';
 import { listFunctions } from './functions.js';
-import { nameOf, stackOf } from './profile.js';
+import { homeOf, nameOf } from './profile.js';
+import { matchWaits } from './search.js';
 import { NO_SELECTION } from './state.js';
 import { renderTable } from './table.js';
-import { describeWaker, groupWakers, placeOfWait, selectWaits, waitKey } from './waits.js';
+import { renderWaitGraph } from './wait_graph.js';
+import { describeWaker, groupWakers, objectOf, placeOfWait, selectWaits, waitKey } from './waits.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
@@ -57,7 +59,8 @@ function weightColumns(scene) {
     cell: (/** @type {number} */ func) => shareCell(view.format(byFunction[id][func]),
       byFunction[id][func] / weights.whole, colorOf(scene, func, scene.partsOf(func, id), id)),
   });
-  return [column('self', 'Self', 'In the function itself'), column('total', 'Total', 'With all that it calls')];
+  return [column('self', 'Self', 'In the function itself, and in what was inlined into it'),
+    column('total', 'Total', 'With all that it calls')];
 }
 
 /**
@@ -103,14 +106,13 @@ function changeColumns(scene) {
  */
 function functionTable(scene) {
   const { profile, byFunction, matches, isComparison } = scene;
-  const { name, binary } = profile.functions;
   return {
-    rows: listFunctions(profile, byFunction).filter((func) => !matches || matches[func])
+    rows: listFunctions(scene).filter((func) => !matches || matches[func])
       .sort((a, b) => byFunction.total[b] - byFunction.total[a]),
     columns: [
       ...(isComparison ? changeColumns(scene) : weightColumns(scene)),
-      textColumn('Function', 'name', (/** @type {number} */ func) => name[func]),
-      textColumn('Binary', 'aside', (/** @type {number} */ func) => binary[func]),
+      textColumn('Function', 'name', (/** @type {number} */ func) => profile.functions.shown[func]),
+      textColumn('Where', 'aside', (/** @type {number} */ func) => homeOf(profile, func)),
     ],
     select: (func) => ({ ...NO_SELECTION, func }),
     isSelected: (func) => func === scene.state.func,
@@ -123,13 +125,11 @@ function functionTable(scene) {
  * @returns {import('./table.js').TableContents<WaitGroup>}
  */
 function waitTable(scene) {
-  const { profile, owners, matches, waits } = scene;
+  const { profile, owners, objects, waits } = scene;
   const { entries, nodes, reasons } = profile;
   const whole = waits.reduce((sum, { weight }) => sum + weight, 0);
   const nodeOf = (/** @type {WaitGroup} */ group) => entries.node[group.heaviest];
   const reasonOf = (/** @type {WaitGroup} */ group) => entries.reason[group.heaviest];
-  const isMatch = (/** @type {WaitGroup} */ group) =>
-    !matches || stackOf(profile, nodeOf(group)).some((node) => matches[nodes.func[node]]);
   /** @type {import('./table.js').Column<WaitGroup>[]} */
   const columns = [
     {
@@ -149,10 +149,12 @@ function waitTable(scene) {
       const place = placeOfWait(scene, group.heaviest);
       return nodes.depth[place] > 1 ? nameOf(profile, place) : '[any]';
     }),
+    ...(!objects.some(Boolean) ? []
+      : [textColumn('On', 'name', (/** @type {WaitGroup} */ group) => objectOf(scene, group.heaviest))]),
     textColumn('Ended by', 'name', (group) => describeWaker(scene, groupWakers(scene, group.entries)[0].heaviest)),
   ];
   return {
-    rows: waits.filter(isMatch),
+    rows: matchWaits(scene).groups,
     columns,
     select: (group) => selectWaits(scene, group),
     isSelected: (group) => scene.state.wait > 0
@@ -162,11 +164,13 @@ function waitTable(scene) {
 
 /** @param {Scene} scene */
 export function renderTables(scene) {
-  const { tab, weights, matches, showsFlames } = scene;
+  const { tab, byFunction, matches, showsFlames } = scene;
   byId('table').hidden = showsFlames;
   if (tab === 'waits') {
     renderTable(scene, scene.keep('waitTable', [scene.waits, matches], () => waitTable(scene)));
+  } else if (tab === 'wakers') {
+    renderWaitGraph(scene);
   } else if (tab === 'functions') {
-    renderTable(scene, scene.keep('functionTable', [weights, matches], () => functionTable(scene)));
+    renderTable(scene, scene.keep('functionTable', [byFunction, matches], () => functionTable(scene)));
   }
 }

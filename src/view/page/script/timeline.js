@@ -3,7 +3,7 @@
 import { findMoment, listProcesses, measureActivity, rowsOfProcess } from './activity.js';
 import { Painter, RowCanvas } from './canvas.js';
 import { reasonColor } from './colors.js';
-import { announce, byId, dispatchKey, hideTooltip, make, showTooltip, swatch } from './dom.js';
+import { announce, byId, dispatchKey, hasKeyboard, hideTooltip, make, showTooltip, swatch } from './dom.js';
 import { formatTime } from './format.js';
 import { nameOf } from './profile.js';
 import { NO_SELECTION, rangeOf } from './state.js';
@@ -20,7 +20,9 @@ import { describeWaker } from './waits.js';
 
 const LEAST_DRAG = 4;
 const MOST_OPEN_THREADS = 16; // More would push the other processes out of sight.
-const USUAL_SHARE = 0.17; // Of the window's height.
+// The rows get this part of the window's height, beyond what the rest of the page needs.
+const USUAL_SHARE = 0.3;
+const HEIGHT_OF_THE_REST = 420;
 
 export class Timeline {
   /** @param {import('./scene.js').Scene} scene */
@@ -35,16 +37,19 @@ export class Timeline {
     /** @type {?Span} While the pointer drags. */
     this.dragged = null;
     this.cursor = -1;
+    this.order = /** @type {HTMLSelectElement} */ (byId('order'));
+    this.order.onchange = () => scene.update({ order: this.order.value });
 
     const { element, canvas } = this.list;
     element.onscroll = () => this.draw();
     element.onkeydown = (event) => this.press(event);
+    element.onfocus = () => hasKeyboard(element) && this.moveTo(Math.ceil(element.scrollTop / TRACK_HEIGHT));
     element.onblur = () => this.moveTo(-1);
     canvas.onmousemove = (event) => this.hover(event);
     canvas.onmouseleave = hideTooltip;
     canvas.onpointerdown = (event) => this.drag(event, canvas, this.scale, () => this.click(event));
     this.chart.onpointerdown = (event) => this.drag(event, this.chart,
-      event.offsetY < CHART_HEIGHT ? this.wholeScale : this.scale, () => this.setRange(null));
+      event.offsetY < CHART_HEIGHT + AXIS_HEIGHT ? this.wholeScale : this.scale, () => this.setRange(null));
     new ResizeObserver(() => this.draw()).observe(element);
   }
 
@@ -57,23 +62,25 @@ export class Timeline {
   }
 
   render() {
-    const { profile, state, view } = this.scene;
+    const { profile, state, drawn } = this.scene;
+    this.order.value = state.order;
     byId('timeline').hidden = !profile.durationNs || !profile.moments.entry.length;
     if (byId('timeline').hidden) return;
-    const processes = this.scene.keep('processes', [state.from, state.to, view.inTimeline.join()],
-      () => listProcesses(profile, view, this.scale.span));
+    const processes = this.scene.keep('processes', [state.from, state.to, state.order, drawn],
+      () => listProcesses(this.scene, this.scale.span));
     this.scene.keep('closedAtFirst', [], () => {
       const crowded = processes.filter(({ tracks }) => processes.length > 1 && tracks.length > MOST_OPEN_THREADS);
       this.closed = new Set(crowded.map(({ process }) => process));
     });
     this.rows = this.scene.keep('rows', [processes, state.idle, [...this.closed].join()], () =>
       processes.flatMap((group) => {
-        const rows = rowsOfProcess(profile, group, !state.idle);
+        const rows = rowsOfProcess(profile, group, state);
         return rows[0].kind === 'group' && this.closed.has(group.process) ? [rows[0]] : rows;
       }));
     this.list.setRowCount(this.rows.length);
     // It never shrinks by itself, or all below it would jump with each drag.
-    const height = TRACK_HEIGHT * Math.min(this.rows.length, Math.ceil(USUAL_SHARE * innerHeight / TRACK_HEIGHT));
+    const room = USUAL_SHARE * (innerHeight - HEIGHT_OF_THE_REST);
+    const height = TRACK_HEIGHT * Math.min(this.rows.length, Math.max(Math.ceil(room / TRACK_HEIGHT), 3));
     if (height > this.list.element.clientHeight) this.list.element.style.height = `${height}px`;
     this.draw();
   }
@@ -81,11 +88,16 @@ export class Timeline {
   draw() {
     if (byId('timeline').hidden) return;
     const { scene, scale, wholeScale } = this;
-    const above = new Painter(this.chart, CHART_HEIGHT + AXIS_HEIGHT);
-    const marked = this.dragged ?? rangeOf(scene.state);
+    const range = rangeOf(scene.state);
+    const above = new Painter(this.chart, CHART_HEIGHT + (range ? 2 : 1) * AXIS_HEIGHT);
+    const marked = this.dragged ?? range;
     drawChart(above, scene, wholeScale);
     if (marked) drawSelection(above, wholeScale, marked, CHART_HEIGHT);
-    drawAxis(above, scale);
+    drawAxis(above, wholeScale, CHART_HEIGHT);
+    if (range) {
+      above.box('selected', scale.left, CHART_HEIGHT + AXIS_HEIGHT + 1, scale.width, AXIS_HEIGHT - 1);
+      drawAxis(above, scale, CHART_HEIGHT + AXIS_HEIGHT);
+    }
 
     const { painter, first, end } = this.list.begin();
     /** @type {Map<Row, Float64Array[]>} */
@@ -94,7 +106,7 @@ export class Timeline {
     for (const row of earlier.keys()) if (!inSight.includes(row)) earlier.delete(row);
     inSight.forEach((row, i) => {
       const levels = earlier.get(row)
-        ?? measureActivity(scene.profile, scene.view, row.tracks, scale.span, scale.width);
+        ?? measureActivity(scene, row.tracks, scale.span, scale.width);
       earlier.set(row, levels);
       const top = this.list.topOf(first + i);
       drawRow(painter, scene, scale, row, { top, levels, isOpen: !this.closed.has(row.process) });
@@ -153,13 +165,12 @@ export class Timeline {
    * @param {MouseEvent} event
    */
   locate(event) {
-    const { profile, view } = this.scene;
     const { scale } = this;
     const { x, row: position } = this.list.locate(event);
     const row = /** @type {Row | undefined} */ (this.rows[position]);
     const isName = x < scale.left;
     const moment = !row || isName ? -1
-      : findMoment(profile, view, row.tracks, [scale.timeAt(x - 1), scale.timeAt(x + 1)]);
+      : findMoment(this.scene, row.tracks, [scale.timeAt(x - 1), scale.timeAt(x + 1)]);
     return { row, moment, isName, isCaret: x < CARET_WIDTH && row?.kind === 'group' };
   }
 
@@ -172,13 +183,13 @@ export class Timeline {
 
   /** @param {number} moment */
   describeMoment(moment) {
-    const { profile, owners } = this.scene;
+    const { profile, owners, shape } = this.scene;
     const { entries, moments } = profile;
     const entry = moments.entry[moment];
     const reason = entries.reason[entry];
     const node = entries.node[entry];
     const thread = profile.tracks[entries.track[entry]];
-    if (!reason) return [make('b', '', nameOf(profile, node)), make('div', 'muted', thread.name)];
+    if (!reason) return [make('b', '', nameOf(profile, shape.holder[node])), make('div', 'muted', thread.name)];
     const length = formatTime(moments.period[moment]) + (moments.summed[moment] ? ' of short waits' : '');
     return [
       make('b', '', swatch(reasonColor(profile, reason)), `${profile.reasons[reason]}, ${length}`),
@@ -206,7 +217,8 @@ export class Timeline {
     if (moment < 0) return;
     const { moments, entries, nodes } = this.scene.profile;
     const entry = moments.entry[moment];
-    const chosen = entries.reason[entry] ? { wait: entry + 1 } : { func: nodes.func[entries.node[entry]] };
+    const chosen = entries.reason[entry] ? { wait: entry + 1 }
+      : { func: nodes.func[this.scene.shape.holder[entries.node[entry]]] };
     this.scene.update({ ...NO_SELECTION, ...chosen });
   }
 
@@ -227,7 +239,17 @@ export class Timeline {
     const { state, update } = this.scene;
     if (kind === 'idle') update({ idle: true });
     else if (kind === 'thread') update({ process: 0, track: state.track === track ? 0 : track });
-    else update({ track: 0, process: state.process === process ? 0 : process });
+    else update({ ...NO_SELECTION, track: 0, process: state.process === process ? 0 : process });
+  }
+
+  /**
+   * Brings the row of a process into view.
+   * @param {number} wanted
+   */
+  reveal(wanted) {
+    const find = () => this.rows.findIndex(({ process }) => process === wanted);
+    if (find() < 0) this.scene.update({ from: 0, to: 0, labels: '' }, 'adjust');
+    this.moveTo(find());
   }
 
   /** @param {number} position */

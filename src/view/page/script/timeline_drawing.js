@@ -2,7 +2,6 @@
 import { measureActivity } from './activity.js';
 import { reasonColor } from './colors.js';
 import { formatInstant } from './format.js';
-import { isChosen } from './weights.js';
 
 /**
  * @typedef {import('./activity.js').Span} Span
@@ -11,8 +10,8 @@ import { isChosen } from './weights.js';
  */
 
 export const TRACK_HEIGHT = 20;
-export const CHART_HEIGHT = 30;
-export const AXIS_HEIGHT = 18;
+export const CHART_HEIGHT = 26;
+export const AXIS_HEIGHT = 17;
 export const CARET_WIDTH = 18;
 
 /** Maps a span of time onto the part of a canvas that is to the right of the names. */
@@ -69,10 +68,10 @@ function drawLevels(painter, { profile }, levels, { left, width, bottom, height 
  * @param {Scale} scale Of the whole recording.
  */
 export function drawChart(painter, scene, scale) {
-  const { profile, view } = scene;
+  const { profile, view, drawn } = scene;
   const count = Math.ceil(scale.width / 4);
-  const [running] = scene.keep('chart', [count, view.inTimeline.join()],
-    () => measureActivity(profile, view, profile.tracks.keys(), scale.span, count));
+  const [running] = scene.keep('chart', [count, drawn],
+    () => measureActivity(scene, profile.tracks.keys(), scale.span, count));
   const peak = Math.max(...running);
   const full = view.isTime ? Math.max(Math.round(peak), 1) : peak;
   painter.box('sunken', scale.left, 0, scale.width, CHART_HEIGHT);
@@ -84,8 +83,9 @@ export function drawChart(painter, scene, scale) {
 /**
  * @param {Painter} painter
  * @param {Scale} scale
+ * @param {number} top
  */
-export function drawAxis(painter, scale) {
+export function drawAxis(painter, scale, top) {
   const [fromNs, toNs] = scale.span;
   const roughNs = 90 * scale.nsPerPixel;
   const decade = 10 ** Math.floor(Math.log10(roughNs));
@@ -93,9 +93,9 @@ export function drawAxis(painter, scale) {
   painter.setFont('11px');
   for (let tick = Math.ceil(fromNs / stepNs); tick * stepNs < toNs; tick++) {
     const x = Math.round(scale.xOf(tick * stepNs));
-    const y = CHART_HEIGHT + AXIS_HEIGHT / 2 + 1;
+    const y = top + AXIS_HEIGHT / 2 + 1;
     const label = formatInstant(tick * stepNs, stepNs, toNs);
-    painter.box('border', x, CHART_HEIGHT + 4, 1, AXIS_HEIGHT);
+    painter.box('border', x, top + 3, 1, AXIS_HEIGHT - 3);
     if (x + 7 * label.length < scale.left + scale.width) painter.text('muted', label, x + 4, y, 90);
   }
 }
@@ -122,12 +122,14 @@ export function drawSelection(painter, scale, span, height) {
  * @param {{top: number, levels: Float64Array[], isOpen: boolean}} look
  */
 export function drawRow(painter, scene, scale, row, { top, levels, isOpen }) {
-  const { profile, state, view } = scene;
+  const { state, view } = scene;
   const middle = top + TRACK_HEIGHT / 2;
   const isProcess = row.kind === 'process' || row.kind === 'group';
   const isFiltered = state.track > 0 || state.process > 0;
-  const isKept = row.tracks.some((track) => isChosen(profile, state, track));
-  if (isFiltered && isKept) painter.box('selected', 0, top, scale.left - 4, TRACK_HEIGHT);
+  const isKept = row.tracks.some((track) => scene.chosenTracks[track]);
+  if (isFiltered ? isKept : state.command > 0 && state.command === row.process) {
+    painter.box('selected', 0, top, scale.left - 4, TRACK_HEIGHT);
+  }
   if (row.kind === 'group') painter.text('muted', isOpen ? '▾' : '▸', 4, middle, CARET_WIDTH);
 
   let x = CARET_WIDTH + (isProcess ? 0 : 12);

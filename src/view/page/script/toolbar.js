@@ -1,19 +1,21 @@
-// The controls around the timeline and the graph: views, filters, tabs, search and legends.
+// The controls around the timeline and the graph: views, filters, tabs, switches and legends.
 import { reasonColor } from './colors.js';
 import { byId, fill, make, swatch } from './dom.js';
-import { formatInstant, formatShare, plural } from './format.js';
-import { groupNodes } from './functions.js';
-import { CODE_KINDS } from './profile.js';
-import { NO_SELECTION, NO_ZOOM, rangeOf } from './state.js';
-import { sumOver } from './weights.js';
+import { formatInstant, plural } from './format.js';
+import { withLabel } from './labels.js';
+import { CODE_KINDS, LANGUAGE, RUNTIME } from './profile.js';
+import { ownOrigin } from './shape.js';
+import { NO_ZOOM, rangeOf } from './state.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 
 /** @type {Record<string, string>} */
-const TAB_NAMES = { flame: 'Flame graph', inverted: 'Inverted', functions: 'Functions', waits: 'Waits' };
+const TAB_NAMES = {
+  flame: 'Flame graph', inverted: 'Inverted', functions: 'Functions', waits: 'Waits', wakers: 'Who waits',
+};
 
 /** @type {Record<string, string>} */
-const CODE_NAMES = { program: 'program', library: 'library', kernel: 'kernel', generated: 'generated code' };
+const CODE_NAMES = { program: 'program', library: 'library', kernel: 'kernel', generated: 'generated', language: '' };
 
 /** @param {Scene} scene */
 function viewButtons(scene) {
@@ -25,8 +27,9 @@ function viewButtons(scene) {
   });
   return scene.views.map((view) => {
     const weights = sums.map((sum, event) => sum * view.scales[event]);
-    const figure = scene.isComparison ? weights.filter(Boolean).map(view.format).join(' → ')
-      : view.format(weights.reduce((sum, weight) => sum + weight));
+    const ofPart = (/** @type {?number} */ part) => view.format(
+      weights.reduce((sum, weight, event) => (part === null || events[event].part === part ? sum + weight : sum), 0));
+    const figure = scene.profile.isComparison ? `${ofPart(0)} → ${ofPart(1)}` : ofPart(null);
     return make('button', {
       id: `view-${view.id}`,
       title: view.hint,
@@ -48,20 +51,52 @@ function filterChips({ profile, state, update }) {
       .join(' to '), { from: 0, to: 0 }),
     state.process > 0 && chip('process-filter', `${process.name} ${process.pid}`, { process: 0 }),
     state.track > 0 && chip('track-filter', `${track.name} ${track.tid}`, { track: 0 }),
+    ...[...new URLSearchParams(state.labels)].map(([name, text]) =>
+      chip(`${name}-filter`, `${name} ${text}`, { labels: withLabel(state.labels, name) })),
   ];
 }
 
+/**
+ * @param {Scene} scene
+ * @param {'idle' | 'kernel' | 'inlined' | 'runtime' | 'mine' | 'templates'} key
+ * @param {string} text
+ * @param {string} title
+ */
+function checkbox({ state, update }, key, text, title) {
+  const onchange = () => update({ ...(key === 'templates' ? {} : NO_ZOOM), [key]: !state[key] });
+  return make('label', { title }, make('input', { id: key, type: 'checkbox', checked: state[key], onchange }), text);
+}
+
 /** @param {Scene} scene */
-function switches(scene) {
-  const { profile, state, update } = scene;
-  const box = (/** @type {'idle' | 'kernel'} */ key, text = '', title = '') => make('label', { title },
-    make('input', { id: key, type: 'checkbox', checked: state[key], onchange: () => update({ [key]: !state[key] }) }),
-    text);
-  const idle = profile.sampledTracks.filter((track) => profile.tracks[track].idle).length;
-  return !scene.view.hasWaits && scene.tab !== 'waits' ? [] : [
-    idle > 0 && box('idle', plural(idle, 'idle thread'),
-      'Count the waits of threads that hardly ran, and that nothing waited for'),
-    box('kernel', 'Kernel frames', 'Follow the stacks of waits into the kernel'),
+function idleSwitch(scene) {
+  const { sampledTracks, tracks } = scene.profile;
+  const idle = sampledTracks.filter((track) => tracks[track].idle).length;
+  return idle > 0 && (scene.view.hasWaits || scene.showsWaits) && checkbox(scene, 'idle',
+    plural(idle, 'idle thread'), 'Count the waits of threads that hardly ran, and that nothing waited for');
+}
+
+/**
+ * Only those that would change something.
+ * @param {Scene} scene
+ */
+function frameSwitches(scene) {
+  const { functions } = scene.profile;
+  const has = scene.keep('frameKinds', [], () => ({
+    inlined: functions.inlined.includes(1),
+    runtime: scene.plumbing.includes(1),
+    own: ownOrigin(scene.profile) > RUNTIME,
+    templates: functions.folded.some(Boolean),
+  }));
+  const templates = has.templates && checkbox(scene, 'templates', 'Templates', 'Show template arguments in names');
+  return scene.showsWaits ? [templates] : [
+    has.inlined && checkbox(scene, 'inlined', 'Inlined',
+      'Show inlined functions. Their self time is that of the function they are in'),
+    has.runtime && scene.showsFlames && checkbox(scene, 'runtime', 'Runtime',
+      'Show start-up code, and the frames of an interpreter'),
+    scene.view.hasWaits && checkbox(scene, 'kernel', 'Kernel', 'Follow the stacks of waits into the kernel'),
+    templates,
+    has.own && checkbox(scene, 'mine', 'My code only',
+      'Count libraries, runtimes and the kernel as the function that called them'),
   ];
 }
 
@@ -75,34 +110,18 @@ function reasonLegend(scene) {
   const { profile } = scene;
   const reasons = scene.keep('reasons', [], () => [...new Set(profile.entries.reason)].sort((a, b) => a - b));
   if (scene.isComparison || !scene.view.isTime || reasons.length < 2) return [];
-  return legend(reasons.map((reason) => [reasonColor(profile, reason), profile.reasons[reason]]));
+  return legend(reasons.map((reason) =>
+    [reasonColor(profile, reason), profile.reasons[reason].replace('waiting ', '')]));
 }
 
 /** @param {Scene} scene */
-function graphKey({ profile, view, isComparison, showsFlames, tab }) {
-  if (isComparison) {
-    return [...legend([['grown', 'larger share'], ['shrunk', 'smaller share'], ['noise', 'within sampling noise']]),
-      showsFlames && make('span', 'hint', 'Width is the mean of both shares.')];
-  }
+function graphKey({ profile, view, isComparison, showsWaits }) {
+  if (isComparison) return legend([['grown', 'larger share'], ['shrunk', 'smaller share'], ['noise', 'within noise']]);
   const kinds = CODE_KINDS.filter((kind, i) => kind in CODE_NAMES && profile.functions.kind.includes(i));
-  const colors = view.hasWaits || tab === 'waits' ? [] : kinds.map((kind) => [`code-${kind}`, CODE_NAMES[kind]]);
-  /** @type {Record<string, string>} */
-  const hints = {
-    flame: 'Each function has its callees below it; paler ones are inlined. Click to zoom.',
-    inverted: 'Each function has its callers below it. Click to zoom.',
-  };
-  const hint = profile.hasStacks ? hints[tab] ?? 'Click a row for its details.'
-    : 'This recording has no callers. To get them, record with -g.';
-  return [...legend(colors), make('span', 'hint', hint)];
-}
-
-/** @param {Scene} scene */
-function describeMatches({ profile, matches, weights, byFunction }) {
-  if (!matches) return '';
-  const count = matches.filter((isMatch, func) => isMatch && byFunction.total[func] > 0).length;
-  const nodes = groupNodes(profile, weights.main, (node) => (matches[profile.nodes.func[node]] ? 0 : -1));
-  const share = sumOver(weights.main.total, nodes.get(0) ?? []) / weights.whole;
-  return count ? `${plural(count, 'match', 'matches')}, ${formatShare(share)}` : 'No match';
+  const languages = profile.functions.binary[profile.functions.kind.indexOf(LANGUAGE)]?.replace(/^\[|\]$/g, '');
+  const colors = kinds.map((kind) => [`code-${kind}`, CODE_NAMES[kind] || languages]);
+  return [...legend(view.hasWaits || showsWaits ? [] : colors),
+    !profile.hasStacks && make('span', '', 'This recording has no callers. To get them, record with -g.')];
 }
 
 /**
@@ -114,27 +133,11 @@ export function showTab(scene, tab) {
 }
 
 /** @param {Scene} scene */
-export function connectSearch(scene) {
-  const input = /** @type {HTMLInputElement} */ (byId('search'));
-  input.oninput = () => scene.update({ search: input.value }, 'adjust');
-  input.onkeydown = ({ key }) => {
-    const { matches, byFunction: { total } } = scene;
-    if (key !== 'Enter' || !matches) return;
-    const func = matches.reduce((best, isMatch, other) =>
-      (isMatch && total[other] > (best && total[best]) ? other : best), 0);
-    scene.update({ ...NO_SELECTION, func });
-  };
-}
-
-/** @param {Scene} scene */
 export function renderToolbar(scene) {
   fill(byId('views'), ...viewButtons(scene));
-  fill(byId('filters'), ...filterChips(scene), ...switches(scene));
+  fill(byId('filters'), ...filterChips(scene), idleSwitch(scene));
   fill(byId('legend'), ...reasonLegend(scene));
   fill(byId('tabs'), ...scene.tabs.map((tab) => make('button',
     { id: `tab-${tab}`, ariaPressed: `${tab === scene.tab}`, onclick: () => showTab(scene, tab) }, TAB_NAMES[tab])));
-  fill(byId('key'), ...graphKey(scene));
-  fill(byId('matches'), scene.keep('matched', [scene.matches, scene.weights], () => describeMatches(scene)));
-  const input = /** @type {HTMLInputElement} */ (byId('search'));
-  if (input.value !== scene.state.search) input.value = scene.state.search;
+  fill(byId('key'), ...graphKey(scene), make('span', 'switches', ...frameSwitches(scene)));
 }

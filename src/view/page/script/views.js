@@ -46,42 +46,47 @@ function wordsFor({ name, role, isTime, nsPerPeriod }, position = 0) {
 }
 
 /**
- * One view for each event that both recordings have.
- * @param {Profile} profile
- */
-function listComparisons(profile) {
-  const { events } = profile;
-  return events.flatMap((before, position) => {
-    const after = events.find(({ part, name, role }) => part === 1
-      && (role === 'other' ? name === before.name : role === before.role));
-    return before.part || !after ? [] : [makeView(profile, [before, after], wordsFor(before, position))];
-  });
-}
-
-/**
+ * Events of one role share a view, as a hybrid CPU has one for each kind of core. Two recordings
+ * get a view for what both of them have.
  * @param {Profile} profile
  * @returns {View[]}
  */
 export function listViews(profile) {
-  if (profile.isComparison) return listComparisons(profile);
-  const views = profile.events.map((event, i) => makeView(profile, [event], wordsFor(event, i)));
+  const { events, isComparison } = profile;
+  const views = events.flatMap((event, position) => {
+    const alike = events.filter(({ role, name }) => role === event.role && (role !== 'other' || name === event.name));
+    const isShared = !isComparison || new Set(alike.map(({ part }) => part)).size === 2;
+    return alike[0] === event && isShared ? [makeView(profile, alike, wordsFor(event, position))] : [];
+  });
   const timed = ['running', 'waiting'].flatMap((id) => views.filter((view) => view.id === id));
   const others = views.filter((view) => !timed.includes(view));
-  if (timed.length === 2) {
-    timed.push(makeView(profile, profile.events.filter(({ role }) => role !== 'other'),
+  if (timed.length === 2 && !isComparison) {
+    timed.push(makeView(profile, events.filter(({ role }) => role !== 'other'),
       { id: 'wall', name: 'Wall clock', hint: 'Running and waiting together, over all threads' }));
   }
   return [...timed, ...others];
 }
 
 /**
- * Where the CPU time went if the program wanted a CPU half of the time; otherwise why it did not.
+ * The view that has the evidence for time spent in some way.
+ * @param {View[]} views
+ * @param {number} reason
+ */
+export function viewOfReason(views, reason) {
+  const wanted = !reason ? 'running' : reason === WAITING_FOR_CPU ? 'wall' : 'waiting';
+  return views.find(({ id }) => id === wanted) ?? views[0];
+}
+
+/**
+ * The view that the answer is about. Without one: where the CPU time went if the program wanted a
+ * CPU half of the time, and otherwise why it did not.
  * @param {Profile} profile
  * @param {View[]} views
  */
-export function chooseView({ entries, durationNs }, views) {
+export function chooseView({ entries, durationNs, findings: [answer] }, views) {
   const wall = views.find(({ id }) => id === 'wall');
   if (!wall) return views[0];
+  if (answer?.name || answer?.reason) return viewOfReason(views, answer.reason);
   const busyNs = entries.period.reduce((sum, period, entry) => {
     const view = entries.reason[entry] === WAITING_FOR_CPU ? wall : views[0];
     return sum + period * view.scales[entries.event[entry]];

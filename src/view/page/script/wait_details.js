@@ -1,8 +1,10 @@
 // The details of waits: how long and why, who ended them, and both stacks.
 import { reasonColor } from './colors.js';
 import { make, swatch } from './dom.js';
-import { formatTime, plural } from './format.js';
-import { describePlace, describeWaker, groupWakers, placeKey, placeOfWait, selectWaits, waitKey } from './waits.js';
+import { formatCount, formatTime } from './format.js';
+import {
+  describePlace, describeWait, describeWaker, groupWakers, objectOf, placeKey, placeOfWait, selectWaits, waitKey,
+} from './waits.js';
 import { nodeOfEntry } from './weights.js';
 import { asRankedRow, firstFew, section, stackList } from './widgets.js';
 
@@ -68,7 +70,8 @@ function waitFigures({ profile: { entries }, waitingNs }, group) {
   return make('dl', 'figures',
     figure('Blocked', formatTime(Math.max(group.weight - runqueueNs, 0))),
     figure('Ready to run', formatTime(runqueueNs)),
-    figure('Seen', plural(Math.max(sum(entries.count), 1), 'time')));
+    // Short waits are added up until they are worth a sample, so their number is not known.
+    figure('Samples', formatCount(Math.max(sum(entries.count), 1))));
 }
 
 /**
@@ -83,21 +86,12 @@ export function waitDetails(scene, entry) {
   const group = scene.waits.find(({ heaviest }) => waitKey(scene, heaviest) === waitKey(scene, entry));
   return [
     make('h2', '', describePlace(scene, placeOfWait(scene, entry))),
-    make('p', 'muted', swatch(reasonColor(profile, reason)), profile.reasons[reason]),
+    make('p', 'muted', swatch(reasonColor(profile, reason)), profile.reasons[reason],
+      objectOf(scene, entry) && `, on ${objectOf(scene, entry)}`),
     group && waitFigures(scene, group),
     wakerSection(scene, group?.entries ?? [], entry),
     section('Waiting in', [stackList(scene, node)]),
   ];
-}
-
-/**
- * @param {Scene} scene
- * @param {number} entry
- */
-function describeWait(scene, entry) {
-  const { nodes, reasons, entries } = scene.profile;
-  const place = placeOfWait(scene, entry);
-  return describePlace(scene, place) + (nodes.depth[place] > 1 ? '' : `: ${reasons[entries.reason[entry]]}`);
 }
 
 /** @param {Scene} scene */

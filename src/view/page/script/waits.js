@@ -1,5 +1,5 @@
-// Adds up waits by who waited where and why, and by who ended them.
-import { KERNEL, WAITING_FOR_CPU, kindOf, nameOf } from './profile.js';
+// Adds up waits by who waited where, why and on what, and by who ended them.
+import { WAITING_FOR_CPU, nameOf } from './profile.js';
 import { NO_SELECTION } from './state.js';
 
 /**
@@ -12,33 +12,34 @@ import { NO_SELECTION } from './state.js';
  */
 
 /**
- * For each node: the root that names its thread, and the innermost call that is the program's own
- * rather than a library's way to wait; failing that, the innermost outside the kernel.
+ * For each node, the root that names its thread. For those in which a wait or its waker ends, also
+ * the call of the function that dwell found to be the program's own; failing that, the root.
  * @param {Profile} profile
  */
-export function findOwners(profile) {
-  const { count, parent, func } = profile.nodes;
+export function findOwners({ nodes: { count, parent, func }, entries }) {
   const root = new Int32Array(count);
-  const own = new Int32Array(count);
-  const isPlumbing = (/** @type {number} */ node) => profile.functions.plumbing[func[node]];
-  for (let node = 1; node < count; node++) {
-    const above = parent[node];
-    root[node] = root[above] || node;
-    const inherits = above && isPlumbing(node)
-      && (!isPlumbing(own[above]) || kindOf(profile, node) === KERNEL);
-    own[node] = inherits ? own[above] : node;
-  }
+  for (let node = 1; node < count; node++) root[node] = root[parent[node]] || node;
+  const own = root.slice();
+  const locate = (/** @type {number} */ leaf, /** @type {number} */ wanted) => {
+    let node = wanted && leaf;
+    while (node && func[node] !== wanted) node = parent[node];
+    if (node) own[leaf] = own[node] = node;
+  };
+  entries.own.forEach((wanted, entry) => {
+    locate(entries.node[entry], wanted);
+    locate(entries.wakerNode[entry], entries.wakerOwn[entry]);
+  });
   return { root, own };
 }
 
 /**
  * @param {import('./scene.js').Scene} scene
  * @param {Iterable<number>} entries
- * @param {(entry: number) => number} keyOf
+ * @param {(entry: number) => number | string} keyOf
  * @returns {WaitGroup[]} The heaviest first.
  */
-function groupEntries({ waitingNs }, entries, keyOf) {
-  /** @type {Map<number, WaitGroup>} */
+export function groupEntries({ waitingNs }, entries, keyOf) {
+  /** @type {Map<number | string, WaitGroup>} */
   const groups = new Map();
   for (const entry of entries) {
     if (!waitingNs[entry]) continue;
@@ -75,8 +76,18 @@ export function placeOfWait({ profile: { entries }, owners }, entry) {
  * @param {number} entry
  */
 export function waitKey(scene, entry) {
-  const { entries, reasons } = scene.profile;
-  return placeKey(scene, placeOfWait(scene, entry)) * reasons.length + entries.reason[entry];
+  const { entries, reasons, labelTexts } = scene.profile;
+  const kind = placeKey(scene, placeOfWait(scene, entry)) * reasons.length + entries.reason[entry];
+  return kind * labelTexts.length + scene.objects[entry];
+}
+
+/**
+ * The lock, file or peer that an entry waited on; empty if that is not known.
+ * @param {import('./scene.js').Scene} scene
+ * @param {number} entry
+ */
+export function objectOf({ profile, objects }, entry) {
+  return objects[entry] ? profile.labelTexts[objects[entry]] : '';
 }
 
 /** @param {import('./scene.js').Scene} scene */
@@ -122,4 +133,15 @@ export function describeWaker(scene, entry) {
   if (entries.wakerNode[entry]) return describePlace(scene, entries.wakerNode[entry]);
   if (entries.unfinished[entry]) return '[still waiting]';
   return entries.reason[entry] === WAITING_FOR_CPU ? '[a free CPU]' : '[not recorded]';
+}
+
+/**
+ * @param {import('./scene.js').Scene} scene
+ * @param {number} entry
+ */
+export function describeWait(scene, entry) {
+  const { nodes, reasons, entries } = scene.profile;
+  const place = placeOfWait(scene, entry);
+  const what = objectOf(scene, entry) || (nodes.depth[place] > 1 ? '' : reasons[entries.reason[entry]]);
+  return describePlace(scene, place) + (what && `: ${what}`);
 }

@@ -16,22 +16,27 @@ import { rangeOf } from './state.js';
  */
 
 /**
+ * For each track, whether it is the chosen thread, or in the chosen process or a descendant.
  * @param {Profile} profile
  * @param {State} state
- * @param {number} track
  */
-export function isChosen({ tracks }, state, track) {
-  if (state.track) return track === state.track;
-  return !state.process || tracks[track].process === state.process;
+export function chooseTracks({ tracks, processes }, state) {
+  if (state.track || !state.process) return tracks.map((_, track) => !state.track || track === state.track);
+  /** @type {number[][]} */
+  const children = processes.map(() => []);
+  processes.forEach(({ parent }, process) => children[parent].push(process));
+  const family = new Set([state.process]);
+  for (const process of family) for (const child of children[process]) family.add(child);
+  return tracks.map(({ process }) => family.has(process));
 }
 
 /**
- * The period of each entry within the range and the chosen threads. Idle threads have no waits,
- * unless they are asked for.
- * @param {Profile} profile
- * @param {State} state
+ * The period of each entry within the range, the chosen threads and the labels. Idle threads have
+ * no waits, unless they are asked for.
+ * @param {import('./scene.js').Scene} scene
+ * @returns {Float64Array}
  */
-export function selectPeriods(profile, state) {
+export function selectPeriods({ profile, state, chosenTracks, passes }) {
   const { entries, moments, tracks } = profile;
   const range = rangeOf(state);
   const periods = range ? new Float64Array(entries.period.length) : entries.period.slice();
@@ -46,7 +51,7 @@ export function selectPeriods(profile, state) {
   for (let entry = 0; entry < periods.length; entry++) {
     const track = entries.track[entry];
     const isHidden = !withIdle && entries.reason[entry] && tracks[track].idle;
-    if (isHidden || !isChosen(profile, state, track)) periods[entry] = 0;
+    if (isHidden || !chosenTracks[track] || !passes[entry]) periods[entry] = 0;
   }
   return periods;
 }

@@ -51,6 +51,20 @@ export function functionButton(scene, func) {
   return make('button', { onclick: () => scene.update({ ...NO_SELECTION, func }) });
 }
 
+/**
+ * A long text, with a button that copies it.
+ * @param {string} text
+ */
+export function copyable(text) {
+  const code = make('code', '', text);
+  const button = make('button', 'more', text.endsWith('…') ? 'Copy its start' : 'Copy');
+  button.onclick = () => {
+    getSelection()?.selectAllChildren(code);
+    navigator.clipboard?.writeText(text).then(() => { button.textContent = 'Copied'; }, () => {});
+  };
+  return make('div', 'copyable', code, button);
+}
+
 /** @param {string} path */
 export function baseName(path) {
   return path.slice(path.lastIndexOf('/') + 1);
@@ -69,8 +83,8 @@ export function stackList(scene, leaf) {
     const line = lines[nodes.line[node]];
     const button = functionButton(scene, nodes.func[node]);
     button.className = node === owners.own[leaf] ? 'call own' : 'call';
-    button.title = nameOf(profile, node);
-    button.append(make('span', 'name', button.title), make('span', 'place',
+    button.title = functions.name[nodes.func[node]];
+    button.append(make('span', 'name', nameOf(profile, node)), make('span', 'place',
       line ? `${baseName(files[line.file])}:${line.number}` : functions.binary[nodes.func[node]]));
     return button;
   };

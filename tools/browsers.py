@@ -1,4 +1,4 @@
-"""Starts a headless Chromium that keeps to itself, for the page's tests and benchmark."""
+"""Starts headless browsers that keep to themselves, for the page's tests and benchmark."""
 import importlib
 import os
 import shutil
@@ -17,7 +17,7 @@ WAIT_UNTIL_READY = """
 """
 
 
-def is_installed() -> bool:
+def has_chromium() -> bool:
     return all(shutil.which(name) for name in ("chromium", "chromedriver"))
 
 
@@ -31,6 +31,18 @@ def start_chromium() -> Any:
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
     return webdriver.Chrome(service=service, options=options)
+
+
+def start_firefox(firefox: str, geckodriver: str) -> Any:
+    """The same for Firefox. It resolves no names."""
+    webdriver = importlib.import_module("selenium.webdriver")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = firefox
+    for flag in "--headless", "--width=1366", "--height=900":
+        options.add_argument(flag)
+    options.set_preference("network.dns.disabled", True)
+    service = webdriver.firefox.service.Service(geckodriver, log_path=os.devnull)
+    return webdriver.Firefox(service=service, options=options)
 
 
 def open_page(driver: Any, path: Path, state: str = "") -> float:

@@ -1,0 +1,128 @@
+// Who waits for whom: bands lead from the threads that waited, over what they waited on, to
+// whoever ended the wait. A band is as wide as its time.
+import { reasonColor } from './colors.js';
+import { byId, fill, hideTooltip, make, showTooltip } from './dom.js';
+import { formatShare, formatTime } from './format.js';
+import { nameOf } from './profile.js';
+import { matchWaits } from './search.js';
+import { describeWaker, groupEntries, objectOf, selectWaits } from './waits.js';
+
+/**
+ * @typedef {import('./scene.js').Scene} Scene
+ * @typedef {{weight: number, top: number, used: number}} Stop One name in one column.
+ */
+
+const MOST_BANDS = 24;
+const LEAST_BAND = 0.005; // Of the widest.
+const STOP_WIDTH = 5;
+const NAME_HEIGHT = 20;
+const COLUMN_TITLES = ['Who waits', 'On what', 'Ended by'];
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {(Node | string)[]} contents
+ */
+function makeShape(tag, attributes, ...contents) {
+  const element = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
+  element.append(...contents);
+  return element;
+}
+
+/**
+ * An entry's name in each column.
+ * @param {Scene} scene
+ * @param {number} entry
+ */
+function routeOf(scene, entry) {
+  const { profile, owners: { root } } = scene;
+  const { node, wakerNode, reason } = profile.entries;
+  return [
+    nameOf(profile, root[node[entry]]),
+    objectOf(scene, entry) || profile.reasons[reason[entry]],
+    wakerNode[entry] ? nameOf(profile, root[wakerNode[entry]]) : describeWaker(scene, entry),
+  ];
+}
+
+/**
+ * Stacks the names of a column in the order of their heaviest bands, each below its text.
+ * @param {{route: string[], weight: number}[]} bands
+ * @param {number} column
+ * @param {number} scale Pixels for a weight of 1.
+ */
+function placeStops(bands, column, scale) {
+  /** @type {Map<string, Stop>} */
+  const stops = new Map();
+  for (const { route, weight } of bands) {
+    stops.set(route[column], { weight: (stops.get(route[column])?.weight ?? 0) + weight, top: 0, used: 0 });
+  }
+  let bottom = NAME_HEIGHT;
+  for (const stop of stops.values()) {
+    stop.top = bottom + NAME_HEIGHT;
+    bottom = stop.top + stop.weight * scale + 2;
+  }
+  return { stops, bottom };
+}
+
+/**
+ * @param {Scene} scene
+ * @param {import('./waits.js').WaitGroup} group
+ * @param {string[]} route
+ * @param {number[][]} points The middle of the band in each column.
+ * @param {number} thickness
+ */
+function drawBand(scene, group, route, points, thickness) {
+  const curves = points.slice(1).map(([x, y], i) => {
+    const middle = (points[i][0] + x) / 2;
+    return `C${middle},${points[i][1]} ${middle},${y} ${x},${y}`;
+  });
+  const band = makeShape('path', {
+    d: `M${points[0]} ${curves.join(' ')}`,
+    class: group.entries.includes(scene.state.wait - 1) ? 'band selected' : 'band',
+    'stroke-width': Math.max(thickness, 1.5),
+  });
+  band.style.stroke = `var(--${reasonColor(scene.profile, scene.profile.entries.reason[group.heaviest])})`;
+  band.onclick = () => scene.update(selectWaits(scene, group));
+  band.onmousemove = (event) =>
+    showTooltip(event, [make('b', '', route.join(' → ')), make('div', '', formatTime(group.weight))]);
+  band.onmouseleave = hideTooltip;
+  return band;
+}
+
+/** @param {Scene} scene */
+export function renderWaitGraph(scene) {
+  const element = byId('table');
+  const { groups } = matchWaits(scene);
+  const all = scene.keep('bands', [groups], () =>
+    groupEntries(scene, groups.flatMap(({ entries }) => entries), (entry) => routeOf(scene, entry).join('\n')));
+  const bands = all.slice(0, MOST_BANDS).filter(({ weight }) => weight > LEAST_BAND * all[0].weight)
+    .map((group) => ({ ...group, route: routeOf(scene, group.heaviest) }));
+  const [shown, whole] = [bands, all].map((list) => list.reduce((sum, { weight }) => sum + weight, 0));
+  const names = Math.max(...COLUMN_TITLES.map((_, column) => placeStops(bands, column, 0).bottom));
+  const scale = Math.max(element.clientHeight - names - 2 * NAME_HEIGHT, 100) / shown;
+  const columns = COLUMN_TITLES.map((_, column) => placeStops(bands, column, scale));
+  const width = element.clientWidth - 10;
+  const lefts = [0, (width - STOP_WIDTH) / 2, width - STOP_WIDTH];
+
+  const paths = bands.map((band) => drawBand(scene, band, band.route, columns.map(({ stops }, column) => {
+    const stop = /** @type {Stop} */ (stops.get(band.route[column]));
+    stop.used += band.weight;
+    return [lefts[column] + STOP_WIDTH / 2, stop.top + (stop.used - band.weight / 2) * scale];
+  }), band.weight * scale));
+  const marks = columns.flatMap(({ stops }, column) => {
+    const text = { x: column * width / 2, 'text-anchor': ['start', 'middle', 'end'][column] };
+    const fit = (/** @type {string} */ name) => (7 * name.length > width / 3 ? `…${name.slice(-width / 21)}` : name);
+    return [makeShape('text', { ...text, y: 14, class: 'title' }, COLUMN_TITLES[column]),
+      ...[...stops].flatMap(([name, { top, weight }]) => [
+        makeShape('rect', { x: lefts[column], y: top, width: STOP_WIDTH, height: Math.max(weight * scale, 1.5) }),
+        makeShape('text', { ...text, y: top - 4 }, fit(name), makeShape('tspan', { dx: 6 }, formatTime(weight))),
+      ])];
+  });
+  element.onscroll = element.onkeydown = null;
+  const height = Math.max(...columns.map(({ bottom }) => bottom));
+  fill(element, !bands.length ? make('p', 'blank', 'No wait fits the search and the filters.')
+    : makeShape('svg', { id: 'wait-graph', width, height, role: 'img' }, ...paths, ...marks),
+  bands.length < all.length && make('p', 'muted small',
+    `These are the longest ${bands.length}, with ${formatShare(shown / whole)} of the time.`));
+}
