@@ -1,5 +1,5 @@
 unit_tests = [
-  'bpf_decoder', 'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'model', 'names',
+  'bpf_decoder', 'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'languages', 'model', 'names',
   'options', 'order', 'perf_options', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
   'answer', 'code_names', 'plan', 'switch_waits', 'unsampled_time',
 ]

@@ -110,7 +110,7 @@ WALKER_INLINE uint64_t python_position(const struct walker *walker, uint64_t cod
 	const uint8_t *code = walker->state->buffer + CODE_BYTES;
 	if (!layout->code_bytecode) // It is an index: of bytes in 3.9, and of instructions in 3.10.
 		return (int32_t)python_u32(frame, layout->frame_position) *
-		       (config->minor == 9 ? 1 : 2);
+		       (config->minor == 9 ? 1LL : 2);
 	uint64_t bytecode = code_address + layout->code_bytecode;
 	if (layout->code_copies)
 		bytecode = walker_word(
