@@ -56,6 +56,24 @@ static const struct runtime *runtime_of_program(const char *path)
 	return runtime;
 }
 
+// The command may only be there to start another.
+static const struct runtime *runtime_of_command(const struct workload *workload)
+{
+	static const char *const launchers[] = { "env",	    "nice", "numactl", "sudo",
+						 "taskset", "time", "timeout" };
+	char *const *word = workload_words(workload);
+	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++) {
+		if (!text_equal(text_basename(*word), launchers[i]))
+			continue;
+		const struct runtime *runtime = NULL;
+		while (!runtime && *++word)
+			runtime = runtime_for_file(text_basename(*word));
+		return runtime;
+	}
+	SCOPED(memory_release) char *program = workload_find_program(workload);
+	return program ? runtime_of_program(program) : NULL;
+}
+
 // A failure is met again, and reported, when the runtime is found.
 static void preload(const struct transport *transport, const struct runtime *runtime)
 {
@@ -75,9 +93,8 @@ bool prepare_for_runtime(const struct transport *transport, const struct workloa
 		if (readlink(link, path, sizeof path - 1) > 0)
 			preload(transport, runtime_for_file(text_basename(path)));
 	}
-	SCOPED(memory_release)
-	char *program = transport->plan.command_pid ? workload_find_program(workload) : NULL;
-	const struct runtime *runtime = program ? runtime_of_program(program) : NULL;
+	const struct runtime *runtime =
+		transport->plan.command_pid ? runtime_of_command(workload) : NULL;
 	preload(transport, runtime);
 	return runtime;
 }

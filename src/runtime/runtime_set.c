@@ -21,6 +21,7 @@ struct tracked_process {
 	enum language_end status; // WHOLE once it is attached, and TOO_EARLY until then.
 	uint64_t retry_ns;
 	uint64_t epoch_began_ns;
+	bool has_reported; // Its walker is at work.
 	bool main_thread_ended;
 	unsigned rounds_dead; // Its last records may still be on their way.
 	struct gil_holder gil_holder;
@@ -250,18 +251,18 @@ static void explain(struct runtime_set *set, const struct tracked_process *track
 	const struct runtime *runtime = tracked->process.runtime;
 	const char *version = tracked->process.version;
 	if (tracked->status == LANGUAGE_UNKNOWN_VERSION)
-		notes_add(set->notes,
-			  "dwell cannot read the frames of %s %s; to name its functions, %s",
+		notes_add(set->notes, "cannot read the frames of %s %s; to name its functions, %s",
 			  runtime->title, *version ? version : "in this version",
 			  runtime->own_switch);
 	else if (tracked->status == LANGUAGE_NO_BPF)
-		notes_add(set->notes,
-			  "reading %s's frames takes BPF; to name its functions without, %s",
-			  runtime->title, runtime->own_switch);
+		notes_add(
+			set->notes,
+			"reading %s's frames takes BPF, which does not capture this recording's stacks; to name its functions, %s",
+			runtime->title, runtime->own_switch);
 	else if (tracked->status == LANGUAGE_NO_ACCESS)
 		notes_add(
 			set->notes,
-			"dwell may not read the memory of %s; to name its functions, run as root, or %s",
+			"not allowed to read the memory of %s; to name its functions, run as root, or %s",
 			runtime->title, runtime->own_switch);
 }
 
@@ -297,9 +298,12 @@ struct runtime_process *runtime_set_begin_stack(struct runtime_set *set, int32_t
 	begin_reading(set, tracked, stack->tid, stack->time_ns);
 	if (process->runtime->walker && !take_report(process, stack) &&
 	    !process->runtime->walker_is_optional) {
-		stack->end = LANGUAGE_TOO_EARLY;
+		stack->end = stack->raw->end == STACK_CUT_COPY ? LANGUAGE_NO_BPF :
+			     tracked->has_reported	       ? LANGUAGE_UNREADABLE :
+								 LANGUAGE_TOO_EARLY;
 		return NULL;
 	}
+	tracked->has_reported = true;
 	set->frames.count = 0;
 	stack->frames = &set->frames;
 	stack->wants_name = !id_map_find(&set->named_threads, stack->tid);

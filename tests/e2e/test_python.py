@@ -176,3 +176,12 @@ def test_a_target_cannot_have_a_private_file_shown_as_its_source(sh):
     listing = sh.dwell("annotate", "--stdio", "--frames", "own").stdout
     assert "secret:1" in listing and "link.py:1" in listing and "hidden" not in listing
     assert "# hot line" in listing
+
+
+def test_a_module_in_a_package_has_its_whole_name(sh):
+    (sh / "shop/views").mkdir(parents=True)
+    for package in ("shop", "shop/views"):
+        (sh / package / "__init__.py").touch()
+    shutil.copy(MIXED, sh / "shop/views/cart.py")
+    sh.dwell("record", *RECORD, installed.program("python3"), "-m", "shop.views.cart", "in_child")
+    assert any("shop.views.cart.burn" in stack for stack, _ in folded(sh))

@@ -37,6 +37,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	python_line_at(version->minor, cursor_make(data + 2, size - 2, false), 1, data[1] * 4);
 	SCOPED(memory_release) char *path = string_copy_n((const char *)data + 1, size - 1);
 	SCOPED(buffer_deinit) struct buffer module = { 0 };
-	python_module_name(path, &module);
+	python_module_name(NULL, path, &module);
 	return 0;
 }

@@ -1,5 +1,4 @@
 """Runs the function that its first argument names."""
-import asyncio
 import os
 import sys
 import threading
@@ -28,7 +27,6 @@ def produce():
 
 
 async def inner():
-    await asyncio.sleep(0)
     burn(0.08)
 
 
@@ -37,6 +35,7 @@ async def outer():
 
 
 def kinds():
+    import asyncio
     Shop()
     sum(produce())
     asyncio.run(outer())

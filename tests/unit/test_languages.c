@@ -216,7 +216,8 @@ static void a_module_is_named_by_its_path(void **state)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		SCOPED(buffer_deinit) struct buffer name = { 0 };
-		assert_int_equal(python_module_name(cases[i].path, &name), cases[i].is_library);
+		assert_int_equal(python_module_name(NULL, cases[i].path, &name),
+				 cases[i].is_library);
 		assert_string_equal(buffer_text(&name), cases[i].name);
 	}
 }

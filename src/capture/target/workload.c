@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 struct workload {
-	const char *program;
+	char *const *words;
 	pid_t pid;
 	int gate; // A byte releases the child; it answers with errno, or closes it by exec.
 	struct file_owner user;
@@ -63,7 +63,9 @@ struct error *workload_create(const struct workload_settings *settings, struct w
 		run_child(settings, theirs);
 	}
 	*out = NEW(struct workload);
-	**out = (struct workload){ settings->words[0], pid, fd_take(&ours),
+	**out = (struct workload){ .words = settings->words,
+				   pid,
+				   fd_take(&ours),
 				   settings->user ? *settings->user :
 						    (struct file_owner){ getuid(), getgid() } };
 	return NULL;
@@ -84,10 +86,15 @@ pid_t workload_pid(const struct workload *workload)
 	return workload->pid;
 }
 
+char *const *workload_words(const struct workload *workload)
+{
+	return workload->words;
+}
+
 // As execvp will find it.
 char *workload_find_program(const struct workload *workload)
 {
-	const char *name = workload->program;
+	const char *name = workload->words[0];
 	if (strchr(name, '/'))
 		return string_copy(name);
 	SCOPED(memory_release) char *folders = string_copy(getenv("PATH") ?: "/bin:/usr/bin");
@@ -120,7 +127,7 @@ struct error *workload_start(struct workload *workload)
 	    TEMP_FAILURE_RETRY(read(gate, &failure, sizeof failure)) != sizeof failure)
 		return NULL;
 	workload_wait(workload);
-	const char *program = workload->program;
+	const char *program = workload->words[0];
 	struct error *err = error_create(failure, "cannot run %s", program);
 	if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
 		return error_hint(err, "it is not on PATH; write ./%s", program);

@@ -27,6 +27,7 @@ DEFINE_RELEASE(workload)
 pid_t workload_pid(const struct workload *workload);
 // Whether its exec will give it another user or group. The kernel then closes its own events.
 bool workload_changes_user(const struct workload *workload);
+char *const *workload_words(const struct workload *workload);
 char *workload_find_program(const struct workload *workload); // To be freed; or NULL.
 // Lets it exec, and returns once it has. If that failed it has exited, with one of the two above.
 struct error *workload_start(struct workload *workload);

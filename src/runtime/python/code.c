@@ -4,6 +4,7 @@
 
 // Past the last two, all is forgotten: a program may compile code without end.
 enum { MAX_LINE_TABLE = 1 << 20, MAX_PLACES = 1 << 18, MAX_KEPT_BYTES = 32 << 20 };
+enum { MAX_PACKAGE_DEPTH = 16 };
 
 struct python_code {
 	uint32_t function, first_line;
@@ -82,7 +83,29 @@ static const char *below_library(const char *path)
 	return NULL;
 }
 
-bool python_module_name(const char *path, struct buffer *out)
+// The start of the folder's name before `start`, which follows a slash.
+static const char *enclosing_folder(const char *path, const char *start)
+{
+	for (start--; start > path && start[-1] != '/';)
+		start--;
+	return start;
+}
+
+// Whether the folder that ends before `start` is a package.
+static bool is_in_package(const char *root, const char *path, const char *start)
+{
+	if (start - path < 2)
+		return false;
+	if (text_equal(start, "__init__.py"))
+		return true;
+	SCOPED(memory_release)
+	char *marker = root && *path == '/' ?
+			       string_printf("%s%.*s__init__.py", root, (int)(start - path), path) :
+			       NULL;
+	return marker && access(marker, F_OK) == 0;
+}
+
+bool python_module_name(const char *root, const char *path, struct buffer *out)
 {
 	if (text_starts_with(path, "<frozen ")) {
 		const char *name = path + strlen("<frozen ");
@@ -90,19 +113,16 @@ bool python_module_name(const char *path, struct buffer *out)
 		return true;
 	}
 	const char *installed = below_library(path);
-	const char *start = installed ? installed : text_basename(path), *end = strchr(path, '\0');
+	const char *start = installed ? installed : text_basename(path);
 	if (*start == '<') // Such as "<string>".
 		return false;
-	if (text_ends_with(path, "/__init__.py") &&
-	    end - path > (ptrdiff_t)strlen("/__init__.py")) {
-		end -= strlen("/__init__.py");
-		if (start > end)
-			for (start = end; start > path && start[-1] != '/';)
-				start--;
-	} else if (text_ends_with(start, ".py")) {
-		end -= strlen(".py");
-	}
-	for (; start < end; start++)
+	for (int depth = 0;
+	     !installed && depth < MAX_PACKAGE_DEPTH && is_in_package(root, path, start); depth++)
+		start = enclosing_folder(path, start);
+	const char *suffix = text_ends_with(start, "/__init__.py") ? "/__init__.py" :
+			     text_ends_with(start, ".py")	   ? ".py" :
+								     "";
+	for (const char *end = strchr(start, '\0') - strlen(suffix); start < end; start++)
 		buffer_put_u8(out, *start == '/' ? '.' : *start);
 	return installed;
 }
@@ -149,7 +169,10 @@ static uint32_t read_function(struct runtime_process *process, const uint8_t *co
 	SCOPED(buffer_deinit) struct buffer name = { 0 };
 	if (!read_string(process, python_u64(code, layout->code_file), &file))
 		return UNKNOWN_FUNCTION;
-	bool is_library = python_module_name(buffer_text(&file), &name);
+	// Once the process has ended, the host's files stand in for its own.
+	SCOPED(memory_release) char *root = string_printf("/proc/%d/root", process->pid);
+	bool is_library =
+		python_module_name(access(root, F_OK) == 0 ? root : "", buffer_text(&file), &name);
 	buffer_put_text(&name, name.size ? "." : "");
 	if (!read_string(process, python_u64(code, layout->code_qualname), &name))
 		return UNKNOWN_FUNCTION;

@@ -25,6 +25,7 @@ struct python_place python_codes_find(struct python_codes *codes, struct runtime
 
 // The line of a byte offset in the bytecode, by the table of that minor version; 0 if it has none.
 uint32_t python_line_at(unsigned minor, struct cursor table, uint32_t first_line, int64_t offset);
-// Appends the name by which a file is imported, as far as its path tells: "json.decoder". Returns
-// whether it is part of Python or of an installed package.
-bool python_module_name(const char *path, struct buffer *out);
+// Appends the name by which a file is imported: "json.decoder". Returns whether it is part of
+// Python or of an installed package. Other packages are known by an __init__.py under `root`, if
+// given.
+bool python_module_name(const char *root, const char *path, struct buffer *out);
