@@ -178,6 +178,22 @@ def test_a_finding_leads_to_its_evidence(page, sh):
 
 @pytest.mark.root
 @pytest.mark.statistical
+def test_slow_requests_are_chosen_in_a_histogram_and_set_against_the_others(page, sh):
+    record(sh, sh.program("slow_tail"), waits=True)
+    page.export(state="view=running")
+    box = page.find("#histogram").rect
+    right, middle = int(box["x"] + box["width"]), int(box["y"] + box["height"] / 2)
+    page.drag((right - 2, middle), (right - int(box["width"] / 5), middle))
+    assert page.text("#duration-filter").startswith("took") and page.self_shares()["compact"] > 70
+    page.find("#duration-filter").click()
+    page.find("#compare").click()
+    page.find("#view-running").click()
+    change, before, *_ = next(row for row in page.rows() if row[4] == "compact")
+    assert float(change.split("±")[0]) > 60 and before == "0.0%"
+
+
+@pytest.mark.root
+@pytest.mark.statistical
 def test_an_idle_pool_is_folded_away(page, sh):
     record(sh, sh.program("stuck_pool"), "work", waits=True)
     page.export(state="view=waiting&tab=waits")

@@ -241,6 +241,7 @@ void answer_deinit(struct answer *answer)
 	own_code_deinit(&answer->evidence.code);
 	vector_deinit(&answer->subject.intervals);
 	vector_deinit(&answer->findings);
+	vector_deinit(&answer->requests.all);
 	vector_deinit(&answer->deadlock);
 	free(answer->idle);
 }

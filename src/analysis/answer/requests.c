@@ -250,6 +250,10 @@ struct requests requests_compare(const struct evidence *evidence, const struct p
 				     .are_merged = merged > times.count / RARE_FACTOR,
 				     .usual_ns = median(&times) };
 	requests.longest_ns = *vector_last(&times);
+	vector_for_each(stretch, &comparison.stretches)
+		vector_push(&requests.all, (struct request){ interval_timeline(&evidence->timelines,
+									       stretch->intervals),
+							     stretch->start_ns, stretch->end_ns });
 	uint64_t busy_ns = pool->time_ns - pool->loop_ns;
 	if (!explain_slow(&comparison, busy_ns, &requests) && blame_cpu) {
 		comparison.with_cpu = true;

@@ -4,7 +4,14 @@
 
 #include "analysis/answer/pools.h"
 
+struct request {
+	uint32_t track;
+	uint64_t start_ns, end_ns;
+};
+
 struct requests {
+	VECTOR(struct request)
+	all; // Those of one track are together, and in order. The owner frees it.
 	size_t count; // 0 if there were too few to tell. Then all else is zero too.
 	// Most waits for work were too short to be seen one by one. A stretch is then several
 	// requests, `count` and `usual_ns` mean little, and the slow ones are timed by their cause

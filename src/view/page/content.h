@@ -3,6 +3,7 @@
 
 #include "view/export/export_data.h"
 #include "view/export/hot_lines.h"
+#include "view/page/latency.h"
 
 // A sentence for the top of the page, and where its evidence is.
 struct page_finding {
@@ -21,6 +22,7 @@ struct page_content {
 	// in.
 	struct id_map without_inlines;
 	string_vector remarks; // What a reader has to know about the figures.
+	struct page_latency latency;
 	struct hot_lines hot_lines;
 	struct id_map busy_threads; // By tid: in some recording it was not one of an idle pool.
 };

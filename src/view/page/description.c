@@ -49,6 +49,17 @@ static void put_findings(struct buffer *out, const struct page_content *content)
 	json_close(out, ']');
 }
 
+static void put_latency(struct buffer *out, const struct page_latency *latency)
+{
+	json_open(out, "latency", '{');
+	put_name(out, "name", latency->function);
+	json_open(out, "counts", '[');
+	for (size_t bin = 0; latency->bins && bin < LATENCY_BINS; bin++)
+		json_u64(out, NULL, latency->counts[bin]);
+	json_close(out, ']');
+	json_close(out, '}');
+}
+
 static void put_parts(struct buffer *out, const struct export_data *data)
 {
 	json_open(out, "parts", '[');
@@ -200,6 +211,7 @@ void page_description_put(struct buffer *out, const struct page_content *content
 		json_string(out, NULL, wait_reason_name(reason));
 	json_close(out, ']');
 	put_findings(out, content);
+	put_latency(out, &content->latency);
 	put_strings(out, "remarks", &content->remarks);
 	put_parts(out, content->data);
 	put_events(out, profile);

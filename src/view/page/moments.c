@@ -20,6 +20,7 @@ struct moment_row {
 	uint32_t track, row;
 	uint32_t ticks; // Since the track's previous moment.
 	bool summed;
+	uint8_t bin;
 	uint64_t size;
 };
 
@@ -50,7 +51,7 @@ static void choose_scales(const struct profile *profile, unsigned thinning, even
 }
 
 static void list_track(const struct page_stacks *stacks, const struct track_moments *sorted,
-		       uint32_t track, event_scales *scales, moment_rows *rows)
+		       const uint8_t *bins, uint32_t track, event_scales *scales, moment_rows *rows)
 {
 	const struct profile *profile = stacks->profile;
 	uint64_t tick_ns = page_tick_ns(profile), last_tick = 0;
@@ -67,6 +68,7 @@ static void list_track(const struct page_stacks *stacks, const struct track_mome
 					  .row = stacks->rows[moment->entry],
 					  .ticks = tick - last_tick,
 					  .summed = moment->summed || moment->period < scale->least,
+					  .bin = bins ? bins[sorted->order[i]] : 0,
 					  .size = scale->carried / scale->unit,
 				  });
 		scale->carried %= scale->unit;
@@ -76,7 +78,8 @@ static void list_track(const struct page_stacks *stacks, const struct track_mome
 
 // What a thread has left over passes to the next, so that brief threads keep their share on
 // average.
-void page_moments_put(struct buffer *out, const struct page_stacks *stacks, unsigned thinning)
+void page_moments_put(struct buffer *out, const struct page_stacks *stacks, const uint8_t *bins,
+		      unsigned thinning)
 {
 	const struct profile *profile = stacks->profile;
 	SCOPED(vector_release) event_scales scales = { 0 };
@@ -85,7 +88,7 @@ void page_moments_put(struct buffer *out, const struct page_stacks *stacks, unsi
 	struct track_moments sorted = profile_moments_by_track(profile);
 	SCOPED(vector_release) moment_rows rows = { 0 };
 	for (uint32_t track = 0; track < profile->tracks.count; track++)
-		list_track(stacks, &sorted, track, &scales, &rows);
+		list_track(stacks, &sorted, bins, track, &scales, &rows);
 
 	put_column(out, &scales, unit);
 	put_step_column(out, &rows, track);
@@ -93,4 +96,6 @@ void page_moments_put(struct buffer *out, const struct page_stacks *stacks, unsi
 	put_column(out, &rows, ticks);
 	put_column(out, &rows, size);
 	put_column(out, &rows, summed);
+	rows.count = bins ? rows.count : 0;
+	put_column(out, &rows, bin);
 }

@@ -25,6 +25,7 @@ const struct profile_settings page_profile_settings = {
 const struct naming page_naming = { .inlines = true, .lines = true };
 
 struct page {
+	const struct page_content *content;
 	struct page_calls calls;
 	struct page_stacks stacks;
 	unsigned thinning;
@@ -76,7 +77,7 @@ static void encode_tables(struct page *page)
 	page_stacks_put(&columns, &page->stacks);
 	set_block(&page->stacks_block, "stacks", &columns, false);
 	columns.size = 0;
-	page_moments_put(&columns, &page->stacks, page->thinning);
+	page_moments_put(&columns, &page->stacks, page->content->latency.bins, page->thinning);
 	set_block(&page->moments_block, "moments", &columns, false);
 }
 
@@ -106,6 +107,9 @@ void page_content_add(struct page_content *content, const struct summary *summar
 		if (!idle || !idle[id])
 			id_map_put(&content->busy_threads,
 				   (uint32_t)profile->threads.items[id].tid);
+	// The page's moments are then the profile's, one for one.
+	if (answers && profile->moments.count == content->data->profile->moments.count)
+		page_latency_init(&content->latency, profile, &summary->bottleneck);
 	for (size_t i = 0; answers && i < summary->answer.count; i++) {
 		const struct summary_link *link = &summary->links[i];
 		struct profile *merged = content->data->profile;
@@ -124,6 +128,7 @@ void page_content_add(struct page_content *content, const struct summary *summar
 void page_content_deinit(struct page_content *content)
 {
 	vector_deinit(&content->findings);
+	free(content->latency.bins);
 	string_vector_deinit(&content->remarks);
 	id_map_deinit(&content->without_inlines);
 	hot_lines_deinit(&content->hot_lines);
@@ -132,7 +137,7 @@ void page_content_deinit(struct page_content *content)
 
 void page_content_write(FILE *out, const struct page_content *content)
 {
-	SCOPED(page_deinit) struct page page = { 0 };
+	SCOPED(page_deinit) struct page page = { content };
 	page_calls_init(&page.calls, content);
 	page_stacks_init(&page.stacks, content->data->profile, &page.calls);
 	page.stacks.with_errors = content->data->settings.events_apart;

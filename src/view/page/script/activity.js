@@ -1,5 +1,6 @@
 // What threads were doing when: the rows of the timeline, and what covers each pixel of them.
 import { formatTime, plural } from './format.js';
+import { keepsBin } from './state.js';
 
 /**
  * @typedef {import('./profile.js').Profile} Profile
@@ -37,12 +38,12 @@ function firstMomentAfter({ moments }, track, timeNs) {
  * @param {Span} span
  * @param {(moment: number) => void} visit
  */
-function visitMoments({ profile, drawn }, tracks, [fromNs, toNs], visit) {
+function visitMoments({ profile, state, drawn }, tracks, [fromNs, toNs], visit) {
   const { moments } = profile;
   for (const track of tracks) {
     const end = moments.trackStarts[track + 1];
     for (let i = firstMomentAfter(profile, track, fromNs); i < end; i++) {
-      if (moments.startNs[i] < toNs && drawn[moments.entry[i]]) visit(i);
+      if (moments.startNs[i] < toNs && drawn[moments.entry[i]] && keepsBin(state, moments.bin[i])) visit(i);
     }
   }
 }

@@ -4,6 +4,7 @@ import { formatChange, formatMargin, judge } from './diff.js';
 import { byId, fill, make } from './dom.js';
 import { formatShare } from './format.js';
 import { listFunctions, surroundingsOf } from './functions.js';
+import { histogram } from './histogram.js';
 import { weighLabel, withLabel } from './labels.js';
 import { homeOf } from './profile.js';
 import { sourceListings } from './source.js';
@@ -144,9 +145,9 @@ function processDetails({ profile }, process) {
 
 /** @param {Scene} scene */
 function highlights(scene) {
-  if (scene.isComparison) return [largestChanges(scene)];
+  if (scene.isComparison) return [histogram(scene), largestChanges(scene)];
   const { process } = scene.state;
-  return [process > 0 && make('section', '', ...processDetails(scene, process)),
+  return [process > 0 && make('section', '', ...processDetails(scene, process)), histogram(scene),
     (scene.view.hasWaits || scene.showsWaits) && longestWaits(scene), hottestFunctions(scene), ...facets(scene)];
 }
 

@@ -1,7 +1,8 @@
 // Compares two recordings, and tells real changes from sampling noise as `dwell diff` does.
 import { estimateChange } from './noise.js';
 import { KERNEL, THREAD } from './profile.js';
-import { addUpLayer, makeLayer, nodeOfEntry, partsOver } from './weights.js';
+import { keepsBin } from './state.js';
+import { addUpLayer, entryFilter, makeLayer, nodeOfEntry, partsOver, sumMoments } from './weights.js';
 
 /**
  * @typedef {import('./weights.js').Weights} Weights
@@ -10,21 +11,37 @@ import { addUpLayer, makeLayer, nodeOfEntry, partsOver } from './weights.js';
  */
 
 /**
+ * The sums of each entry on one side: in a recording, or else in the other requests and the chosen.
+ * @param {import('./scene.js').Scene} scene
+ * @param {number} side
+ */
+function sumSide(scene, side) {
+  const { profile: { entries, events, isComparison }, state } = scene;
+  if (!isComparison) return sumMoments(scene, (bin) => bin > 0 && +keepsBin(state, bin) === side);
+  const periods = entries.period.map((period, entry) => (events[entries.event[entry]].part === side ? period : 0));
+  return { periods, squares: entries.periodNorm.map((norm) => norm ** 2) };
+}
+
+/**
  * The parts are the periods before and after, and then the sums of their squares. The main weight
  * is the mean of the two shares, so that what is gone shows as well as what is new.
  * @param {import('./scene.js').Scene} scene
  * @returns {Weights}
  */
-export function weighComparison({ profile, state, view, periods, sides }) {
-  const { entries } = profile;
+export function weighComparison(scene) {
+  const { profile, state, view } = scene;
+  const isKept = entryFilter(scene);
   const parts = [0, 1, 2, 3].map(() => makeLayer(profile));
-  entries.event.forEach((event, entry) => {
-    if (!view.scales[event] || !periods[entry] || sides[entry] < 0) return;
-    const kept = periods[entry] / entries.period[entry];
-    const node = nodeOfEntry(profile, state, entry);
-    parts[sides[entry]].self[node] += periods[entry] * view.scales[event];
-    parts[sides[entry] + 2].self[node] += kept * (entries.periodNorm[entry] * view.scales[event]) ** 2;
-  });
+  for (const side of [0, 1]) {
+    const { periods, squares } = sumSide(scene, side);
+    periods.forEach((period, entry) => {
+      const scale = view.scales[profile.entries.event[entry]];
+      if (!period || !scale || !isKept(entry)) return;
+      const node = nodeOfEntry(profile, state, entry);
+      parts[side].self[node] += period * scale;
+      parts[side + 2].self[node] += squares[entry] * scale ** 2;
+    });
+  }
   for (const layer of parts) addUpLayer(profile, layer);
   const [before, after] = parts;
   const main = makeLayer(profile);

@@ -12,6 +12,7 @@ function threeDigits(value) {
  */
 function timeUnit(ns) {
   if (ns >= 999.5e6) return [1e9, 's'];
+  if (ns < 999.5) return [1, 'ns'];
   return ns >= 999.5e3 ? [1e6, 'ms'] : [1e3, 'µs'];
 }
 

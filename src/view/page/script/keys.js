@@ -30,7 +30,7 @@ export function connectKeys(scene, timeline) {
     ']': () => timeline.shiftRange(0.5, 0.5),
     'Escape': () => stepBack(scene),
   };
-  scene.tabs.forEach((tab, i) => {
+  ['flame', 'inverted', 'functions', 'waits', 'wakers'].forEach((tab, i) => {
     actions[i + 1] = () => {
       showTab(scene, tab);
       focusGraph();

@@ -60,6 +60,7 @@ export const WAITING_FOR_CPU = 8;
  * @property {number} kernelAllowance
  * @property {string[]} reasons The first is "running".
  * @property {Finding[]} findings
+ * @property {{name: string, counts: number[]}} latency As in latency.h; without counts there is none.
  * @property {string[]} remarks
  * @property {{name: string, heading: string}[]} labels
  * @property {string[]} labelTexts The values of all labels. The first stands for none.
@@ -165,6 +166,7 @@ function readMoments(columns, { tracks, events, tickNs }, entries, firstEntries)
   const endNs = columns.numbers();
   const period = columns.numbers();
   const summed = columns.ids();
+  const bin = columns.ids();
   const startNs = new Float64Array(entry.length);
   for (let track = 0; track < tracks.length; track++) {
     for (let i = trackStarts[track], timeNs = 0; i < trackStarts[track + 1]; i++) {
@@ -176,7 +178,7 @@ function readMoments(columns, { tracks, events, tickNs }, entries, firstEntries)
       startNs[i] = timeNs - Math.max(period[i] * events[event].nsPerPeriod, 1);
     }
   }
-  return { trackStarts, entry, startNs, endNs, period, summed };
+  return { trackStarts, entry, startNs, endNs, period, summed, bin };
 }
 
 /** @returns {Promise<Profile>} */

@@ -19,11 +19,8 @@ export class Scene {
     this.profile = profile;
     this.state = state;
     this.update = update;
-    this.isComparison = profile.isComparison;
     this.views = listViews(profile);
     this.usualView = chooseView(profile, this.views);
-    this.tabs = ['flame', 'inverted', 'functions'];
-    if (!this.isComparison && this.views.some(({ hasWaits }) => hasWaits)) this.tabs.push('waits', 'wakers');
     /** @type {Map<string, {inputs: unknown[], value: unknown}>} */
     this.kept = new Map();
   }
@@ -41,6 +38,16 @@ export class Scene {
       this.kept.set(name, kept);
     }
     return /** @type {T} */ (kept.value);
+  }
+
+  /** Of two recordings, or of some requests with the others. */
+  get isComparison() {
+    return this.profile.isComparison || (this.state.compare && this.state.longest > 0);
+  }
+
+  get tabs() {
+    const hasWaits = !this.isComparison && this.views.some((view) => view.hasWaits);
+    return ['flame', 'inverted', 'functions', ...(hasWaits ? ['waits', 'wakers'] : [])];
   }
 
   get view() {
@@ -61,7 +68,7 @@ export class Scene {
 
   get isFiltered() {
     const { state } = this;
-    return Boolean(rangeOf(state) || state.process || state.track || state.labels);
+    return Boolean(rangeOf(state) || state.process || state.track || state.labels || state.longest);
   }
 
   /** For each track, whether the filters keep it. */
@@ -78,19 +85,14 @@ export class Scene {
   /** For each entry, whether the timeline draws it. */
   get drawn() {
     const { passes, view: { inTimeline }, profile: { entries } } = this;
-    return this.keep('drawn', [passes, inTimeline.join()],
+    return this.keep('drawn', [passes, inTimeline.join(), this.state.shortest, this.state.longest],
       () => passes.map((isIn, entry) => isIn & +inTimeline[entries.event[entry]]));
   }
 
-  /** In a comparison, each entry's side: 0, 1, or -1 for neither. */
-  get sides() {
-    const { entries, events } = this.profile;
-    return this.keep('sides', [], () => entries.event.map((event) => events[event].part));
-  }
-
   get periods() {
-    const { from, to, idle } = this.state;
-    return this.keep('periods', [from, to, idle, this.chosenTracks, this.passes], () => selectPeriods(this));
+    const { from, to, idle, shortest, longest } = this.state;
+    return this.keep('periods', [from, to, idle, shortest, longest, this.chosenTracks, this.passes],
+      () => selectPeriods(this));
   }
 
   get plumbing() {
@@ -104,7 +106,7 @@ export class Scene {
 
   get weights() {
     const { profile, state, view, periods } = this;
-    return this.keep('weights', [periods, view, state.kernel], () =>
+    return this.keep('weights', [periods, view, state.kernel, this.isComparison], () =>
       (this.isComparison ? weighComparison(this) : weigh(profile, state, view, periods)));
   }
 

@@ -12,6 +12,10 @@ export const DEFAULT_STATE = {
   track: 0,
   /** The labels that samples must have, as "cpu=3&cgroup=%2Fweb". */
   labels: '',
+  /** The bins of the requests to keep, from `shortest` to `longest`; or to set against all others. */
+  shortest: 0,
+  longest: 0,
+  compare: false,
   /** Count the waits of idle threads. */
   idle: false,
   /** Show the kernel's frames of waits. */
@@ -46,7 +50,8 @@ export const DEFAULT_STATE = {
 
 export const NO_ZOOM = { zoom: 0, depth: 0 };
 export const NO_SELECTION = { func: 0, wait: 0, command: 0 };
-export const NO_FILTERS = { from: 0, to: 0, process: 0, track: 0, labels: '' };
+export const NO_BINS = { shortest: 0, longest: 0, compare: false };
+export const NO_FILTERS = { from: 0, to: 0, process: 0, track: 0, labels: '', ...NO_BINS };
 
 /**
  * @param {State} state
@@ -54,4 +59,13 @@ export const NO_FILTERS = { from: 0, to: 0, process: 0, track: 0, labels: '' };
  */
 export function rangeOf({ from, to }) {
   return to > from ? [from, to] : null;
+}
+
+/**
+ * Whether the filter by duration keeps a bin. Without one, it keeps all.
+ * @param {State} state
+ * @param {number} bin
+ */
+export function keepsBin({ shortest, longest }, bin) {
+  return !longest || (bin >= Math.max(shortest, 1) && bin <= longest);
 }

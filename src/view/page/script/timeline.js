@@ -6,7 +6,7 @@ import { reasonColor } from './colors.js';
 import { announce, byId, dispatchKey, hasKeyboard, hideTooltip, make, showTooltip, swatch } from './dom.js';
 import { formatTime } from './format.js';
 import { nameOf } from './profile.js';
-import { NO_SELECTION, rangeOf } from './state.js';
+import { NO_FILTERS, NO_SELECTION, rangeOf } from './state.js';
 import {
   AXIS_HEIGHT, CARET_WIDTH, CHART_HEIGHT, Scale, TRACK_HEIGHT,
   drawAxis, drawChart, drawRow, drawSelection,
@@ -248,7 +248,7 @@ export class Timeline {
    */
   reveal(wanted) {
     const find = () => this.rows.findIndex(({ process }) => process === wanted);
-    if (find() < 0) this.scene.update({ from: 0, to: 0, labels: '' }, 'adjust');
+    if (find() < 0) this.scene.update(NO_FILTERS, 'adjust');
     this.moveTo(find());
   }
 

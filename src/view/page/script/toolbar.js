@@ -2,10 +2,11 @@
 import { reasonColor } from './colors.js';
 import { byId, fill, make, swatch } from './dom.js';
 import { formatInstant, plural } from './format.js';
+import { describeBins } from './histogram.js';
 import { withLabel } from './labels.js';
 import { CODE_KINDS, LANGUAGE, RUNTIME } from './profile.js';
 import { ownOrigin } from './shape.js';
-import { NO_ZOOM, rangeOf } from './state.js';
+import { NO_BINS, NO_ZOOM, rangeOf } from './state.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 
@@ -51,6 +52,7 @@ function filterChips({ profile, state, update }) {
       .join(' to '), { from: 0, to: 0 }),
     state.process > 0 && chip('process-filter', `${process.name} ${process.pid}`, { process: 0 }),
     state.track > 0 && chip('track-filter', `${track.name} ${track.tid}`, { track: 0 }),
+    state.longest > 0 && chip('duration-filter', `took ${describeBins(state.shortest, state.longest)}`, NO_BINS),
     ...[...new URLSearchParams(state.labels)].map(([name, text]) =>
       chip(`${name}-filter`, `${name} ${text}`, { labels: withLabel(state.labels, name) })),
   ];

@@ -1,6 +1,6 @@
 // Weighs the call tree by the chosen view, threads and range of time.
 import { KERNEL, kindOf } from './profile.js';
-import { rangeOf } from './state.js';
+import { keepsBin, rangeOf } from './state.js';
 
 /**
  * @typedef {import('./profile.js').Profile} Profile
@@ -31,29 +31,47 @@ export function chooseTracks({ tracks, processes }, state) {
 }
 
 /**
- * The period of each entry within the range, the chosen threads and the labels. Idle threads have
- * no waits, unless they are asked for.
+ * For each entry, the sum of the periods within the range of time, and of their squares.
+ * @param {import('./scene.js').Scene} scene
+ * @param {(bin: number) => boolean} keeps By the duration of a sample's request.
+ */
+export function sumMoments({ profile: { entries, moments }, state }, keeps) {
+  const [periods, squares] = [0, 1].map(() => new Float64Array(entries.period.length));
+  const [from, to] = rangeOf(state) ?? [-Infinity, Infinity];
+  const { startNs, endNs } = moments;
+  for (let i = 0; i < endNs.length; i++) {
+    const inside = Math.min(endNs[i], to) - Math.max(startNs[i], from);
+    if (inside <= 0 || !keeps(moments.bin[i])) continue;
+    const period = moments.period[i] * inside / (endNs[i] - startNs[i]);
+    periods[moments.entry[i]] += period;
+    squares[moments.entry[i]] += period ** 2;
+  }
+  return { periods, squares };
+}
+
+/**
+ * Whether an entry has the chosen threads and labels. Idle threads have no waits, unless they are
+ * asked for.
+ * @param {import('./scene.js').Scene} scene
+ * @returns {(entry: number) => boolean}
+ */
+export function entryFilter({ profile: { entries, tracks }, state, chosenTracks, passes }) {
+  const withIdle = state.idle || state.track > 0 || state.longest > 0;
+  return (entry) => chosenTracks[entries.track[entry]] && passes[entry] > 0
+    && (withIdle || !entries.reason[entry] || !tracks[entries.track[entry]].idle);
+}
+
+/**
+ * The period of each entry that is left by all filters.
  * @param {import('./scene.js').Scene} scene
  * @returns {Float64Array}
  */
-export function selectPeriods({ profile, state, chosenTracks, passes }) {
-  const { entries, moments, tracks } = profile;
-  const range = rangeOf(state);
-  const periods = range ? new Float64Array(entries.period.length) : entries.period.slice();
-  if (range) {
-    const { startNs, endNs } = moments;
-    for (let i = 0; i < endNs.length; i++) {
-      const inside = Math.min(endNs[i], range[1]) - Math.max(startNs[i], range[0]);
-      if (inside > 0) periods[moments.entry[i]] += moments.period[i] * inside / (endNs[i] - startNs[i]);
-    }
-  }
-  const withIdle = state.idle || state.track > 0;
-  for (let entry = 0; entry < periods.length; entry++) {
-    const track = entries.track[entry];
-    const isHidden = !withIdle && entries.reason[entry] && tracks[track].idle;
-    if (isHidden || !chosenTracks[track] || !passes[entry]) periods[entry] = 0;
-  }
-  return periods;
+export function selectPeriods(scene) {
+  const { profile, state } = scene;
+  const isKept = entryFilter(scene);
+  const periods = rangeOf(state) || state.longest ? sumMoments(scene, (bin) => keepsBin(state, bin)).periods
+    : profile.entries.period;
+  return periods.map((period, entry) => (isKept(entry) ? period : 0));
 }
 
 /**
