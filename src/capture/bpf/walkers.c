@@ -39,6 +39,13 @@ static int share_maps(struct bpf_object *object, const struct dwell_bpf *tracer)
 	return 0;
 }
 
+static int attach_sweep(struct loaded_walker *walker, const struct bpf_program *program)
+{
+	struct bpf_link *link = bpf_program__attach(program);
+	walker->sweep = link;
+	return link ? 0 : -errno;
+}
+
 // Returns 0, or a negative errno value.
 static int load(struct loaded_walker *walker, const struct dwell_bpf *tracer, uint32_t index)
 {
@@ -71,8 +78,8 @@ static int load(struct loaded_walker *walker, const struct dwell_bpf *tracer, ui
 		if (fd >= 0 && programs[i].slots)
 			status = bpf_map_update_elem(bpf_map__fd(programs[i].slots), &index, &fd,
 						     BPF_ANY);
-		else if (fd >= 0 && !(walker->sweep = bpf_program__attach(found[i])))
-			status = -errno;
+		else if (fd >= 0)
+			status = attach_sweep(walker, found[i]);
 	}
 	return status;
 }
