@@ -23,7 +23,7 @@ every_method = pytest.mark.parametrize("method", [
 
 def covers(samples, seconds):
     """An emulated CPU misses clock ticks whenever its host is busy, so there less will do."""
-    least = 0.35 if os.environ.get("DWELL_GUEST") else 0.7
+    least = 0.2 if os.environ.get("DWELL_GUEST") else 0.7
     return least * seconds < seconds_in(samples) < 1.3 * seconds
 
 

@@ -12,9 +12,12 @@ CPUS = range(os.cpu_count())
 
 
 def on_each(sh, cpus):
-    """A command that runs the workload on all of these CPUs at once."""
-    return ("sh", "-c", "".join(f"taskset -c {cpu} {sh.program('split')} 6 & " for cpu in cpus)
-            + "wait")
+    """A command that runs the workload on each CPU, two at a time.
+
+    All at once would starve the emulated CPUs of a small host, and stall the guest's kernel.
+    """
+    jobs = [f"taskset -c {cpu} {sh.program('split')} 4 &" for cpu in cpus]
+    return ("sh", "-c", "".join(f"{a} {b} wait; " for a, b in zip(jobs[::2], jobs[1::2])))
 
 
 def sampled_cpus(sh):
@@ -24,7 +27,7 @@ def sampled_cpus(sh):
 @pytest.mark.statistical
 @every_method
 def test_every_cpu_gives_whole_stacks(sh, method):
-    sh.dwell("record", *CLOCK, "-g", "-F", 199, "--sample-cpu", *on_each(sh, CPUS), **method)
+    sh.dwell("record", *CLOCK, "-g", "-F", 499, "--sample-cpu", *on_each(sh, CPUS), **method)
     assert sampled_cpus(sh) == set(CPUS)
     busy = [sample for sample in sh.samples() if {"heavy", "light"} & set(sample.frames)]
     assert len({sample.tid for sample in busy}) == len(CPUS)

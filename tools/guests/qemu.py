@@ -70,7 +70,7 @@ def boot(guest: Guest, kernel: Path, system: Path, job: Path, show: Callable[[st
     """
     make_disk(job, job.with_suffix(".img"), 512)
     options = (f"console={guest.architecture.console} loglevel=3 panic=-1 mitigations=off "
-               f"no_timer_check cryptomgr.notests DWELL_GUEST={guest.name}")
+               f"no_timer_check watchdog_thresh=60 cryptomgr.notests DWELL_GUEST={guest.name}")
     command = [f"qemu-system-{guest.architecture.gnu}", "-accel", "tcg", *guest.machine.split(),
                "-m", "2048", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
                "-kernel", str(kernel / "vmlinuz"), "-append", options,
