@@ -27,7 +27,7 @@ struct frame_step {
 
 enum step_result {
 	STEP_DECLINED, // The unwinder makes its own guess.
-	// Likewise, but the code is known to keep the frame pointer wherever it has a frame.
+	// Likewise, and if the guess fails, the frame pointer still leads to some caller.
 	STEP_KEEPS_FP,
 	STEP_TAKEN,
 	STEP_ROOT, // The frame has no caller.

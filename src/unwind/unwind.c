@@ -328,15 +328,6 @@ static inline bool step(struct stack_walk *walk, const struct rule *rule)
 	}
 }
 
-// Stubs that end in a jump mislead the inference, so a return address on top of the stack wins.
-static bool step_with_fp_kept(struct stack_walk *walk, const struct rule *rule)
-{
-	static const struct rule no_frame = { .cfa_offset = WORD, .return_offset = -WORD };
-	if (walk->interrupted && !walk->arch->has_link_register && try_step(walk, &no_frame, NULL))
-		return true;
-	return step(walk, rule) || try_frame_record(walk);
-}
-
 static inline bool rule_is_plain(const struct rule *rule)
 {
 	return rule && rule->kind == RULE_OFFSETS && rule->arrival == ARRIVAL_CALL &&
@@ -422,9 +413,9 @@ static enum stack_end run_walk(struct stack_walk *walk, struct native_frames *fr
 		enum step_result result = site->map->step && has_no_rules(site, rule) ?
 						  step_by_runtime(walk, frames->count - 1) :
 						  STEP_DECLINED;
-		if (result == STEP_DECLINED ? !step(walk, rule) :
-		    result == STEP_KEEPS_FP ? !step_with_fp_kept(walk, rule) :
-					      result != STEP_TAKEN)
+		if (result == STEP_DECLINED || result == STEP_KEEPS_FP ?
+			    !step(walk, rule) && (result == STEP_DECLINED || !try_frame_record(walk)) :
+			    result != STEP_TAKEN)
 			return walk->state.failure;
 		walk->callee = site->region.table;
 	}

@@ -1,5 +1,7 @@
 #include "runtime/node/code.h"
 
+#include "runtime/node/maglev.h"
+
 enum { PAGE = 4096, CODE_ALIGNMENT = 32, MAX_CODE_BYTES = 4 << 20, MAX_INLINED_CALLS = 4096 };
 
 static void code_deinit(struct js_code *code)
@@ -167,7 +169,39 @@ static bool read_calls(struct js_functions *known, struct js_code *code, functio
 	return true;
 }
 
-static bool read_optimized(struct js_functions *known, struct js_code *code,
+static bool read_maglev(struct js_functions *known, struct js_code *code, const struct js_function *own)
+{
+	struct v8_heap *heap = known->heap;
+	SCOPED(vector_release) maglev_frame_vector frames = { 0 };
+	if (!maglev_find_frames(heap, code->identity.deopt, code->start + code->identity.size, &frames))
+		return false;
+	uint64_t literals = heap_follow_element(heap, code->identity.deopt, heap->layout->deopt_literals);
+	SCOPED(id_map_deinit) struct id_map by_literal = { 0 };
+	struct code_line place = { 0 };
+	vector_for_each(frame, &frames) {
+		const struct js_function *function = own;
+		if (frame->depth) {
+			struct id_entry *entry = id_map_put(&by_literal, frame->literal);
+			if (!entry->pointer)
+				entry->pointer = (void *)js_function_at(
+					known, heap_follow_element(heap, literals, frame->literal));
+			function = entry->pointer;
+			vector_push(&code->calls,
+				    (struct inlined_call){ function ? function->id : UNKNOWN_FUNCTION,
+							   place.line, place.inlining });
+		}
+		place.inlining = frame->depth ? code->calls.count : 0;
+		place.line = function ? line_table_find(&function->lines, frame->bytecode_offset).line : 0;
+		if (frame != vector_last(&frames) && frame[1].depth)
+			continue;
+		// A caller is looked up one byte before its return address.
+		line_table_add(&code->lines, (int64_t)frame->return_offset - 1, place.line, place.inlining);
+		line_table_add(&code->lines, frame->return_offset, 0, 0);
+	}
+	return true;
+}
+
+static bool read_optimized(struct js_functions *known, struct js_code *code, uint32_t kind,
 			   const struct buffer *table, const struct js_function *function)
 {
 	struct v8_heap *heap = known->heap;
@@ -176,12 +210,16 @@ static bool read_optimized(struct js_functions *known, struct js_code *code,
 	if (heap_type(heap, shared) != layout->walker.shared_type) // Newer V8s wrap it.
 		shared = heap_follow(heap, shared, sizeof(uint64_t));
 	const struct js_function *own = js_function_at(known, shared);
-	SCOPED(vector_release) function_vector functions = { 0 };
-	vector_push(&functions, own);
-	if (!own || own->id != function->id || !read_calls(known, code, &functions))
+	if (!own || own->id != function->id)
 		return false;
 	code->function = own->id;
-	line_table_add(&code->lines, 0, table->size ? own->start_line : 0, 0);
+	if (!table->size)
+		return kind != layout->maglev_kind || read_maglev(known, code, own);
+	SCOPED(vector_release) function_vector functions = { 0 };
+	vector_push(&functions, own);
+	if (!read_calls(known, code, &functions))
+		return false;
+	line_table_add(&code->lines, 0, own->start_line, 0);
 	for (struct position_reader reader = position_reader_make(table);
 	     position_reader_next(&reader);) {
 		struct source_position position = source_position_unpack(reader.position_bits);
@@ -205,7 +243,7 @@ static bool read_code(struct js_functions *known, struct js_code *code,
 	    !heap_bytes(heap, code->identity.positions, layout->array_data, &table))
 		return false;
 	return kind == layout->baseline_kind ? read_baseline(heap, code, &table, function) :
-					       read_optimized(known, code, &table, function);
+					       read_optimized(known, code, kind, &table, function);
 }
 
 // The index of the first code that ends after the address.

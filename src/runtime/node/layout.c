@@ -167,6 +167,7 @@ enum attach_result v8_layout_read(struct runtime_process *process, struct v8_lay
 	if (version < OLDEST || version > NEWEST || !read_constants(process, found, &known))
 		return ATTACH_UNKNOWN_VERSION;
 	derive_fields(&known);
+	layout->maglev_kind = version == NEWEST ? layout->baseline_kind + 1 : 0;
 	uint64_t size = found[SIZES_END] - found[SIZES];
 	if (size % OPERAND_SCALES == 0 && size <= sizeof layout->bytecode_sizes &&
 	    runtime_read_file(process, found[SIZES] + process->bias, layout->bytecode_sizes, size))

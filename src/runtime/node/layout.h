@@ -9,6 +9,7 @@ enum { MAX_BYTECODES = 256, OPERAND_SCALES = 3 };
 struct v8_layout {
 	struct v8_walker_layout walker;
 	uint32_t major, minor;
+	uint32_t maglev_kind; // 0 unless maglev.c knows the formats of this version.
 
 	uint32_t first_other_type; // Lower types are strings.
 	uint32_t oddball_type, script_type, scope_type, code_type, stream_type;

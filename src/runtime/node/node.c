@@ -25,7 +25,7 @@ enum v8_slot {
 struct v8_native_frame {
 	size_t index;
 	uint64_t fp; // Code that has no frame of its own has its caller's.
-	bool is_generated;
+	bool is_generated, is_interrupted;
 	uint64_t closure_register; // Holds the closure as a function begins; 0 in a caller.
 	uint64_t slots[SLOT_COUNT]; // 0 where they have not been written yet.
 };
@@ -91,13 +91,34 @@ static void take_offset_register(struct thread_state *state, enum arch arch, uin
 		slots[SLOT_BYTECODE_OFFSET] = offset << 32;
 }
 
+static uint64_t shared_of_closure(struct node_process *node, const struct v8_native_frame *frame)
+{
+	return heap_word(&node->heap, frame->slots[SLOT_CLOSURE], node->layout.walker.function_shared);
+}
+
+// Most builtins have no frame, and end in a jump, which tells the unwinder nothing. The word on top
+// of the stack may be a stale one, so it must return into the function that has the frame.
+static bool returns_to_frame(struct node_process *node, const struct runtime_stack *stack,
+			     const struct v8_native_frame *frame, uint64_t return_address)
+{
+	const struct js_code *code = js_code_known(&node->code, return_address - 1);
+	if (!code || !v8_is_object(frame->slots[SLOT_CONTEXT]))
+		return false;
+	const struct raw_frame *raw = stack->raw_frames;
+	const struct js_function *function =
+		stack->report && stack->report->frame_count && raw->stack_address == frame->fp ?
+			js_function_find(&node->functions, raw->function, raw->identity) :
+			js_function_at(&node->functions, shared_of_closure(node, frame));
+	return function && function->id == code->function;
+}
+
 static enum step_result step(struct runtime_process *process, struct runtime_stack *stack,
 			     struct frame_step *step)
 {
 	struct node_process *node = process->state;
 	while (node->frames.count && vector_last(&node->frames)->index >= step->index)
 		node->frames.count--; // The unwinder has started over.
-	struct v8_native_frame frame = { step->index, step->fp, step->is_generated };
+	struct v8_native_frame frame = { step->index, step->fp, step->is_generated, step->interrupted };
 	const struct v8_native_frame *callee =
 		node->frames.count ? vector_last(&node->frames) : NULL;
 	if (callee && callee->fp == frame.fp) {
@@ -115,7 +136,14 @@ static enum step_result step(struct runtime_process *process, struct runtime_sta
 		state_register(step->state, process->arch == ARCH_X86_64 ? X86_RDI : ARM64_X1,
 			       &frame.closure_register);
 	vector_push(&node->frames, frame);
-	return STEP_KEEPS_FP;
+	node->functions.tid = stack->tid;
+	uint64_t top;
+	if (!step->interrupted || step->is_generated || process->arch != ARCH_X86_64 ||
+	    !state_read(step->state, step->sp, &top) || !returns_to_frame(node, stack, &frame, top))
+		return STEP_KEEPS_FP;
+	step->pc = top;
+	step->sp += sizeof top;
+	return STEP_TAKEN;
 }
 
 // Adds the functions that run at a native frame's address, in its place.
@@ -131,12 +159,6 @@ static void add_code(struct runtime_process *process, struct runtime_stack *stac
 	}
 	runtime_stack_add(process, stack, index, code->function, place.inlining ? 0 : place.line);
 	runtime_stack_hide(stack, index);
-}
-
-static uint64_t shared_of_closure(struct node_process *node, const struct v8_native_frame *frame)
-{
-	return heap_word(&node->heap, frame->slots[SLOT_CLOSURE],
-			 node->layout.walker.function_shared);
 }
 
 // For a frame of Ignition or Sparkplug. Once a function is warm it has a feedback vector, which
@@ -252,7 +274,6 @@ static void add_frames(struct runtime_process *process, struct runtime_stack *st
 		js_code_map_clear(&node->code);
 		js_functions_clear(&node->functions);
 	}
-	node->functions.tid = stack->tid;
 	size_t raw = 0, raw_count = stack->report ? stack->report->frame_count : 0;
 	vector_for_each(frame, &node->frames) {
 		if (frame->index >= stack->native.count)
@@ -267,7 +288,7 @@ static void add_frames(struct runtime_process *process, struct runtime_stack *st
 				     is_seen ? &stack->raw_frames[raw] : NULL);
 		else if (frame->is_generated && context == 2 * (uint64_t)node->layout.regexp_frame)
 			add_regexp(process, stack, frame->index);
-		else if (frame->is_generated)
+		else if (frame->is_generated && frame->is_interrupted)
 			add_frameless(process, stack, frame);
 	}
 	node->frames.count = 0;
