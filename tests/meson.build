@@ -1,12 +1,12 @@
 unit_tests = [
   'bpf_decoder', 'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'languages', 'model', 'names',
-  'options', 'order', 'perf_options', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
+  'options', 'node', 'order', 'perf_options', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
   'answer', 'code_names', 'plan', 'switch_waits', 'unsampled_time',
 ]
 benchmarks = ['replay', 'unwind']
 fuzzers = [
   'elf', 'event', 'event_file', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
-  'pipeline', 'probe', 'python', 'stat_file', 'trace_format', 'unwind',
+  'node', 'pipeline', 'probe', 'python', 'stat_file', 'trace_format', 'unwind',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -236,6 +236,8 @@ static void add_function(struct runtime_process *process, struct runtime_stack *
 	if (!function)
 		function = find_by_bytecode(node, frame);
 	bool interpreted = is_interpreted(node, frame, function);
+	if (function && !interpreted && frame->is_generated) // Its inlined functions are missing.
+		runtime_stack_fail(stack, process->memory.failure ?: LANGUAGE_UNREADABLE);
 	if (interpreted || frame->is_generated) {
 		runtime_stack_add(
 			process, stack, index, function ? function->id : UNKNOWN_FUNCTION,
