@@ -125,28 +125,46 @@ static void count_unnamed(struct sampled_names *names, struct sampled_binary *sa
 	enqueue(names, sampled);
 }
 
-static void add_frames(struct sampled_names *names, const struct frame *frames, size_t count)
+// Whether a language's frame stands in the place of a user frame. Ask in the order of the stack.
+static bool is_hidden(const struct word_array *language_frames, size_t *next, size_t user_index)
 {
-	size_t counted = 0;
+	for (; *next < language_frames->count; ++*next) {
+		struct language_frame frame =
+			language_frame_unpack(word_at(language_frames, *next));
+		if (frame.native_index > user_index)
+			break;
+		if (frame.native_index == user_index && frame.hides_native)
+			return true;
+	}
+	return false;
+}
+
+static void add_frames(struct sampled_names *names, const struct frame *frames, size_t count,
+		       const struct word_array *language_frames)
+{
+	size_t counted = 0, user_index = 0, next = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (!frames[i].address)
 			continue; // A wait whose stack could not be had.
 		counted++;
 		struct sampled_binary *sampled = find_unnamed(names, &frames[i]);
-		if (sampled)
+		if (sampled && !(frames[i].cpumode == PERF_RECORD_MISC_USER &&
+				 is_hidden(language_frames, &next, user_index)))
 			count_unnamed(names, sampled, &frames[i], i == 0);
+		user_index += frames[i].cpumode == PERF_RECORD_MISC_USER;
 	}
 	names->health->frames += counted;
 }
 
 void sampled_names_add(struct sampled_names *names, const struct sample *sample)
 {
+	const struct word_array *language_frames = &sample->fields->stack.language_frames;
 	names->time_ns = sample->fields->time_ns;
 	if (sample->stack.depth)
 		find_unnamed(names, &sample->leaf); // A precise leaf need not be the stack's.
 	else
-		add_frames(names, &sample->leaf, 1);
-	add_frames(names, sample->stack.frames, sample->stack.depth);
+		add_frames(names, &sample->leaf, 1, language_frames);
+	add_frames(names, sample->stack.frames, sample->stack.depth, language_frames);
 	for (size_t i = 0; i < sample->waker_stack.depth; i++)
 		find_unnamed(names, &sample->waker_stack.frames[i]);
 	for (size_t i = 0; i < sample->fields->branches.count; i++) {

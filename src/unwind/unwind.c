@@ -414,7 +414,8 @@ static enum stack_end run_walk(struct stack_walk *walk, struct native_frames *fr
 						  step_by_runtime(walk, frames->count - 1) :
 						  STEP_DECLINED;
 		if (result == STEP_DECLINED || result == STEP_KEEPS_FP ?
-			    !step(walk, rule) && (result == STEP_DECLINED || !try_frame_record(walk)) :
+			    !step(walk, rule) &&
+				    (result == STEP_DECLINED || !try_frame_record(walk)) :
 			    result != STEP_TAKEN)
 			return walk->state.failure;
 		walk->callee = site->region.table;

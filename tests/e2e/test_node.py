@@ -12,8 +12,8 @@ from recording import health, thread_states
 TIERS = TESTS / "programs" / "tiers.js"
 RECORD = ("-e", "cpu-clock", "-g", "-F", 999)
 VERSIONS = pytest.mark.parametrize("node", installed.versions("node", "nodejs"))
-METHODS = pytest.mark.parametrize("method", [
-    pytest.param({}, id="bpf", marks=pytest.mark.root), pytest.param({"DWELL_NO_BPF": "1"}, id="plain")])
+METHODS = pytest.mark.parametrize("method", [pytest.param({}, id="bpf", marks=pytest.mark.root),
+                                             pytest.param({"DWELL_NO_BPF": "1"}, id="plain")])
 FRAME = re.compile(r"^\t *\w+ (.*) \((.*)\)\n(?:  (.*):(\d+))?", re.M)
 
 
@@ -90,10 +90,12 @@ def test_maglevs_calls_have_lines_and_inlined_functions(sh):
         for (let i = 0; i < 20000; i++) outer();
         setTimeout(() => {}, 100);""")
     node = installed.program("node", "nodejs=24")
-    sh.dwell("record", *RECORD, node, "--allow-natives-syntax", "--no-turbofan", "--no-use-osr", "calls.js")
+    flags = ("--allow-natives-syntax", "--no-turbofan", "--no-use-osr")
+    sh.dwell("record", *RECORD, node, *flags, "calls.js")
     found = [[(name, line) for name, _, file, line in stack if file == "calls.js"][:3]
              for stack in stacks(sh) if any("JsonStringify" in frame[0] for frame in stack)]
-    assert found.count([("leaf", "1"), ("inlined", "3"), ("outer", "5")]) > max(20, 0.9 * len(found))
+    right = [("leaf", "1"), ("inlined", "3"), ("outer", "5")]
+    assert found.count(right) > max(20, 0.9 * len(found))
 
 
 @pytest.mark.statistical
@@ -104,7 +106,8 @@ def test_no_name_is_wrong_while_the_collector_moves_and_frees(sh, node, method):
     made = [frame for stack in stacks(sh) for frame in stack if frame[0].startswith("made_")]
     numbers = [int(name[5:]) for name, *_ in made]
     assert len(set(numbers)) > 10 and numbers == sorted(numbers)
-    assert all(file == f"{name}.js" and int(line) in (0, int(name[5:]) + 1) for name, _, file, line in made)
+    assert all(file == f"{name}.js" and int(line) in (0, int(name[5:]) + 1)
+               for name, _, file, line in made)
 
 
 @pytest.mark.statistical
@@ -118,7 +121,8 @@ def test_an_ordinary_user_gets_the_frames_of_workers(sh):
 @pytest.mark.root
 @VERSIONS
 def test_a_process_that_is_stuck_shows_where(sh, node):
-    with sh.start(known(node), TIERS, "stuck", stdin=subprocess.PIPE) as target:
+    shutil.copy(TIERS, sh.folder)
+    with sh.start(known(node), "tiers.js", "stuck", stdin=subprocess.PIPE) as target:
         target.stdout.readline()
         wait_until(lambda: set(thread_states(target.pid)) == {"S"})
         sh.dwell("record", *RECORD, "--off-cpu", "-p", target.pid, "--", "sleep", 0.3)

@@ -12,7 +12,8 @@ static void change(struct v8_process *v8, struct cursor changes)
 		if (kind < 128)
 			v8->bytes[place] = value;
 		else // A reference to some object.
-			*v8_field(v8, FAKE_MEMORY + place, 0) = FAKE_MEMORY + 1 + 32 * (value + kind % 2 * 256);
+			*v8_field(v8, FAKE_MEMORY + place, 0) =
+				FAKE_MEMORY + 1 + 32 * (value + kind % 2 * 256);
 	}
 }
 

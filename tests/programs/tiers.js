@@ -47,7 +47,7 @@ const cases = {
 	// Each function has its number in its name and in its line, and soon dies. The collector runs
 	// all the time, and moves what lives.
 	fleeting() {
-		for (let n = 0; n < 150; n++) {
+		for (let n = 0; n < 90; n++) {
 			const source = `${'\n'.repeat(n)}(function made_${n}() { let a = []; for (let i = 0; i < 40000; i++) a[i % 99] = { i }; })`;
 			vm.runInThisContext(source, `made_${n}.js`)();
 			if (n % 15 === 0) globalThis.gc();

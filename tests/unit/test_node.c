@@ -10,7 +10,8 @@ static void assert_frames(struct v8_process *v8, enum language_end end, const ch
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
 	vector_for_each(word, &v8->host.frames) {
 		struct language_frame frame = language_frame_unpack(*word);
-		struct binary *binary = function_table_binary(v8->host.process.functions, frame.function);
+		struct binary *binary =
+			function_table_binary(v8->host.process.functions, frame.function);
 		const struct language_function *function =
 			binary_language_function(binary, language_offset(frame.function, 0));
 		buffer_printf(&text, "%s:%u ", function->name, frame.line);
@@ -42,7 +43,8 @@ static void each_tier_has_its_lines(void **state)
 static void scavenge(struct v8_process *v8)
 {
 	for (size_t n = 0; n < V8_FRAMES; n++)
-		*v8_field(v8, v8->closures[n], node_24.walker.function_shared) = v8->shared[INLINED];
+		*v8_field(v8, v8->closures[n], node_24.walker.function_shared) =
+			v8->shared[INLINED];
 }
 
 static void the_walker_outlasts_a_scavenge(void **state)

@@ -169,13 +169,16 @@ static bool read_calls(struct js_functions *known, struct js_code *code, functio
 	return true;
 }
 
-static bool read_maglev(struct js_functions *known, struct js_code *code, const struct js_function *own)
+static bool read_maglev(struct js_functions *known, struct js_code *code,
+			const struct js_function *own)
 {
 	struct v8_heap *heap = known->heap;
 	SCOPED(vector_release) maglev_frame_vector frames = { 0 };
-	if (!maglev_find_frames(heap, code->identity.deopt, code->start + code->identity.size, &frames))
+	if (!maglev_find_frames(heap, code->identity.deopt, code->start + code->identity.size,
+				&frames))
 		return false;
-	uint64_t literals = heap_follow_element(heap, code->identity.deopt, heap->layout->deopt_literals);
+	uint64_t literals =
+		heap_follow_element(heap, code->identity.deopt, heap->layout->deopt_literals);
 	SCOPED(id_map_deinit) struct id_map by_literal = { 0 };
 	struct code_line place = { 0 };
 	vector_for_each(frame, &frames) {
@@ -186,16 +189,20 @@ static bool read_maglev(struct js_functions *known, struct js_code *code, const 
 				entry->pointer = (void *)js_function_at(
 					known, heap_follow_element(heap, literals, frame->literal));
 			function = entry->pointer;
-			vector_push(&code->calls,
-				    (struct inlined_call){ function ? function->id : UNKNOWN_FUNCTION,
-							   place.line, place.inlining });
+			vector_push(
+				&code->calls,
+				(struct inlined_call){ function ? function->id : UNKNOWN_FUNCTION,
+						       place.line, place.inlining });
 		}
 		place.inlining = frame->depth ? code->calls.count : 0;
-		place.line = function ? line_table_find(&function->lines, frame->bytecode_offset).line : 0;
+		place.line =
+			function ? line_table_find(&function->lines, frame->bytecode_offset).line :
+				   0;
 		if (frame != vector_last(&frames) && frame[1].depth)
 			continue;
 		// A caller is looked up one byte before its return address.
-		line_table_add(&code->lines, (int64_t)frame->return_offset - 1, place.line, place.inlining);
+		line_table_add(&code->lines, (int64_t)frame->return_offset - 1, place.line,
+			       place.inlining);
 		line_table_add(&code->lines, frame->return_offset, 0, 0);
 	}
 	return true;

@@ -6,7 +6,8 @@ enum {
 	DEOPT_FIRST_POINT = 12,
 	LAST_INTERPRETED_OPCODE = 1,
 	LAST_FRAME_OPCODE = 10,
-	REPEAT_OPCODE = 44, // Takes operations from an earlier translation. Higher ones hold a count.
+	REPEAT_OPCODE =
+		44, // Takes operations from an earlier translation. Higher ones hold a count.
 	MAX_OPERANDS = 6,
 };
 static const uint8_t operand_counts[REPEAT_OPCODE + 1] = {
@@ -35,7 +36,8 @@ static struct operation take_operation(struct cursor *bytes)
 {
 	struct operation operation = { cursor_u8(bytes) };
 	if (operation.opcode > REPEAT_OPCODE)
-		return (struct operation){ REPEAT_OPCODE, { operation.opcode - REPEAT_OPCODE - 1 } };
+		return (struct operation){ REPEAT_OPCODE,
+					   { operation.opcode - REPEAT_OPCODE - 1 } };
 	for (size_t i = 0; i < operand_counts[operation.opcode]; i++)
 		operation.operands[i] = cursor_uleb(bytes);
 	return operation;
@@ -78,9 +80,10 @@ static bool read_translation(struct translations *all, uint64_t start, uint32_t 
 			operation = next;
 		frames -= operation.opcode <= LAST_FRAME_OPCODE;
 		if (operation.opcode <= LAST_INTERPRETED_OPCODE)
-			vector_push(out, (struct maglev_frame){ return_offset, depth++,
-								signed_operand(operation.operands[1]),
-								signed_operand(operation.operands[0]) });
+			vector_push(out,
+				    (struct maglev_frame){ return_offset, depth++,
+							   signed_operand(operation.operands[1]),
+							   signed_operand(operation.operands[0]) });
 	}
 	return true;
 }
@@ -95,8 +98,10 @@ static uint32_t take_number(struct cursor *bytes, unsigned size)
 
 static bool read_points(struct v8_heap *heap, uint64_t deopt, struct buffer *out)
 {
-	uint64_t words = (heap_word(heap, deopt, heap->layout->array_length) >> 32) - DEOPT_FIRST_POINT;
-	uint64_t first = deopt - 1 + heap->layout->array_data + DEOPT_FIRST_POINT * sizeof(uint64_t);
+	uint64_t words =
+		(heap_word(heap, deopt, heap->layout->array_length) >> 32) - DEOPT_FIRST_POINT;
+	uint64_t first =
+		deopt - 1 + heap->layout->array_data + DEOPT_FIRST_POINT * sizeof(uint64_t);
 	size_t size = words * sizeof(uint64_t);
 	return words && words <= 3 * (uint64_t)MAX_POINTS &&
 	       target_read_fresh(heap->memory, first, buffer_extend(out, size), size);
@@ -109,7 +114,8 @@ bool maglev_find_frames(struct v8_heap *heap, uint64_t deopt, uint64_t end,
 	struct {
 		uint32_t stack_slots, count, sizes, tagged_slots;
 	} header;
-	if (!target_read_fresh(heap->memory, end, &header, sizeof header) || header.count > MAX_POINTS)
+	if (!target_read_fresh(heap->memory, end, &header, sizeof header) ||
+	    header.count > MAX_POINTS)
 		return false;
 	if (!(header.sizes & 1)) // No call has such a point.
 		return true;

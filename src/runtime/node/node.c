@@ -93,7 +93,8 @@ static void take_offset_register(struct thread_state *state, enum arch arch, uin
 
 static uint64_t shared_of_closure(struct node_process *node, const struct v8_native_frame *frame)
 {
-	return heap_word(&node->heap, frame->slots[SLOT_CLOSURE], node->layout.walker.function_shared);
+	return heap_word(&node->heap, frame->slots[SLOT_CLOSURE],
+			 node->layout.walker.function_shared);
 }
 
 // Most builtins have no frame, and end in a jump, which tells the unwinder nothing. The word on top
@@ -118,7 +119,8 @@ static enum step_result step(struct runtime_process *process, struct runtime_sta
 	struct node_process *node = process->state;
 	while (node->frames.count && vector_last(&node->frames)->index >= step->index)
 		node->frames.count--; // The unwinder has started over.
-	struct v8_native_frame frame = { step->index, step->fp, step->is_generated, step->interrupted };
+	struct v8_native_frame frame = { step->index, step->fp, step->is_generated,
+					 step->interrupted };
 	const struct v8_native_frame *callee =
 		node->frames.count ? vector_last(&node->frames) : NULL;
 	if (callee && callee->fp == frame.fp) {
