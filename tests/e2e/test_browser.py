@@ -8,6 +8,7 @@ import pytest
 
 from harness import wait_until
 from tmux import open_terminal
+from tools.made_up_recording import write_recording
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*3[1-7]m")
 
@@ -107,6 +108,15 @@ def test_drill_down_to_source_and_follow_jumps(report):
     report.expect("main in split")
     report.press("q", "q")
     report.expect_restored(0)
+
+
+def test_template_arguments_are_folded_until_asked_for(sh, terminal):
+    write_recording(sh / "perf.data", ["Stage<Row<int>, long>::sort_rows"], [(7, 7, "app")],
+                    [(0, [0])])
+    terminal.dwell("report")
+    terminal.expect(r"\] Stage<>::sort_rows")
+    terminal.press("T")
+    terminal.expect(r"\] Stage<Row<int>, long>")
 
 
 @pytest.mark.statistical

@@ -9,7 +9,7 @@
  */
 export function labelValues({ labels, labelSets, entries }, name) {
   const ofSet = labelSets[labels.findIndex((label) => label.name === name)];
-  return entries.labels.map((set) => ofSet?.[set] ?? 0);
+  return ofSet?.some(Boolean) ? entries.labels.map((set) => ofSet[set]) : new Int32Array(entries.labels.length);
 }
 
 /**
@@ -48,6 +48,7 @@ export function passLabels(profile, filter) {
 export function weighLabel({ profile, periods, view }, name) {
   /** @type {Map<string, number>} */
   const weights = new Map();
+  if (!profile.labelSets[profile.labels.findIndex((label) => label.name === name)].some(Boolean)) return [];
   labelValues(profile, name).forEach((value, entry) => {
     const weight = value && periods[entry] * view.scales[profile.entries.event[entry]];
     const text = profile.labelTexts[value];

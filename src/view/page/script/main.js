@@ -9,6 +9,7 @@ import { connectKeys } from './keys.js';
 import { loadProfile, showNames } from './profile.js';
 import { Scene } from './scene.js';
 import { Search } from './search.js';
+import { markInterpreters } from './shape.js';
 import { renderTables } from './tables.js';
 import { Timeline } from './timeline.js';
 import { renderToolbar } from './toolbar.js';
@@ -38,6 +39,7 @@ function keepingFocus(draw) {
 
 /** @param {import('./profile.js').Profile} profile */
 function runPage(profile) {
+  markInterpreters(profile);
   const address = new Address(profile);
   /** @type {Scene} */
   const scene = new Scene(profile, address.load(), (changes, kind = 'step') => {

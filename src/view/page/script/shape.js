@@ -1,5 +1,5 @@
 // Which nodes of the call tree are shown, and which of them have the self time.
-import { LANGUAGE, RUNTIME, THREAD, UNKNOWN, kindOf } from './profile.js';
+import { LANGUAGE, RUNTIME, THREAD, kindOf } from './profile.js';
 
 /**
  * @typedef {import('./profile.js').Profile} Profile
@@ -21,29 +21,42 @@ export function ownOrigin({ functions }) {
 }
 
 /**
+ * Makes the binaries that call a language's functions count as its runtime, wherever they are
+ * installed.
+ * @param {Profile} profile
+ */
+export function markInterpreters({ nodes: { count, parent, func }, functions: { kind, binary, origin } }) {
+  const interpreters = new Set();
+  for (let node = 1; node < count; node++) {
+    const caller = func[parent[node]];
+    if (kind[func[node]] === LANGUAGE && kind[caller] !== LANGUAGE) interpreters.add(binary[caller]);
+  }
+  binary.forEach((name, each) => {
+    if (interpreters.has(name)) origin[each] = Math.min(origin[each], RUNTIME);
+  });
+}
+
+/**
  * The calls that only lead to the program: start-up code, and an interpreter's between two of its
  * language's functions.
  * @param {Profile} profile
  */
 export function findPlumbing(profile) {
-  const { nodes: { count, parent, func }, functions: { name, origin, binary } } = profile;
+  const { nodes: { count, parent, func }, functions: { name, origin } } = profile;
   const [toProgram, toLanguage, inProgram, isEntry, plumbing] = [0, 1, 2, 3, 4].map(() => new Uint8Array(count));
-  const interpreters = new Set();
+  // In a stripped program, a call to this is all that tells _start.
+  const startsMain = name.map((text) => +text.startsWith('__libc_start_main'));
   for (let node = count - 1; node > 0; node--) {
     const isLanguage = kindOf(profile, node) === LANGUAGE;
     toProgram[parent[node]] |= toProgram[node] | +(origin[func[node]] > RUNTIME);
     toLanguage[parent[node]] |= toLanguage[node] | +isLanguage;
-    // In a stripped program, that call is all that tells _start.
-    isEntry[parent[node]] |= +name[func[node]].startsWith('__libc_start_main');
-    if (isLanguage) interpreters.add(binary[func[parent[node]]]);
+    isEntry[parent[node]] |= startsMain[func[node]];
   }
   for (let node = 1; node < count; node++) {
-    const kind = kindOf(profile, node);
     const isRuntime = origin[func[node]] === RUNTIME || isEntry[node];
     inProgram[node] = inProgram[parent[node]] | +(origin[func[node]] > RUNTIME && !isRuntime);
-    if (kind === THREAD || kind === UNKNOWN || kind === LANGUAGE) continue;
-    plumbing[node] = +(toLanguage[node] ? isRuntime || interpreters.has(binary[func[node]])
-      : isRuntime && toProgram[node] && !inProgram[node]);
+    if (!isRuntime || kindOf(profile, node) === LANGUAGE) continue;
+    plumbing[node] = toLanguage[node] | (toProgram[node] & ~inProgram[node]);
   }
   return plumbing;
 }

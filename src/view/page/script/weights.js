@@ -70,8 +70,9 @@ export function selectPeriods(scene) {
   const { profile, state } = scene;
   const isKept = entryFilter(scene);
   const periods = rangeOf(state) || state.longest ? sumMoments(scene, (bin) => keepsBin(state, bin)).periods
-    : profile.entries.period;
-  return periods.map((period, entry) => (isKept(entry) ? period : 0));
+    : profile.entries.period.slice();
+  for (let entry = 0; entry < periods.length; entry++) if (!isKept(entry)) periods[entry] = 0;
+  return periods;
 }
 
 /**
