@@ -77,7 +77,7 @@ struct v8_process {
 
 static inline uint64_t *v8_field(struct v8_process *v8, uint64_t object, size_t offset)
 {
-	return (uint64_t *)(v8->bytes + (object & ~UINT64_C(7)) - FAKE_MEMORY + offset);
+	return (uint64_t *)(v8->bytes + ((object & ~UINT64_C(7)) - FAKE_MEMORY + offset));
 }
 
 static inline uint64_t v8_allocate(struct v8_process *v8, uint64_t map, size_t size)
