@@ -223,7 +223,7 @@ TEST(time_that_is_spread_is_called_spread)
 	add(100, 70, 100, "main parse c");
 	assert_string_equal(
 		solve(scene, EXITS),
-		"app: 100% of its time running, spread over 3 functions under parse (the largest is a, with 40% of it)\n");
+		"app: 100% of its time running, most under parse, spread over 3 functions (the largest is a, with 40% of it)\n");
 }
 
 TEST(the_path_goes_through_the_thread_that_is_joined_last)

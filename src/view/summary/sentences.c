@@ -36,11 +36,11 @@ static void say_location(struct sentence *out, const struct finding *finding)
 	if (!location->function)
 		return;
 	if (!is_most(location->function_ns, finding->time_ns)) {
-		say(out, ", spread over %s functions", format_count(location->functions).text);
-		say_function(out, " under ", location->caller);
-		say_function(out, " (the largest is ", location->function);
-		say(out, ", with %.0f%% of it)", percent);
-		return;
+		say_function(out, ", most under ", location->caller);
+say(out, ", spread over %s functions", format_count(location->functions).text);
+say_function(out, " (the largest is ", location->function);
+say(out, ", with %.0f%% of it)", percent);
+return;
 	}
 	say(out, percent < NEARLY_ALL_PERCENT ? ", most in " : " in ");
 	say_function(out, "", location->caller);
