@@ -42,10 +42,10 @@ static void comparison_deinit(struct comparison *comparison)
 	vector_deinit(&comparison->usual);
 }
 
-// Returns how many of the stretches end in a sum of short waits.
+// Returns how many of the stretches are not one request.
 static size_t cut_stretches(struct comparison *comparison, const struct timeline *timeline)
 {
-	size_t merged = 0;
+	size_t inexact = 0;
 	const struct interval *last = NULL;
 	vector_for_each(wait, &timeline->intervals) {
 		if (!pools_looping(comparison->pools, &comparison->evidence->timelines, wait))
@@ -57,11 +57,11 @@ static size_t cut_stretches(struct comparison *comparison, const struct timeline
 			for (const struct interval *part = last + 1; part < wait; part++)
 				stretch.runnable_ns += part->reason == WAIT_CPU ? part->time_ns : 0;
 			vector_push(&comparison->stretches, stretch);
-			merged += wait->start_ns == wait->end_ns;
+			inexact += wait->start_ns == wait->end_ns || interval_entry(&comparison->evidence->timelines, last)->waker_kind == WAKER_TIMER;
 		}
 		last = wait;
 	}
-	return merged;
+	return inexact;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -199,7 +199,7 @@ static void measure_slow(const struct comparison *comparison, struct requests *o
 			cause->count = before;
 			continue;
 		}
-		vector_push(&times, out->are_merged ? cause_ns : stretch->length_ns);
+		vector_push(&times, out->are_inexact ? cause_ns : stretch->length_ns);
 		if (*vector_last(&times) > out->slow_longest_ns) {
 			out->slow_longest_ns = *vector_last(&times);
 			out->slowest_start_ns = stretch->start_ns;
@@ -238,16 +238,16 @@ struct requests requests_compare(const struct evidence *evidence, const struct p
 				 const struct pool *pool, bool blame_cpu)
 {
 	SCOPED(comparison_deinit) struct comparison comparison = { evidence, pools };
-	size_t merged = 0;
+	size_t inexact = 0;
 	vector_for_each(id, &pool->timelines)
-		merged += cut_stretches(&comparison, &evidence->timelines.all.items[*id]);
+		inexact += cut_stretches(&comparison, &evidence->timelines.all.items[*id]);
 	if (comparison.stretches.count < LEAST_REQUESTS || pool->loop_is_sleep)
 		return (struct requests){ 0 };
 	SCOPED(vector_release) u64_vector times = { 0 };
 	vector_for_each(stretch, &comparison.stretches)
 		vector_push(&times, stretch->length_ns);
 	struct requests requests = { .count = times.count,
-				     .are_merged = merged > times.count / RARE_FACTOR,
+				     .are_inexact = inexact > times.count / RARE_FACTOR,
 				     .usual_ns = median(&times) };
 	requests.longest_ns = *vector_last(&times);
 	vector_for_each(stretch, &comparison.stretches)

@@ -13,10 +13,10 @@ struct requests {
 	VECTOR(struct request)
 	all; // Those of one track are together, and in order. The owner frees it.
 	size_t count; // 0 if there were too few to tell. Then all else is zero too.
-	// Most waits for work were too short to be seen one by one. A stretch is then several
-	// requests, `count` and `usual_ns` mean little, and the slow ones are timed by their cause
-	// alone.
-	bool are_merged;
+	// The stretches are not single requests: many waits for work were too short to be seen one by
+	// one, or ended by a timer. `count` and `usual_ns` then mean little, and the slow stretches are
+	// timed by their cause alone.
+	bool are_inexact;
 	uint64_t usual_ns, longest_ns; // The median, and the maximum.
 
 	size_t slow_count; // Of those that `cause` explains. If it is 0, so is all that follows.

@@ -190,7 +190,7 @@ static void say_share(struct sentence *out, const struct conclusion *conclusion)
 	say_activity(out, finding);
 	say_other_end(out, conclusion);
 	const struct requests *requests = &out->answer->requests;
-	if (finding->is_idle && requests->count && !requests->are_merged && !requests->slow_count)
+	if (finding->is_idle && requests->count && !requests->are_inexact && !requests->slow_count)
 		say(out, ", between %s requests of usually %s and at most %s",
 		    format_count(requests->count).text, format_time(requests->usual_ns).text,
 		    format_time(requests->longest_ns).text);
@@ -251,7 +251,7 @@ static void say_slow_requests(struct sentence *out, const struct conclusion *con
 {
 	const struct requests *requests = &out->answer->requests;
 	say(out, "%s: ", requests->cause.name);
-	if (requests->are_merged)
+	if (requests->are_inexact)
 		say(out, "%s stall%s of ", format_count(requests->slow_count).text,
 		    requests->slow_count == 1 ? "" : "s");
 	else
@@ -261,7 +261,7 @@ static void say_slow_requests(struct sentence *out, const struct conclusion *con
 	say(out, "%s", format_time(requests->slow_usual_ns).text);
 	if (percent_of(requests->slow_usual_ns, requests->slow_longest_ns) < NEARLY_ALL_PERCENT)
 		say(out, " (at most %s)", format_time(requests->slow_longest_ns).text);
-	say(out, requests->are_merged ? " among short requests, " : ", ");
+	say(out, ", ");
 	say_activity(out, &requests->cause);
 	say_other_end(out, conclusion);
 }
