@@ -309,6 +309,16 @@ TEST(a_wait_is_followed_down_the_chain)
 		"app: 95% of its time waiting in save (lock), held up by another thread running in pack\n");
 }
 
+TEST(a_wait_that_is_repeated_after_timeouts_is_followed)
+{
+	add(100, 0, 40, "main collect c:pthread_cond_timedwait", WAIT_LOCK, TIMER);
+	add(100, 40, 80, "main collect c:pthread_cond_timedwait", WAIT_LOCK, TIMER);
+	add(100, 80, 95, "main collect c:pthread_cond_timedwait", WAIT_LOCK, 101);
+	add(100, 95, 100, "main");
+	add(101, 0, 100, "worker pack");
+	assert_string_equal(solve(scene, EXITS), "app: 95% of its time waiting in collect (lock), held up by another thread running in pack\n");
+}
+
 TEST(a_function_that_different_waits_share_is_stepped_over)
 {
 	add(100, 0, 70, "main fetch await c:poll", WAIT_PIPE);
@@ -448,7 +458,8 @@ int main(void)
 		SCENE(the_runnable_end_of_a_wait_is_a_wait_for_a_cpu),
 		SCENE(a_parked_main_thread_stands_for_the_threads_that_run),
 		SCENE(a_wait_is_followed_down_the_chain),
-		SCENE(a_function_that_different_waits_share_is_stepped_over),
+		SCENE(a_wait_that_is_repeated_after_timeouts_is_followed),
+SCENE(a_function_that_different_waits_share_is_stepped_over),
 		SCENE(one_wait_with_two_callers_stays_where_it_is),
 		SCENE(slow_requests_are_explained_by_their_wait),
 		SCENE(slow_requests_are_explained_by_the_code_that_only_they_run),

@@ -7,6 +7,7 @@
 enum { MAX_SHARES = 3 };
 // A finding after the first must have this much of the time to be told.
 static const double LEAST_PERCENT = 8;
+static const double SLOWEST_PERCENT = 15; // Of wall time: a process that took less is one of many.
 // A thread that runs for less of its time than the first is idle, unless it takes part in a
 // finding of the second's size.
 static const double IDLE_PERCENT = 0.5, BUSY_PERCENT = 5;
@@ -71,13 +72,13 @@ static void find_slowest_process(struct answer *answer, const struct finding *fi
 			answer->slowest_process = id;
 		}
 	}
-	// It is to blame only if the subject waited for it.
+	// It is to blame only if the subject waited for it, and for long.
 	bool is_on_path = false;
 	for (size_t i = 0; i < first->interval_count; i++)
 		is_on_path |=
 			timelines->all.items[interval_timeline(timelines, &first->intervals[i])]
 				.thread->process == answer->slowest_process;
-	if (!is_on_path)
+	if (!is_on_path || percent_of(longest_ns, timelines->wall_ns) < SLOWEST_PERCENT)
 		answer->namesakes = 0;
 }
 
@@ -144,7 +145,7 @@ static void conclude(struct answer *answer, enum conclusion_kind kind,
 	if (reason_is_blocked(finding->reason) && !finding->is_idle)
 		conclusion->holder = wait_chains_find_holder(&answer->evidence, finding->intervals,
 							     finding->interval_count);
-	if (!conclusion->holder.time_ns && !finding->is_idle && !answer->parallelism.team_threads)
+	if (!conclusion->holder.time_ns && !finding->is_idle && finding->reason != WAIT_CPU && !answer->parallelism.team_threads)
 		conclusion->queue = wait_chains_find_queue(&answer->evidence, finding);
 }
 
@@ -226,7 +227,7 @@ void answer_find(const struct profile *profile, struct answer *out)
 	wait_chains_find_deadlock(evidence, &out->deadlock);
 	const struct pool *pool = pools_busiest(&pools);
 	if (pool && (out->subject.is_server ||
-		     (pool->loop_is_idle &&
+		     (pool->loop_is_idle && !evidence->code.tasks_move &&
 		      percent_of(pool->loop_ns, pool->time_ns) >= SERVER_IDLE_PERCENT)))
 		out->requests = requests_compare(evidence, &pools, pool, out->subject.is_server);
 	out->parallelism = parallelism_find(evidence);

@@ -66,7 +66,7 @@ static uint32_t common_caller(const struct evidence *evidence, const struct find
 		if (owner)
 			tally_add(&innermost, owner->function, interval->time_ns);
 	}
-	return innermost.leader;
+	return evidence->profile->functions.items[innermost.leader].named ? innermost.leader : 0;
 }
 
 static void locate(const struct evidence *evidence, struct finding *finding)

@@ -112,7 +112,10 @@ static void find_owner(struct own_code *code, uint32_t stack)
 		code->owners[stack] =
 			(struct stack_owner){ profile->sites.items[best].function, stack,
 					      rank == above->rank ? above->depth + 1 : 0, rank };
-	code->exists |= rank_is_own(rank);
+	// Under a language's frames, the native ones are its interpreter's.
+struct stack_owner *owner = &code->owners[stack];
+owner->has_own = rank_is_own(owner->rank) || (owner->rank < RANK_LANGUAGE_LIBRARY && (above->has_own || rank_is_own(rank)));
+code->exists |= owner->has_own;
 }
 
 // Such as a scoped lock's.
@@ -176,9 +179,11 @@ void own_code_init(struct own_code *code, const struct profile *profile)
 	rank_sites(code);
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
 		find_owner(code, stack);
-	for (size_t id = 1; id < profile->functions.count; id++)
-		code->wrappers[id] =
-			is_constructor_or_destructor(profile->functions.items[id].name);
+	for (size_t id = 1; id < profile->functions.count; id++) {
+const char *name = profile->functions.items[id].name;
+code->wrappers[id] = is_constructor_or_destructor(name);
+code->tasks_move |= text_starts_with(name, "runtime.goexit") || text_starts_with(name, "runtime.mcall");
+}
 	find_wrappers(code);
 }
 
@@ -254,7 +259,7 @@ uint32_t own_code_callee(const struct own_code *code, uint32_t stack,
 bool own_code_is_absent(const struct own_code *code, uint32_t stack)
 {
 	const struct stack_owner *owner = &code->owners[stack];
-	return code->exists && owner->rank && !rank_is_own(owner->rank);
+	return code->exists && owner->rank && !owner->has_own;
 }
 
 bool own_code_is_under(const struct own_code *code, uint32_t stack, uint32_t function)

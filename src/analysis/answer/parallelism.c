@@ -171,9 +171,8 @@ static void find_imbalance(const struct evidence *evidence, const struct slots *
 	vector_for_each(timeline, &timelines->all)
 		if (timeline->running_ns > busiest->running_ns)
 			busiest = timeline;
-	// A runtime may move one task from thread to thread. Threads that never ran at once are no
-	// team.
-	if (!parallel_ns(slots) || percent_of(busiest->running_ns + busiest->runnable_ns,
+	// Threads that never ran at once are no team.
+if (!parallel_ns(slots) || evidence->code.tasks_move || percent_of(busiest->running_ns + busiest->runnable_ns,
 					      timelines->wall_ns) < LOADED_PERCENT)
 		return;
 	SCOPED(vector_release) interval_vector work = { 0 };

@@ -199,7 +199,7 @@ static void measure_slow(const struct comparison *comparison, struct requests *o
 			cause->count = before;
 			continue;
 		}
-		vector_push(&times, out->are_inexact ? cause_ns : stretch->length_ns);
+		vector_push(&times, out->are_merged ? cause_ns : stretch->length_ns);
 		if (*vector_last(&times) > out->slow_longest_ns) {
 			out->slow_longest_ns = *vector_last(&times);
 			out->slowest_start_ns = stretch->start_ns;
@@ -247,7 +247,7 @@ struct requests requests_compare(const struct evidence *evidence, const struct p
 	vector_for_each(stretch, &comparison.stretches)
 		vector_push(&times, stretch->length_ns);
 	struct requests requests = { .count = times.count,
-				     .are_inexact = inexact > times.count / RARE_FACTOR,
+				     .are_merged = evidence->code.tasks_move || inexact > times.count / RARE_FACTOR,
 				     .usual_ns = median(&times) };
 	requests.longest_ns = *vector_last(&times);
 	vector_for_each(stretch, &comparison.stretches)

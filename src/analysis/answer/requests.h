@@ -14,9 +14,9 @@ struct requests {
 	all; // Those of one track are together, and in order. The owner frees it.
 	size_t count; // 0 if there were too few to tell. Then all else is zero too.
 	// The stretches are not single requests: many waits for work were too short to be seen one by
-	// one, or ended by a timer. `count` and `usual_ns` then mean little, and the slow stretches are
+	// one, or ended by a timer, or tasks move between threads. `count` and `usual_ns` then mean little, and the slow stretches are
 	// timed by their cause alone.
-	bool are_inexact;
+	bool are_merged;
 	uint64_t usual_ns, longest_ns; // The median, and the maximum.
 
 	size_t slow_count; // Of those that `cause` explains. If it is 0, so is all that follows.

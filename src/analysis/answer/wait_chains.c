@@ -5,7 +5,7 @@
 #include "base/units.h"
 
 // Chains are followed at this many instants, spaced evenly over the wait's time.
-enum { PROBES = 2000, MAX_CHAIN = 64, LOOK_BACK = 8 };
+enum { PROBES = 2000, MAX_CHAIN = 64, LOOK_BACK = 8, LOOK_AHEAD = 256, LEAST_HANDOVERS = 8 };
 // Owners are not all read at one instant, so brief waits can seem to form a cycle.
 #define LEAST_DEADLOCK_NS (50 * NS_PER_MS)
 // What a thread did further from an instant than this says nothing about that instant.
@@ -18,6 +18,23 @@ static uint32_t mutex_owner(const struct timelines *timelines, const struct inte
 					       id_map_find(&timelines->of_tid, (uint32_t)tid) :
 					       NULL;
 	return owner ? owner->number : 0;
+}
+
+// A thread that waits again after each timeout is waiting for whoever ends the last of those waits.
+static uint32_t eventual_waker(const struct timelines *timelines, const struct interval *wait)
+{
+	const struct profile_entry *entry = interval_entry(timelines, wait);
+	if (wait->reason != WAIT_LOCK || entry->waker_kind != WAKER_TIMER)
+		return 0;
+	const struct timeline *timeline = &timelines->all.items[interval_timeline(timelines, wait)];
+	size_t first = timeline_count_before(timeline, wait->end_ns);
+	for (size_t i = first; i < MIN(first + LOOK_AHEAD, timeline->intervals.count); i++) {
+		const struct interval *next = &timeline->intervals.items[i];
+		const struct profile_entry *again = interval_entry(timelines, next);
+		if (reason_is_blocked(next->reason) && again->waker_kind != WAKER_TIMER)
+			return again->stack == entry->stack ? interval_waker(timelines, next) : 0;
+	}
+	return 0;
 }
 
 // The interval that covers an instant, or else the nearest sample, or NULL.
@@ -83,7 +100,7 @@ static const struct interval *follow(const struct evidence *evidence, const stru
 		if (wait->reason == WAIT_GIL)
 			return running_sibling(timelines, interval_timeline(timelines, wait),
 					       time_ns);
-		uint32_t next = interval_waker(timelines, wait) ?: mutex_owner(timelines, wait);
+		uint32_t next = interval_waker(timelines, wait) ?: mutex_owner(timelines, wait) ?: eventual_waker(timelines, wait);
 		// A disk's waits are ended by whichever thread its interrupt lands on.
 		if (!next || wait->reason == WAIT_DISK)
 			return length ? wait : NULL;
@@ -138,7 +155,7 @@ struct finding wait_chains_find_queue(const struct evidence *evidence, const str
 			    !is_most(interval->time_ns, timelines->wall_ns))
 				vector_push(&waits, *interval);
 	struct finding queue = findings_largest(evidence, &waits);
-	return is_most(queue.time_ns, timelines->wall_ns) ? queue : (struct finding){ 0 };
+	return waits.count >= LEAST_HANDOVERS && is_most(queue.time_ns, timelines->wall_ns) ? queue : (struct finding){ 0 };
 }
 
 // The wait in which a thread was stuck when the recording ended, or NULL.

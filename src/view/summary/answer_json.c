@@ -49,7 +49,7 @@ static void put_finding(struct buffer *out, const char *key, const struct answer
 
 static void put_requests(struct buffer *out, const struct requests *requests)
 {
-	if (!requests->are_inexact) {
+	if (!requests->are_merged) {
 		json_u64(out, "requests", requests->count);
 		json_u64(out, "usual_ns", requests->usual_ns);
 	}

@@ -171,11 +171,15 @@ static void say_other_end(struct sentence *out, const struct conclusion *conclus
 		say_function(out, " in ", queue->location.function);
 }
 
-static void say_share_of_time(struct sentence *out, const char *name, uint64_t time_ns)
+// `processes` is how many had the time, one after another, on the way of a subject of another name.
+static void say_share_of_time(struct sentence *out, const char *name, size_t processes, uint64_t time_ns)
 {
 	const struct subject *subject = &out->answer->subject;
 	bool own = name == subject->name;
-	say_threads(out, name, subject->threads, subject->processes);
+	if (own)
+say_threads(out, name, subject->threads, subject->processes);
+else
+say_threads(out, name, processes, processes);
 	say(out, ": %.0f%% of %s%s %s ", percent_of(time_ns, out->answer->total_ns),
 	    !own		 ? subject->name :
 	    subject->threads > 1 ? "their" :
@@ -186,11 +190,11 @@ static void say_share_of_time(struct sentence *out, const char *name, uint64_t t
 static void say_share(struct sentence *out, const struct conclusion *conclusion)
 {
 	const struct finding *finding = conclusion->finding;
-	say_share_of_time(out, finding->name, finding->time_ns);
+	say_share_of_time(out, finding->name, finding->processes, finding->time_ns);
 	say_activity(out, finding);
 	say_other_end(out, conclusion);
 	const struct requests *requests = &out->answer->requests;
-	if (finding->is_idle && requests->count && !requests->are_inexact && !requests->slow_count)
+	if (finding->is_idle && requests->count && !requests->are_merged && !requests->slow_count)
 		say(out, ", between %s requests of usually %s and at most %s",
 		    format_count(requests->count).text, format_time(requests->usual_ns).text,
 		    format_time(requests->longest_ns).text);
@@ -198,7 +202,7 @@ static void say_share(struct sentence *out, const struct conclusion *conclusion)
 
 static void say_unsampled(struct sentence *out, const struct conclusion *conclusion)
 {
-	say_share_of_time(out, out->answer->subject.name, out->answer->subject.unsampled_ns);
+	say_share_of_time(out, out->answer->subject.name, 1, out->answer->subject.unsampled_ns);
 	say(out, "running; to see where, add -e cpu-clock");
 }
 
@@ -251,7 +255,7 @@ static void say_slow_requests(struct sentence *out, const struct conclusion *con
 {
 	const struct requests *requests = &out->answer->requests;
 	say(out, "%s: ", requests->cause.name);
-	if (requests->are_inexact)
+	if (requests->are_merged)
 		say(out, "%s stall%s of ", format_count(requests->slow_count).text,
 		    requests->slow_count == 1 ? "" : "s");
 	else
