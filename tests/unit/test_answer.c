@@ -316,7 +316,9 @@ TEST(a_wait_that_is_repeated_after_timeouts_is_followed)
 	add(100, 80, 95, "main collect c:pthread_cond_timedwait", WAIT_LOCK, 101);
 	add(100, 95, 100, "main");
 	add(101, 0, 100, "worker pack");
-	assert_string_equal(solve(scene, EXITS), "app: 95% of its time waiting in collect (lock), held up by another thread running in pack\n");
+	assert_string_equal(
+		solve(scene, EXITS),
+		"app: 95% of its time waiting in collect (lock), held up by another thread running in pack\n");
 }
 
 TEST(a_function_that_different_waits_share_is_stepped_over)
@@ -459,7 +461,7 @@ int main(void)
 		SCENE(a_parked_main_thread_stands_for_the_threads_that_run),
 		SCENE(a_wait_is_followed_down_the_chain),
 		SCENE(a_wait_that_is_repeated_after_timeouts_is_followed),
-SCENE(a_function_that_different_waits_share_is_stepped_over),
+		SCENE(a_function_that_different_waits_share_is_stepped_over),
 		SCENE(one_wait_with_two_callers_stays_where_it_is),
 		SCENE(slow_requests_are_explained_by_their_wait),
 		SCENE(slow_requests_are_explained_by_the_code_that_only_they_run),

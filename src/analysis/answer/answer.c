@@ -145,7 +145,8 @@ static void conclude(struct answer *answer, enum conclusion_kind kind,
 	if (reason_is_blocked(finding->reason) && !finding->is_idle)
 		conclusion->holder = wait_chains_find_holder(&answer->evidence, finding->intervals,
 							     finding->interval_count);
-	if (!conclusion->holder.time_ns && !finding->is_idle && finding->reason != WAIT_CPU && !answer->parallelism.team_threads)
+	if (!conclusion->holder.time_ns && !finding->is_idle && finding->reason != WAIT_CPU &&
+	    !answer->parallelism.team_threads)
 		conclusion->queue = wait_chains_find_queue(&answer->evidence, finding);
 }
 

@@ -113,9 +113,10 @@ static void find_owner(struct own_code *code, uint32_t stack)
 			(struct stack_owner){ profile->sites.items[best].function, stack,
 					      rank == above->rank ? above->depth + 1 : 0, rank };
 	// Under a language's frames, the native ones are its interpreter's.
-struct stack_owner *owner = &code->owners[stack];
-owner->has_own = rank_is_own(owner->rank) || (owner->rank < RANK_LANGUAGE_LIBRARY && (above->has_own || rank_is_own(rank)));
-code->exists |= owner->has_own;
+	struct stack_owner *owner = &code->owners[stack];
+	owner->has_own = rank_is_own(owner->rank) || (owner->rank < RANK_LANGUAGE_LIBRARY &&
+						      (above->has_own || rank_is_own(rank)));
+	code->exists |= owner->has_own;
 }
 
 // Such as a scoped lock's.
@@ -180,10 +181,11 @@ void own_code_init(struct own_code *code, const struct profile *profile)
 	for (uint32_t stack = 1; stack < profile->stacks.count; stack++)
 		find_owner(code, stack);
 	for (size_t id = 1; id < profile->functions.count; id++) {
-const char *name = profile->functions.items[id].name;
-code->wrappers[id] = is_constructor_or_destructor(name);
-code->tasks_move |= text_starts_with(name, "runtime.goexit") || text_starts_with(name, "runtime.mcall");
-}
+		const char *name = profile->functions.items[id].name;
+		code->wrappers[id] = is_constructor_or_destructor(name);
+		code->tasks_move |= text_starts_with(name, "runtime.goexit") ||
+				    text_starts_with(name, "runtime.mcall");
+	}
 	find_wrappers(code);
 }
 

@@ -12,7 +12,7 @@ struct stack_owner {
 	uint32_t stack; // The part of the stack that ends in the function's frame.
 	uint32_t depth; // How many own functions call it.
 	uint8_t rank; // Private.
-bool has_own; // Some frame of the stack is the program's own.
+	bool has_own; // Some frame of the stack is the program's own.
 };
 
 struct own_code {
@@ -21,7 +21,8 @@ struct own_code {
 	uint8_t *ranks; // By site.
 	bool *wrappers; // By function.
 	bool exists; // Some stack has code of the program's own.
-bool tasks_move; // A runtime moves tasks between threads, as Go's does, so a thread is no unit of work.
+	bool tasks_move; // A runtime moves tasks between threads, as Go's does, so a thread is no
+			 // unit of work.
 };
 
 void own_code_init(struct own_code *code, const struct profile *profile);

@@ -172,8 +172,9 @@ static void find_imbalance(const struct evidence *evidence, const struct slots *
 		if (timeline->running_ns > busiest->running_ns)
 			busiest = timeline;
 	// Threads that never ran at once are no team.
-if (!parallel_ns(slots) || evidence->code.tasks_move || percent_of(busiest->running_ns + busiest->runnable_ns,
-					      timelines->wall_ns) < LOADED_PERCENT)
+	if (!parallel_ns(slots) || evidence->code.tasks_move ||
+	    percent_of(busiest->running_ns + busiest->runnable_ns, timelines->wall_ns) <
+		    LOADED_PERCENT)
 		return;
 	SCOPED(vector_release) interval_vector work = { 0 };
 	vector_for_each(interval, &busiest->intervals)

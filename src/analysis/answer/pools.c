@@ -98,8 +98,10 @@ static struct pool find_loop(const struct pools *pools, const struct evidence *e
 		}
 	}
 	// All threads of a runtime that moves tasks are one pool, however little each is parked.
-if (!best)
-return evidence->code.tasks_move ? (struct pool){ .loop_site = PARKED_SITE, .loop_is_idle = true } : (struct pool){ 0 };
+	if (!best)
+		return evidence->code.tasks_move ?
+			       (struct pool){ .loop_site = PARKED_SITE, .loop_is_idle = true } :
+			       (struct pool){ 0 };
 	enum wait_reason reason = best->example->reason;
 	uint32_t stack = interval_entry(&evidence->timelines, best->example)->stack;
 	bool is_idle = reason == WAIT_PIPE ? is_most(best->by_threads_ns, best->time_ns) ||
@@ -110,7 +112,7 @@ return evidence->code.tasks_move ? (struct pool){ .loop_site = PARKED_SITE, .loo
 		   is_most(best->time_ns, timeline->time_ns);
 	return (struct pool){ .loop_site = best->site,
 			      .loop_is_sleep = reason == WAIT_SLEEP && best->site != PARKED_SITE,
-.loop_is_idle = is_idle || best->site == PARKED_SITE,
+			      .loop_is_idle = is_idle || best->site == PARKED_SITE,
 			      .loop_ns = best->time_ns };
 }
 
@@ -126,9 +128,14 @@ void pools_init(struct pools *pools, const struct evidence *evidence)
 		vector_for_each(interval, &timelines->all.items[id].intervals) {
 			if (!reason_is_blocked(interval->reason) || pools->sites[interval->entry])
 				continue;
-			// Wherever a runtime that moves tasks parks a thread, that is the same wait for work.
-bool is_parked = evidence->code.tasks_move && may_await_work(interval->reason) && own_code_is_absent(&evidence->code, interval_entry(timelines, interval)->stack);
-pools->sites[interval->entry] = is_parked ? PARKED_SITE : wait_site(evidence, interval);
+			// Wherever a runtime that moves tasks parks a thread, that is the same wait
+			// for work.
+			bool is_parked =
+				evidence->code.tasks_move && may_await_work(interval->reason) &&
+				own_code_is_absent(&evidence->code,
+						   interval_entry(timelines, interval)->stack);
+			pools->sites[interval->entry] =
+				is_parked ? PARKED_SITE : wait_site(evidence, interval);
 			id_map_put(&visits, hash_mix(pools->sites[interval->entry], id));
 		}
 	}

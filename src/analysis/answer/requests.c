@@ -57,7 +57,9 @@ static size_t cut_stretches(struct comparison *comparison, const struct timeline
 			for (const struct interval *part = last + 1; part < wait; part++)
 				stretch.runnable_ns += part->reason == WAIT_CPU ? part->time_ns : 0;
 			vector_push(&comparison->stretches, stretch);
-			inexact += wait->start_ns == wait->end_ns || interval_entry(&comparison->evidence->timelines, last)->waker_kind == WAKER_TIMER;
+			inexact += wait->start_ns == wait->end_ns ||
+				   interval_entry(&comparison->evidence->timelines, last)
+						   ->waker_kind == WAKER_TIMER;
 		}
 		last = wait;
 	}
@@ -247,7 +249,8 @@ struct requests requests_compare(const struct evidence *evidence, const struct p
 	vector_for_each(stretch, &comparison.stretches)
 		vector_push(&times, stretch->length_ns);
 	struct requests requests = { .count = times.count,
-				     .are_merged = evidence->code.tasks_move || inexact > times.count / RARE_FACTOR,
+				     .are_merged = evidence->code.tasks_move ||
+						   inexact > times.count / RARE_FACTOR,
 				     .usual_ns = median(&times) };
 	requests.longest_ns = *vector_last(&times);
 	vector_for_each(stretch, &comparison.stretches)

@@ -13,9 +13,9 @@ struct requests {
 	VECTOR(struct request)
 	all; // Those of one track are together, and in order. The owner frees it.
 	size_t count; // 0 if there were too few to tell. Then all else is zero too.
-	// The stretches are not single requests: many waits for work were too short to be seen one by
-	// one, or ended by a timer, or tasks move between threads. `count` and `usual_ns` then mean little, and the slow stretches are
-	// timed by their cause alone.
+	// The stretches are not single requests: many waits for work were too short to be seen one
+	// by one, or ended by a timer, or tasks move between threads. `count` and `usual_ns` then
+	// mean little, and the slow stretches are timed by their cause alone.
 	bool are_merged;
 	uint64_t usual_ns, longest_ns; // The median, and the maximum.
 

@@ -100,7 +100,9 @@ static const struct interval *follow(const struct evidence *evidence, const stru
 		if (wait->reason == WAIT_GIL)
 			return running_sibling(timelines, interval_timeline(timelines, wait),
 					       time_ns);
-		uint32_t next = interval_waker(timelines, wait) ?: mutex_owner(timelines, wait) ?: eventual_waker(timelines, wait);
+		uint32_t next = interval_waker(timelines, wait)	     ?:
+					mutex_owner(timelines, wait) ?:
+					eventual_waker(timelines, wait);
 		// A disk's waits are ended by whichever thread its interrupt lands on.
 		if (!next || wait->reason == WAIT_DISK)
 			return length ? wait : NULL;
@@ -155,7 +157,9 @@ struct finding wait_chains_find_queue(const struct evidence *evidence, const str
 			    !is_most(interval->time_ns, timelines->wall_ns))
 				vector_push(&waits, *interval);
 	struct finding queue = findings_largest(evidence, &waits);
-	return waits.count >= LEAST_HANDOVERS && is_most(queue.time_ns, timelines->wall_ns) ? queue : (struct finding){ 0 };
+	return waits.count >= LEAST_HANDOVERS && is_most(queue.time_ns, timelines->wall_ns) ?
+		       queue :
+		       (struct finding){ 0 };
 }
 
 // The wait in which a thread was stuck when the recording ended, or NULL.

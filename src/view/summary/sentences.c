@@ -37,10 +37,10 @@ static void say_location(struct sentence *out, const struct finding *finding)
 		return;
 	if (!is_most(location->function_ns, finding->time_ns)) {
 		say_function(out, ", most under ", location->caller);
-say(out, ", spread over %s functions", format_count(location->functions).text);
-say_function(out, " (the largest is ", location->function);
-say(out, ", with %.0f%% of it)", percent);
-return;
+		say(out, ", spread over %s functions", format_count(location->functions).text);
+		say_function(out, " (the largest is ", location->function);
+		say(out, ", with %.0f%% of it)", percent);
+		return;
 	}
 	say(out, percent < NEARLY_ALL_PERCENT ? ", most in " : " in ");
 	say_function(out, "", location->caller);
@@ -172,14 +172,15 @@ static void say_other_end(struct sentence *out, const struct conclusion *conclus
 }
 
 // `processes` is how many had the time, one after another, on the way of a subject of another name.
-static void say_share_of_time(struct sentence *out, const char *name, size_t processes, uint64_t time_ns)
+static void say_share_of_time(struct sentence *out, const char *name, size_t processes,
+			      uint64_t time_ns)
 {
 	const struct subject *subject = &out->answer->subject;
 	bool own = name == subject->name;
 	if (own)
-say_threads(out, name, subject->threads, subject->processes);
-else
-say_threads(out, name, processes, processes);
+		say_threads(out, name, subject->threads, subject->processes);
+	else
+		say_threads(out, name, processes, processes);
 	say(out, ": %.0f%% of %s%s %s ", percent_of(time_ns, out->answer->total_ns),
 	    !own		 ? subject->name :
 	    subject->threads > 1 ? "their" :
