@@ -21,6 +21,17 @@ def test_an_include_against_the_order_is_caught(sh):
     assert "b.h:2: low may not include from high" in sh.run(*check, status=1).stdout
 
 
+def test_a_circle_of_files_is_caught(sh):
+    (sh / "src/one").mkdir(parents=True)
+    (sh / "src/meson.build").write_text("subdir('one')\n")
+    for name, included in (("a.c", "b"), ("a.h", "a"), ("b.h", "c"), ("c.h", "c")):
+        (sh / "src/one" / name).write_text(f'#include "one/{included}.h"\n')
+    check = ("/usr/bin/python3", ROOT / "tools/include_order.py", "src")
+    sh.run(*check)
+    (sh / "src/one/c.c").write_text('#include "one/a.h"\n')
+    assert "one/a -> one/b -> one/c -> one/a" in sh.run(*check, status=1).stdout
+
+
 @pytest.mark.statistical
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs a Debian system")
 def test_without_root_dev_prints_the_line_to_run(sh):

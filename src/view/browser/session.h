@@ -1,10 +1,10 @@
 // What the browser's pages share. Pages are stacked: the table, and on it the code of functions.
 #pragma once
 
-#include "view/browser/browser.h"
 #include "view/browser/pen.h"
 #include "view/browser/screen.h"
 #include "view/browser/scroller.h"
+#include "view/browser/settings.h"
 
 enum { BODY_TOP = 3 }; // The rows above are the session's, and so is the last.
 
