@@ -132,6 +132,15 @@ uint8_t target_u8(struct target_memory *memory, uint64_t address)
 	return value;
 }
 
+bool target_bytes(struct target_memory *memory, uint64_t address, uint64_t size, struct buffer *out)
+{
+	uint8_t bytes[MAX_TARGET_STRING];
+	if (size > sizeof bytes || !target_read(memory, address, bytes, size))
+		return false;
+	buffer_put(out, bytes, size);
+	return true;
+}
+
 bool target_c_string(struct target_memory *memory, uint64_t address, struct buffer *out)
 {
 	for (size_t i = 0; i <= MAX_TARGET_STRING; i++) {

@@ -33,6 +33,8 @@ uint16_t target_u16(struct target_memory *memory, uint64_t address);
 uint8_t target_u8(struct target_memory *memory, uint64_t address);
 
 // These append to `out`, and fail beyond MAX_TARGET_STRING characters.
+bool target_bytes(struct target_memory *memory, uint64_t address, uint64_t size,
+		  struct buffer *out);
 bool target_c_string(struct target_memory *memory, uint64_t address, struct buffer *out);
 // Turns characters of 1 (Latin-1), 2 (UTF-16) or 4 bytes into UTF-8.
 bool target_text(struct target_memory *memory, uint64_t address, uint64_t length, unsigned width,

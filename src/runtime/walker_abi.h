@@ -26,6 +26,13 @@ struct raw_frame {
 	uint64_t stack_address; // Places it among the native frames.
 };
 
+// For making an identity out of several words.
+static inline uint64_t identity_mix(uint64_t identity, uint64_t word)
+{
+	identity = (identity ^ word) * 0x9e3779b97f4a7c15;
+	return identity ^ identity >> 32;
+}
+
 // A copy of memory that may be gone by the time it is needed. Its bytes follow, padded to 8.
 struct snapshot {
 	uint64_t address, size;
