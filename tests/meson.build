@@ -7,6 +7,7 @@ benchmarks = ['replay', 'unwind']
 fuzzers = [
   'elf', 'event', 'event_file', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
   'node', 'pipeline', 'probe', 'python', 'stat_file', 'trace_format', 'unwind',
+  'php', 'ruby',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -19,7 +19,7 @@ SIGNED = "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
 
 # Beside dwell's own libraries. Busybox stands in for every other command.
 TOOLS = ["bash", "busybox-static", "coreutils", "dash", "libc6-dev", "linux-perf", "mount",
-         "python3-pytest", "util-linux"]
+         "php8.2-cli", "python3-pytest", "ruby", "util-linux"]
 UNUSED = ["./usr/share/doc", "./usr/share/man", "./usr/share/locale", "./usr/share/perl"]
 # In the order of loading. A kernel may have some built in.
 MODULES = ["virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci",
