@@ -72,7 +72,8 @@ void interpreter_add_frames(struct runtime_process *process, struct runtime_stac
 	for (; surplus < 0; surplus++)
 		index = find_loop(loop, native, index + 1);
 	for (const struct interpreted_frame *frame = frames; frame < frames + count; frame++) {
-		runtime_stack_add(process, stack, surplus ? 0 : index, frame->function, frame->line);
+		runtime_stack_add(process, stack, surplus ? 0 : index, frame->function,
+				  frame->line);
 		if (frame->is_entry && surplus)
 			surplus--;
 		else if (frame->is_entry && index < native->count)

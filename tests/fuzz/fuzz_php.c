@@ -15,7 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		version++;
 	SCOPED(memory_release) struct walker_host *host = NEW(struct walker_host);
 	fake_process_init(host, &php_runtime, data + 1, size - 1);
-	php_set_up(&host->process, &(struct php_config){ version->layout, FAKE_MEMORY - version->layout.globals_call });
+	php_set_up(&host->process,
+		   &(struct php_config){ version->layout,
+					 FAKE_MEMORY - version->layout.globals_call });
 	host->state.registers[0] = FAKE_MEMORY + 8;
 	fake_process_walk(host);
 	fake_process_name(host, (struct native_frames){ 0 });

@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		version++;
 	SCOPED(memory_release) struct walker_host *host = NEW(struct walker_host);
 	fake_process_init(host, &ruby_runtime, data + 1, size - 1);
-	ruby_set_up(&host->process, &(struct ruby_config){ version->layout, .symbols = FAKE_MEMORY });
+	ruby_set_up(&host->process,
+		    &(struct ruby_config){ version->layout, .symbols = FAKE_MEMORY });
 	host->state.tls = FAKE_MEMORY;
 	fake_process_walk(host);
 	fake_process_name(host, (struct native_frames){ 0 });

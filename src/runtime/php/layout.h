@@ -50,7 +50,8 @@ extern const struct php_version php_versions[]; // Ends in zeroes.
 struct php_config {
 	struct php_layout layout;
 	uint64_t globals;
-	// Indexes of walker_state.registers. Built with GCC, the interpreter keeps these two in registers.
+	// Indexes of walker_state.registers. Built with GCC, the interpreter keeps these two in
+	// registers.
 	uint32_t call_register, opline_register;
 };
 

@@ -54,9 +54,9 @@ static enum attach_result attach(struct runtime_process *process)
 	if (!version || !globals)
 		return ATTACH_UNKNOWN_VERSION;
 	bool is_x86 = process->arch == ARCH_X86_64;
-	php_set_up(process, &(struct php_config){ version->layout, globals,
-						  is_x86 ? X86_R14 : ARM64_X27,
-						  is_x86 ? X86_R15 : ARM64_X28 });
+	php_set_up(process,
+		   &(struct php_config){ version->layout, globals, is_x86 ? X86_R14 : ARM64_X27,
+					 is_x86 ? X86_R15 : ARM64_X28 });
 	return ATTACH_DONE;
 }
 
@@ -94,7 +94,8 @@ static uint32_t read_function(struct runtime_process *process, const struct php_
 	if (!target_read(memory, raw->function, &head, sizeof head))
 		return UNKNOWN_FUNCTION;
 	if (head.type != FUNCTION_INTERNAL)
-		target_read(memory, raw->function + layout->function_source, &source, sizeof source);
+		target_read(memory, raw->function + layout->function_source, &source,
+			    sizeof source);
 	uint64_t class_name = head.scope ? target_u64(memory, head.scope + CLASS_NAME) : 0;
 	uint64_t identity = source.first_line;
 	SCOPED(buffer_deinit) struct buffer own = { 0 };
@@ -118,11 +119,12 @@ static uint32_t read_function(struct runtime_process *process, const struct php_
 		buffer_printf(&name, "%s::", buffer_text(&class));
 	buffer_put_text(&name, buffer_text(&own));
 	return runtime_function(
-		process, (struct language_function){
-				 .name = buffer_text(&name),
-				 .file = path,
-				 .start_line = source.first_line <= MAX_LINE ? source.first_line : 0,
-				 .is_library = head.type == FUNCTION_INTERNAL || is_library_file(path) });
+		process,
+		(struct language_function){
+			.name = buffer_text(&name),
+			.file = path,
+			.start_line = source.first_line <= MAX_LINE ? source.first_line : 0,
+			.is_library = head.type == FUNCTION_INTERNAL || is_library_file(path) });
 }
 
 static uint32_t find_function(struct runtime_process *process, const struct raw_frame *raw)

@@ -44,9 +44,10 @@ WALKER_INLINE uint64_t php_add_string(const struct walker *walker, uint64_t iden
 WALKER_INLINE void php_snapshot_string(const struct walker *walker, uint64_t address)
 {
 	if (address)
-		walker_snapshot(walker, address,
-				sizeof(struct php_string) +
-					walker_word(walker, address + sizeof(struct php_string) - 8));
+		walker_snapshot(
+			walker, address,
+			sizeof(struct php_string) +
+				walker_word(walker, address + sizeof(struct php_string) - 8));
 }
 
 WALKER_INLINE void php_snapshot_function(const struct walker *walker, uint64_t function)
@@ -73,8 +74,10 @@ WALKER_INLINE uint32_t php_line(const struct walker *walker, uint64_t call)
 	if (!walker->state->report.frame_count) {
 		uint64_t function = buffer->call.function;
 		uint64_t first = walker_word(walker, function + config->layout.function_oplines);
-		uint64_t size = (walker_word(walker, function + config->layout.function_opline_count) &
-				 UINT32_MAX) * OPLINE_SIZE;
+		uint64_t size =
+			(walker_word(walker, function + config->layout.function_opline_count) &
+			 UINT32_MAX) *
+			OPLINE_SIZE;
 		uint64_t running = registers[config->opline_register & 31];
 		if (registers[config->call_register & 31] == call && running - first < size)
 			opline = running;
@@ -98,8 +101,8 @@ WALKER_INLINE bool walker_step(const struct walker *walker)
 		return walker_fail(walker);
 	buffer->source = (struct php_source){ 0 };
 	if (buffer->head.type != FUNCTION_INTERNAL) {
-		walker_read(walker, found.function + config->layout.function_source, &buffer->source,
-			    sizeof buffer->source);
+		walker_read(walker, found.function + config->layout.function_source,
+			    &buffer->source, sizeof buffer->source);
 		found.position = php_line(walker, call);
 		if (buffer->call.flags & CALL_FLAG_TOP && !at[AT_IS_OUTSIDE_FIBER])
 			found.position |= PHP_FRAME_IS_ENTRY;

@@ -89,7 +89,8 @@ extern const struct ruby_version ruby_versions[]; // Ends in zeroes.
 struct ruby_config {
 	struct ruby_layout layout;
 	uint64_t symbols; // The address of the table of symbols, or 0.
-	uint64_t tls_vector; // Where the pointer to a thread's TLS blocks is, from its thread pointer.
+	uint64_t tls_vector; // Where the pointer to a thread's TLS blocks is, from its thread
+			     // pointer.
 };
 
 // A raw frame's function is its iseq's body, or for a method written in C its id. In the place of a

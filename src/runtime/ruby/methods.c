@@ -104,7 +104,8 @@ static struct ruby_method *read_iseq(struct runtime_process *process, const stru
 				 .file = buffer_text(&path),
 				 .start_line = body.first_line <= MAX_LINE ? body.first_line : 0,
 				 .is_library = is_library_file(buffer_text(&path)) });
-	struct ruby_method *method = method_create(function, body.size <= MAX_POSITIONS ? body.size : 0);
+	struct ruby_method *method =
+		method_create(function, body.size <= MAX_POSITIONS ? body.size : 0);
 	if (method->position_count)
 		read_lines(heap, &body, method->lines);
 	return method;
@@ -123,7 +124,8 @@ static struct ruby_method *read_c_method(struct runtime_process *process,
 
 struct interpreted_frame ruby_methods_find(struct ruby_methods *methods,
 					   struct runtime_process *process,
-					   const struct ruby_heap *heap, const struct raw_frame *raw)
+					   const struct ruby_heap *heap,
+					   const struct raw_frame *raw)
 {
 	struct interpreted_frame frame = { .is_entry = raw->position & RUBY_FRAME_IS_ENTRY };
 	uint64_t key = hash_mix(hash_mix(raw->function, raw->identity), raw->stack_address);

@@ -13,4 +13,5 @@ struct ruby_methods {
 void ruby_methods_deinit(struct ruby_methods *methods);
 struct interpreted_frame ruby_methods_find(struct ruby_methods *methods,
 					   struct runtime_process *process,
-					   const struct ruby_heap *heap, const struct raw_frame *raw);
+					   const struct ruby_heap *heap,
+					   const struct raw_frame *raw);

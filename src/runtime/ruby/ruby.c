@@ -86,7 +86,8 @@ static void add_frames(struct runtime_process *process, struct runtime_stack *st
 	struct interpreted_frame frames[MAX_RAW_FRAMES];
 	size_t count = MIN(stack->report->frame_count, MAX_RAW_FRAMES);
 	for (size_t i = 0; i < count; i++)
-		frames[i] = ruby_methods_find(&ruby->methods, process, &heap, &stack->raw_frames[i]);
+		frames[i] =
+			ruby_methods_find(&ruby->methods, process, &heap, &stack->raw_frames[i]);
 	learn_loop(process, &ruby->loop, stack->report->facts[FACT_INSTRUCTION]);
 	interpreter_add_frames(process, stack, &ruby->loop, frames, count);
 }

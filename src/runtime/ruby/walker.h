@@ -41,19 +41,21 @@ WALKER_INLINE void ruby_enter_context(const struct walker *walker, uint64_t addr
 	if (!address || !walker_read(walker, address, context, sizeof *context) ||
 	    context->stack_words > MAX_STACK_WORDS ||
 	    context->frame - context->stack > 8 * context->stack_words ||
-	    walker_word(walker, context->thread + ruby_layout_of(walker)->thread_context) != address)
+	    walker_word(walker, context->thread + ruby_layout_of(walker)->thread_context) !=
+		    address)
 		return;
 	walker->state->cursor[AT_FRAME] = context->frame;
 	walker->state->cursor[AT_END] = context->stack + 8 * context->stack_words;
 }
 
-// A thread's context is in a thread-local variable, which from 3.3 on has no symbol. So each word at
-// the start of the first TLS blocks is tried. Ruby's block is the very first, unless a library is
-// preloaded. A thread that has no context is not one of Ruby's.
+// A thread's context is in a thread-local variable, which from 3.3 on has no symbol. So each word
+// at the start of the first TLS blocks is tried. Ruby's block is the very first, unless a library
+// is preloaded. A thread that has no context is not one of Ruby's.
 WALKER_INLINE bool ruby_search(const struct walker *walker)
 {
 	uint64_t *at = walker->state->cursor;
-	uint64_t slot = 1 + at[AT_TLS_WORD] / TLS_BLOCK_WORDS, word = at[AT_TLS_WORD] % TLS_BLOCK_WORDS;
+	uint64_t slot = 1 + at[AT_TLS_WORD] / TLS_BLOCK_WORDS,
+		 word = at[AT_TLS_WORD] % TLS_BLOCK_WORDS;
 	uint64_t block = walker_word(walker, at[AT_TLS_VECTOR] + 8 * slot);
 	at[AT_TLS_WORD] += block ? 1 : TLS_BLOCK_WORDS;
 	if (block)
@@ -88,8 +90,8 @@ WALKER_INLINE uint64_t ruby_snapshot_item(const struct walker *walker, uint64_t 
 					  uint64_t index)
 {
 	const uint64_t *words = ruby_snapshot_object(walker, array);
-	return ruby_snapshot_word(walker,
-				  ruby_array_items(ruby_layout_of(walker), array, words) + 8 * index);
+	return ruby_snapshot_word(walker, ruby_array_items(ruby_layout_of(walker), array, words) +
+						  8 * index);
 }
 
 WALKER_INLINE bool ruby_read_environment(const struct walker *walker, uint64_t pointer)
@@ -139,8 +141,8 @@ WALKER_INLINE void ruby_snapshot_body(const struct walker *walker, uint64_t addr
 	bool has_real_path = (walker_word(walker, body->path) & OBJECT_TYPE_MASK) == OBJECT_ARRAY;
 	if (has_real_path)
 		ruby_snapshot_string(walker, ruby_snapshot_item(walker, body->path, 1));
-	ruby_snapshot_string(walker,
-			     has_real_path ? ruby_snapshot_item(walker, body->path, 0) : body->path);
+	ruby_snapshot_string(walker, has_real_path ? ruby_snapshot_item(walker, body->path, 0) :
+						     body->path);
 	walker_snapshot(walker, body->entries,
 			(uint64_t)body->entry_count * ruby_layout_of(walker)->entry_size);
 	walker_snapshot(walker, body->index, ruby_index_size(body->size));
@@ -181,7 +183,8 @@ WALKER_INLINE bool walker_step(const struct walker *walker)
 	if (magic == FRAME_MAGIC_IFUNC || magic == FRAME_MAGIC_DUMMY ||
 	    (magic == FRAME_MAGIC_TOP && !buffer->frame.pc))
 		return true;
-	struct raw_frame found = { .position = flags & FRAME_FLAG_FINISH ? RUBY_FRAME_IS_ENTRY : 0 };
+	struct raw_frame found = { .position =
+					   flags & FRAME_FLAG_FINISH ? RUBY_FRAME_IS_ENTRY : 0 };
 	if (ruby_read_method(walker))
 		found.stack_address = buffer->method.owner;
 	if (magic == FRAME_MAGIC_CFUNC ? ruby_describe_c_method(walker, &found) :
