@@ -129,8 +129,10 @@ static struct error *add_site(struct definer *definer, const struct probe_site *
 	const struct image *image = definer->image;
 	SCOPED(vector_release) variable_vector variables = { 0 };
 	SCOPED(buffer_deinit) struct buffer arguments = { 0 };
+	struct probe_site firing = *site;
+	firing.is_return = spec->is_return;
 	struct error *err = needs_variables(spec) ?
-				    variables_find(&definer->types, image, site, &variables) :
+				    variables_find(&definer->types, image, &firing, &variables) :
 				    NULL;
 	vector_for_each(argument, &spec->arguments)
 		if (!err)

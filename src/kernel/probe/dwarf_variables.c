@@ -124,6 +124,7 @@ static const struct type_reader dwarf_reader = { dwarf_shape, dwarf_members, dwa
 struct scope {
 	const struct image *image;
 	uint64_t vaddr;
+	bool is_return;
 	struct fetch frame_base; // The memory at it.
 	variable_vector *out;
 };
@@ -143,6 +144,10 @@ static struct fetch from_address(const struct scope *scope, uint64_t vaddr)
 	if (!image->path) {
 		text_copy(fetch.base, sizeof fetch.base, "_stext");
 		fetch.offset = (int64_t)(vaddr - image->text_start);
+	} else if (!scope->is_return) {
+		// Kernels before 2026 add a file offset twice, so the program counter serves.
+		fetch = (struct fetch){ FETCH_MEMORY, .offset = (int64_t)(vaddr - scope->vaddr) };
+		text_copy(fetch.base, sizeof fetch.base, image->arch == ARCH_ARM64 ? "%pc" : "%ip");
 	} else if (image_file_offset(image, scope->vaddr, &site_offset)) {
 		// The kernel takes the whole file to be mapped as the probed instruction is.
 		fetch.offset = (int64_t)(vaddr - scope->vaddr + site_offset);
@@ -301,7 +306,7 @@ static void add_variables(const struct scope *scope, Dwarf_Die parent, enum vari
 void dwarf_variables_find(const struct image *image, const struct probe_site *site,
 			  variable_vector *out)
 {
-	struct scope scope = { image, site->vaddr, .out = out };
+	struct scope scope = { image, site->vaddr, site->is_return, .out = out };
 	scope.frame_base = find_frame_base(&scope, site->instance.frame);
 	Dwarf_Die function = site->instance.die, unit;
 	if (dwarf_diecu(&function, &unit, NULL, NULL))

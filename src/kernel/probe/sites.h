@@ -10,6 +10,7 @@ struct probe_site {
 	bool is_entry; // Of a function that is called as its declaration says.
 	bool has_instance;
 	struct instance instance;
+	bool is_return; // The probe fires when the function that begins here returns.
 };
 typedef VECTOR(struct probe_site) site_vector;
 void sites_deinit(site_vector *sites); // Usable as a guard.
