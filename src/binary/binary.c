@@ -39,6 +39,7 @@ void binary_destroy(struct binary *binary)
 	binary_files_deinit(&binary->files);
 	symbol_log_deinit(&binary->recorded);
 	symbol_log_deinit(&binary->invented);
+	symbol_table_deinit(&binary->variables);
 	id_map_deinit(&binary->shown_names);
 	id_map_deinit(&binary->places);
 	arena_deinit(&binary->arena);
@@ -161,6 +162,25 @@ const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset)
 	if (symbol)
 		return symbol;
 	return recorded ? &recorded->symbol : invent_symbol(binary, offset);
+}
+
+const struct symbol *binary_find_variable(struct binary *binary, uint64_t code_offset,
+					  uint64_t distance, uint64_t *within)
+{
+	const struct elf_file *image =
+		binary->desc.kind == BINARY_ELF ? binary_files_image(&binary->files) : NULL;
+	uint64_t elf_vaddr;
+	if (!image || !elf_variable_address(image, code_offset, distance, &elf_vaddr))
+		return NULL;
+	if (!binary->has_variables) {
+		elf_add_variables(image, &binary->variables);
+		elf_add_variables(binary_files_debug_file(&binary->files), &binary->variables);
+		symbol_table_finish(&binary->variables, true);
+		binary->has_variables = true;
+	}
+	const struct symbol *variable = symbol_table_find(&binary->variables, elf_vaddr);
+	*within = variable ? elf_vaddr - variable->start : 0;
+	return variable;
 }
 
 // `name` has to last as long as the binary.

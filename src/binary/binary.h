@@ -25,6 +25,10 @@ uint32_t binary_id(const struct binary *binary); // From 0 in its set; never giv
 const char *binary_name(const struct binary *binary); // perf's short name: "libc.so.6", "[ext4]".
 
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset); // Or NULL.
+// The writable variable that lies `distance` bytes above the start of a mapping of the binary's
+// code from `code_offset`, or NULL. Sets *within to how far into the variable that is.
+const struct symbol *binary_find_variable(struct binary *binary, uint64_t code_offset,
+					  uint64_t distance, uint64_t *within);
 // The name to show: demangled, as perf would, unless the set was told not to.
 const char *binary_symbol_name(struct binary *binary, const struct symbol *symbol);
 // The address that objdump would show for an offset; the offset itself if the file is missing.

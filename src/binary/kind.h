@@ -17,6 +17,8 @@ struct binary {
 	struct binary *kernel; // A module's or a BPF program's, or NULL.
 	struct binary_files files;
 	struct symbol_log recorded, invented;
+	bool has_variables;
+	struct symbol_table variables; // By ELF address.
 	struct id_map shown_names; // By the address of the mangled one.
 	struct id_map places; // By twice the offset, plus one if they have lines.
 	struct arena arena;

@@ -9,7 +9,7 @@ sources += files(
   'target/blocked_thread_poller.c', 'target/cpu_meter.c', 'target/describe.c',
   'target/kernel_layout.c',
   'target/moved_code.c',
-  'target/procfs.c', 'target/target.c', 'target/target_pauser.c', 'target/workload.c',
+  'target/objects.c', 'target/procfs.c', 'target/target.c', 'target/target_pauser.c', 'target/workload.c',
   'transport/clock.c', 'transport/event_set.c', 'transport/priority.c', 'transport/queue.c',
   'transport/readers.c', 'transport/rings.c', 'transport/transport.c',
 )

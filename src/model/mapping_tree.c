@@ -46,6 +46,17 @@ const struct mapping *mapping_tree_next(const struct mapping_tree *tree, uint64_
 	return next;
 }
 
+const struct mapping *mapping_tree_previous(const struct mapping_tree *tree, uint64_t address)
+{
+	const struct mapping *previous = NULL;
+	while (tree) {
+		bool is_passed = tree->mapping.end <= address;
+		previous = is_passed ? &tree->mapping : previous;
+		tree = tree->children[is_passed ? HIGHER : LOWER];
+	}
+	return previous;
+}
+
 const struct mapping *mapping_tree_find(const struct mapping_tree *tree, uint64_t address)
 {
 	const struct mapping *next = mapping_tree_next(tree, address);

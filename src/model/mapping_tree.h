@@ -37,6 +37,8 @@ struct mapping_tree *mapping_tree_map(struct mapping_tree *tree, struct mapping 
 
 // The mapping that holds the address, or else the first one above it, or NULL.
 const struct mapping *mapping_tree_next(const struct mapping_tree *tree, uint64_t address);
+// The last mapping that ends at or below the address, or NULL.
+const struct mapping *mapping_tree_previous(const struct mapping_tree *tree, uint64_t address);
 const struct mapping *mapping_tree_find(const struct mapping_tree *tree, uint64_t address);
 
 #define mapping_tree_for_each(mapping_, tree)                                       \

@@ -13,9 +13,6 @@ struct filter_settings {
 	const char *time;
 };
 
-// Stands for the binary where nothing was mapped, in filters as in views.
-#define UNKNOWN_NAME "[unknown]"
-
 // By `dsos` and `symbols` alone. Each of the names may be NULL.
 bool filter_allows_code(const struct filter_settings *settings, const char *binary_name,
 			const char *binary_path, const char *function);

@@ -48,12 +48,68 @@ static bool read_reason(const struct label_source *source, struct label_value *o
 	return event_is_wait(source->sample->event);
 }
 
+static bool read_syscall(const struct label_source *source, struct label_value *out)
+{
+	return (out->text = source->sample->fields->syscall);
+}
+
+static bool describe_object(const struct object *object, struct buffer *text,
+			    struct label_value *out)
+{
+	static const char *const nameless[OBJECT_KIND_COUNT] = {
+		[OBJECT_FILE] = "[file]", [OBJECT_SOCKET] = "[socket]", [OBJECT_CHILD] = "a child"
+	};
+	*out = (struct label_value){ object->name		    ?:
+					     nameless[object->kind] ?:
+								      UNKNOWN_NAME,
+				     object->kind };
+	if (object->kind == OBJECT_LOCK && !object->name)
+		buffer_printf(text, "%#" PRIx64, object->address);
+	else if (object->kind == OBJECT_QUOTA)
+		buffer_printf(text, "CPU quota of cgroup %s", out->text);
+	else if ((object->kind == OBJECT_CHILD || object->kind == OBJECT_CPU) && object->id)
+		buffer_printf(text, "%s (pid %d)", out->text, object->id);
+	if (text->size)
+		out->text = buffer_text(text);
+	return object->kind != OBJECT_NONE;
+}
+
+static bool read_object(const struct label_source *source, struct label_value *out)
+{
+	const struct sample_fields *fields = source->sample->fields;
+	return describe_object(fields->wait.reason == WAIT_CPU ? &fields->wait.cpu_holder :
+								 &fields->object,
+			       source->scratch, out);
+}
+
+static bool read_owner(const struct label_source *source, struct label_value *out)
+{
+	const struct object *object = &source->sample->fields->object;
+	out->number = object->id;
+	return object->kind == OBJECT_LOCK && object->id;
+}
+
+static void put_decimal(struct buffer *out, int64_t number)
+{
+	buffer_printf(out, "%" PRId64, number);
+}
+
+static bool read_cpu_holder(const struct label_source *source, struct label_value *out)
+{
+	return describe_object(&source->sample->fields->wait.cpu_holder, source->scratch, out);
+}
+
 const struct label_spec label_specs[LABEL_COUNT] = {
 	[LABEL_CPU] = { "cpu", "CPU", "-001", "cpu", read_cpu, put_cpu },
 	[LABEL_CGROUP] = { "cgroup", "Cgroup", "N/A", "cgroup", read_cgroup },
 	[LABEL_TIME] = { "time", "Time", "N/A", NULL, read_time, put_time },
 	[LABEL_TRACE] = { "trace", "Trace output", "N/A", NULL, read_trace },
 	[LABEL_REASON] = { "reason", "Reason", "running", "wait", read_reason },
+	[LABEL_SYSCALL] = { "syscall", "System call", "[none]", "syscall", read_syscall },
+	[LABEL_OBJECT] = { "object", "Object", "[none]", "object", read_object },
+	[LABEL_OWNER] = { "owner", "Lock owner", "[none]", "owner", read_owner, put_decimal },
+	[LABEL_CPU_HOLDER] = { "cpu_holder", "CPU holder", "[none]", "cpu_holder",
+			       read_cpu_holder },
 };
 
 bool label_read(enum label label, const struct label_source *source, struct label_value *out)

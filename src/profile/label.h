@@ -11,6 +11,12 @@ enum label {
 	LABEL_TIME,
 	LABEL_TRACE,
 	LABEL_REASON,
+	LABEL_SYSCALL,
+	// What the call was on; for a wait that was all for a CPU, who had that. The number is its
+	// enum object_kind.
+	LABEL_OBJECT,
+	LABEL_OWNER, // The id of the thread that still held the lock.
+	LABEL_CPU_HOLDER, // For the run-queue part of any wait; as LABEL_OBJECT.
 	LABEL_COUNT,
 };
 

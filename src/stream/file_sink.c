@@ -40,6 +40,7 @@ static struct error *begin_part(struct file_sink *sink, const struct capture_hea
 			    .pipe = text_equal(settings->path, "-"),
 			    .compression_level = settings->compression_level },
 		.no_arguments = settings->no_arguments,
+		.no_paths = settings->no_paths || settings->no_arguments,
 		.before = *before,
 		.functions = pipeline_functions(sink->pipeline),
 	};

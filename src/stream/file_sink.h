@@ -29,6 +29,7 @@ struct file_sink_settings {
 	int *kept_fd;
 	int compression_level;
 	bool no_arguments; // Of command lines, keep only the program's name.
+	bool no_paths; // Files and sockets are left without names. `no_arguments` implies it.
 	uint64_t max_bytes; // The run ends once this much is written, in all parts. 0: no limit.
 	struct rotation rotation;
 };

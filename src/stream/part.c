@@ -3,6 +3,7 @@
 #include "binary/language.h"
 #include "format/records/function_record.h"
 #include "model/mapped_binary.h"
+#include "model/variables.h"
 #include "stream/sampled_names.h"
 
 // Readers hold two rounds in memory, so a busy recording ends them more often than the clock does.
@@ -16,6 +17,7 @@ struct part {
 	struct sampled_names *names;
 	struct buffer has_function; // A byte for each function, by its number.
 	size_t round_bytes;
+	struct buffer lock_name;
 	struct buffer encoded;
 	u64_vector chain, waker_chain;
 };
@@ -85,6 +87,7 @@ void part_destroy(struct part *part)
 	recording_destroy(part->stored);
 	buffer_deinit(&part->has_function);
 	buffer_deinit(&part->encoded);
+	buffer_deinit(&part->lock_name);
 	vector_deinit(&part->chain);
 	vector_deinit(&part->waker_chain);
 	free(part);
@@ -207,6 +210,18 @@ static bool shorten(struct sample_fields *fields)
 	return before > 0;
 }
 
+// A lock is named now, while its binary is at hand.
+static void settle_object(struct part *part, const struct sample *sample, struct object *object)
+{
+	part->lock_name.size = 0;
+	if (object->kind == OBJECT_LOCK && !object->name &&
+	    address_space_put_lock_name(sample->user_space, object->address, &part->lock_name))
+		object->name = buffer_text(&part->lock_name);
+	if (part->settings.no_paths &&
+	    (object->kind == OBJECT_FILE || object->kind == OBJECT_SOCKET))
+		object->name = NULL;
+}
+
 struct error *part_put_sample(struct part *part, const struct sample *sample)
 {
 	if (sample->repeats_record)
@@ -219,6 +234,7 @@ struct error *part_put_sample(struct part *part, const struct sample *sample)
 	make_chain(&sample->waker_stack, &part->waker_chain, &fields.wait.waker_stack);
 	encode_functions(part, &fields.stack.language_frames);
 	encode_functions(part, &fields.wait.waker_stack.language_frames);
+	settle_object(part, sample, &fields.object);
 	while (!sample_fields_encode(event, &fields, &part->encoded))
 		if (!shorten(&fields))
 			return error_create(0, "a sample of %s does not fit in a record",

@@ -10,7 +10,7 @@ struct part;
 struct part_settings {
 	const struct function_table *functions;
 	struct writer_settings writer;
-	bool no_arguments;
+	bool no_arguments, no_paths;
 	struct capture_health before; // The recorder's totals when this part began.
 };
 

@@ -188,6 +188,41 @@ void elf_add_go_symbols(const struct elf_file *file, const struct placement *pla
 	}
 }
 
+void elf_add_variables(const struct elf_file *file, struct symbol_table *table)
+{
+	static const uint32_t types[] = { SHT_SYMTAB, SHT_DYNSYM };
+	for (size_t t = 0; file && t < ARRAY_SIZE(types); t++) {
+		struct symbol_section section = symbol_section_open(file, types[t]);
+		symbol_section_copy_names(&section, &table->names);
+		GElf_Sym symbol;
+		for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
+			struct symbol variable = { .start = symbol.st_value,
+						   .size = symbol.st_size,
+						   .name = symbol_section_name(&section, &symbol) };
+			if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && variable.size &&
+			    *variable.name && symbol.st_shndx != SHN_UNDEF)
+				symbol_table_add(table, variable, binding_of(&symbol), false);
+		}
+	}
+}
+
+bool elf_variable_address(const struct elf_file *file, uint64_t code_offset, uint64_t distance,
+			  uint64_t *elf_vaddr)
+{
+	// The mapping may begin in the page of an earlier segment, which is loaded elsewhere.
+	const GElf_Phdr *code = NULL;
+	vector_for_each(segment, &file->segments)
+		if (!code && segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    code_offset < segment->p_offset + segment->p_filesz)
+			code = segment;
+	*elf_vaddr = code ? code->p_vaddr - code->p_offset + code_offset + distance : 0;
+	vector_for_each(segment, &file->segments)
+		if (code && segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+		    *elf_vaddr - segment->p_vaddr < segment->p_memsz)
+			return true;
+	return false;
+}
+
 bool elf_find_symbol(const struct elf_file *file, const char *name, uint64_t *elf_vaddr)
 {
 	struct symbol_section section = symbol_section_open(file, SHT_SYMTAB);

@@ -20,6 +20,13 @@ void elf_add_symbols(const struct elf_file *file, const struct placement *placem
 void elf_add_go_symbols(const struct elf_file *file, const struct placement *placement,
 			struct symbol_table *table);
 
+// Variables, by their ELF addresses.
+void elf_add_variables(const struct elf_file *file, struct symbol_table *table);
+// The ELF address of what lies `distance` bytes above a mapping of the file's code from
+// `code_offset`. False unless that is in a writable segment.
+bool elf_variable_address(const struct elf_file *file, uint64_t code_offset, uint64_t distance,
+			  uint64_t *elf_vaddr);
+
 // The address of any symbol in .symtab.
 bool elf_find_symbol(const struct elf_file *file, const char *name, uint64_t *elf_vaddr);
 

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernel/system/syscalls.h"
+
 #include "runtime/walker_abi.h"
 
 enum {
@@ -17,17 +19,18 @@ enum {
 	MAX_KERNEL_FRAMES = 127,
 	ENTRY_SEGMENTS = 2,
 	TASK_NAME_SIZE = 16,
+	OPERAND_TEXT_SIZE = 256,
 };
 
 // The user registers of an entry, in perf's order.
 #ifdef __x86_64__
 #define ENTRY_REGISTER_MASK 0xff0fffULL
 enum { ENTRY_REGISTERS = 20, REGISTER_IP = 8, REGISTER_SP = 7, REGISTER_LINK = 0 /* None. */ };
-enum { REGISTER_FP = 6, REGISTER_ARG0 = 5, REGISTER_ARG1 = 4 };
+enum { REGISTER_FP = 6, REGISTER_ARG0 = 5, REGISTER_ARG1 = 4, REGISTER_ARG2 = 3 };
 #else
 #define ENTRY_REGISTER_MASK 0x1ffffffffULL
 enum { ENTRY_REGISTERS = 33, REGISTER_IP = 32, REGISTER_SP = 31, REGISTER_LINK = 30 };
-enum { REGISTER_FP = 29, REGISTER_ARG0 = 0, REGISTER_ARG1 = 1 };
+enum { REGISTER_FP = 29, REGISTER_ARG0 = 0, REGISTER_ARG1 = 1, REGISTER_ARG2 = 2 };
 #endif
 
 // Fixed before loading, so that the verifier drops the code that is not needed.
@@ -39,6 +42,7 @@ struct program_settings {
 	bool everyone; // All tasks are followed, not only marked ones.
 	bool by_cgroup; // And of those, the ones in the chosen cgroups are the target.
 	bool inherit, kernel_stacks, command_lines, cgroup_ids, never_thin;
+	uint8_t operands[SYSCALL_LIMIT]; // As syscall_operands.
 };
 
 // A perf event's BPF cookie is its id, with this bit if it is a hardware counter.
@@ -99,6 +103,7 @@ struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): see `tail`.
 	bool skip_waits;
 	bool is_finding_vma;
 	uint64_t switched_ns; // Saves the task that is being switched in a look at the clock; or 0.
+	uint64_t switched_from; // The address of the task that was switched out last.
 	uint64_t paid_until_ns[BUDGET_COUNT];
 	uint64_t recent_copies; // See interrupt_allows.
 	uint64_t thinned;
@@ -122,6 +127,53 @@ struct entry_segment {
 	uint64_t address, size;
 };
 
+enum operand_kind {
+	OPERAND_NONE,
+	OPERAND_UNKNOWN,
+	OPERAND_NOT_READY, // Of the descriptors that are watched, none was found ready.
+	OPERAND_PATH,
+	OPERAND_GIVEN_PATH, // The call's own argument.
+	OPERAND_PIPE,
+	OPERAND_SOCKET, // One without an address.
+	OPERAND_INET,
+	OPERAND_UNIX,
+	OPERAND_FUTEX,
+};
+
+// What a system call works on, as the kernel has it. The decoder makes an object of it.
+struct operand {
+	uint8_t kind;
+	bool ids_are_ours; // The task is in the recorder's pid namespace. Set only if it blocked.
+	uint64_t inode;
+	union {
+		struct {
+			uint16_t start; // It runs from there to the end of the text, without a NUL.
+			bool is_whole;
+			uint16_t size; // For a given path: so much of the text could be read.
+		} path;
+		struct {
+			uint8_t address[16];
+			uint16_t port;
+			bool is_v6, is_local; // A socket without a peer has its own address here.
+		} inet;
+		struct {
+			int32_t pid; // The peer's, or 0.
+			uint8_t length;
+			char comm[TASK_NAME_SIZE];
+		} unix_socket;
+		uint32_t futex_words[FUTEX_WORDS]; // Only if it blocked.
+	};
+	char text[OPERAND_TEXT_SIZE];
+};
+
+enum holder_kind { HOLDER_UNKNOWN, HOLDER_PROCESS, HOLDER_QUOTA };
+
+struct cpu_holder {
+	uint8_t kind;
+	int32_t pid;
+	char name[88]; // The process's or the cgroup's.
+};
+
 // Followed by `kernel_room` words for the kernel's call chain, and then by the segments. Padding
 // has only the first three members.
 struct entry {
@@ -137,7 +189,8 @@ struct entry {
 	uint16_t kernel_room, kernel_frames; // The first word is left for a context mark.
 	uint64_t cgroup;
 	uint64_t walk_key; // Its time; in a sweep, that since when the thread has not run.
-	int64_t syscall; // The one that the task is in, or -1.
+	int64_t syscall; // The one that the task is in, or NO_SYSCALL.
+	uint64_t first_argument; // On arm64, the result takes its register.
 	union {
 		struct {
 			uint64_t id, ip, addr, period;
@@ -153,6 +206,8 @@ struct entry {
 	};
 	struct entry_segment segments[ENTRY_SEGMENTS]; // A command line is one, too.
 	uint64_t regs[ENTRY_REGISTERS];
+	struct cpu_holder cpu_holder; // Of a wait.
+	struct operand operand; // Of a sample or a wait in a system call.
 };
 
 static inline uint64_t segment_pages(const struct entry_segment *segment)

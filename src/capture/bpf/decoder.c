@@ -1,5 +1,6 @@
 #include "capture/bpf/decoder.h"
 
+#include "capture/bpf/operand_decoder.h"
 #include "kernel/system/wait_cause.h"
 
 _Static_assert((int)COPY_PAGE == (int)STACK_PAGE, "the bitmap of holes is passed on as it is");
@@ -191,6 +192,7 @@ static void decode_sample(struct decoder *decoder, struct entry *entry, struct s
 	out->exact_ip = entry->sample.exact_ip;
 	out->addr = entry->sample.addr;
 	out->period = entry->sample.period;
+	decode_objects(entry, 0, out);
 }
 
 // The entry of what ended this wait, or NULL. It lasts until the next record.
@@ -228,7 +230,7 @@ static void decode_wait(struct decoder *decoder, struct entry *entry, struct sam
 	const struct wait *wait = &entry->wait;
 	struct wait_evidence evidence = {
 		.syscall = entry->syscall,
-		.arguments = { entry->regs[REGISTER_ARG0], entry->regs[REGISTER_ARG1] },
+		.arguments = { entry->first_argument, entry->regs[REGISTER_ARG1] },
 		.clues = stack_clues(decoder, entry) | (wait->for_io ? CLUE_DISK : 0),
 	};
 	decode_common(decoder, entry, out);
@@ -239,15 +241,13 @@ static void decode_wait(struct decoder *decoder, struct entry *entry, struct sam
 	out->wait.runqueue_ns = wait->runqueue_ns;
 	out->wait.summed = wait->summed;
 	out->wait.unfinished = wait->unfinished;
-	out->wait.reason = WAIT_CPU;
-	if (!wait->blocked_ns)
-		return;
 
-	struct entry *waker = take_waker(decoder, entry);
+	struct entry *waker = wait->blocked_ns ? take_waker(decoder, entry) : NULL;
 	evidence.waker_clues = waker ? stack_clues(decoder, waker) : 0;
-	out->wait.reason = wait_reason_from(&evidence);
+	out->wait.reason = wait->blocked_ns ? wait_reason_from(&evidence) : WAIT_CPU;
 	if (waker)
 		decode_waker(decoder, waker, evidence.waker_clues, &out->wait);
+	decode_objects(entry, evidence.waker_clues, out);
 }
 
 static void decode_command_line(struct entry *entry, struct side_record *out)

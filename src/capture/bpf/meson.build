@@ -1,5 +1,5 @@
 sources += files(
-  'decoder.c', 'programs.c', 'ring_lease.c', 'rings.c', 'tracer.c', 'walkers.c',
+  'decoder.c', 'operand_decoder.c', 'programs.c', 'ring_lease.c', 'rings.c', 'tracer.c', 'walkers.c',
 )
 
 libbpf = dependency('libbpf', version: '>= 1.1')

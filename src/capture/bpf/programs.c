@@ -94,6 +94,7 @@ static void configure(struct dwell_bpf *bpf, const struct tracer_settings *setti
 		.cgroup_ids = settings->tells_cgroups,
 		.never_thin = settings->never_thin,
 	};
+	memcpy(bpf->rodata->settings.operands, syscall_operands, sizeof syscall_operands);
 	bpf_map__set_value_size(bpf->maps.arena, layout->arena_size + ARENA_SLACK);
 	bpf_map__set_max_entries(bpf->maps.rings, layout->possible_cpus + 1);
 	bpf_map__set_max_entries(bpf->maps.cgroups, MAX(settings->cgroup_count, 1));

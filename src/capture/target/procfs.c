@@ -69,3 +69,13 @@ int64_t procfs_read_status(int32_t tid, const char *key)
 		procfs_read(tid, tid, "status", &file) ? strstr(buffer_text(&file), label) : NULL;
 	return line ? strtoll(line + strlen(label), NULL, 10) : -1;
 }
+
+int32_t procfs_read_inner_id(int32_t pid, int32_t tid)
+{
+	SCOPED(buffer_deinit) struct buffer file = { 0 };
+	if (!procfs_read(pid, tid, "status", &file))
+		return -1;
+	const char *line = strstr(buffer_text(&file), "\nNSpid:");
+	const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+	return last ? (int32_t)strtol(last, NULL, 10) : tid;
+}

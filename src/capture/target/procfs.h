@@ -23,5 +23,8 @@ static inline bool task_stat_has_exited(const struct task_stat *stat)
 // A number from the task's status file, such as "Tgid" or "TracerPid"; -1 if it is not there.
 int64_t procfs_read_status(int32_t tid, const char *key);
 
+// The id that a thread has in its own pid namespace; -1 if the process has no such thread.
+int32_t procfs_read_inner_id(int32_t pid, int32_t tid);
+
 // Replaces the contents of `out` with the file /proc/PID/task/TID/NAME.
 bool procfs_read(int32_t pid, int32_t tid, const char *name, struct buffer *out);

@@ -14,7 +14,7 @@
 struct run_args {
 	struct recorder_args recorder;
 	const char *folder;
-	bool json, as_root, no_arguments, no_source;
+	bool json, as_root, no_arguments, no_paths, no_source;
 };
 
 #define ARG(field) offsetof(struct run_args, field)
@@ -29,7 +29,9 @@ static const struct option_spec options[] = {
 	{ 0, "as-root", ARG_FLAG, ARG(as_root),
 	  "Under sudo, run the command as root and not as the invoking user" },
 	{ 0, "no-argv", ARG_FLAG, ARG(no_arguments),
-	  "Leave the arguments of commands out of both files" },
+	  "Leave the arguments of commands out of both files; implies --no-paths" },
+	{ 0, "no-paths", ARG_FLAG, ARG(no_paths),
+	  "Leave out the paths and network addresses that system calls are on" },
 	{ 0, "no-source", ARG_FLAG, ARG(no_source), "Leave source lines out of the page" },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_target_options },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_sampling_options },
@@ -129,7 +131,8 @@ static struct error *record(struct invocation *call, struct run_args *args, stru
 	struct file_sink_settings file = { .path = results->data,
 					   .owner = results->owner,
 					   .kept_fd = &results->data_fd,
-					   .no_arguments = args->no_arguments };
+					   .no_arguments = args->no_arguments,
+					   .no_paths = args->no_paths };
 	if ((err = recorder_write(&recorder, &file, shows_status ? &status.sink : NULL)))
 		return err;
 	recorder_settle_command(&recorder);

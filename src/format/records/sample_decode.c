@@ -214,6 +214,21 @@ static void decode_language(struct cursor bytes, uint16_t end, struct raw_stack 
 	out->language_frames = cursor_words(&bytes, bytes.left / sizeof(uint64_t));
 }
 
+// Returns the name of the system call. A trailer that is cut short leaves all unknown.
+static const char *decode_object(struct cursor bytes, uint16_t kind, struct object *out)
+{
+	*out = (struct object){ kind < OBJECT_KIND_COUNT ? kind : OBJECT_UNKNOWN };
+	out->address = kind == OBJECT_LOCK ? cursor_u64(&bytes) : 0;
+	out->id = (int32_t)cursor_u32(&bytes);
+	const char *syscall = cursor_string(&bytes), *name = cursor_string(&bytes);
+	if (bytes.failed) {
+		*out = (struct object){ OBJECT_UNKNOWN };
+		return UNKNOWN_NAME;
+	}
+	out->name = *name ? name : NULL;
+	return syscall;
+}
+
 static void decode_trailers(struct cursor *body, struct sample_fields *out)
 {
 	while (body->left && !body->failed) {
@@ -223,6 +238,10 @@ static void decode_trailers(struct cursor *body, struct sample_fields *out)
 			decode_language(bytes, detail, &out->stack);
 		else if (tag == TRAILER_WAKER_LANGUAGE)
 			decode_language(bytes, detail, &out->wait.waker_stack);
+		else if (tag == TRAILER_CALL)
+			out->syscall = decode_object(bytes, detail, &out->object);
+		else if (tag == TRAILER_CPU_HOLDER)
+			decode_object(bytes, detail, &out->wait.cpu_holder);
 	}
 }
 

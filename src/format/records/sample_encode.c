@@ -161,6 +161,22 @@ static void put_language(struct buffer *out, enum trailer_tag tag, const struct 
 	put_words(out, &stack->language_frames);
 }
 
+static void put_object(struct buffer *out, enum trailer_tag tag, const char *syscall,
+		       const struct object *object)
+{
+	const char *name = object->name ?: "";
+	size_t start = out->size, syscall_size = strlen(syscall) + 1, name_size = strlen(name) + 1;
+	size_t size = (object->kind == OBJECT_LOCK ? 12 : 4) + syscall_size + name_size;
+	buffer_put_u16(out, tag);
+	buffer_put_u16(out, object->kind);
+	buffer_put_u32(out, (size + 7) / 8 * 8);
+	put_if(out, object->kind == OBJECT_LOCK, object->address);
+	buffer_put_u32(out, (uint32_t)object->id);
+	buffer_put(out, syscall, syscall_size);
+	buffer_put(out, name, name_size);
+	buffer_align(out, start, 8);
+}
+
 bool sample_fields_encode(const struct event_desc *event, const struct sample_fields *fields,
 			  struct buffer *out)
 {
@@ -173,5 +189,9 @@ bool sample_fields_encode(const struct event_desc *event, const struct sample_fi
 	put_tail(out, event, fields);
 	put_language(out, TRAILER_LANGUAGE, &fields->stack);
 	put_language(out, TRAILER_WAKER_LANGUAGE, &fields->wait.waker_stack);
+	if (fields->syscall)
+		put_object(out, TRAILER_CALL, fields->syscall, &fields->object);
+	if (fields->wait.cpu_holder.kind)
+		put_object(out, TRAILER_CPU_HOLDER, "", &fields->wait.cpu_holder);
 	return record_end(out, start);
 }

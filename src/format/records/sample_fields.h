@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "format/object.h"
 #include "format/records/record.h"
 #include "format/wait.h"
 
@@ -50,6 +51,7 @@ struct wait_fields {
 	uint64_t runqueue_ns; // The part of the period spent runnable.
 	bool summed; // It stands for many short waits, and only ends at its own time.
 	bool unfinished; // The thread was still waiting.
+	struct object cpu_holder; // What kept it runnable.
 	enum waker_kind waker_kind;
 	int32_t waker_pid, waker_tid;
 	char waker_comm[COMM_SIZE];
@@ -105,6 +107,8 @@ struct sample_fields {
 	struct sample_regs intr_regs;
 	const uint8_t *aux;
 	uint64_t aux_size;
+	const char *syscall; // The one that the thread was in, or NULL.
+	struct object object; // Of that call.
 	struct wait_fields wait;
 };
 

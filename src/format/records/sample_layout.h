@@ -15,4 +15,4 @@ enum { WAKER_COMM_SIZE = 16 };
 
 // Other readers ignore what follows a sample's last field. dwell puts trailers there: each is a u16
 // tag, a u16 that depends on the tag, a u32 size, and that many bytes, which are a multiple of 8.
-enum trailer_tag { TRAILER_LANGUAGE = 1, TRAILER_WAKER_LANGUAGE };
+enum trailer_tag { TRAILER_LANGUAGE = 1, TRAILER_WAKER_LANGUAGE, TRAILER_CALL, TRAILER_CPU_HOLDER };

@@ -60,7 +60,8 @@ INLINE void put_registers(struct entry *entry, struct task_struct *task)
 	uint16_t cs = *(const volatile uint16_t *)&saved->cs;
 	read_registers(entry->regs, task);
 	entry->is_32_bit = cs == USER_CODE_32;
-	entry->syscall = cs == USER_CODE_32 ? -1 : (int32_t)saved->orig_ax;
+	entry->syscall = cs == USER_CODE_32 ? NO_SYSCALL : (int32_t)saved->orig_ax;
+	entry->first_argument = saved->di;
 }
 
 #else
@@ -101,7 +102,9 @@ INLINE void put_registers(struct entry *entry, struct task_struct *task)
 	read_registers(entry->regs, task);
 	bpf_probe_read_kernel(&pstate, sizeof pstate, &saved->pstate);
 	entry->is_32_bit = pstate & PSTATE_32_BIT;
-	entry->syscall = entry->is_32_bit ? -1 : BPF_CORE_READ((struct pt_regs *)saved, syscallno);
+	entry->syscall =
+		entry->is_32_bit ? NO_SYSCALL : BPF_CORE_READ((struct pt_regs *)saved, syscallno);
+	entry->first_argument = BPF_CORE_READ((struct pt_regs *)saved, orig_x0);
 }
 
 #endif

@@ -109,7 +109,7 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 	entry->kernel_frames = 0;
 	put_registers(entry, subject.task);
 	if (draft->plan.copy == COPY_NONE)
-		entry->syscall = -1;
+		entry->syscall = NO_SYSCALL;
 
 	uint64_t offset = draft->slot.offset + sizeof *entry + 8 * draft->kernel_room;
 	for (int i = 0; i < ENTRY_SEGMENTS; i++) {

@@ -74,13 +74,23 @@ struct upid {
 	int nr;
 };
 
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
 struct pid {
 	unsigned level;
+	struct hlist_head tasks[1];
 	struct upid numbers[1];
 };
 
 struct kernfs_node {
 	uint64_t id;
+	const char *name;
 };
 
 struct cgroup {
@@ -90,6 +100,22 @@ struct cgroup {
 struct cgroup_subsys_state {
 	struct cgroup *cgroup;
 	struct cgroup_subsys_state *parent;
+};
+
+struct hrtimer {
+	int64_t _softexpires;
+};
+
+struct cfs_bandwidth {
+	int64_t period;
+	struct hrtimer period_timer;
+	uint64_t throttled_time;
+};
+
+struct task_group {
+	struct cgroup_subsys_state css;
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
 };
 
 struct css_set {
@@ -102,6 +128,7 @@ struct vm_area_struct {
 
 #ifdef __aarch64__
 struct pt_regs {
+	uint64_t orig_x0;
 	int32_t syscallno;
 };
 #endif
@@ -131,7 +158,7 @@ struct mm_struct {
 };
 
 struct sched_entity {
-	uint64_t sum_exec_runtime;
+	uint64_t sum_exec_runtime, prev_sum_exec_runtime;
 };
 
 struct thread_struct {
@@ -155,6 +182,10 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct task_struct *parent, *group_leader;
 	struct pid *thread_pid;
+	struct hlist_node pid_links[1];
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct task_group *sched_task_group;
 	struct css_set *cgroups;
 	struct uprobe_task *utask;
 	struct thread_struct thread;

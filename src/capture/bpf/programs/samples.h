@@ -2,6 +2,7 @@
 #pragma once
 
 #include "entries.h"
+#include "operands.h"
 
 struct walker_programs sample_walkers SEC(".maps");
 
@@ -49,6 +50,10 @@ int take_sample(struct sample_context *context)
 	entry->sample.ip = context->regs.ip;
 	entry->sample.addr = context->addr;
 	entry->sample.period = period;
+	if (in_user)
+		entry->syscall = NO_SYSCALL;
+	else
+		read_sample_operand(draft.slot.offset);
 	ring_commit_and_wake(context, entry, &draft.slot);
 	call_walker(context, &sample_walkers, ENTRY_SAMPLE, (struct walk_request){ now_ns, tid });
 	return 0;

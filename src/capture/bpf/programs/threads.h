@@ -30,6 +30,7 @@ struct thread {
 	uint32_t cpu;
 	struct wait wait; // Of the finished first phase.
 	uint64_t short_waits_ns; // Their sum, modulo the threshold.
+	uint64_t throttled_ns; // Its cgroups' total, as of its last wait for a CPU.
 };
 
 // Allocating is not safe in an interrupt or under a scheduler lock, so a thread gets its storage
@@ -62,14 +63,18 @@ INLINE struct pid_number pid_at_level(struct pid *pid, uint32_t level)
 	return found;
 }
 
-// The thread's id as the recorder sees it; 0 outside the recorder's namespace.
-INLINE int32_t visible_id(struct task_struct *task)
+// The id as the recorder sees it; 0 outside the recorder's namespace.
+INLINE int32_t visible_number(struct pid *pid)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	if (BPF_CORE_READ(pid, level) < control.recorder_level)
 		return 0;
 	struct pid_number found = pid_at_level(pid, control.recorder_level);
 	return found.namespace == control.recorder_namespace ? found.number : 0;
+}
+
+INLINE int32_t visible_id(struct task_struct *task)
+{
+	return visible_number(BPF_CORE_READ(task, thread_pid));
 }
 
 // The task's group in the hierarchy of the perf_event controller.

@@ -5,12 +5,15 @@
 // stack is taken as it wakes the thread, and the thread's own as it resumes.
 #pragma once
 
+#include "cpu_holder.h"
 #include "entries.h"
+#include "operands.h"
 
 enum {
 	MAX_WAKER_STACK = 256 << 10, // It is copied under a scheduler lock.
 	// A longer wait is reported whatever its stack costs.
 	MAX_THINNED_WAIT_NS = 20 * 1000 * 1000,
+	NOTABLE_RUNQUEUE_NS = 100 * 1000, // Getting onto an idle CPU takes less.
 };
 
 struct walker_programs waker_walkers SEC(".maps");
@@ -113,9 +116,13 @@ int on_switch(uint64_t *arguments)
 {
 	bool preempted = (uint8_t)arguments[0];
 	struct task_struct *task = (void *)arguments[1];
+	uint32_t cpu_number = bpf_get_smp_processor_id();
+	struct ring *cpu = ring_at(cpu_number);
+	if (!cpu)
+		return 0;
+	cpu->switched_from = (uint64_t)task;
 	struct thread *thread = thread_find(task);
-	struct ring *cpu = this_cpu();
-	if (!thread || !cpu)
+	if (!thread)
 		return 0;
 	uint64_t now_ns = cpu->switched_ns = bpf_ktime_get_ns();
 	// The kernel may skip a program, and then the thread's last wait never ended.
@@ -130,7 +137,7 @@ int on_switch(uint64_t *arguments)
 	thread->has_switched = true;
 	thread->asleep = !preempted && state != TASK_RUNNING;
 	thread->wait.blocked_ns = 0;
-	thread->cpu = bpf_get_smp_processor_id();
+	thread->cpu = cpu_number;
 	thread->since_ns = held ? 0 : now_ns;
 	return 0;
 }
@@ -179,6 +186,10 @@ INLINE void report_wait(void *context, struct ring *cpu, struct thread *thread,
 	*(wait->blocked_ns ? &entry->wait.blocked_ns : &entry->wait.runqueue_ns) += carried_ns;
 	entry->wait.summed |= carried_ns != 0;
 	entry->wait.for_io = waits_for_io(bpf_get_current_task_btf());
+	read_wait_operand(draft.slot.offset, wait->blocked_ns != 0);
+	entry->cpu_holder.kind = HOLDER_UNKNOWN;
+	if (!wait->blocked_ns || wait->runqueue_ns >= NOTABLE_RUNQUEUE_NS)
+		find_cpu_holder(draft.slot.offset, thread, cpu->switched_from);
 	ring_commit_and_wake(context, entry, &draft.slot);
 	call_walker(context, &wait_walkers, ENTRY_WAIT,
 		    (struct walk_request){ now_ns, thread->tid });
@@ -250,6 +261,8 @@ int sweep(struct task_iteration *context)
 	entry->cpu = thread->cpu;
 	entry->walk_key = since_ns;
 	entry->wait = (struct wait){ .unfinished = true, .for_io = waits_for_io(task) };
+	entry->cpu_holder.kind = HOLDER_UNKNOWN;
+	read_operand(subject, draft.slot.offset, true, asleep || thread->wait.blocked_ns);
 	if (__sync_val_compare_and_swap(&thread->since_ns, since_ns, now_ns) != since_ns) {
 		entry->kind = ENTRY_PADDING; // It was woken meanwhile, and reports the wait itself.
 	} else if (asleep) {
