@@ -9,10 +9,10 @@
 
 enum { HURRIED_DRAIN_INTERVAL_MS = 10 };
 
-static void hurry(struct runtime_host *host)
+static void found(struct runtime_host *host, bool hurry)
 {
-	readers_hurry(CONTAINER_OF(host, struct recorder_host, host)->readers,
-		      HURRIED_DRAIN_INTERVAL_MS);
+	readers_limit_interval(CONTAINER_OF(host, struct recorder_host, host)->readers,
+			       hurry ? HURRIED_DRAIN_INTERVAL_MS : INT_MAX);
 }
 
 static struct error *start_walker(struct runtime_host *host, const char *walker, int32_t pid,
@@ -102,8 +102,8 @@ bool prepare_for_runtime(const struct transport *transport, const struct workloa
 struct runtime_host *recorder_host_init(struct recorder_host *recorder,
 					const struct transport *transport, struct readers *readers)
 {
-	*recorder = (struct recorder_host){ { hurry }, transport->tracer, readers };
+	*recorder = (struct recorder_host){ { found }, transport->tracer, readers };
 	if (can_walk(&transport->plan))
-		recorder->host = (struct runtime_host){ hurry, start_walker, stop_walker };
+		recorder->host = (struct runtime_host){ found, start_walker, stop_walker };
 	return copies_stacks(&transport->plan) ? &recorder->host : NULL;
 }

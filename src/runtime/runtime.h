@@ -62,6 +62,7 @@ struct runtime {
 	const char *title; // "CPython"
 	const char *own_switch; // Completes "to name its functions, ...".
 	const char *walker; // The folder with its BPF walker, or NULL. Without BPF it is not used.
+	bool sends_names; // The walker's snapshots have all that is read, so there is no hurry.
 	bool walker_is_optional; // Then it is used all the same, and `report` may be NULL.
 
 	// By the base name of a file that is mapped as code, or of the command. It has to be quick.

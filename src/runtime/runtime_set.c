@@ -36,6 +36,7 @@ struct runtime_set {
 	struct id_map symbols;
 	struct memory_cache *cache;
 	uint64_t last_epoch;
+	uint64_t processes_found;
 	u64_vector frames;
 	struct id_map named_threads; // By tid.
 	VECTOR(struct thread_name) new_names;
@@ -167,10 +168,13 @@ static void track(struct runtime_set *set, int32_t pid, const struct runtime *ru
 	tracked->status = LANGUAGE_TOO_EARLY;
 	id_map_put(&set->processes, pid)->pointer = tracked;
 	try_attach(set, tracked);
-	if (tracked->status == LANGUAGE_NONE)
+	if (tracked->status == LANGUAGE_NONE) {
 		forget(set, pid);
-	else if (tracked->status == LANGUAGE_WHOLE || tracked->status == LANGUAGE_TOO_EARLY)
-		set->host->hurry(set->host);
+		return;
+	}
+	// Where processes keep starting, each is to be found soon.
+	bool is_read = tracked->status == LANGUAGE_WHOLE || tracked->status == LANGUAGE_TOO_EARLY;
+	set->host->found(set->host, is_read && (!runtime->sends_names || ++set->processes_found > 1));
 }
 
 static void apply_mapping(struct runtime_set *set, const struct mapping_record *mapping,

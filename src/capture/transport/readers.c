@@ -206,9 +206,9 @@ struct error *readers_start(const struct reader_settings *settings, struct reade
 	return err;
 }
 
-void readers_hurry(struct readers *readers, int interval_ms)
+void readers_limit_interval(struct readers *readers, int interval_ms)
 {
-	readers->settings.interval_ms = interval_ms;
+	readers->settings.interval_ms = MIN(readers->settings.interval_ms, interval_ms);
 	readers->settings.eager_drains = 0;
 }
 

@@ -13,14 +13,14 @@ struct reader_settings {
 	struct queue *queue; // The readers take its first lanes.
 	const struct recording *recording; // For the layout of samples.
 	_Atomic int interval_ms; // The longest time between two drains.
-	atomic_uint eager_drains; // The first so many are a millisecond apart, until readers_hurry.
+	atomic_uint eager_drains; // The first so many are a millisecond apart, until readers_limit_interval.
 };
 
 struct readers;
 
 unsigned readers_needed(size_t cpu_count);
 struct error *readers_start(const struct reader_settings *settings, struct readers **out);
-void readers_hurry(struct readers *readers, int interval_ms); // From their next drain on.
+void readers_limit_interval(struct readers *readers, int interval_ms); // From their next drain on.
 // Drains the rings a last time, and ends the threads.
 void readers_stop(struct readers *readers);
 void readers_destroy(struct readers *readers); // Stops them first. Accepts NULL.

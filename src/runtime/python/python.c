@@ -247,6 +247,7 @@ const struct runtime python_runtime = {
 	.title = "CPython",
 	.own_switch = "start it with -X perf, which takes Python 3.12 or later",
 	.walker = "python",
+	.sends_names = true,
 	.recognizes = recognizes,
 	.attach = attach,
 	.detach = detach,
