@@ -5,8 +5,8 @@
 #include "runtime/walker_abi.h"
 
 struct runtime_host {
-	// Tells that a runtime has been met. With `hurry`, records are handed on sooner from now on,
-	// which costs the recorder about a hundred more wake-ups a second.
+	// Tells that a runtime has been met. With `hurry`, records are handed on sooner from now
+	// on, which costs the recorder about a hundred more wake-ups a second.
 	void (*found)(struct runtime_host *host, bool hurry);
 	// Runs a BPF walker at each sample of a process and of the children that it forks, until
 	// they exec. It loads the walker if need be. Both are NULL without BPF.

@@ -174,7 +174,8 @@ static void track(struct runtime_set *set, int32_t pid, const struct runtime *ru
 	}
 	// Where processes keep starting, each is to be found soon.
 	bool is_read = tracked->status == LANGUAGE_WHOLE || tracked->status == LANGUAGE_TOO_EARLY;
-	set->host->found(set->host, is_read && (!runtime->sends_names || ++set->processes_found > 1));
+	set->host->found(set->host,
+			 is_read && (!runtime->sends_names || ++set->processes_found > 1));
 }
 
 static void apply_mapping(struct runtime_set *set, const struct mapping_record *mapping,

@@ -13,7 +13,8 @@ struct reader_settings {
 	struct queue *queue; // The readers take its first lanes.
 	const struct recording *recording; // For the layout of samples.
 	_Atomic int interval_ms; // The longest time between two drains.
-	atomic_uint eager_drains; // The first so many are a millisecond apart, until readers_limit_interval.
+	atomic_uint eager_drains; // The first so many are a millisecond apart, until
+				  // readers_limit_interval.
 };
 
 struct readers;
