@@ -35,6 +35,8 @@ static void names_are_shortened_in_every_language(void **state)
 		{ "com.shop.Cart.<init>", "Cart.<init>" },
 		{ "rank.<locals>.<genexpr>", "rank.<locals>.<genexpr>" },
 		{ "py::Cart.total:/srv/shop.py", "Cart.total" },
+		{ "block in <class:Cart>", "block in <class:Cart>" },
+		{ "<top (required)>", "<top (required)>" },
 		{ "<", "<" },
 		{ "f<(", "f" },
 		{ "", "" },
@@ -49,7 +51,7 @@ static void folding_keeps_all_but_template_arguments(void **state)
 {
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
 	name_fold_templates(&text, "std::map<int, a<b> >::operator<(int) <a::B<T> as C>::f");
-	assert_string_equal(buffer_text(&text), "std::map<>::operator<(int) <>::f");
+	assert_string_equal(buffer_text(&text), "std::map<>::operator<(int) <a::B<> as C>::f");
 }
 
 static void code_is_told_by_where_it_comes_from(void **state)
