@@ -47,8 +47,8 @@ static bool opens_arguments(const char *name, const char *at)
 	if (*at != '<' || at == name)
 		return false;
 	if (at[-1] == ' ') // As in "operator<< <char>", and unlike Ruby's "block in <main>".
-return at - 1 > name && at[-2] == '<';
-return is_word_letter(at[-1]) || strchr(")]", at[-1]) ||
+		return at - 1 > name && at[-2] == '<';
+	return is_word_letter(at[-1]) || strchr(")]", at[-1]) ||
 	       (at[-1] == ':' && !text_starts_with(at, "<impl "));
 }
 
@@ -105,7 +105,8 @@ static void put_without_groups(struct buffer *out, const char *name)
 					buffer_put_u8(out, *type);
 		} else if (text_starts_with(at, "(anonymous namespace)::")) {
 			end += strlen("::");
-		} else if (at == name || at[-1] == '.' || (*at == '<' && !opens_arguments(name, at))) {
+		} else if (at == name || at[-1] == '.' ||
+			   (*at == '<' && !opens_arguments(name, at))) {
 			size_t kept = strcspn(at + 1, "[") + 1; // Up to Go's type arguments.
 			buffer_put(out, at, MIN(kept, (size_t)(end - at)));
 			if (kept < (size_t)(end - at))

@@ -116,7 +116,7 @@ static void name_object(const struct evidence *evidence, const struct tally *ent
 	id_map_for_each(id, &entries->sums) {
 		const struct profile_entry *entry = &profile->entries.items[id->key];
 		struct entry_object object = entry_object(profile, entry);
-		// A blocked wait's object is not who had the CPU once it was over.
+		// The runnable end of a wait may be counted as running, but was not in the call.
 		if (entry->reason != finding->reason)
 			continue;
 		mutex_ns += entry_awaits_mutex(profile, entry) ? id->number : 0;
@@ -128,15 +128,38 @@ static void name_object(const struct evidence *evidence, const struct tally *ent
 	finding->is_mutex = is_most(mutex_ns, finding->time_ns);
 	finding->syscall_ns = syscalls.leader_ns;
 	bool running = finding->reason == WAIT_NONE;
-	if (finding->reason == WAIT_CPU ||
-	    !(running ? syscalls.leader_ns > finding->time_ns / LEAST_SYSCALL_PART :
+	if (!(running ? syscalls.leader_ns > finding->time_ns / LEAST_SYSCALL_PART :
 			is_most(syscalls.leader_ns, finding->time_ns)))
 		finding->syscall = NULL;
 	if (running ? finding->syscall && finding->syscall == leader.syscall &&
 			      is_most(objects.leader_ns, syscalls.leader_ns) :
-		      is_most(objects.leader_ns, finding->time_ns)) {
+		      is_most(objects.leader_ns, finding->time_ns))
 		finding->object = leader.name;
-		finding->is_quota = leader.is_quota;
+}
+
+static void name_cpu_holder(const struct evidence *evidence, const struct tally *entries,
+			    struct finding *finding)
+{
+	const struct profile *profile = evidence->profile;
+	SCOPED(tally_deinit) struct tally processes = { 0 };
+	SCOPED(tally_deinit) struct tally programs = { 0 };
+	struct cpu_holder process = { 0 }, program = { 0 };
+	id_map_for_each(id, &entries->sums) {
+		struct cpu_holder holder =
+			entry_cpu_holder(profile, &profile->entries.items[id->key]);
+		if (holder.name && tally_add(&processes, (uintptr_t)holder.name, id->number))
+			process = holder;
+		if (holder.name &&
+		    tally_add(&programs, hash_bytes(holder.name, holder.program_length),
+			      id->number))
+			program = holder;
+	}
+	if (is_most(processes.leader_ns, finding->time_ns)) {
+		finding->object = process.name;
+		finding->is_quota = process.is_quota;
+	} else if (is_most(programs.leader_ns, finding->time_ns)) {
+		finding->object = program.name;
+		finding->program_length = program.program_length;
 	}
 }
 
@@ -184,7 +207,7 @@ static void describe(const struct evidence *evidence, struct finding *finding)
 	finding->processes = processes.sums.count;
 	finding->process = processes.leader;
 	locate(evidence, finding);
-	name_object(evidence, &entries, finding);
+	(finding->reason == WAIT_CPU ? name_cpu_holder : name_object)(evidence, &entries, finding);
 	if (reason_is_blocked(finding->reason))
 		name_waker(evidence, &entries, finding);
 }

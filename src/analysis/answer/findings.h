@@ -34,6 +34,10 @@ struct finding {
 	// The call and the object that have most of the time, and how much. NULL where none has.
 	const char *syscall, *object;
 	uint64_t syscall_ns;
+	// For a CPU, the object is a quota or a process. If no one process had it most, but several
+	// of
+	// one program did, this is the length of that program's name at the start of `object`.
+	size_t program_length;
 	bool is_quota, is_mutex;
 	bool is_idle; // The threads were waiting for work.
 	// What ended the largest part of a wait.

@@ -4,7 +4,23 @@ enum { LOCKING_DEPTH = 16 }; // Frames in user space that may belong to a lock's
 
 struct entry_object entry_object(const struct profile *profile, const struct profile_entry *entry)
 {
-	return (struct entry_object){ 0 };
+	const struct label_value *syscall = profile_label(profile, entry, LABEL_SYSCALL);
+	const struct label_value *object = profile_label(profile, entry, LABEL_OBJECT);
+	const struct label_value *owner = profile_label(profile, entry, LABEL_OWNER);
+	return (struct entry_object){ .syscall = syscall ? syscall->text : NULL,
+				      .name = object ? object->text : NULL,
+				      .owner_tid = owner ? (int32_t)owner->number : 0 };
+}
+
+struct cpu_holder entry_cpu_holder(const struct profile *profile, const struct profile_entry *entry)
+{
+	const struct label_value *holder = profile_label(profile, entry, LABEL_CPU_HOLDER);
+	if (!holder || holder->number == OBJECT_UNKNOWN)
+		return (struct cpu_holder){ 0 };
+	const char *pid = strstr(holder->text, " (pid ");
+	return (struct cpu_holder){ holder->text,
+				    pid ? (size_t)(pid - holder->text) : strlen(holder->text),
+				    holder->number == OBJECT_QUOTA };
 }
 
 bool entry_awaits_mutex(const struct profile *profile, const struct profile_entry *entry)

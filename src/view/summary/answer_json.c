@@ -30,7 +30,11 @@ static void open_finding(struct buffer *out, const char *key, const struct answe
 	put_function(out, "caller", answer, finding->location.caller);
 	put_function(out, "callee", answer, finding->location.callee);
 	json_string(out, "syscall", finding->syscall);
-	json_string(out, "object", finding->object);
+	SCOPED(memory_release)
+	char *program =
+		finding->program_length ? string_copy_n(finding->object, finding->program_length) :
+					  NULL;
+	json_string(out, "object", program ?: finding->object);
 	json_u64(out, "time_ns", finding->time_ns);
 	json_string(out, "waker", wakers[finding->waker_kind]);
 	json_string(out, "waker_thread", finding->waker_name);

@@ -125,15 +125,26 @@ static void say_waker(struct sentence *out, const struct finding *finding)
 	}
 }
 
+static bool is_own_process(const struct sentence *out, const struct finding *finding)
+{
+	SCOPED(memory_release)
+	char *pid = string_printf(" (pid %d)", out->profile->processes.items[finding->process].pid);
+	return text_ends_with(finding->object, pid);
+}
+
 static void say_cpu_rivals(struct sentence *out, const struct finding *finding)
 {
 	const struct answer *answer = out->answer;
 	const struct parallelism *parallelism = &answer->parallelism;
 	if (finding->is_quota)
 		say(out, ", because the %s was used up", finding->object);
-	else if (finding->object)
+	else if (finding->program_length)
+		say(out, ", while %.*s processes had it", (int)finding->program_length,
+		    finding->object);
+	else if (finding->object && !is_own_process(out, finding))
 		say(out, ", while %s had it", finding->object);
-	else if (answer->busiest_percent > 50 && answer->busiest_name != finding->name)
+	else if (!finding->object && answer->busiest_percent > 50 &&
+		 answer->busiest_name != finding->name)
 		say(out, ", while %s used %.0f%% of the CPU time", answer->busiest_name,
 		    answer->busiest_percent);
 	if (parallelism->runnable_threads > 0 && !finding->is_quota)
