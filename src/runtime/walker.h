@@ -8,8 +8,6 @@
 
 #include "runtime/walker_abi.h"
 
-#define WALKER_INLINE static inline __attribute__((always_inline, unused))
-
 // The verifier does not track this memory, so what changes from step to step belongs here.
 struct walker_state {
 	struct walker_report report;

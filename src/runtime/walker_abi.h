@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// BPF has no calls that return a struct, or take more than five arguments.
+#define WALKER_INLINE static inline __attribute__((always_inline, unused))
+
 enum {
 	MAX_WALKERS = 8,
 	MAX_RAW_FRAMES = 1024,
@@ -27,7 +30,7 @@ struct raw_frame {
 };
 
 // For making an identity out of several words.
-static inline uint64_t identity_mix(uint64_t identity, uint64_t word)
+WALKER_INLINE uint64_t identity_mix(uint64_t identity, uint64_t word)
 {
 	identity = (identity ^ word) * 0x9e3779b97f4a7c15;
 	return identity ^ identity >> 32;

@@ -60,7 +60,7 @@ struct php_config {
 
 // Each request frees its functions, and the next puts others at their addresses. So a function's
 // identity is that of its name, its class's name and its file, starting from its first line.
-static inline uint64_t php_identity_add(uint64_t identity, uint64_t address,
+WALKER_INLINE uint64_t php_identity_add(uint64_t identity, uint64_t address,
 					const struct php_string *string)
 {
 	return identity_mix(identity_mix(identity, string->hash ? string->hash : address),

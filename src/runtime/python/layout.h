@@ -1,8 +1,7 @@
 // Where CPython keeps what dwell reads. The walker and the reader are both compiled from this.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "runtime/walker_abi.h"
 
 // Offsets in CPython's structs, each named after its struct. One that a version lacks is 0.
 struct python_layout {
@@ -59,7 +58,7 @@ struct python_string {
 	unsigned width; // 0 unless the characters follow the header, as in all names of code.
 };
 
-static inline struct python_string python_string_from(const struct python_layout *layout,
+WALKER_INLINE struct python_string python_string_from(const struct python_layout *layout,
 						      const uint8_t *header)
 {
 	uint32_t state = python_u32(header, layout->string_state) >> (layout->string_kind_bit & 31);

@@ -107,17 +107,17 @@ struct ruby_body {
 };
 
 // The masks show the verifier that the offsets are in bounds.
-static inline uint64_t ruby_word(const uint64_t *words, uint32_t offset)
+WALKER_INLINE uint64_t ruby_word(const uint64_t *words, uint32_t offset)
 {
 	return words[offset / 8 & 31];
 }
 
-static inline uint32_t ruby_half_word(const uint64_t *words, uint32_t offset)
+WALKER_INLINE uint32_t ruby_half_word(const uint64_t *words, uint32_t offset)
 {
 	return ruby_word(words, offset) >> (offset & 4) * 8;
 }
 
-static inline struct ruby_body ruby_body_from(const struct ruby_layout *layout,
+WALKER_INLINE struct ruby_body ruby_body_from(const struct ruby_layout *layout,
 					      const uint64_t *words)
 {
 	return (struct ruby_body){
@@ -134,7 +134,7 @@ static inline struct ruby_body ruby_body_from(const struct ruby_layout *layout,
 }
 
 // Code that is freed and made anew may get all the same addresses, so the label's text counts too.
-static inline uint64_t ruby_identity(const struct ruby_body *body, const struct ruby_object *label)
+WALKER_INLINE uint64_t ruby_identity(const struct ruby_body *body, const struct ruby_object *label)
 {
 	uint64_t hash = identity_mix(body->code, body->path);
 	hash = identity_mix(hash, (uint64_t)body->size << 32 | body->first_line);
@@ -142,34 +142,34 @@ static inline uint64_t ruby_identity(const struct ruby_body *body, const struct 
 	return identity_mix(identity_mix(hash, label->words[3]), label->words[4]);
 }
 
-static inline uint64_t ruby_index_size(uint64_t positions)
+WALKER_INLINE uint64_t ruby_index_size(uint64_t positions)
 {
 	uint64_t beyond = positions + INDEX_BLOCK_POSITIONS - 1 - INDEX_COUNTED_POSITIONS;
 	return INDEX_HEAD_SIZE + beyond / INDEX_BLOCK_POSITIONS * INDEX_BLOCK_SIZE;
 }
 
-static inline uint64_t ruby_string_length(const struct ruby_layout *layout, const uint64_t *words)
+WALKER_INLINE uint64_t ruby_string_length(const struct ruby_layout *layout, const uint64_t *words)
 {
 	if (words[0] & layout->string_on_heap_flag || !layout->embedded_length_mask)
 		return ruby_word(words, layout->string_length);
 	return (words[0] & layout->embedded_length_mask) >> layout->embedded_length_shift;
 }
 
-static inline uint64_t ruby_string_bytes(const struct ruby_layout *layout, uint64_t address,
+WALKER_INLINE uint64_t ruby_string_bytes(const struct ruby_layout *layout, uint64_t address,
 					 const uint64_t *words)
 {
 	return words[0] & layout->string_on_heap_flag ? ruby_word(words, layout->string_pointer) :
 							address + layout->string_embedded;
 }
 
-static inline uint64_t ruby_array_items(const struct ruby_layout *layout, uint64_t address,
+WALKER_INLINE uint64_t ruby_array_items(const struct ruby_layout *layout, uint64_t address,
 					const uint64_t *words)
 {
 	return words[0] & layout->array_embedded_flag ? address + layout->array_embedded :
 							ruby_word(words, layout->array_pointer);
 }
 
-static inline uint64_t ruby_id_serial(const struct ruby_layout *layout, uint64_t id)
+WALKER_INLINE uint64_t ruby_id_serial(const struct ruby_layout *layout, uint64_t id)
 {
 	return id > layout->last_operator_id ? id >> ID_SCOPE_BITS : id;
 }
