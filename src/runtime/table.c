@@ -7,6 +7,5 @@ extern const struct runtime ruby_runtime;
 extern const struct runtime php_runtime;
 
 const struct runtime *const runtime_table[] = {
-	&python_runtime, &node_runtime,	   &ruby_runtime, &php_runtime, NULL,
-	&python_runtime, &hotspot_runtime, &node_runtime, NULL,
+	&python_runtime, &hotspot_runtime, &node_runtime, &ruby_runtime, &php_runtime, NULL,
 };
