@@ -10,6 +10,7 @@
 #include "capture/stages/follower.h"
 #include "capture/stages/output.h"
 #include "capture/stages/rounds.h"
+#include "capture/stages/spans.h"
 #include "capture/stages/switch_waits.h"
 #include "capture/stages/thinner.h"
 #include "capture/stages/thread_counts.h"
@@ -35,6 +36,7 @@ struct capture {
 	struct recorder_host runtime_host;
 	struct control control;
 	struct event_set *events;
+	struct span_timer *span_timer; // Or NULL.
 	struct queue *queue;
 	struct target_pauser *pauser;
 	struct health_sources parts;
@@ -78,6 +80,7 @@ static void destroy_capture(struct source *source)
 	readers_destroy(capture->parts.readers);
 	event_set_destroy(capture->events);
 	stages_destroy(capture->first_stage);
+	span_timer_destroy(capture->span_timer);
 	target_pauser_destroy(capture->pauser);
 	feed_destroy(capture->parts.feed);
 	transport_close(&capture->transport); // Before the queue: the tracer holds chunks.
@@ -117,6 +120,20 @@ static void warn_of_idle_events(const event_vector *events, struct notes *notes)
 				 "'sudo sysctl kernel.sched_schedstats=1'");
 }
 
+static struct error *create_span_timer(struct capture *capture)
+{
+	const struct transport *transport = &capture->transport;
+	struct span_request request = { &transport->plan, transport->tracer };
+	transport_list_processes(transport, &request.pids);
+	if (transport->plan.command_pid) {
+		request.command = capture->request.command;
+		vector_push(&request.pids, transport->plan.command_pid);
+	}
+	struct error *err = span_timer_create(&request, &capture->span_timer);
+	vector_deinit(&request.pids);
+	return err;
+}
+
 static struct error *open_events(struct capture *capture)
 {
 	const struct capture_request *request = &capture->request;
@@ -130,6 +147,8 @@ static struct error *open_events(struct capture *capture)
 	if (!err)
 		err = transport_open(&capture->transport, settings, request->events, command_pid,
 				     request->notes);
+	if (!err && settings->spans.count)
+		err = create_span_timer(capture);
 	if (!err)
 		err = event_set_open(&capture->transport, capture->source.recording, request->notes,
 				     &capture->events);
@@ -230,6 +249,8 @@ static void create_stages(struct capture *capture)
 	transport_list_processes(&capture->transport, &pids);
 	if (plan->settings->thread_counts)
 		stage = thread_counts_create(capture->events, recording, stage);
+	if (capture->span_timer)
+		stage = spans_create(capture->span_timer, recording, stage);
 	if (plan->waits_from_switches)
 		stage = add_switch_waits(capture, &pids, stage);
 	struct follower_settings following = { plan, recording, capture->pauser,
@@ -244,7 +265,8 @@ static void create_stages(struct capture *capture)
 					  event_set_may_overlap(capture->events));
 	recording->clock = (struct clock_reference){ plan->host->clock.id, clock_ns(CLOCK_REALTIME),
 						     stamp_now_ns(plan->host->clock) };
-	recording->health.capture = (struct capture_health){ plan->method, plan->gaps };
+	recording->health.capture = (struct capture_health){ plan->method, plan->gaps,
+							     .has_spans = capture->span_timer };
 }
 
 struct capture *capture_create(const struct capture_request *request)
@@ -287,6 +309,7 @@ static struct error *start(struct capture *capture)
 		.readers = capture->parts.readers,
 		.queue = capture->queue,
 		.lane = readers_needed(capture->transport.rings.count),
+		.span_timer = capture->span_timer,
 		.pauser = capture->pauser,
 		.workload = request->workload,
 		.signals = request->signals,

@@ -18,6 +18,7 @@ struct capture_request {
 	event_vector *events;
 	// Held before its exec, or NULL. Beside another target it only sets the length.
 	struct workload *workload;
+	char *const *command; // The workload's words.
 	struct signals *signals;
 	char *const *command_line; // dwell's own.
 	const char *guest_kallsyms, *guest_modules; // Or NULL.

@@ -4,7 +4,7 @@ sources += files(
   'count/count_run.c', 'count/counters.c', 'count/event_plan.c', 'count/resctrl_counter.c',
   'plan/attributes.c', 'plan/planner.c',
   'stages/feed.c', 'stages/follower.c', 'stages/outbox.c', 'stages/output.c', 'stages/rounds.c',
-  'stages/switch_waits.c', 'stages/thinner.c', 'stages/thread_counts.c',
+  'stages/spans.c', 'stages/switch_waits.c', 'stages/thinner.c', 'stages/thread_counts.c',
   'stages/unsampled_time.c',
   'target/blocked_thread_poller.c', 'target/cpu_meter.c', 'target/describe.c',
   'target/kernel_layout.c',
@@ -15,3 +15,4 @@ sources += files(
 )
 
 subdir('bpf')
+subdir('spans')

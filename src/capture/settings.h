@@ -60,6 +60,7 @@ struct capture_settings {
 
 	bool waits;
 	uint64_t wait_threshold_ns;
+	string_vector spans; // The functions whose calls are timed.
 
 	uint64_t ring_bytes; // For each CPU.
 	uint64_t queue_bytes;

@@ -133,6 +133,7 @@ static void enable(struct supervisor *supervisor, bool enabled)
 	else if (tracer)
 		tracer_pause(tracer);
 	event_set_enable(supervisor->parts.events, enabled);
+	span_timer_enable(supervisor->parts.span_timer, enabled);
 	stopwatch_run(&supervisor->paused, !enabled);
 	announce_time(supervisor);
 }
@@ -211,6 +212,7 @@ static void end_capture(struct supervisor *supervisor)
 	const struct supervised *parts = &supervisor->parts;
 	cpu_meter_read(&supervisor->meter);
 	event_set_stop(parts->events);
+	span_timer_enable(parts->span_timer, false);
 	sweep(supervisor);
 	read_totals(supervisor);
 	if (supervisor->tracer)

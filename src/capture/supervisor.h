@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/event_loop.h"
+#include "capture/spans/span_timer.h"
 #include "capture/target/target_pauser.h"
 #include "capture/transport/event_set.h"
 #include "capture/transport/readers.h"
@@ -26,6 +27,7 @@ struct supervised {
 	struct readers *readers;
 	struct queue *queue;
 	unsigned lane; // Its own, for the records of stage.h.
+	struct span_timer *span_timer; // Or NULL.
 	struct target_pauser *pauser; // Or NULL.
 	struct workload *workload; // Or NULL.
 	struct signals *signals;

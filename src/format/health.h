@@ -57,6 +57,7 @@ struct capture_health {
 	uint64_t thinned_samples; // Over the copy budget; their weight went to later samples.
 	uint64_t cpu_counted_ns; // What the target used by the kernel's count; zero if unknown.
 	uint64_t duration_ns;
+	bool has_spans; // It was made with --span.
 	bool complete; // The recorder ended normally.
 };
 

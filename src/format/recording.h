@@ -100,6 +100,7 @@ struct recording {
 	struct feature_section features[FEATURE_COUNT];
 	struct file_layout layout;
 	struct health health;
+	const struct span_set *spans; // NULL unless whoever opened the file has read them ahead.
 	bool has_hardware_trace; // Intel PT or its like, which dwell steps over.
 	uint32_t dwell_version; // Of the extras; 0 in another tool's file.
 	uint64_t first_sample_ns, last_sample_ns; // 0 where the file does not say.

@@ -4,7 +4,7 @@ sources += files(
   'events/generic_events.c', 'events/pfm.c', 'events/pmu.c',
   'probe/btf_variables.c', 'probe/define.c', 'probe/dwarf_variables.c', 'probe/image.c',
   'probe/instances.c', 'probe/markers.c', 'probe/registry.c', 'probe/sites.c', 'probe/syntax.c',
-  'probe/variables.c',
+  'probe/call_bounds.c', 'probe/variables.c',
   'system/features.c', 'system/resctrl.c', 'system/syscalls.c', 'system/system.c',
   'system/tracefs.c', 'system/wait_cause.c',
 )

@@ -70,6 +70,7 @@ struct sample {
 	const struct sample_fields *fields;
 	struct task task;
 	const char *cgroup; // Its path, or NULL.
+	const struct span_call *span; // The outermost call of --span that it lies in, or NULL.
 	struct frame leaf;
 	struct stack stack;
 	struct task waker; // For WAKER_THREAD and WAKER_OUTSIDE; the latter has no process_serial.

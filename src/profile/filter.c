@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "format/spans.h"
 
 struct time_range {
 	uint64_t first_ns, last_ns;
@@ -187,6 +188,9 @@ bool filter_allows_code(const struct filter_settings *settings, const char *bina
 
 static bool allows_labels(const struct filter *filter, const struct sample *sample)
 {
+	uint64_t slower_than_ns = filter->settings->slower_than_ns;
+	if (slower_than_ns && (!sample->span || sample->span->duration_ns <= slower_than_ns))
+		return false;
 	if (!filter->labels)
 		return true;
 	SCOPED(buffer_deinit) struct buffer scratch = { 0 };

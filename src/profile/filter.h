@@ -11,6 +11,7 @@ struct filter_settings {
 	// perf's --time: "START,STOP" in seconds, either of which may be left out, and several of
 	// those with spaces between; or slices such as "10%/2" and "0%-10%", with commas between.
 	const char *time;
+	uint64_t slower_than_ns; // Only samples in calls of --span that took longer; 0 for all.
 };
 
 // By `dsos` and `symbols` alone. Each of the names may be NULL.

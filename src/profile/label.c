@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "format/spans.h"
 
 static bool read_cpu(const struct label_source *source, struct label_value *out)
 {
@@ -99,6 +100,29 @@ static bool read_cpu_holder(const struct label_source *source, struct label_valu
 	return describe_object(&source->sample->fields->wait.cpu_holder, source->scratch, out);
 }
 
+static bool read_span(const struct label_source *source, struct label_value *out)
+{
+	return source->sample->span && (out->text = source->sample->span->function->name);
+}
+
+// Rounded down to one digit, so that calls of about the same length add up.
+static bool read_span_time(const struct label_source *source, struct label_value *out)
+{
+	if (!source->sample->span)
+		return false;
+	uint64_t duration_ns = MIN(source->sample->span->duration_ns, (uint64_t)INT64_MAX),
+		 unit_ns = 1;
+	while (duration_ns / unit_ns >= 10)
+		unit_ns *= 10;
+	out->number = (int64_t)(duration_ns - duration_ns % unit_ns);
+	return true;
+}
+
+static void put_span_time(struct buffer *out, int64_t duration_ns)
+{
+	buffer_put_text(out, format_time(duration_ns).text);
+}
+
 const struct label_spec label_specs[LABEL_COUNT] = {
 	[LABEL_CPU] = { "cpu", "CPU", "-001", "cpu", read_cpu, put_cpu },
 	[LABEL_CGROUP] = { "cgroup", "Cgroup", "N/A", "cgroup", read_cgroup },
@@ -110,6 +134,9 @@ const struct label_spec label_specs[LABEL_COUNT] = {
 	[LABEL_OWNER] = { "owner", "Lock owner", "[none]", "owner", read_owner, put_decimal },
 	[LABEL_CPU_HOLDER] = { "cpu_holder", "CPU holder", "[none]", "cpu_holder",
 			       read_cpu_holder },
+	[LABEL_SPAN] = { "span", "Span", "[none]", "span", read_span },
+	[LABEL_SPAN_TIME] = { "span_time", "Span time", "[none]", "span_ns", read_span_time,
+			      put_span_time },
 };
 
 bool label_read(enum label label, const struct label_source *source, struct label_value *out)

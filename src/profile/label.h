@@ -17,6 +17,8 @@ enum label {
 	LABEL_OBJECT,
 	LABEL_OWNER, // The id of the thread that still held the lock.
 	LABEL_CPU_HOLDER, // For the run-queue part of any wait; as LABEL_OBJECT.
+	LABEL_SPAN,
+	LABEL_SPAN_TIME,
 	LABEL_COUNT,
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/thread.h"
+#include "format/spans.h"
 #include "model/call_stack.h"
 #include "runtime/runtime_set.h"
 #include "stream/deferred.h"
@@ -425,6 +426,9 @@ static struct error *deliver_sample(struct pipeline *pipeline, const struct batc
 		.user_space = item->own.snapshot.user_space,
 		.kernel_space = item->own.snapshot.kernel_space,
 	};
+	const struct span_set *spans = pipeline->source->recording->spans;
+	if (spans)
+		sample.span = span_set_find(spans, fields->pid, fields->tid, fields->time_ns);
 	// The choice of frames may change the leaf too.
 	if (pipeline->sink->wants_stacks || pipeline->chooser.choice == FRAMES_OWN ||
 	    fields->stack.language_frames.count) {

@@ -1,5 +1,5 @@
 sources += files(
-  'event_list.c', 'health_text.c', 'probe_text.c', 'vm_exit_table.c',
+  'event_list.c', 'health_text.c', 'probe_text.c', 'span_text.c', 'vm_exit_table.c',
   'annotation/code_rows.c', 'annotation/report.c', 'annotation/text.c',
   'browser/browser.c', 'browser/code_drawing.c', 'browser/code_page.c', 'browser/dialog.c',
   'browser/outline.c', 'browser/pen.c', 'browser/row_details.c', 'browser/screen.c',

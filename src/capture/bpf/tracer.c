@@ -207,6 +207,11 @@ struct tracer_counts tracer_count(struct tracer *tracer)
 	};
 }
 
+int tracer_threads_fd(const struct tracer *tracer)
+{
+	return bpf_map__fd(tracer->bpf->maps.threads);
+}
+
 int tracer_poll_fd(const struct tracer *tracer, int cpu)
 {
 	return tracer->rings.doorbells[cpu].fd;

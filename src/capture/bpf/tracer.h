@@ -45,6 +45,9 @@ void tracer_pause(struct tracer *tracer); // Sweep first, or open waits are lost
 // not the waker of a thread that it traces. So holding the target needs no call here.
 bool tracer_sweep(struct tracer *tracer);
 
+// The map in which it keeps the target's threads, for another program to share.
+int tracer_threads_fd(const struct tracer *tracer);
+
 struct tracer_counts { // Running totals.
 	uint64_t lost_samples; // No room in a ring, even without the stack.
 	uint64_t lost_side_records;

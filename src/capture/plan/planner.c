@@ -79,9 +79,9 @@ static void choose_method(struct capture_plan *plan)
 	const struct capture_settings *settings = plan->settings;
 	const struct host_facts *host = plan->host;
 	choose_routes(plan, host->cpu_wide);
-	plan->uses_tracer =
-		host->cpu_wide && (settings->waits || plan_has_route(plan, ROUTE_FILTER) ||
-				   plan_has_route(plan, ROUTE_TRACER));
+	plan->uses_tracer = host->cpu_wide && (settings->waits || settings->spans.count ||
+					       plan_has_route(plan, ROUTE_FILTER) ||
+					       plan_has_route(plan, ROUTE_TRACER));
 	if (plan->uses_tracer && host->bpf == BPF_TAKES_NOTHING) {
 		plan->uses_tracer = false;
 		plan->gaps |= GAP_BPF;

@@ -31,7 +31,7 @@ static void put_fork(struct outbox *outbox, struct thread_id thread, int32_t par
 }
 
 // "55d0-55e0 r-xp 00002000 fe:01 1234   /usr/bin/a name"
-static bool parse_mapping(char *line, struct mapping_record *out)
+bool describe_parse_mapping(char *line, struct mapping_record *out)
 {
 	out->start = strtoull(line, &line, 16);
 	if (*line++ != '-')
@@ -63,7 +63,7 @@ static void put_mappings(struct outbox *outbox, struct thread_id thread, bool wi
 		struct mapping_record mapping = { .pid = thread.pid,
 						  .tid = thread.pid,
 						  .cpumode = PERF_RECORD_MISC_USER };
-		if (parse_mapping(line, &mapping))
+		if (describe_parse_mapping(line, &mapping))
 			vector_push(&mappings, mapping);
 	}
 	vector_for_each(mapping, &mappings) {

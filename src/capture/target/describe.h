@@ -15,3 +15,6 @@ void describe_command_line(struct outbox *outbox, int32_t pid);
 void describe_command(struct outbox *outbox, int32_t pid);
 void describe_cgroups(struct outbox *outbox);
 void describe_bpf_programs(struct outbox *outbox);
+
+// One line of /proc/PID/maps. The path points into the line.
+bool describe_parse_mapping(char *line, struct mapping_record *out);

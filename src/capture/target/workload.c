@@ -91,10 +91,8 @@ char *const *workload_words(const struct workload *workload)
 	return workload->words;
 }
 
-// As execvp will find it.
-char *workload_find_program(const struct workload *workload)
+char *program_find_on_path(const char *name)
 {
-	const char *name = workload->words[0];
 	if (strchr(name, '/'))
 		return string_copy(name);
 	SCOPED(memory_release) char *folders = string_copy(getenv("PATH") ?: "/bin:/usr/bin");
@@ -105,6 +103,11 @@ char *workload_find_program(const struct workload *workload)
 			return TAKE(path);
 	}
 	return NULL;
+}
+
+char *workload_find_program(const struct workload *workload)
+{
+	return program_find_on_path(workload->words[0]);
 }
 
 bool workload_changes_user(const struct workload *workload)

@@ -24,6 +24,9 @@ struct error *workload_create(const struct workload_settings *settings, struct w
 void workload_destroy(struct workload *workload);
 DEFINE_RELEASE(workload)
 
+// A program's path as execvp will find it, or NULL. The caller frees it.
+char *program_find_on_path(const char *name);
+
 pid_t workload_pid(const struct workload *workload);
 // Whether its exec will give it another user or group. The kernel then closes its own events.
 bool workload_changes_user(const struct workload *workload);

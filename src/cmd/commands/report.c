@@ -5,6 +5,8 @@
 #include "view/browser/browser.h"
 #include "view/health_text.h"
 #include "view/records/records.h"
+#include "view/span_text.h"
+#include "view/text/json.h"
 
 static bool explain_if_empty(const struct input *input, struct notes *notes)
 {
@@ -99,13 +101,34 @@ static struct error *show_health(struct input *input, bool json)
 	return NULL;
 }
 
+static struct error *show_spans(struct input *input, bool json)
+{
+	struct error *err = input_require_spans(input, "--spans");
+	if (err || (err = input_read_profile(
+			    input, &(struct profile_settings){ .stacks = true, .timeline = true },
+			    &(struct naming){ .inlines = true, .lines = true })))
+		return err;
+	SCOPED(span_summaries_deinit) span_summary_vector summaries = { 0 };
+	SCOPED(buffer_deinit) struct buffer text = { 0 };
+	spans_summarize(input->profile, &summaries);
+	if (json) {
+		json_open(&text, NULL, '{');
+		spans_put_json(&text, input->profile, &summaries);
+		json_close(&text, '}');
+	} else {
+		spans_put_text(&text, input->profile, &summaries);
+	}
+	printf("%s%s", buffer_text(&text), json ? "\n" : "");
+	return NULL;
+}
+
 static struct error *check_usage(const struct report_args *args, const struct invocation *call)
 {
 	if (call->operands.count > 1)
 		return error_hint(error_create(0, "unexpected '%s'", call->operands.words[1]),
 				  "name the recording with -i");
-	if (args->json && !args->health)
-		return error_hint(error_create(0, "--json goes with --health"),
+	if (args->json && !args->health && !args->spans)
+		return error_hint(error_create(0, "--json goes with --health or --spans"),
 				  "for a table that scripts can read, use -t ,");
 	if (args->thread_counts && text_equal(input_path(&args->input, call), "-"))
 		return error_hint(error_create(0, "-T cannot read from a pipe"),
@@ -129,6 +152,8 @@ static struct error *run_report(struct invocation *call, void *parsed)
 	SCOPED(input_close) struct input input = { 0 };
 	if ((err = input_open(&input, &args->input, NULL, call)))
 		return err;
+	if (args->spans)
+		return show_spans(&input, args->json);
 	if (args->health)
 		return show_health(&input, args->json);
 	if (!args->header.alone && !args->dump)

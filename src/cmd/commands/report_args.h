@@ -20,7 +20,7 @@ struct report_args {
 	uint64_t max_stack;
 	bool skip_empty, show_counts, show_periods, show_modes, inverted;
 	bool stdio, quiet;
-	bool stats, health, json, dump, thread_counts;
+	bool stats, health, spans, json, dump, thread_counts;
 };
 
 extern const struct option_spec report_options[];

@@ -3,8 +3,10 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "cmd/shared/guest_options.h"
 #include "format/file/reader.h"
+#include "format/spans.h"
 #include "view/health_text.h"
 #include "view/records/records.h"
 
@@ -61,6 +63,18 @@ const struct option_spec input_name_options[] = {
 	{ 0 },
 };
 
+// A bare number is refused, as no unit is the obvious one.
+static struct error *parse_slower_than(void *field, const char *value)
+{
+	uint64_t *time_ns = field;
+	struct error *err = parse_time(value, 1, time_ns);
+	if (!err && *time_ns && !value[strspn(value, "0123456789.")])
+		return error_hint(error_create(0, "%s has no unit", value), "write it as in %sms",
+				  value);
+	*time_ns = MAX(*time_ns, (uint64_t)1);
+	return err;
+}
+
 const struct option_spec input_filter_options[] = {
 	{ 'c', "comms", ARG_NAMES, ARG(filter.comms), "Only threads with these names" },
 	{ 'd', "dsos", ARG_NAMES, ARG(filter.dsos), "Only samples in these binaries" },
@@ -73,6 +87,9 @@ const struct option_spec input_filter_options[] = {
 	  "LABEL=VALUE" },
 	{ 0, "time", ARG_STRING, ARG(filter.time),
 	  "Only samples in START,STOP (seconds), or in slices such as 10%/2 or 0%-10%", "RANGE" },
+	{ 0, "slower-than", ARG_CUSTOM, ARG(filter.slower_than_ns),
+	  "Only what happened inside calls of --span that took longer, as in 20ms", "TIME",
+	  .parse = parse_slower_than },
 	{ 0 },
 };
 
@@ -121,6 +138,30 @@ static struct error *check_cpus_recorded(const struct input *input)
 		"record with --sample-cpu");
 }
 
+struct error *input_require_spans(const struct input *input, const char *flag)
+{
+	if (input->spans)
+		return NULL;
+	if (input->recording->health.capture.has_spans)
+		return error_hint(error_create(0, "%s cannot read from a pipe", flag),
+				  "save the recording to a file first");
+	return error_hint(error_create(0, "%s: %s has no timed calls", flag, input->path),
+			  "record with --span FUNCTION");
+}
+
+static struct error *read_spans_ahead(struct input *input, bool force)
+{
+	struct stat status;
+	if (!input->recording->health.capture.has_spans || text_equal(input->path, "-") ||
+	    stat(input->path, &status) != 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	SCOPED(source_release) struct source *source = NULL;
+	struct error *err = reader_open(input->path, force, NULL, &source);
+	if (!err)
+		input->recording->spans = input->spans = span_set_read(source);
+	return err;
+}
+
 struct error *input_open(struct input *input, const struct input_args *args, const char *path,
 			 struct invocation *call)
 {
@@ -136,6 +177,9 @@ struct error *input_open(struct input *input, const struct input_args *args, con
 		return err;
 	input->pipeline = pipeline_create(source, &settings, call->notes);
 	input->recording = pipeline_recording(input->pipeline);
+	if ((err = read_spans_ahead(input, settings.binaries.force)) ||
+	    (args->filter.slower_than_ns && (err = input_require_spans(input, "--slower-than"))))
+		return err;
 	if (args->filter.cpus.count && (err = check_cpus_recorded(input)))
 		return err;
 	return filter_create(&args->filter, input->recording, &input->filter);
@@ -146,6 +190,7 @@ void input_close(struct input *input)
 	profile_destroy(input->profile);
 	filter_destroy(input->filter);
 	pipeline_destroy(input->pipeline);
+	span_set_destroy(input->spans);
 	*input = (struct input){ 0 };
 }
 

@@ -33,6 +33,7 @@ struct input {
 	const char *path;
 	struct pipeline *pipeline;
 	struct recording *recording;
+	struct span_set *spans; // Or NULL.
 	struct filter *filter;
 	struct profile *profile; // Set by input_read_profile.
 	struct progress_bar progress;
@@ -42,6 +43,9 @@ struct input {
 struct error *input_open(struct input *input, const struct input_args *args, const char *path,
 			 struct invocation *call);
 void input_close(struct input *input); // Usable as a guard.
+
+// Fails unless the calls of --span are at hand, which `flag` needs.
+struct error *input_require_spans(const struct input *input, const char *flag);
 
 // Runs the pipeline. The sink applies input->filter itself, and may print as it goes.
 struct error *input_read(struct input *input, struct sink *sink);

@@ -89,6 +89,7 @@ struct error *recorder_open(struct recorder *recorder, struct recorder_args *arg
 		.settings = &args->capture,
 		.events = &recorder->events,
 		.workload = recorder->workload,
+		.command = call->operands.words,
 		.signals = &recorder->signals,
 		.command_line = call->command_line,
 		.guest_kallsyms = args->pipeline.binaries.guest_kallsyms,

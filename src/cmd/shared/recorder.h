@@ -22,6 +22,7 @@ struct recorder_args {
 extern const struct option_spec recorder_target_options[]; // -p -t -a -C -G -u --no-inherit
 extern const struct option_spec recorder_sampling_options[]; // -e -F -c -m --all-user, ...
 extern const struct option_spec recorder_stack_options[]; // -g --call-graph --off-cpu, ...
+extern const struct option_spec recorder_span_options[]; // --span
 extern const struct option_spec recorder_queue_options[]; // --lossless --queue-size
 void recorder_args_deinit(struct recorder_args *args); // Call it from the command's `deinit`.
 

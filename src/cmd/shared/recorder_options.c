@@ -154,6 +154,13 @@ const struct option_spec recorder_stack_options[] = {
 	{ 0 },
 };
 
+const struct option_spec recorder_span_options[] = {
+	{ 0, "span", ARG_WORDS, AT(spans),
+	  "Time every call of a native function, which may be written FILE:FUNCTION; may be repeated",
+	  "FUNCTION" },
+	{ 0 },
+};
+
 const struct option_spec recorder_queue_options[] = {
 	{ 0, "lossless", ARG_FLAG, AT(lossless),
 	  "Hold the target rather than cut or drop a sample" },

@@ -41,6 +41,7 @@ static void decode_health(struct cursor body, struct capture_health *health)
 	health->thinned_samples = cursor_uleb(&body);
 	health->cpu_counted_ns = cursor_uleb(&body);
 	health->duration_ns = cursor_uleb(&body);
+	health->has_spans = cursor_uleb(&body);
 }
 
 void extras_encode_health(const struct capture_health *health, struct buffer *extras)
@@ -57,6 +58,7 @@ void extras_encode_health(const struct capture_health *health, struct buffer *ex
 		health->thinned_samples,
 		health->cpu_counted_ns,
 		health->duration_ns,
+		health->has_spans,
 	};
 	size_t start = record_begin(extras, EXTRA_HEALTH, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)

@@ -51,6 +51,8 @@ const char *record_type_name(uint32_t type)
 	};
 	if (type == RECORD_COMMAND_LINE)
 		return "COMMAND_LINE";
+	if (type == RECORD_SPAN)
+		return "SPAN";
 	if (type == RECORD_SYMBOLS)
 		return "SYMBOLS";
 	if (type == RECORD_FUNCTION)

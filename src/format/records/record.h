@@ -48,6 +48,7 @@ enum record_type {
 	// them out before that record, and the writer puts them back.
 	RECORD_COMMAND_LINE = 0x10000,
 	RECORD_SYMBOLS,
+	RECORD_SPAN, // See spans.h.
 	RECORD_FUNCTION = 0x10010,
 	// The first of those that a live source passes between its own stages.
 	RECORD_PRIVATE = 0x20000,

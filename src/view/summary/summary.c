@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "profile/own_function.h"
 #include "view/health_text.h"
+#include "view/span_text.h"
 #include "view/summary/answer_json.h"
 #include "view/summary/command_text.h"
 #include "view/summary/sentences.h"
@@ -71,6 +72,7 @@ void summary_init(struct summary *summary, const struct profile *profile)
 		vector_push(&summary->advice,
 			    string_copy("to see Python's own functions, use 'python3 -X perf' or "
 					"PYTHONPERFSUPPORT=1 (Python 3.12 and later)"));
+	spans_summarize(profile, &summary->spans);
 }
 
 void summary_deinit(struct summary *summary)
@@ -78,6 +80,7 @@ void summary_deinit(struct summary *summary)
 	answer_deinit(&summary->bottleneck);
 	hot_spots_deinit(&summary->spots);
 	string_vector_deinit(&summary->answer);
+	span_summaries_deinit(&summary->spans);
 	string_vector_deinit(&summary->advice);
 }
 
@@ -224,6 +227,7 @@ void summary_print(FILE *out, const struct summary *summary, const char *page)
 		buffer_put_u8(&text, '\n'); // The target may have left its last line open.
 	}
 	put_answer(&text, summary, page, colour_wanted(COLOUR_AUTO, fileno(out)));
+	spans_put_text(&text, summary->profile, &summary->spans);
 	if (summary->spots.total_ns) {
 		put_hot_functions(&text, summary, columns);
 		put_hot_path(&text, summary, columns);
@@ -291,6 +295,7 @@ void summary_put_json(struct buffer *out, const struct summary *summary, const c
 	put_functions(out, summary, "functions", &summary->spots.functions, JSON_ROWS);
 	put_functions(out, summary, "path", &summary->spots.path, SIZE_MAX);
 	put_processes(out, summary);
+	spans_put_json(out, summary->profile, &summary->spans);
 	put_strings(out, "advice", &summary->advice);
 	json_key(out, "health");
 	health_put_json(out, summary->profile->recording);

@@ -3,6 +3,7 @@
 
 #include "analysis/answer/answer.h"
 #include "analysis/answer/hot_spots.h"
+#include "analysis/spans/spans.h"
 #include "base/buffer.h"
 
 // Where the page has the evidence for a sentence.
@@ -19,6 +20,7 @@ struct summary {
 	struct hot_spots spots;
 	string_vector answer; // One for each conclusion, or else why there is none.
 	struct summary_link links[MAX_CONCLUSIONS]; // By sentence.
+	span_summary_vector spans;
 	string_vector advice; // What to do about bad health and missing names.
 };
 

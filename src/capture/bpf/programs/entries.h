@@ -148,6 +148,8 @@ VERIFIED_ONCE int draft_write_own(struct draft *draft, struct thread *thread)
 INLINE struct entry *entry_begin(void *context, struct draft *draft, struct thread *thread)
 {
 	uint32_t kind = draft->kind;
+	if (thread && kind != ENTRY_WAKER)
+		thread->sampled_ns = draft->time_ns;
 	void *frames = draft->kernel_room ? bpf_map_lookup_elem(&kernel_stacks, &kind) : NULL;
 	uint64_t count = 0;
 	if (frames) {

@@ -55,7 +55,7 @@ VERIFIED_ONCE int undo_probes_of(uint64_t probe_state, uint64_t memory, uint64_t
 	// or just returned to the trampoline.
 	struct return_instance *innermost = search.instance;
 	if (entry->regs[REGISTER_IP] - search.trampoline < COPY_PAGE) {
-		if (BPF_CORE_READ(probed, active_uprobe)) {
+		if (!innermost || BPF_CORE_READ(probed, active_uprobe)) {
 			entry->regs[REGISTER_IP] = BPF_CORE_READ(probed, vaddr);
 		} else if (entry->regs[REGISTER_SP] - BPF_CORE_READ(innermost, stack) + 16 <= 24) {
 			entry->regs[REGISTER_IP] = BPF_CORE_READ(innermost, orig_ret_vaddr);

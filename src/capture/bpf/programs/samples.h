@@ -10,7 +10,10 @@ SEC("perf_event")
 int filter_sample(struct sample_context *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	return control.enabled_ns && is_target(task, thread_find(task));
+	struct thread *thread = thread_find(task);
+	if (thread)
+		thread->sampled_ns = bpf_ktime_get_ns();
+	return control.enabled_ns && is_target(task, thread);
 }
 
 SEC("perf_event")

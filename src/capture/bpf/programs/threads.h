@@ -17,6 +17,7 @@ struct thread {
 	int32_t pid, tid;
 	bool before_exec; // Not the target yet.
 	uint64_t runtime_ns; // As last added to the total.
+	uint64_t sampled_ns; // Of its last sample or wait. --span lists the calls that hold one.
 
 	uint64_t first_sp; // The stack that clone gave it; 0 if not known.
 	struct stack_extent stack;
