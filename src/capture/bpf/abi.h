@@ -54,7 +54,8 @@ enum visit { VISIT_ALL, VISIT_THREAD, VISIT_PROCESS, VISIT_FROM_EXEC, VISIT_SETT
 struct control {
 	uint64_t enabled_ns; // Since when; 0 while paused.
 	uint64_t recorder_namespace;
-	uint32_t recorder_level; // Of that pid namespace.
+	uint64_t zero; // Always, but the verifier does not know: see opaque().
+	uint32_t recorder_level; // Of the recorder's pid namespace.
 	int32_t recorder_tgid; // In the root namespace.
 	bool has_walkers;
 

@@ -110,13 +110,10 @@ static struct object decode_operand(struct entry *entry, unsigned waker_clues,
 static struct object decode_child(struct entry *entry, unsigned waker_clues,
 				  const struct wait_fields *wait)
 {
-	enum operand_place place = syscall_operands[entry->syscall];
-	int32_t asked =
-		place == TAKES_PID || place == TAKES_ID_TYPE ?
-			awaited_child(place, entry->first_argument, entry->regs[REGISTER_ARG1]) :
-			0;
-	if (!entry->operand.ids_are_ours)
-		asked = 0;
+	int32_t asked = !entry->operand.ids_are_ours ?
+				0 :
+				awaited_child(syscall_operands[entry->syscall],
+					      entry->first_argument, entry->regs[REGISTER_ARG1]);
 	const char *call = syscall_name(entry->syscall);
 	bool by_child = (waker_clues & CLUE_CHILD_EXIT) || text_equal(call, "vfork") ||
 			text_starts_with(call, "clone");

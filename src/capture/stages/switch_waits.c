@@ -151,6 +151,7 @@ static void account(struct switch_waits *waits, struct switched_thread *thread, 
 		thread->summed_ns -= length_ns;
 	}
 	static const struct blocked_thread unpolled = { .reason = WAIT_UNKNOWN,
+							.object.kind = OBJECT_UNKNOWN,
 							.stack.end = STACK_CUT_UNAVAILABLE };
 	const struct blocked_thread *poll =
 		find_poll(thread, unfinished ? UINT64_MAX : waits->now_ns) ?: &unpolled;
@@ -169,12 +170,23 @@ static void account(struct switch_waits *waits, struct switched_thread *thread, 
 			    .id = waits->settings.event->ids.items[0],
 			    .period = length_ns,
 			    .stack = poll->stack,
+			    .syscall = poll->syscall,
+			    .object = poll->object,
 			    .wait = { .reason = thread->is_runnable ? WAIT_CPU : poll->reason,
 				      .runqueue_ns = thread->is_runnable ? length_ns : 0,
+				      .cpu_holder.kind =
+					      thread->is_runnable ? OBJECT_UNKNOWN : OBJECT_NONE,
 				      .summed = summed,
 				      .unfinished = unfinished } },
 	};
+	if (poll->object.kind == OBJECT_LOCK && !unfinished)
+		sample.fields.object.id = 0; // The lock may have changed hands since the poll.
 	stage_pass(&waits->stage, &sample);
+}
+
+static bool names_lock_owner(const struct blocked_thread *poll)
+{
+	return poll && poll->object.kind == OBJECT_LOCK && poll->object.id;
 }
 
 static void sweep(struct switch_waits *waits)
@@ -183,6 +195,9 @@ static void sweep(struct switch_waits *waits)
 		struct switched_thread *thread = entry->pointer;
 		if (!thread->is_away)
 			continue;
+		// A lock may have another owner by now.
+		while (names_lock_owner(find_poll(thread, UINT64_MAX)))
+			drop_oldest_poll(thread);
 		if (!thread->is_runnable && !find_poll(thread, UINT64_MAX))
 			take_poll(waits, thread);
 		account(waits, thread, 0, true);

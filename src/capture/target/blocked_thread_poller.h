@@ -6,9 +6,11 @@
 #include "format/records/sample_fields.h"
 
 struct blocked_thread {
-	struct chunk *chunk; // Holds the registers and the stack.
+	struct chunk *chunk; // Holds the registers, the stack and the object's name.
 	uint64_t ip;
 	enum wait_reason reason;
+	const char *syscall;
+	struct object object;
 	struct raw_stack stack;
 };
 

@@ -58,8 +58,7 @@ int32_t futex_owner(struct thread_id waiter, const uint64_t arguments[2],
 
 int32_t awaited_child(enum operand_place place, uint64_t first, uint64_t second)
 {
-	int32_t pid = place == TAKES_PID       ? (int32_t)first :
-		      (idtype_t)first == P_PID ? (int32_t)second :
-						 0;
-	return MAX(pid, 0);
+	if (place == TAKES_PID)
+		return MAX((int32_t)first, 0);
+	return place == TAKES_ID_TYPE && (idtype_t)first == P_PID ? (int32_t)second : 0;
 }

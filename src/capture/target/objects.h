@@ -18,5 +18,6 @@ void object_name_inet(char name[OBJECT_NAME_SIZE], const void *address, bool is_
 int32_t futex_owner(struct thread_id waiter, const uint64_t arguments[2],
 		    const uint32_t words[FUTEX_WORDS], bool ids_are_ours);
 
-// The child that wait4 or waitid asks for, in the caller's namespace; 0 if it takes any.
+// The child that wait4 or waitid asks for, in the caller's namespace. 0 if it takes any, and for
+// other calls.
 int32_t awaited_child(enum operand_place place, uint64_t first, uint64_t second);

@@ -39,7 +39,8 @@ INLINE bool blame_quota(struct thread *thread, const struct entry *entry, struct
 	if (!bpf_core_field_exists(task->sched_task_group))
 		return false;
 	struct quota_search search = { BPF_CORE_READ(task, sched_task_group),
-				       entry->time_ns - entry->wait.runqueue_ns };
+				       entry->time_ns - entry->wait.runqueue_ns,
+				       .throttled_ns = opaque(0), .refilled = (void *)opaque(0) };
 	bpf_loop(MAX_GROUP_DEPTH, search_quota, &search, 0);
 	uint64_t throttled_ns = search.throttled_ns - thread->throttled_ns;
 	thread->throttled_ns = search.throttled_ns;

@@ -71,7 +71,7 @@ INLINE void describe_path(struct fs_struct *fs, struct file *file, struct operan
 		.root = BPF_CORE_READ(fs, root.dentry),
 		.root_mount = CONTAINER_OF(BPF_CORE_READ(fs, root.mnt), struct mount, mnt),
 		.text = out_offset + __builtin_offsetof(struct operand, text),
-		.start = OPERAND_TEXT_SIZE,
+		.start = opaque(OPERAND_TEXT_SIZE),
 	};
 	bpf_loop(MAX_PATH_STEPS, prepend_name, &path, 0);
 	out->kind = OPERAND_PATH;

@@ -52,8 +52,12 @@ INLINE struct file *find_ready(struct subject subject, const struct entry *entry
 {
 	uint64_t first = entry->first_argument, second = entry->regs[REGISTER_ARG1];
 	uint32_t count = is_select ? first : second;
-	struct ready_search search = { subject.task, is_select, is_select ? second : first,
-				       entry->regs[REGISTER_ARG2] };
+	struct ready_search search = { subject.task,
+				       is_select,
+				       is_select ? second : first,
+				       entry->regs[REGISTER_ARG2],
+				       .watched = opaque(0),
+				       .last_file = opaque(0) };
 	bpf_loop(MIN(count, MAX_WATCHED),
 		 subject.is_current ? search_own_ready : search_other_ready, &search, 0);
 	bool is_only = search.watched == 1 && count <= MAX_WATCHED;

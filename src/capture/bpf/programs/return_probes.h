@@ -19,7 +19,8 @@ struct return_search {
 static long restore_return_address(uint32_t step, struct return_search *search)
 {
 	struct return_instance *instance = search->instance;
-	uint64_t slot = BPF_CORE_READ(instance, stack) - search->depth - search->stack.address;
+	uint64_t highest = BPF_CORE_READ(instance, stack) - (HAS_LINK_REGISTER ? 8 : 0);
+	uint64_t slot = highest - search->depth - search->stack.address;
 	bool in_copy = slot < search->stack.size;
 	uint64_t *word = arena_at(in_copy ? search->bytes + (slot & -8ULL) : search->link);
 	if (!instance || !word)

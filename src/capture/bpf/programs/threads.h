@@ -52,6 +52,13 @@ struct {
 
 enum { MAX_CGROUP_DEPTH = 32 };
 
+// Older kernels verify a loop's callback once, with the values that it starts with, and delete the
+// branches that those do not take. So what a later step tests must not start as a known constant.
+INLINE uint64_t opaque(uint64_t value)
+{
+	return value + READ_ONCE(control.zero);
+}
+
 INLINE struct thread *thread_find(struct task_struct *task)
 {
 	return bpf_task_storage_get(&threads, task, NULL, 0);
