@@ -50,8 +50,9 @@ def test_objects_that_proc_tells_without_bpf(sh):
 def test_sample_in_a_call_has_its_path(sh, folder):
     path = sh / folder / "orders.dat"
     path.parent.mkdir(parents=True)
-    sh.dwell("record", "-g", *CLOCK, sh.program("objects"), "file", path)
-    name, = (name for call, name in rows(sh, "syscall,object") if call == "pread64")
+    sh.dwell(*RECORD, sh.program("objects"), "file", path)
+    found = rows(sh, "reason,syscall,object")
+    name, = (name for reason, call, name in found if (reason, call) == ("running", "pread64"))
     if len(str(path)) < 250:
         assert name == str(path)
     else:

@@ -19,13 +19,17 @@ INLINE struct file *file_at(struct task_struct *task, int32_t fd)
 }
 
 // A call holds a reference to its file, if other threads could close the descriptor. A file without
-// one has taken the number since.
-INLINE bool is_held_by_call(struct task_struct *task, struct file *file)
+// one has taken the number since, unless the thread was alone for the whole of its wait.
+INLINE bool is_held_by_call(struct task_struct *task, struct file *file, uint64_t began_ns)
 {
 	int64_t references = bpf_core_field_exists(file->f_count) ?
 				     BPF_CORE_READ(file, f_count.counter) :
 				     BPF_CORE_READ(file, f_ref.refcnt.counter) + 1;
-	return references > 1 || BPF_CORE_READ(task, files, count.counter) == 1;
+	if (references > 1)
+		return true;
+	const struct thread *thread = thread_find(task);
+	return BPF_CORE_READ(task, files, count.counter) == 1 &&
+	       (!thread || thread->sibling_exit_ns < began_ns);
 }
 
 // A path is put together from its end.

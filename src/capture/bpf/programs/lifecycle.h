@@ -105,7 +105,11 @@ int on_exec(uint64_t *arguments)
 SEC("tp_btf/sched_process_exit")
 int on_exit(uint64_t *arguments)
 {
-	settle_cpu_time((void *)arguments[0]);
+	struct task_struct *task = (void *)arguments[0];
+	settle_cpu_time(task);
+	struct thread *leader = thread_find(task->group_leader);
+	if (leader)
+		leader->sibling_exit_ns = bpf_ktime_get_ns();
 	return 0;
 }
 

@@ -95,7 +95,8 @@ INLINE void read_operand(struct subject subject, uint64_t entry_offset, bool may
 	out->kind = place == TAKES_NOTHING ? OPERAND_NONE : OPERAND_UNKNOWN;
 	if (place == TAKES_DESCRIPTOR) {
 		file = file_at(task, first);
-		if (blocked && !is_held_by_call(task, file))
+		uint64_t waited_ns = entry->wait.blocked_ns + entry->wait.runqueue_ns;
+		if (blocked && !is_held_by_call(task, file, entry->time_ns - waited_ns))
 			file = NULL;
 	} else if (place == TAKES_PATH || place == TAKES_PATH_AT) {
 		read_given_path(subject, place == TAKES_PATH ? first : entry->regs[REGISTER_ARG1],

@@ -32,6 +32,7 @@ struct thread {
 	struct wait wait; // Of the finished first phase.
 	uint64_t short_waits_ns; // Their sum, modulo the threshold.
 	uint64_t throttled_ns; // Its cgroups' total, as of its last wait for a CPU.
+	uint64_t sibling_exit_ns; // In a main thread: when another of its process last exited.
 };
 
 // Allocating is not safe in an interrupt or under a scheduler lock, so a thread gets its storage
