@@ -5,7 +5,7 @@ unit_tests = [
 ]
 benchmarks = ['replay', 'unwind']
 fuzzers = [
-  'elf', 'event', 'event_file', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
+  'elf', 'event', 'event_file', 'go_table', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
   'node', 'pipeline', 'probe', 'python', 'stat_file', 'trace_format', 'unwind',
   'php', 'ruby',
 ]

@@ -39,6 +39,7 @@ bool binary_files_close(struct binary_files *files)
 	search_close(files->search, TAKE(files->debug_file));
 	search_close(files->search, TAKE(files->image));
 	files->has_image = files->has_debug_file = files->has_table = files->has_debug_info = false;
+	files->has_go = false;
 	return had_table;
 }
 
@@ -96,6 +97,15 @@ static const struct elf_file *need_image(struct binary_files *files)
 		files->has_image = true;
 	}
 	return if_intact(files, files->image);
+}
+
+static const struct go_table *need_go_table(struct binary_files *files)
+{
+	if (!files->has_go)
+		files->go =
+			go_file_table(files->desc->kind == BINARY_ELF ? need_image(files) : NULL);
+	files->has_go = true;
+	return &files->go;
 }
 
 static const struct elf_file *need_debug_file(struct binary_files *files)
@@ -158,6 +168,7 @@ const struct unwind_table *binary_files_unwind_table(struct binary_files *files)
 	if (file && elf_describe_unwinding(file, &image)) {
 		image.load_debug_frame = load_debug_frame;
 		image.context = files;
+		image.go = *need_go_table(files);
 		files->table = unwind_table_create(&image);
 	}
 	files->has_table = true;
@@ -177,7 +188,7 @@ static void read_file_symbols(struct binary_files *files)
 	elf_add_symbols(debug_file, &placement, &files->symbols);
 	elf_add_symbols(image, &placement, &files->symbols);
 	if (!debug_file && !elf_file_section_of_type(image, SHT_SYMTAB))
-		elf_add_go_symbols(image, &placement, &files->symbols);
+		go_add_symbols(need_go_table(files), &placement, &files->symbols);
 	symbol_table_finish(&files->symbols, false);
 	if (placement.layout)
 		files->stub_range = elf_stub_range(image);
@@ -270,6 +281,18 @@ bool binary_files_read_code(struct binary_files *files, uint64_t offset, size_t 
 size_t binary_files_find_places(struct binary_files *files, uint64_t offset, bool with_lines,
 				struct source_place *out)
 {
+	if (!files->has_go) {
+		HOLD_LOCK(files);
+		need_go_table(files);
+	}
+	// Go's own table needs no decompressing, and names functions as Go's tools expect.
+	size_t count =
+		files->go.function_count ?
+			go_find_places(&files->go, binary_files_vaddr(files, offset), with_lines,
+				       &files->source_names, out, MAX_INLINE_DEPTH) :
+			0;
+	if (count)
+		return count;
 	struct debug_info *info = binary_files_debug_info(files);
 	return info ? debug_info_find_places(info, binary_files_vaddr(files, offset), with_lines,
 					     out) :

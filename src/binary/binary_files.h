@@ -6,6 +6,7 @@
 
 #include "binary/dwarf/debug_info.h"
 #include "binary/elf/elf_imports.h"
+#include "binary/go/go_file.h"
 #include "binary/kernel/kallsyms.h"
 
 // A member is written under the lock. Once its flag is set, only closing changes it.
@@ -14,10 +15,12 @@ struct binary_files {
 	struct binary_desc *desc; // Its build id is written under the lock.
 	pthread_mutex_t lock;
 	atomic_bool has_image, has_debug_file, has_table, has_symbols, has_imports, has_debug_info;
+	atomic_bool has_go;
 	struct elf_file *image, *debug_file;
 	uint64_t slide; // From a vmlinux's addresses to the recorded boot's.
 	struct unwind_table *table;
 	struct debug_info *debug_info;
+	struct go_table go;
 
 	// These hold copies, and outlast the files.
 	struct symbol_table symbols;

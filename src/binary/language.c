@@ -127,7 +127,8 @@ static size_t find_places(struct binary *binary, uint64_t offset, bool with_line
 	if (function)
 		*out = (struct source_place){ function->name,
 					      *function->file ? function->file : NULL,
-					      offset & MAX_LINE };
+					      offset & MAX_LINE,
+					      .start_line = function->start_line };
 	return function != NULL;
 }
 

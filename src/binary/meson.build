@@ -6,6 +6,7 @@ sources += files(
   'elf/decompress.c', 'elf/elf_binary.c', 'elf/elf_excerpt.c',
   'elf/elf_file.c', 'elf/elf_imports.c',
   'elf/elf_symbols.c', 'elf/elf_unwind.c',
+  'go/go_file.c',
   'jit/jit.c', 'jit/jit_names.c',
   'kernel/kallsyms.c', 'kernel/kallsyms_cache.c', 'kernel/kernel.c', 'kernel/kernel_binary.c',
   'search/debuginfod.c', 'search/process_files.c', 'search/search.c', 'search/search_path.c',

@@ -19,4 +19,5 @@ struct source_place {
 	const char *file; // NULL if not known.
 	uint32_t line;
 	bool inlined; // Into the next place.
+	uint32_t start_line; // Where the function is declared; 0 if not known. It comes with lines.
 };

@@ -61,11 +61,13 @@ static void name_frame(struct profile *profile, const struct profile_frame *fram
 		struct profile_function inlined = outer;
 		inlined.name = places[i].function;
 		inlined.inlined = inlined.named = true;
+		inlined.start_line = places[i].start_line;
 		if (inlined.name)
 			add_site(profile, &inlined, &places[i], naming);
 	}
 
 	char address[sizeof "0x" + 16];
+	outer.start_line = count ? places[count - 1].start_line : 0;
 	outer.named = outer.symbol && !outer.symbol->invented;
 	if (frame->is_cut) {
 		outer.name = TRUNCATED_NAME;

@@ -39,6 +39,7 @@ struct profile_function {
 	uint8_t cpumode;
 	bool inlined;
 	bool named; // By a real symbol or by debug information.
+	uint32_t start_line; // Where it is declared; 0 if not known, or lines were not asked for.
 	// For an inlined function, that of a function it is in. Or NULL.
 	const struct symbol *symbol;
 };

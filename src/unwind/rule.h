@@ -12,6 +12,7 @@ enum rule_kind {
 	RULE_SAVED_SP,
 	RULE_UNKNOWN_FRAME, // All that is known is that the frame pointer is some caller's.
 	RULE_FRAME_POINTER, // Nothing is known, so there is only the frame pointer to try.
+	RULE_GO, // One of the runtime's special functions. Its members are go.c's own.
 	RULE_ROOT,
 	RULE_NO_BINARY,
 	RULE_DAMAGED,

@@ -1,20 +1,10 @@
 #include "unwind/rule_compiler.h"
 
+#include "unwind/go.h"
 #include "unwind/infer.h"
 
 // Start-up code without rules is a few instructions in assembly, in every C library and loader.
 enum { MAX_ENTRY_SIZE = 96 };
-
-static bool is_in_root(const struct unwind_image *image, uint64_t elf_vaddr)
-{
-	// The entry's own rules may take effect an instruction late.
-	if (image->entry && elf_vaddr == image->entry)
-		return true;
-	vector_for_each(root, &image->roots)
-		if (address_range_holds(root, elf_vaddr))
-			return true;
-	return false;
-}
 
 static bool is_in_bare_entry(const struct unwind_table *table, uint64_t elf_vaddr)
 {
@@ -76,6 +66,17 @@ static struct rule find_planted_rule(const struct architecture *arch,
 	return (struct rule){ .kind = RULE_DAMAGED, .arrival = ARRIVAL_UNLIKELY };
 }
 
+// A thread that is in the kernel to return from a signal stands just past the code that does so.
+static bool is_in_signal_return(const struct architecture *arch, const struct unwind_bytes *code,
+				uint64_t elf_vaddr)
+{
+	enum { SHORTEST = 7, LONGEST = 9 };
+	for (uint64_t size = SHORTEST; size <= LONGEST; size++)
+		if (arch->is_signal_return(code, elf_vaddr - size))
+			return true;
+	return false;
+}
+
 struct rule rule_for_file(const struct architecture *arch, const struct unwind_table *table,
 			  uint64_t file_offset, bool is_return)
 {
@@ -84,13 +85,19 @@ struct rule rule_for_file(const struct architecture *arch, const struct unwind_t
 		return (struct rule){ .kind = RULE_DAMAGED, .arrival = ARRIVAL_UNLIKELY };
 	const struct unwind_bytes *code = &segment->code;
 	uint64_t elf_vaddr = segment_elf_vaddr(segment, file_offset);
-	if (is_in_root(unwind_table_image(table), elf_vaddr - is_return))
+	const struct unwind_image *image = unwind_table_image(table);
+	// The entry's own rules may take effect an instruction late.
+	if (image->entry && elf_vaddr - is_return == image->entry)
 		return (struct rule){ .kind = RULE_ROOT };
 	if (arch->is_signal_return(code, elf_vaddr))
 		return (struct rule){ .kind = RULE_SIGNAL, .arrival = ARRIVAL_PLANTED };
-	if (is_return && !arch->follows_call(code, elf_vaddr))
+	if (!is_return && is_in_signal_return(arch, code, elf_vaddr))
+		return (struct rule){ .kind = RULE_SIGNAL };
+	struct rule go;
+	bool is_go = go_find_rule(arch, &image->go, elf_vaddr, is_return, &go);
+	if (is_return && !arch->follows_call(code, elf_vaddr) && !(is_go && go.kind == RULE_ROOT))
 		return find_planted_rule(arch, table, code, elf_vaddr);
-	return find_rule(arch, table, code, elf_vaddr, is_return);
+	return is_go ? go : find_rule(arch, table, code, elf_vaddr, is_return);
 }
 
 struct rule rule_for_generated(const struct architecture *arch, const struct unwind_bytes *code,

@@ -14,6 +14,7 @@ struct registers {
 struct thread_state {
 	struct registers registers;
 	struct stack_segment segments[MAX_STACK_SEGMENTS]; // Unused ones are empty.
+	struct go_stacks go; // As they were when the current frame ran; zero if not known.
 	enum stack_end past_copy; // What it means to need bytes that lie beyond the copy.
 	// Why the last register or word could not be had.
 	enum stack_end failure;

@@ -66,7 +66,6 @@ void unwind_table_destroy(struct unwind_table *table)
 	if (!table)
 		return;
 	vector_deinit(&table->image.segments);
-	vector_deinit(&table->image.roots);
 	vector_deinit(&table->indexes->eh_frame.functions);
 	vector_deinit(&table->indexes->debug_frame.functions);
 	pthread_mutex_destroy(&table->indexes->lock);

@@ -4,7 +4,7 @@
 
 #include "base/vector.h"
 #include "format/recording.h"
-#include "unwind/cfi.h"
+#include "unwind/go_table.h"
 
 struct address_range {
 	uint64_t start, size;
@@ -34,14 +34,13 @@ struct unwind_image {
 	struct unwind_bytes (*load_debug_frame)(void *context);
 	void *context;
 	uint64_t entry; // Where the kernel starts this file's code; 0 for a library.
-	// Functions that have no caller, whatever their rules say.
-	VECTOR(struct address_range) roots;
+	struct go_table go; // It goes before the other rules.
 	bool is_cpython; // Generated code that calls it may be a trampoline of -X perf.
 };
 
 struct unwind_table;
 
-struct unwind_table *unwind_table_create(struct unwind_image *image); // Takes over its vectors.
+struct unwind_table *unwind_table_create(struct unwind_image *image); // Takes over its vector.
 void unwind_table_destroy(struct unwind_table *table);
 DEFINE_RELEASE(unwind_table)
 

@@ -3,6 +3,7 @@
 #include "unwind/architecture.h"
 #include "unwind/cache.h"
 #include "unwind/expression.h"
+#include "unwind/go.h"
 
 enum { WORD = 8 };
 
@@ -303,7 +304,8 @@ static inline bool has_no_rules(const struct frame_site *site, const struct rule
 static inline bool step(struct stack_walk *walk, const struct rule *rule)
 {
 	if (rule->kind == RULE_OFFSETS && !rule->inferred) {
-		bool by_row = walk->follows_all_registers && !walk->sp_is_estimate;
+		bool by_row = walk->follows_all_registers && !walk->sp_is_estimate &&
+			      cache_find_row(walk->cache, &walk->site); // Go has none.
 		return by_row ? step_by_row(walk) : step_by_offsets(walk, rule);
 	}
 	switch (rule->kind) {
@@ -317,6 +319,8 @@ static inline bool step(struct stack_walk *walk, const struct rule *rule)
 						 step_by_guess(walk, *rule);
 	case RULE_GENERAL:
 		return step_by_row(walk);
+	case RULE_GO:
+		return go_step(walk->arch, &walk->state, rule, &walk->interrupted);
 	case RULE_SIGNAL:
 		return step_out_of_signal(walk);
 	case RULE_ROOT:
@@ -445,6 +449,8 @@ static bool start_walk(struct stack_walk *walk, const struct raw_stack *stack)
 		if (!state->segments[i].address)
 			state->segments[i].address = state->registers.values[arch->sp];
 	}
+	if (stack->go)
+		state->go = *stack->go;
 	state->past_copy = stack->end == STACK_WHOLE ? STACK_CUT_BAD_RULE : stack->end;
 	return registers_have(&state->registers, arch->pc) &&
 	       registers_have(&state->registers, arch->sp);

@@ -38,7 +38,7 @@ OTHER_BUILD = "cc -O0 -g -o program program.c"
 
 
 def shell(sh, script):
-    for tool in ("dwz", "clang", "c++", "go", "xz", "zstd"):
+    for tool in ("dwz", "clang", "c++", "xz", "zstd"):
         if re.search(rf"(^|[ |]){re.escape(tool)} ", script) and not shutil.which(tool):
             pytest.skip(f"needs {tool}")
     return sh.run("sh", "-ec", script).stdout
@@ -214,18 +214,6 @@ def test_cxx_names_are_demangled_unless_told_not_to(sh):
     record(sh, "c++ -O2 -x c++ -o program program.c")
     assert report(sh)[0] == "space::hot"
     assert report(sh, "--no-demangle")[0] == "_ZN5spaceL3hotEv"
-
-
-@pytest.mark.statistical
-def test_a_stripped_go_program_has_names_and_whole_stacks(sh):
-    if not shutil.which("go"):
-        pytest.skip("needs Go")
-    (sh / "main.go").write_text("package main\n//go:noinline\n"
-                                "func hot() { for i := 0; i < 2e8; i++ {} }\nfunc main() { hot() }")
-    shell(sh, "go build -ldflags='-s -w' -o program main.go")
-    sh.dwell(*RECORD, "-g", "./program")
-    stacks = {tuple(s.frames) for s in sh.samples() if s.frames[0] == "main.hot"}
-    assert stacks == {("main.hot", "main.main", "runtime.main", "runtime.goexit")}
 
 
 COMPILE = "cc -O2 -g -o program program.c"

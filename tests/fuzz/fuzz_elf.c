@@ -1,6 +1,7 @@
 // What dwell itself reads from an ELF file: headers, compressed sections, symbols, stubs and rules.
 #include "binary/elf/elf_imports.h"
 #include "binary/elf/elf_unwind.h"
+#include "binary/go/go_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -14,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(symbol_table_deinit) struct symbol_table symbols = { 0 };
 	const struct placement placement = { .layout = file->segments.count ? file : NULL };
 	elf_add_symbols(file, &placement, &symbols);
-	elf_add_go_symbols(file, &placement, &symbols);
+	const struct go_table go = go_file_table(file);
+	go_add_symbols(&go, &placement, &symbols);
 	symbol_table_finish(&symbols, false);
 	SCOPED(imports_deinit) struct imports imports = { 0 };
 	imports_init(&imports, file, &symbols);

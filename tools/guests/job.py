@@ -79,6 +79,12 @@ def build_programs(architecture: Architecture, tree: Path) -> Path:
                 f"-I{workloads}", "-o", program, source)
         except Failure:
             print(f"{source.name} does not compile for {architecture.debian}", file=sys.stderr)
+    try:
+        run("env", "-C", ROOT / "tests/programs/go", f"GOARCH={architecture.debian}",
+            "CGO_ENABLED=1", f"CC={' '.join(_compiler(architecture, tree))}",
+            "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", folder / "go_stacks")
+    except Failure:
+        print(f"the Go program does not compile for {architecture.debian}", file=sys.stderr)
     return folder
 
 

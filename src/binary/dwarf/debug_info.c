@@ -335,6 +335,8 @@ size_t debug_info_find_places(struct debug_info *info, uint64_t elf_vaddr, bool 
 	for (size_t i = 0; i < depth; i++) {
 		struct scope *scope = &info->scopes.items[chain[depth - 1 - i]];
 		out[i] = (struct source_place){ scope_name(info, scope), .inlined = i + 1 < depth };
+		if (with_lines)
+			out[i].start_line = die_number(&scope->die, DW_AT_decl_line);
 		if (with_lines && i)
 			set_call_line(info, unit, &info->scopes.items[chain[depth - i]].die,
 				      &out[i]);

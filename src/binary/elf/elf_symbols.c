@@ -148,46 +148,6 @@ void elf_add_symbols(const struct elf_file *file, const struct placement *placem
 	add_section(file, SHT_DYNSYM, placement, table);
 }
 
-void elf_add_go_symbols(const struct elf_file *file, const struct placement *placement,
-			struct symbol_table *table)
-{
-	const uint32_t magic_1_18 = 0xfffffff0, magic_1_20 = 0xfffffff1;
-	struct elf_section *section = elf_file_section(file, ".gopclntab");
-	if (!section)
-		section = elf_file_section(file, ".data.rel.ro.gopclntab");
-	struct cursor whole = elf_file_cursor(file, section), header = whole;
-	uint32_t magic = cursor_u32(&header);
-	// Two zeroes, the size of an instruction, and that of a word.
-	const uint8_t *sizes = cursor_take(&header, 4, 1);
-	struct word_array words = cursor_words(&header, 8);
-	const struct elf_section *text = elf_file_section(file, ".text");
-	if (header.failed || (magic != magic_1_18 && magic != magic_1_20) || sizes[3] != 8 || !text)
-		return;
-	uint64_t count = word_at(&words, 0), text_start = word_at(&words, 2);
-	if (!text_start) // It is left to a relocation.
-		text_start = text->header.sh_addr;
-	struct cursor names = whole, functions = whole;
-	cursor_take(&names, word_at(&words, 3), 1);
-	cursor_take(&functions, word_at(&words, 7), 1);
-	struct symbol_section strings = {
-		.strings = cursor_split(&names, word_at(&words, 4) - word_at(&words, 3))
-	};
-	symbol_section_copy_names(&strings, &table->names);
-
-	struct cursor index = functions;
-	for (uint32_t start = cursor_u32(&index), end; count-- && !index.failed; start = end) {
-		struct cursor function = functions;
-		cursor_take(&function, cursor_u32(&index) + UINT64_C(4), 1);
-		end = cursor_u32(&index);
-		GElf_Sym name = { .st_name = cursor_u32(&function) };
-		struct symbol symbol = { .size = end - start,
-					 .name = symbol_section_name(&strings, &name) };
-		if (!function.failed && !index.failed && end > start && *symbol.name &&
-		    placement_offset(placement, text_start + start, &symbol.start))
-			symbol_table_add(table, symbol, BINDING_GLOBAL, false);
-	}
-}
-
 void elf_add_variables(const struct elf_file *file, struct symbol_table *table)
 {
 	static const uint32_t types[] = { SHT_SYMTAB, SHT_DYNSYM };

@@ -12,13 +12,10 @@ struct placement {
 
 bool placement_offset(const struct placement *placement, uint64_t elf_vaddr, uint64_t *offset);
 
-// These add to a table that is not finished yet, and copy the names. They accept a NULL file.
-// From .symtab, .dynsym, and the MiniDebugInfo in .gnu_debugdata.
+// Adds to a table that is not finished yet, and copies the names. Accepts a NULL file. They come
+// from .symtab, .dynsym, and the MiniDebugInfo in .gnu_debugdata.
 void elf_add_symbols(const struct elf_file *file, const struct placement *placement,
 		     struct symbol_table *table);
-// From the table that Go's runtime keeps for itself, which stripping leaves in place.
-void elf_add_go_symbols(const struct elf_file *file, const struct placement *placement,
-			struct symbol_table *table);
 
 // Variables, by their ELF addresses.
 void elf_add_variables(const struct elf_file *file, struct symbol_table *table);

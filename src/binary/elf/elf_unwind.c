@@ -1,8 +1,5 @@
 #include "binary/elf/elf_unwind.h"
 
-#include "base/text.h"
-#include "binary/elf/elf_symbols.h"
-
 // Section headers may have been stripped; the loader's own way to the rules cannot be.
 static void find_eh_frame(const struct elf_file *file, struct unwind_image *out)
 {
@@ -32,38 +29,6 @@ static bool is_started_by_kernel(const struct elf_file *file)
 	return true;
 }
 
-// Where goroutines and the runtime's own stacks begin. Go's rules do not mark these.
-static bool is_go_root(const char *name)
-{
-	static const char *const roots[] = { "goexit", "mstart",      "rt0_go",	  "clone",
-					     "mcall",  "systemstack", "morestack" };
-	if (!text_starts_with(name, "runtime."))
-		return false;
-	name += strlen("runtime.");
-	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
-		const char *rest = name + (text_starts_with(name, roots[i]) ? strlen(roots[i]) : 0);
-		if (rest != name && (!*rest || text_equal(rest, ".abi0")))
-			return true;
-	}
-	return false;
-}
-
-static void find_go_roots(const struct elf_file *file, struct unwind_image *out)
-{
-	enum { MAX_ROOTS = 32 };
-	if (!elf_file_section(file, ".go.buildinfo"))
-		return;
-	SCOPED(symbol_table_deinit) struct symbol_table functions = { 0 };
-	const struct placement as_linked = { 0 };
-	elf_add_go_symbols(file, &as_linked, &functions);
-	if (!functions.entries.count)
-		elf_add_symbols(file, &as_linked, &functions);
-	vector_for_each(entry, &functions.entries)
-		if (out->roots.count < MAX_ROOTS && is_go_root(entry->symbol.name))
-			vector_push(&out->roots, (struct address_range){ entry->symbol.start,
-									 entry->symbol.size });
-}
-
 static bool is_cpython(const struct elf_file *file)
 {
 	static const char interpreter[] = "_PyEval_EvalFrameDefault";
@@ -85,7 +50,6 @@ bool elf_describe_unwinding(const struct elf_file *file, struct unwind_image *ou
 	if (!out->segments.count)
 		return false;
 	find_eh_frame(file, out);
-	find_go_roots(file, out);
 	out->entry = is_started_by_kernel(file) ? file->header.e_entry : 0;
 	out->is_cpython = is_cpython(file);
 	return true;

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "format/records/go_stacks.h"
 #include "kernel/system/syscalls.h"
-
 #include "runtime/walker_abi.h"
 
 enum {
@@ -209,6 +209,7 @@ struct entry {
 	uint64_t regs[ENTRY_REGISTERS];
 	struct cpu_holder cpu_holder; // Of a wait.
 	struct operand operand; // Of a sample or a wait in a system call.
+	struct go_stacks go;
 };
 
 static inline uint64_t segment_pages(const struct entry_segment *segment)

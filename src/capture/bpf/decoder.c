@@ -146,6 +146,7 @@ static void decode_user_stack(struct entry *entry, struct raw_stack *out)
 		return;
 	}
 	out->end = entry->copy == COPY_CAPPED ? STACK_CUT_SIZE : STACK_CUT_BAD_RULE;
+	out->go = entry->go.system_sp ? &entry->go : NULL;
 	const uint8_t *next = first_segment(entry);
 	for (size_t i = 0; i < ENTRY_SEGMENTS; i++) {
 		const struct entry_segment *segment = &entry->segments[i];

@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "binary/elf/elf_symbols.h"
+#include "binary/go/go_file.h"
 #include "capture/spans/target_files.h"
 #include "kernel/probe/instances.h"
 
@@ -55,7 +55,8 @@ static void list_candidates(const struct image *image, const char *word,
 	if (elf_file_section_of_type(image->file, SHT_SYMTAB))
 		return;
 	SCOPED(symbol_table_deinit) struct symbol_table table = { 0 };
-	elf_add_go_symbols(image->file, &(struct placement){ image->file }, &table);
+	struct go_table go = go_file_table(image->file);
+	go_add_symbols(&go, &(struct placement){ image->file }, &table);
 	vector_for_each(entry, &table.entries)
 		add_candidate(candidates, &(struct image_symbol){ entry->symbol.name },
 			      entry->symbol.start, word);

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "format/object.h"
+#include "format/records/go_stacks.h"
 #include "format/records/record.h"
 #include "format/wait.h"
 
@@ -34,8 +35,9 @@ struct raw_stack {
 	// gives the user part.
 	struct word_array callchain;
 	struct sample_regs regs;
-	// The second is the thread's own stack, when the first is an alternate signal stack.
+	// The stack in use comes first. Another follows a signal stack, or either of Go's two.
 	struct stack_segment segments[MAX_STACK_SEGMENTS];
+	const struct go_stacks *go; // With a copy from BPF, in a Go program. Otherwise NULL.
 	uint8_t segment_count;
 	// With a copy: what to report if the walk needs bytes beyond it. Without one: how the user
 	// part of `callchain` ended.

@@ -296,6 +296,7 @@ static void write_functions(struct pprof_writer *w)
 		function.symbol =
 			string_id(w, named->symbol && !named->inlined ? named->symbol->name : NULL);
 		function.file = w->functions.items[i].file;
+		function.start_line = named->start_line;
 		write_piece(w, &(Pprof__Profile){ .n_functions = 1, .functions = &pointer });
 	}
 }

@@ -22,6 +22,7 @@ enum {
 	RED_ZONE = 128,
 	SIGNAL_FRAME_SP = 144, // From uc_stack to the interrupted stack pointer.
 	TLS_POINTS_TO_ITSELF = true,
+	FIRST_TLS_WORD = -8, // From the thread pointer.
 	HAS_LINK_REGISTER = false,
 	USER_CODE_32 = 0x23,
 	FLAG_EXACT_IP = 1 << 3, // Unused by the processor; perf sets it for a precise sample.
@@ -40,6 +41,11 @@ INLINE bool ip_is_exact(const struct sample_context *context)
 INLINE uint64_t tls_pointer(struct task_struct *task)
 {
 	return task->thread.fsbase;
+}
+
+INLINE uint64_t go_register(struct task_struct *task)
+{
+	return READ_ONCE(saved_registers(task)->r14);
 }
 
 INLINE void read_registers(uint64_t *out, struct task_struct *task)
@@ -70,6 +76,7 @@ enum {
 	RED_ZONE = 0,
 	SIGNAL_FRAME_SP = 416,
 	TLS_POINTS_TO_ITSELF = false,
+	FIRST_TLS_WORD = 16,
 	HAS_LINK_REGISTER = true,
 	PSTATE_LEVEL = 0xf,
 	PSTATE_32_BIT = 0x10,
@@ -88,6 +95,13 @@ INLINE bool ip_is_exact(const struct sample_context *context)
 INLINE uint64_t tls_pointer(struct task_struct *task)
 {
 	return task->thread.uw.tp_value;
+}
+
+INLINE uint64_t go_register(struct task_struct *task)
+{
+	uint64_t x28 = 0;
+	bpf_probe_read_kernel(&x28, sizeof x28, (const uint64_t *)saved_registers(task) + 28);
+	return x28;
 }
 
 INLINE void read_registers(uint64_t *out, struct task_struct *task)

@@ -108,6 +108,9 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 	entry->kernel_room = draft->kernel_room;
 	entry->kernel_frames = 0;
 	put_registers(entry, subject.task);
+	entry->go.system_sp = 0;
+	if (thread && thread->go.system_sp)
+		entry->go = thread->go;
 	if (draft->plan.copy == COPY_NONE)
 		entry->syscall = NO_SYSCALL;
 

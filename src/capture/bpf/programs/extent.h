@@ -1,12 +1,12 @@
 // Finds the live part of a thread's stack.
 #pragma once
 
-#include "rings.h"
+#include "goroutines.h"
 
 enum {
 	MAX_STACK = MAX_ENTRY - 2 * COPY_PAGE, // Leaves room for the rest of an entry.
-	// A mapping up to this size is taken to be one stack. In a larger one, such as the heap
-	// that holds goroutines, only so much is copied.
+	// A mapping up to this size is taken to be one stack. In a larger one, such as a heap
+	// that holds coroutines, only so much is copied.
 	LONE_STACK = 2 << 20,
 	UNKNOWN_STACK = 64 << 10,
 	// What a thread's first function may pop from above its first stack pointer.
@@ -14,32 +14,6 @@ enum {
 	EXTENT_LIFE_NS = 100 * 1000 * 1000,
 	MAX_SIGNAL_FRAME = 32 << 10,
 };
-
-// Whose memory is read. Only a sleepable program can read that of a task that is not running.
-struct subject {
-	struct task_struct *task;
-	bool is_current;
-};
-
-INLINE struct subject subject_self(void)
-{
-	return (struct subject){ bpf_get_current_task_btf(), true };
-}
-
-INLINE long read_user(struct subject subject, void *out, uint32_t size, uint64_t address)
-{
-	if (subject.is_current)
-		return bpf_probe_read_user(out, size, (void *)address);
-	return bpf_copy_from_user_task(out, size, (void *)address, subject.task, 0);
-}
-
-// Zero if it cannot be read.
-INLINE uint64_t read_user_word(struct subject subject, uint64_t address)
-{
-	uint64_t word = 0;
-	read_user(subject, &word, sizeof word, address);
-	return word;
-}
 
 static long note_mapping(struct task_struct *task, struct vm_area_struct *vma,
 			 struct stack_extent *out)
@@ -155,13 +129,33 @@ INLINE void plan_cap(struct plan *plan, uint64_t most)
 	}
 }
 
+INLINE struct entry_segment segment_from(uint64_t sp, uint64_t top)
+{
+	return (struct entry_segment){ sp - RED_ZONE, top - sp + RED_ZONE };
+}
+
+// The stack that the thread was made with. `far_top` may say where it ends in a large mapping.
+INLINE struct entry_segment plan_thread_stack(struct plan *plan, const struct thread *thread,
+					      uint64_t sp, uint64_t far_top)
+{
+	uint64_t top = thread->stack.top;
+	if (thread->stack.top_is_far && far_top > sp && far_top - sp < LONE_STACK) {
+		top = far_top;
+	} else if (thread->stack.top_is_far && top - sp > UNKNOWN_STACK) {
+		top = sp + UNKNOWN_STACK;
+		plan->copy = COPY_CAPPED;
+	}
+	return segment_from(sp, top);
+}
+
 // Leaves a zeroed plan as it is if the task has no user side. The first segment stays empty unless
-// the task is on its alternate signal stack.
+// the task is on its alternate signal stack, or runs a goroutine.
 INLINE void plan_stack(struct plan *plan, struct subject subject, struct thread *thread,
 		       uint64_t now_ns)
 {
 	struct task_struct *task = subject.task;
 	uint64_t sp = user_stack_pointer(task);
+	thread->go.system_sp = 0;
 	// In the middle of exec, the registers are still the old program's, and there is no code.
 	if ((task->flags & PF_KTHREAD) || !sp || !task->mm->start_code)
 		return;
@@ -176,14 +170,22 @@ INLINE void plan_stack(struct plan *plan, struct subject subject, struct thread 
 			 &search, 0);
 		sp = search.interrupted_sp;
 	}
-	if (sp) {
-		learn_extent(subject, thread, sp, now_ns);
-		uint64_t live = thread->stack.top - sp;
-		if (thread->stack.top_is_far && live > UNKNOWN_STACK) {
-			live = UNKNOWN_STACK;
-			plan->copy = COPY_CAPPED;
-		}
-		plan->segments[1] = (struct entry_segment){ sp - RED_ZONE, live + RED_ZONE };
+	uint64_t go_top = search.size == GO_SIGNAL_STACK ? go_read_stacks(subject, thread) : 0;
+	const struct go_stacks *go = &thread->go;
+	bool in_goroutine = go_top && sp - go->low < go->top - go->low;
+	uint64_t thread_sp = in_goroutine ? go->system_sp : sp;
+	if (thread_sp) {
+		learn_extent(subject, thread, thread_sp, now_ns);
+		plan->segments[1] = plan_thread_stack(plan, thread, thread_sp, go_top);
+	}
+	// Of three stacks, a signal handler's is followed by the one that it interrupted.
+	if (in_goroutine && plan->segments[0].size) {
+		plan->segments[1] = segment_from(sp, go->top);
+	} else if (in_goroutine) {
+		plan->segments[0] = segment_from(sp, go->top);
+	} else if (go_top && go->top && !plan->segments[0].size) {
+		plan->segments[0] = plan->segments[1];
+		plan->segments[1] = segment_from(go_lowest_live(go, UNKNOWN_STACK), go->top);
 	}
 	plan_cap(plan, MAX_STACK);
 }

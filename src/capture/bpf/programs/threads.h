@@ -21,6 +21,8 @@ struct thread {
 
 	uint64_t first_sp; // The stack that clone gave it; 0 if not known.
 	struct stack_extent stack;
+	struct go_stacks go; // As of the last plan of a copy.
+	uint64_t go_m; // Where Go's runtime describes it, or 0.
 	uint64_t carried[BUDGET_COUNT]; // The weight of samples that were thinned out.
 
 	// Off the CPU, it is first asleep and then runnable.
