@@ -1,6 +1,7 @@
 // What a profile needs while it grows. Private to the files that implement profile/profile.h.
 #pragma once
 
+#include "profile/parallelism.h"
 #include "profile/profile.h"
 
 // One frame of the stack that was added last.
@@ -40,6 +41,7 @@ struct profile_builder {
 	// Root first. Most of a stack is as in the sample before, and then needs no look-up.
 	VECTOR(struct recent_frame) recent;
 	bool recent_is_cut;
+	struct running_threads running; // Followed only for LABEL_PARALLELISM.
 	size_t named_frames;
 	struct buffer text;
 

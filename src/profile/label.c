@@ -123,6 +123,11 @@ static void put_span_time(struct buffer *out, int64_t duration_ns)
 	buffer_put_text(out, format_time(duration_ns).text);
 }
 
+static bool read_parallelism(const struct label_source *source, struct label_value *out)
+{
+	return (out->number = source->parallelism);
+}
+
 const struct label_spec label_specs[LABEL_COUNT] = {
 	[LABEL_CPU] = { "cpu", "CPU", "-001", "cpu", read_cpu, put_cpu },
 	[LABEL_CGROUP] = { "cgroup", "Cgroup", "N/A", "cgroup", read_cgroup },
@@ -137,6 +142,8 @@ const struct label_spec label_specs[LABEL_COUNT] = {
 	[LABEL_SPAN] = { "span", "Span", "[none]", "span", read_span },
 	[LABEL_SPAN_TIME] = { "span_time", "Span time", "[none]", "span_ns", read_span_time,
 			      put_span_time },
+	[LABEL_PARALLELISM] = { "parallelism", "Parallelism", "N/A", NULL, read_parallelism,
+				put_decimal },
 };
 
 bool label_read(enum label label, const struct label_source *source, struct label_value *out)

@@ -19,11 +19,14 @@ enum label {
 	LABEL_CPU_HOLDER, // For the run-queue part of any wait; as LABEL_OBJECT.
 	LABEL_SPAN,
 	LABEL_SPAN_TIME,
+	LABEL_PARALLELISM, // How many threads were running, this one among them.
 	LABEL_COUNT,
 };
 
-// These two need settings, and so are only sort keys.
-#define EXPORTED_LABELS (((1U << LABEL_COUNT) - 1) & ~(1U << LABEL_TIME | 1U << LABEL_TRACE))
+// The others need more than the sample, and so are only sort keys.
+#define EXPORTED_LABELS              \
+	(((1U << LABEL_COUNT) - 1) & \
+	 ~(1U << LABEL_TIME | 1U << LABEL_TRACE | 1U << LABEL_PARALLELISM))
 
 // A text or a number.
 struct label_value {
@@ -48,6 +51,7 @@ struct label_source {
 	const struct sample *sample;
 	const struct label_settings *settings; // Not for EXPORTED_LABELS.
 	struct buffer *scratch; // Empty. A label's text may be put together here.
+	uint32_t parallelism; // 0 if not known.
 };
 
 struct label_spec {

@@ -55,6 +55,7 @@ void profile_destroy(struct profile *profile)
 	id_map_deinit(&builder->processes_by_pid);
 	vector_deinit(&builder->lives);
 	vector_deinit(&builder->recent);
+	running_threads_deinit(&builder->running);
 	buffer_deinit(&builder->text);
 	recording_destroy(builder->merged_events);
 	interned_deinit(&builder->merged_sites);

@@ -135,6 +135,7 @@ struct profile_event {
 	uint64_t count, period; // Of its entries.
 	uint64_t total_count, total_period; // With those that filter_matches turned away.
 	double filtered_squares; // Of the periods of those.
+	uint64_t filtered_latency; // Of those too, if LABEL_PARALLELISM is kept.
 	// Turns a period into time: 1 for clocks and waits; for cycles and the like, by the
 	// sampling frequency. 0 if the event says nothing about time.
 	double ns_per_period;

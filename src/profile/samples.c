@@ -76,13 +76,27 @@ static void describe_wait(struct profile *profile, const struct sample *sample,
 		entry->waker_stack = add_stack(profile, &sample->waker_stack);
 }
 
-static uint32_t add_labels(struct profile *profile, const struct sample *sample)
+static bool keeps_parallelism(const struct profile *profile)
+{
+	return profile->settings.labels.kept >> LABEL_PARALLELISM & 1;
+}
+
+static uint32_t find_parallelism(struct profile *profile, const struct sample *sample)
+{
+	return keeps_parallelism(profile) ?
+		       running_threads_at(&profile->builder->running, profile->recording, sample) :
+		       0;
+}
+
+static uint32_t add_labels(struct profile *profile, const struct sample *sample,
+			   uint32_t parallelism)
 {
 	const struct label_settings *settings = &profile->settings.labels;
 	uint32_t kept = settings->kept | event_is_wait(sample->event) << LABEL_REASON;
 	if (!kept)
 		return 0;
-	const struct label_source source = { sample, settings, &profile->builder->text };
+	const struct label_source source = { sample, settings, &profile->builder->text,
+					     parallelism };
 	struct label_set set = { 0 };
 	struct label_value value;
 	for (enum label label = 0; label < LABEL_COUNT; label++)
@@ -154,6 +168,7 @@ static struct error *take_sample(struct sink *sink, const struct sample *sample)
 {
 	struct profile *profile = CONTAINER_OF(sink, struct profile_builder, sink)->profile;
 	const struct profile_settings *settings = &profile->settings;
+	uint32_t parallelism = find_parallelism(profile, sample);
 	struct sample_extent extent = sample_extent(sample);
 	if (settings->filter && !filter_clip(settings->filter, sample, &extent))
 		return NULL;
@@ -174,6 +189,7 @@ static struct error *take_sample(struct sink *sink, const struct sample *sample)
 	if (settings->filter && !filter_matches(settings->filter, sample)) {
 		event->filtered_squares +=
 			(double)period * (settings->branches ? 1 : (double)period);
+		event->filtered_latency += latency_of(period, parallelism);
 		return NULL;
 	}
 	event->count += count;
@@ -182,7 +198,7 @@ static struct error *take_sample(struct sink *sink, const struct sample *sample)
 
 	struct profile_entry entry = { .event = sample->event->index,
 				       .thread = add_thread(profile, &sample->task),
-				       .labels = add_labels(profile, sample) };
+				       .labels = add_labels(profile, sample, parallelism) };
 	const struct profile_thread *thread = &profile->threads.items[entry.thread];
 	profile->tracks.items[thread->track].comm =
 		thread->comm; // It may have an earlier name again.
@@ -197,7 +213,10 @@ static struct error *take_sample(struct sink *sink, const struct sample *sample)
 
 static struct error *take_sideband(struct sink *sink, const struct sideband_event *sideband)
 {
-	profile_follow_process(CONTAINER_OF(sink, struct profile_builder, sink)->profile, sideband);
+	struct profile_builder *builder = CONTAINER_OF(sink, struct profile_builder, sink);
+	profile_follow_process(builder->profile, sideband);
+	if (keeps_parallelism(builder->profile))
+		running_threads_follow(&builder->running, sideband);
 	return NULL;
 }
 

@@ -57,12 +57,13 @@ struct call_tree *call_tree_create(const struct table *table, const struct table
 		const struct stack_group *group = &groups[occurrences[i].group];
 		if (group->column == 0)
 			tree->cursors.items[tree->cursors.count++] = (struct stack_cursor){
-				.weight = { group->weight.count, group->weight.period },
+				.weight = { group->weight.count,
+					    table_weigh(table, &group->weight) },
 				.position = start_position(tree, state, &occurrences[i]),
 			};
 	}
-	tree->root.total =
-		(struct call_weight){ row->sums->children.count, row->sums->children.period };
+	tree->root.total = (struct call_weight){ row->sums->children.count,
+						 table_weigh(table, &row->sums->children) };
 	tree->root.cursor_count = tree->cursors.count;
 	return tree;
 }

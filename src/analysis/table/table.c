@@ -1,5 +1,6 @@
 // Adds the entries of a profile up into rows.
 #include "analysis/table/table_index.h"
+#include "profile/parallelism.h"
 
 #define NO_COLUMN UINT32_MAX
 
@@ -22,6 +23,7 @@ static void count_filtered(struct table *table, const struct profile_event *even
 		return;
 	column->total.count += event->total_count - event->count;
 	column->total.period += scale(event->total_period - event->period, factor);
+	column->total.latency += event->filtered_latency;
 	column->total_squares += event->filtered_squares * factor * factor;
 }
 
@@ -149,6 +151,7 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 	    !profile->functions.items[profile_frame_function(profile, leaf)].named)
 		return;
 	double factor = period_factor(table, &profile->events.items[entry->event]);
+	const struct label_value *parallelism = profile_label(profile, entry, LABEL_PARALLELISM);
 	struct stack_group group = {
 		.context = table_context(table, entry),
 		.own_place = table_own_place(table, leaf),
@@ -157,7 +160,9 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 		.weight = { .count = entry->count,
 			    .period = scale(entry->period, factor),
 			    .blocked_ns = entry->reason ? entry->period - entry->runqueue_ns : 0,
-			    .runqueue_ns = entry->runqueue_ns },
+			    .runqueue_ns = entry->runqueue_ns,
+			    .latency = latency_of(entry->period,
+						  parallelism ? parallelism->number : 0) },
 		.squares = entry->period_squares * factor * factor,
 	};
 	bool has_own_row = group.context != HIDDEN && group.own_place != HIDDEN;
@@ -223,6 +228,14 @@ static void follow_group(struct table *table, uint32_t id, struct recent_row *re
 	}
 }
 
+static uint64_t rank(const struct table *table, const struct row_sums *sums)
+{
+	enum table_order by = table->settings.order;
+	if (by == ORDER_BY_COUNT)
+		return sums->self.count;
+	return table_weigh(table, by == ORDER_BY_CHILDREN ? &sums->children : &sums->self);
+}
+
 static int compare_weights(const struct table *table, const struct table_row *a,
 			   const struct table_row *b)
 {
@@ -230,9 +243,7 @@ static int compare_weights(const struct table *table, const struct table_row *a,
 	int order = 0;
 	for (size_t i = 0; i < table->columns.count && !order; i++) {
 		const struct row_sums *x = &a->sums[i], *y = &b->sums[i];
-		order = by == ORDER_BY_CHILDREN ? COMPARE(y->children.period, x->children.period) :
-			by == ORDER_BY_COUNT	? COMPARE(y->self.count, x->self.count) :
-						  COMPARE(y->self.period, x->self.period);
+		order = COMPARE(rank(table, y), rank(table, x));
 	}
 	// Of two with the same weight, the caller comes first.
 	if (!order && by == ORDER_BY_CHILDREN && table->settings.children)

@@ -12,6 +12,7 @@
 struct weight {
 	uint64_t count, period;
 	uint64_t blocked_ns, runqueue_ns; // The parts of a period that were spent waiting.
+	uint64_t latency; // Each period over its parallelism; 0 unless the profile keeps that.
 };
 
 static inline void weight_add(struct weight *sum, const struct weight *more)
@@ -20,6 +21,7 @@ static inline void weight_add(struct weight *sum, const struct weight *more)
 	sum->period += more->period;
 	sum->blocked_ns += more->blocked_ns;
 	sum->runqueue_ns += more->runqueue_ns;
+	sum->latency += more->latency;
 }
 
 enum table_order { ORDER_BY_CHILDREN, ORDER_BY_SELF, ORDER_BY_COUNT, ORDER_BY_KEYS };
@@ -34,6 +36,7 @@ struct table_settings {
 	bool trees; // Keep what analysis/table/call_tree.h needs.
 	bool relative; // Totals leave out what the profile's filter or a zoom turned away.
 	enum table_order order; // Heaviest first, then by the keys.
+	bool by_latency; // Rows and call trees are weighed by latency, in place of period.
 	const regex_t *parent; // For KEY_PARENT: the innermost caller that matches.
 	bool only_with_parent;
 	const regex_t *ignore_callees; // Stacks end at the outermost function that matches.
@@ -44,6 +47,7 @@ struct table_settings {
 	// Zooming. Zero leaves everything in.
 	bool one_thread;
 	int32_t tid;
+	const u32_vector *parallelism; // Only samples with so many threads running.
 	const char *dso; // Only rows in binaries of this short name.
 	const char *search; // Only rows whose function has this in its name.
 	const struct filter_settings *places; // Only rows in its binaries and functions.
@@ -89,6 +93,12 @@ struct table {
 	VECTOR(struct table_row) rows;
 	struct table_index *index; // Private.
 };
+
+// What rows and call trees are ranked by.
+static inline uint64_t table_weigh(const struct table *table, const struct weight *weight)
+{
+	return table->settings.by_latency ? weight->latency : weight->period;
+}
 
 // The profile must have been named. What `settings` points to must outlive the table.
 struct table *table_create(const struct profile *profile, const struct table_settings *settings);

@@ -161,11 +161,23 @@ uint32_t table_cut_callees(struct table *table, const struct profile_entry *entr
 	return cut;
 }
 
+static bool has_chosen_parallelism(const struct table *table, const struct profile_entry *entry)
+{
+	const u32_vector *chosen = table->settings.parallelism;
+	if (!chosen)
+		return true;
+	const struct label_value *label = profile_label(table->profile, entry, LABEL_PARALLELISM);
+	vector_for_each(each, chosen)
+		if (label && label->number == *each)
+			return true;
+	return false;
+}
+
 static uint32_t find_context(struct table *table, const struct profile_entry *entry,
 			     uint32_t parent)
 {
 	const struct table_settings *settings = &table->settings;
-	if ((settings->only_with_parent && !parent) ||
+	if ((settings->only_with_parent && !parent) || !has_chosen_parallelism(table, entry) ||
 	    (settings->one_thread &&
 	     table->profile->threads.items[entry->thread].tid != settings->tid))
 		return HIDDEN;

@@ -52,6 +52,8 @@ static bool wants_browser(const struct report_args *args)
 {
 	const struct row_style *style = &args->report.style;
 	bool needs_text = args->stdio || args->header.shown || args->thread_counts ||
+			  args->latency ||
+			  (args->table.sort && strstr(args->table.sort, "latency")) ||
 			  args->fields || style->hierarchy || style->separator ||
 			  style->graph.style == GRAPH_FLAT || style->graph.style == GRAPH_FOLDED;
 	return !needs_text && browser_is_possible();
@@ -130,6 +132,11 @@ static struct error *check_usage(const struct report_args *args, const struct in
 	if (args->json && !args->health && !args->spans)
 		return error_hint(error_create(0, "--json goes with --health or --spans"),
 				  "for a table that scripts can read, use -t ,");
+	if (args->parallelism.count && !args->parallelism.items[0])
+		return error_hint(
+			error_create(
+				0, "--parallelism: a sample's own thread counts, so it is never 0"),
+			"give numbers of threads from 1, as in 1-2");
 	if (args->thread_counts && text_equal(input_path(&args->input, call), "-"))
 		return error_hint(error_create(0, "-T cannot read from a pipe"),
 				  "save the recording to a file first");

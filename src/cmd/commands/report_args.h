@@ -18,6 +18,8 @@ struct report_args {
 	enum choice group, branches, inlines;
 	enum colour_mode colours;
 	uint64_t max_stack;
+	u32_vector parallelism;
+	bool latency;
 	bool skip_empty, show_counts, show_periods, show_modes, inverted;
 	bool stdio, quiet;
 	bool stats, health, spans, json, dump, thread_counts;

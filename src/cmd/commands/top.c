@@ -175,6 +175,11 @@ static struct error *settle(struct top_args *args, const struct invocation *call
 		(struct profile_settings){ .stacks = table->trees, .wakers = capture->waits };
 	args->view.zeroing = args->live.zeroing;
 	struct error *err = choose_columns(args);
+	if (!err && (field_list_has_latency(&args->text.style.fields) ||
+		     key_list_has(&table->keys, KEY_PARALLELISM)))
+		return error_hint(
+			error_create(0, "top does not follow latency and parallelism"),
+			"use 'dwell record --latency', and then 'dwell report --latency'");
 	capture->extras.cpu |= key_list_has(&table->keys, KEY_CPU);
 	capture->extras.cgroup |= key_list_has(&table->keys, KEY_CGROUP);
 	return err;

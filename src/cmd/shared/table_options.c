@@ -20,7 +20,7 @@ static struct error *parse_percentage(void *field, const char *value)
 
 const struct option_spec table_options[] = {
 	{ 's', "sort", ARG_STRING, ARG(sort),
-	  "What tells rows apart: comm, pid, tid, tgid, cpu, cgroup, time, dso, symbol, symbol_size, srcline, srcfile, parent, trace, syscall, object, span, span_time; for waits reason, waker, owner and cpu_holder; for branches dso_from, symbol_from, srcline_from, addr_from, their _to forms, mispredict, abort, in_tx and cycles",
+	  "What tells rows apart: comm, pid, tid, tgid, cpu, cgroup, time, dso, symbol, symbol_size, srcline, srcfile, parent, trace, syscall, object, span, span_time, parallelism; for waits reason, waker, owner and cpu_holder; for branches dso_from, symbol_from, srcline_from, addr_from, their _to forms, mispredict, abort, in_tx and cycles",
 	  "KEYS" },
 	{ 0, "percentage", ARG_CUSTOM, ARG(relative),
 	  "Whether shares are of all samples (absolute) or of those that pass the filters (relative)",

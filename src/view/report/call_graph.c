@@ -317,9 +317,10 @@ void call_graph_print(struct buffer *text, FILE *out, const struct table *table,
 		      const struct table_row *row, const struct graph_settings *settings,
 		      bool colours)
 {
-	uint64_t total = table->columns.items[0].total.period;
+	uint64_t total = table_weigh(table, &table->columns.items[0].total);
 	double least = floor((double)total * settings->threshold / 100);
-	if (settings->style != GRAPH_FRACTAL && (double)row->sums->children.period < least)
+	if (settings->style != GRAPH_FRACTAL &&
+	    (double)table_weigh(table, &row->sums->children) < least)
 		return;
 	struct call_tree_settings shape = {
 		.callers = settings->order ? settings->order == GRAPH_FROM_CALLEE :

@@ -19,6 +19,8 @@ static const struct {
 				PERF_RECORD_MISC_GUEST_KERNEL },
 	[MEASURE_GUEST_USER] = { "overhead_guest_us", "guest usr", 9, PERF_RECORD_MISC_GUEST_USER },
 	[MEASURE_CHILDREN] = { "overhead_children", "Children", 8 },
+	[MEASURE_LATENCY] = { "latency", "Latency", 8 },
+	[MEASURE_LATENCY_CHILDREN] = { "latency_children", "Latency", 8 },
 	[MEASURE_SAMPLES] = { "sample", "Samples", 12 },
 	[MEASURE_PERIOD] = { "period", "Period", 12 },
 	[MEASURE_RUNNING] = { "running", "Running ms", 11 },
@@ -88,6 +90,28 @@ void field_list_collect_keys(const struct field_list *fields, struct key_list *k
 			key_list_add(keys, fields->items[i].id);
 }
 
+static bool is_latency(struct field field)
+{
+	return !field.is_key && measure_is_latency(field.id);
+}
+
+bool field_list_has_latency(const struct field_list *fields)
+{
+	for (size_t i = 0; i < fields->count; i++)
+		if (is_latency(fields->items[i]))
+			return true;
+	return false;
+}
+
+void field_list_drop_latency(struct field_list *fields)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < fields->count; i++)
+		if (!is_latency(fields->items[i]))
+			fields->items[kept++] = fields->items[i];
+	fields->count = kept;
+}
+
 void field_list_hide_key(struct field_list *fields, enum sort_key key)
 {
 	struct key_list keys = { 0 };
@@ -105,7 +129,8 @@ enum table_order field_order(struct field field)
 		return ORDER_BY_KEYS;
 	if (field.id == MEASURE_SAMPLES)
 		return ORDER_BY_COUNT;
-	return field.id == MEASURE_CHILDREN ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
+	bool children = field.id == MEASURE_CHILDREN || field.id == MEASURE_LATENCY_CHILDREN;
+	return children ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
 }
 
 const char *measure_heading(enum measure measure, const struct table *table)
@@ -131,13 +156,20 @@ static double milliseconds(enum measure measure, const struct table *table, size
 	return time_ns / NS_PER_MS;
 }
 
-static uint64_t shared_period(enum measure measure, const struct row_sums *sums)
+static double share(enum measure measure, const struct row_sums *sums, const struct weight *total)
 {
-	if (measure == MEASURE_OVERHEAD)
-		return sums->self.period;
-	if (measure == MEASURE_CHILDREN)
-		return sums->children.period;
-	return sums->self_by_cpumode[measures[measure].cpumode];
+	switch (measure) {
+	case MEASURE_OVERHEAD:
+		return percent_of(sums->self.period, total->period);
+	case MEASURE_CHILDREN:
+		return percent_of(sums->children.period, total->period);
+	case MEASURE_LATENCY:
+		return percent_of(sums->self.latency, total->latency);
+	case MEASURE_LATENCY_CHILDREN:
+		return percent_of(sums->children.latency, total->latency);
+	default:
+		return percent_of(sums->self_by_cpumode[measures[measure].cpumode], total->period);
+	}
 }
 
 void measure_put(struct buffer *out, enum measure measure, const struct table *table,
@@ -154,8 +186,7 @@ void measure_put(struct buffer *out, enum measure measure, const struct table *t
 				      measure == MEASURE_SAMPLES ? sums->self.count :
 								   sums->self.period);
 		} else {
-			double percent = percent_of(shared_period(measure, sums),
-						    table->columns.items[i].total.period);
+			double percent = share(measure, sums, &table->columns.items[i].total);
 			put_coloured(out, colours ? colour_of_percent(percent) : NULL, " %*.2f%%",
 				     MAX(room - 1, 0), percent);
 		}

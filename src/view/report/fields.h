@@ -11,6 +11,8 @@ enum measure {
 	MEASURE_GUEST_SYS,
 	MEASURE_GUEST_USER,
 	MEASURE_CHILDREN,
+	MEASURE_LATENCY,
+	MEASURE_LATENCY_CHILDREN,
 	// Sums.
 	MEASURE_SAMPLES,
 	MEASURE_PERIOD,
@@ -20,6 +22,11 @@ enum measure {
 	MEASURE_RUNQUEUE,
 	MEASURE_COUNT,
 };
+
+static inline bool measure_is_latency(enum measure measure)
+{
+	return measure == MEASURE_LATENCY || measure == MEASURE_LATENCY_CHILDREN;
+}
 
 struct field {
 	bool is_key;
@@ -39,6 +46,8 @@ void field_list_add_all(struct field_list *fields, const struct field_list *more
 struct error *field_list_parse(struct field_list *fields, const char *text); // "overhead,comm,sym"
 
 void field_list_collect_keys(const struct field_list *fields, struct key_list *keys);
+bool field_list_has_latency(const struct field_list *fields);
+void field_list_drop_latency(struct field_list *fields);
 // Takes a key's column away, unless it is the only key's.
 void field_list_hide_key(struct field_list *fields, enum sort_key key);
 // How rows are ordered when this is what they are sorted by first.

@@ -103,6 +103,9 @@ static void print_event(FILE *out, const struct profile *profile,
 	if (!shape.wall && !shape.all_events && key_list_explains_waits(&shape.keys) &&
 	    !event_is_wait(event))
 		return;
+	// Latency is a share of the time in which something ran, so waits have none.
+	bool lacks_latency = event_is_wait(event) && !shape.all_events;
+	shape.by_latency &= !lacks_latency;
 	shape.event = event->index;
 	shape.trees &= shape.wall || event_has_stacks(event);
 	SCOPED(table_release) struct table *table = table_create(profile, &shape);
@@ -114,6 +117,14 @@ static void print_event(FILE *out, const struct profile *profile,
 	if (!table->columns.count || (!total.count && !settings->show_empty))
 		return;
 	struct row_style style = settings->style;
+	if (lacks_latency && field_list_has_latency(&style.fields)) {
+		struct field_list asked = style.fields;
+		style.fields = (struct field_list){ 0 };
+		field_list_add_measure(&style.fields,
+				       shape.children ? MEASURE_CHILDREN : MEASURE_OVERHEAD);
+		field_list_drop_latency(&asked);
+		field_list_add_all(&style.fields, &asked);
+	}
 	if (!settings->exact_fields)
 		add_time_columns(&style.fields, table);
 	if (!style.no_heading)

@@ -67,7 +67,8 @@ static void lay_out(struct grid *grid, const struct table *table, const struct r
 static bool is_shown(const struct printer *printer, const struct table *table,
 		     const struct table_row *row)
 {
-	return percent_of(row->sums->children.period, table->columns.items->total.period) >=
+	return percent_of(table_weigh(table, &row->sums->children),
+			  table_weigh(table, &table->columns.items->total)) >=
 	       printer->style->percent_limit;
 }
 
