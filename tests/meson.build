@@ -1,11 +1,11 @@
 unit_tests = [
   'bpf_decoder', 'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'languages', 'model', 'names',
   'options', 'node', 'order', 'perf_options', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
-  'answer', 'code_names', 'plan', 'spans', 'switch_waits', 'unsampled_time',
+  'answer', 'code_names', 'hotspot', 'plan', 'spans', 'switch_waits', 'unsampled_time',
 ]
 benchmarks = ['replay', 'unwind']
 fuzzers = [
-  'elf', 'event', 'event_file', 'go_table', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
+  'elf', 'event', 'event_file', 'go_table', 'hotspot', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
   'node', 'pipeline', 'probe', 'python', 'stat_file', 'trace_format', 'unwind',
   'php', 'ruby',
 ]

@@ -67,7 +67,8 @@ static struct rule interrupted_rule(struct vm *vm, const struct blob *blob, uint
 	SCOPED(buffer_deinit) struct buffer copy = { 0 };
 	struct unwind_bytes code = read_code(vm, blob, pc, 0, LONGEST_EPILOGUE, &copy);
 	struct rule rule = infer_rule(vm->arch, &code, pc, false);
-	*in_body = rule.kind != RULE_OFFSETS || rule.from_fp || rule.cfa_offset >= blob->frame_size;
+	bool is_popping = rule.cfa_offset < blob->frame_size || !rule.return_offset;
+	*in_body = rule.kind != RULE_OFFSETS || rule.from_fp || !is_popping;
 	return *in_body ? whole_frame_rule(blob) : rule;
 }
 
