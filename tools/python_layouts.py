@@ -34,7 +34,7 @@ LAYOUT: dict[str, dict[int, str]] = {
     "thread_frame": {9: at(THREAD, "frame"), 11: "", 13: at(THREAD, "current_frame")},
     "thread_cframe": {10: at(THREAD, "cframe"), 13: ""},
     "cframe_frame": {11: at("_PyCFrame", "current_frame"), 13: ""},
-    "cframe_previous": {10: at("CFrame", "previous"), 11: at("_PyCFrame", "previous"), 12: ""},
+    "cframe_previous": {10: at("CFrame", "previous"), 11: at("_PyCFrame", "previous"), 13: ""},
     "frame_previous": {9: at("PyFrameObject", "f_back"), 11: at(FRAME, "previous")},
     "frame_code": {9: at("PyFrameObject", "f_code"), 11: at(FRAME, "f_code"),
                    13: at(FRAME, "f_executable")},

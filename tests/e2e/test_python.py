@@ -58,6 +58,18 @@ def test_methods_generators_and_coroutines_lie_among_the_native_frames(sh, pytho
 
 @pytest.mark.statistical
 @VERSIONS
+def test_a_call_that_is_beginning_or_ending_makes_up_no_frames(sh, python):
+    record(sh, "darting", "-F", 4999, python=[python])
+    found = {own(stack) for stack, _ in folded(sh) if "[unknown]" not in stack}
+    outer = ("<module>", "darting")
+    assert found - {(), outer[:1], outer} == {
+        (*outer, "relay"), (*outer, "relay", "count"), (*outer, "same")}
+    counts = health(sh)["language_stacks"]
+    assert not counts["depth_limit"] and counts["unreadable"] < 0.02 * counts["whole"]
+
+
+@pytest.mark.statistical
+@VERSIONS
 def test_a_wait_for_the_gil_is_blamed_on_its_holder(sh, python):
     record(sh, "gil", "--off-cpu", python=[python], env={"PYTHON_GIL": "1"})
     waits = [(stack, ns) for stack, ns in folded(sh, "--event", "offcpu-time", "--wakers",

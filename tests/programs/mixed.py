@@ -41,6 +41,27 @@ def kinds():
     asyncio.run(outer())
 
 
+def count():
+    yield from range(50)
+
+
+def relay():
+    for number in count():
+        yield number
+
+
+def same(value):
+    return value
+
+
+def darting():
+    """Calls from C so short that many samples land while one begins or ends."""
+    until = time.thread_time() + 0.15
+    while time.thread_time() < until:
+        sum(relay())
+        list(map(same, range(100)))
+
+
 def hog():
     burn(0.3)
 

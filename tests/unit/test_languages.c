@@ -177,7 +177,10 @@ static void a_chain_that_breaks_or_loops_says_so(void **state)
 	assert_string_equal(buffer_text(&w->text), "0 app.a:12 [unknown]:0 2 3 4 ");
 	put(w, frame + w->at.frame_previous, frame);
 	sample(w, frame);
-	assert_int_equal(w->host.state.report.end, WALKER_TOO_DEEP);
+	assert_int_equal(show(w).end, LANGUAGE_UNREADABLE);
+	assert_string_equal(buffer_text(&w->text), "0 [unknown]:0 1 2 3 4 ");
+	sample(w, make_frame(w, "suspended", 0));
+	assert_int_equal(show(w).end, LANGUAGE_UNREADABLE);
 }
 
 static void lines_come_from_each_versions_table(void **state)

@@ -37,6 +37,7 @@ struct python_config {
 	uint8_t minor;
 	uint8_t frame_size, code_size; // As far as they are read.
 	struct python_layout layout;
+	uint64_t loop; // The address of _PyEval_EvalFrameDefault.
 };
 
 enum python_fact { FACT_HOLDS_GIL, FACT_WAITS_FOR_GIL };

@@ -89,6 +89,7 @@ bool python_set_up(struct runtime_process *process, struct python_config config,
 		return false;
 	config.frame_size = frame_size;
 	config.code_size = code_size;
+	config.loop = loop_start;
 	memcpy(process->walker_config.bytes, &config, sizeof config);
 	struct python_process *python = process->state = NEW(struct python_process);
 	*python = (struct python_process){ config.minor, loop_start, loop_size };

@@ -9,16 +9,20 @@
 #include "runtime/python/layout.h"
 #include "runtime/walker.h"
 
-enum { AT_INTERPRETER, AT_THREAD, AT_FRAME, AT_CFRAME, AT_GIL }; // In the walker's cursor.
+// In the walker's cursor.
+enum { AT_INTERPRETER, AT_THREAD, AT_FRAME, AT_CFRAME, AT_GIL, AT_CALLERS_CFRAME, AT_MILESTONE };
 enum { FRAME_BYTES = 0, CODE_BYTES = 272, STRING_BYTES = 544 }; // In its buffer.
 // pthread_self() is the thread pointer on x86-64, and lies just below it on arm64.
 enum { THREAD_BLOCK_SIZE = 4096 };
+// The loop of 3.11 and 3.12 begins by making its cframe the thread's, and fills that in afterwards.
+// Within so many bytes of its start, the innermost frames may be those of an earlier call.
+enum { LOOP_PROLOGUE_SIZE = 512 };
 
 // Whether this is the sampled thread's state, and has frames. If so, it moves the cursor to them.
 WALKER_INLINE bool python_enter_thread(const struct walker *walker, uint64_t thread)
 {
-	const struct python_layout *layout =
-		&((const struct python_config *)walker->config)->layout;
+	const struct python_config *config = walker->config;
+	const struct python_layout *layout = &config->layout;
 	uint64_t *at = walker->state->cursor;
 	if (walker->state->tls - walker_word(walker, thread + layout->thread_id) >=
 	    THREAD_BLOCK_SIZE)
@@ -30,6 +34,9 @@ WALKER_INLINE bool python_enter_thread(const struct walker *walker, uint64_t thr
 	at[AT_FRAME] =
 		walker_word(walker, layout->thread_frame ? thread + layout->thread_frame :
 							   at[AT_CFRAME] + layout->cframe_frame);
+	if (!layout->thread_frame && walker->state->pc - config->loop < LOOP_PROLOGUE_SIZE)
+		at[AT_CALLERS_CFRAME] =
+			walker_word(walker, at[AT_CFRAME] + layout->cframe_previous);
 	return at[AT_FRAME];
 }
 
@@ -141,6 +148,37 @@ WALKER_INLINE bool python_describe_code(const struct walker *walker, struct raw_
 	return true;
 }
 
+WALKER_INLINE uint64_t python_callers_frame(const struct walker *walker)
+{
+	const struct python_config *config = walker->config;
+	return walker_word(walker,
+			   walker->state->cursor[AT_CALLERS_CFRAME] + config->layout.cframe_frame);
+}
+
+// In the loop's prologue, the walk starts over with the frames of the call before.
+WALKER_INLINE bool python_chain_is_broken(const struct walker *walker)
+{
+	uint64_t *at = walker->state->cursor;
+	if (!at[AT_CALLERS_CFRAME])
+		return walker_fail(walker);
+	walker->state->report.frame_count = 0;
+	at[AT_FRAME] = python_callers_frame(walker);
+	at[AT_CFRAME] = at[AT_CALLERS_CFRAME];
+	at[AT_CALLERS_CFRAME] = at[AT_MILESTONE] = 0;
+	return at[AT_FRAME];
+}
+
+// Brent's method: the milestone moves up to the walk each time that its length has doubled.
+WALKER_INLINE bool python_goes_in_a_circle(const struct walker *walker)
+{
+	uint64_t *at = walker->state->cursor, count = walker->state->report.frame_count;
+	if (at[AT_FRAME] == at[AT_MILESTONE])
+		return true;
+	if (!(count & (count - 1)))
+		at[AT_MILESTONE] = at[AT_FRAME];
+	return false;
+}
+
 WALKER_INLINE bool walker_step(const struct walker *walker)
 {
 	const struct python_config *config = walker->config;
@@ -148,19 +186,33 @@ WALKER_INLINE bool walker_step(const struct walker *walker)
 	uint64_t *at = walker->state->cursor;
 	if (!at[AT_FRAME])
 		return python_search(walker);
+	if (python_goes_in_a_circle(walker)) {
+		walker->state->report.frame_count = 0; // Only frames that have ended do that.
+		return python_chain_is_broken(walker);
+	}
 	uint8_t *frame = walker->state->buffer + FRAME_BYTES;
 	struct raw_frame found = { 0 };
 	if (!walker_read(walker, at[AT_FRAME], frame, config->frame_size))
-		return walker_fail(walker);
+		return python_chain_is_broken(walker);
 	if (layout->frame_owner && frame[(uint8_t)layout->frame_owner] >= layout->shim_owner)
 		found.stack_address = at[AT_FRAME];
 	else if (!python_describe_code(walker, &found))
-		return walker_fail(walker);
+		return python_chain_is_broken(walker);
 	if (config->minor == 10 ||
 	    (config->minor == 11 && frame[(uint8_t)layout->frame_is_entry])) {
 		found.stack_address = at[AT_CFRAME];
 		at[AT_CFRAME] = walker_word(walker, at[AT_CFRAME] + layout->cframe_previous);
 	}
 	at[AT_FRAME] = python_u64(frame, layout->frame_previous);
-	return walker_push(walker, found) && at[AT_FRAME];
+	if (found.stack_address && at[AT_CALLERS_CFRAME]) {
+		if (at[AT_FRAME] != python_callers_frame(walker))
+			return python_chain_is_broken(walker);
+		at[AT_CALLERS_CFRAME] = 0;
+	}
+	if (!walker_push(walker, found))
+		return false;
+	// A chain ends in a call from C. A generator's frame leaves it a moment before it yields.
+	if (!at[AT_FRAME] && !found.stack_address && config->minor > 10)
+		return python_chain_is_broken(walker);
+	return at[AT_FRAME];
 }
