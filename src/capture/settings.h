@@ -61,6 +61,7 @@ struct capture_settings {
 	bool waits;
 	uint64_t wait_threshold_ns;
 	string_vector spans; // The functions whose calls are timed.
+	uint64_t slow_span_ns; // Or 0. Every call that takes longer is reported by itself.
 
 	uint64_t ring_bytes; // For each CPU.
 	uint64_t queue_bytes;

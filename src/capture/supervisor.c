@@ -118,7 +118,9 @@ static void read_totals(struct supervisor *supervisor)
 	if (tracer)
 		supervisor->tracer_counts = tracer_count(tracer);
 	uint64_t cost_ns = monotonic_ns() - began_ns;
-	supervisor->next_totals_ns = began_ns + MAX(NS_PER_S / 2, TOTALS_COST_DIVISOR * cost_ns);
+	// A part's health is the growth of these totals, and the part may be brief.
+	uint64_t interval_ns = supervisor->plan->settings->part_requested ? 0 : NS_PER_S / 2;
+	supervisor->next_totals_ns = began_ns + MAX(interval_ns, TOTALS_COST_DIVISOR * cost_ns);
 }
 
 static void enable(struct supervisor *supervisor, bool enabled)

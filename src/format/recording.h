@@ -23,6 +23,7 @@ struct event_desc {
 	struct perf_event_attr attr; // In this machine's byte order, and of today's size.
 	char *name; // Never NULL: made up from `attr` until the file gives one.
 	bool name_is_made_up;
+	bool is_trigger; // By --switch-output-event. Only a live source says so.
 	enum event_role role; // This and the unit follow from `attr` and the name.
 	enum event_unit unit;
 	u64_vector ids;

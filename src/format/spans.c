@@ -45,6 +45,21 @@ void span_encode_switch(const struct goroutine_switch *switched, struct buffer *
 	record_end(out, begin(out, SPAN_SWITCH, "", figures, ARRAY_SIZE(figures)));
 }
 
+bool span_decode_call(const struct record *record, struct span_call *out)
+{
+	if (record->type != RECORD_SPAN || record->misc != SPAN_CALL)
+		return false;
+	struct cursor body = record_cursor(record);
+	cursor_string(&body);
+	*out = (struct span_call){ 0 };
+	out->pid = (int32_t)cursor_uleb(&body);
+	out->tid = (int32_t)cursor_uleb(&body);
+	out->goroutine = cursor_uleb(&body);
+	out->start_ns = cursor_uleb(&body);
+	out->duration_ns = cursor_uleb(&body);
+	return !body.failed && out->duration_ns <= UINT64_MAX - out->start_ns;
+}
+
 // NULL if there are too many.
 static struct span_function *get_function(struct span_set *set, const char *name)
 {
@@ -86,17 +101,12 @@ static void add_record(struct span_set *set, const struct record *record)
 	}
 	struct span_function *function =
 		!body.failed && record->misc <= SPAN_CALL ? get_function(set, name) : NULL;
+	struct span_call call;
 	if (function && record->misc == SPAN_TOTALS) {
 		add_totals(function, &body);
-	} else if (function) {
-		struct span_call call = { function };
-		call.pid = (int32_t)cursor_uleb(&body);
-		call.tid = (int32_t)cursor_uleb(&body);
-		call.goroutine = cursor_uleb(&body);
-		call.start_ns = cursor_uleb(&body);
-		call.duration_ns = cursor_uleb(&body);
-		if (!body.failed && call.duration_ns <= UINT64_MAX - call.start_ns)
-			vector_push(&set->calls, call);
+	} else if (function && span_decode_call(record, &call)) {
+		call.function = function;
+		vector_push(&set->calls, call);
 	}
 }
 

@@ -40,6 +40,8 @@ struct goroutine_switch {
 void span_encode_totals(const struct span_function *function, struct buffer *out);
 void span_encode_call(const struct span_call *call, struct buffer *out);
 void span_encode_switch(const struct goroutine_switch *switched, struct buffer *out);
+// False for any other record. It leaves `function` NULL.
+bool span_decode_call(const struct record *record, struct span_call *out);
 
 struct span_set {
 	VECTOR(struct span_function *) functions;

@@ -5,25 +5,23 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "stream/part.h"
+#include "format/spans.h"
 
 struct file_sink {
 	struct sink sink;
 	struct file_sink_settings settings;
-	struct pipeline *pipeline;
 	struct recording *recording;
-	struct part *part; // NULL once it is finished, or could not be written.
-	uint64_t part_began_ns, part_ends_ns; // The latter is 0 until the part is due.
-	uint64_t earlier_bytes;
+	struct notes *notes;
+	struct part_settings part_settings;
+	struct window *window; // NULL unless it is a flight recorder.
+	// A file, or the window's newest slice. NULL once it is finished, or could not be written.
+	struct part *part;
+	uint64_t part_ends_ns; // 0 until the part is due.
+	struct file_totals earlier;
 	string_vector finished_paths; // Oldest first; only with max_files.
 };
 
-static bool has_parts(const struct rotation *rotation)
-{
-	return rotation->bytes || rotation->time_ns || rotation->requested;
-}
-
-static struct error *begin_part(struct file_sink *sink, const struct capture_health *before)
+static struct error *begin_file(struct file_sink *sink, const struct capture_health *before)
 {
 	const struct file_sink_settings *settings = &sink->settings;
 	int fd = -1;
@@ -35,16 +33,21 @@ static struct error *begin_part(struct file_sink *sink, const struct capture_hea
 		close(fd);
 		return err;
 	}
-	struct part_settings part = {
-		.writer = { .path = settings->path,
-			    .pipe = text_equal(settings->path, "-"),
-			    .compression_level = settings->compression_level },
-		.no_arguments = settings->no_arguments,
-		.no_paths = settings->no_paths || settings->no_arguments,
-		.before = *before,
-		.functions = pipeline_functions(sink->pipeline),
-	};
+	struct part_settings part = sink->part_settings;
+	part.before = *before;
 	return part_create(fd, sink->recording, &part, &sink->part);
+}
+
+// For the first part `machine` is NULL.
+static struct error *begin_part(struct file_sink *sink, const struct machine *machine,
+				uint64_t time_ns)
+{
+	if (sink->window)
+		return window_begin_slice(sink->window, machine, time_ns, &sink->part);
+	if (!machine)
+		return begin_file(sink, &(struct capture_health){ 0 });
+	return begin_file(sink, &sink->recording->health.capture) ?:
+		       part_put_machine(sink->part, machine);
 }
 
 // perf's form: PATH.YYYYMMDDhhmmsscc, in hundredths of a second.
@@ -86,35 +89,60 @@ static struct error *publish_part(struct file_sink *sink)
 	return NULL;
 }
 
-static struct error *finish_part(struct file_sink *sink, bool complete)
+static struct error *finish_slice(struct file_sink *sink)
 {
+	SCOPED(part_release) struct part *slice = TAKE(sink->part);
+	return part_finish(slice, true);
+}
+
+static struct error *finish_file(struct file_sink *sink, bool complete)
+{
+	struct error *err = NULL;
+	if (sink->window && !(err = finish_slice(sink)))
+		err = begin_file(sink, window_health_before(sink->window));
+	if (err)
+		return err;
 	SCOPED(part_release) struct part *part = TAKE(sink->part);
-	struct error *err = part_finish(part, complete);
-	sink->earlier_bytes += part_size(part);
-	return err || !has_parts(&sink->settings.rotation) ? err : publish_part(sink);
+	if (sink->window)
+		err = window_copy(sink->window, part);
+	if (!err)
+		err = part_finish(part, complete);
+	sink->earlier.bytes += part_size(part);
+	sink->earlier.samples += part_samples(part);
+	return err;
 }
 
 // After a failed write the file stays as its last round left it, which is readable.
 static struct error *check(struct file_sink *sink, struct error *err)
 {
 	if (err && sink->part) {
-		sink->earlier_bytes += part_size(sink->part);
+		sink->earlier = file_sink_totals(sink);
 		part_destroy(TAKE(sink->part));
 	}
-	sink->sink.done =
-		sink->settings.max_bytes && file_sink_size(sink) >= sink->settings.max_bytes;
+	uint64_t max_bytes = sink->settings.max_bytes;
+	sink->sink.done = max_bytes && file_sink_totals(sink).bytes >= max_bytes;
 	return err;
 }
 
 static struct error *on_sample(struct sink *base, const struct sample *sample)
 {
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
+	// Of a trigger's samples only those that end a part are kept, so a storm crowds out
+	// nothing.
+	if (sample->event->is_trigger &&
+	    !triggers_fire(&sink->settings.rotation.triggers, sample->fields->time_ns))
+		return NULL;
 	return check(sink, part_put_sample(sink->part, sample));
 }
 
 static struct error *on_sideband(struct sink *base, const struct sideband_event *sideband)
 {
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
+	struct triggers *triggers = &sink->settings.rotation.triggers;
+	struct span_call call;
+	if (triggers->slower_than_ns && span_decode_call(sideband->record, &call) &&
+	    call.duration_ns > triggers->slower_than_ns)
+		triggers_fire(triggers, call.start_ns + call.duration_ns);
 	return check(sink, part_put_sideband(sink->part, sideband));
 }
 
@@ -125,39 +153,36 @@ static void on_forget(void *base, struct binary *binary)
 		part_forget(sink->part, binary);
 }
 
-static bool part_is_due(const struct file_sink *sink, uint64_t time_ns)
+static bool part_ends_now(struct file_sink *sink, uint64_t time_ns)
 {
-	const struct rotation *rotation = &sink->settings.rotation;
-	return (rotation->bytes && part_size(sink->part) >= rotation->bytes) ||
-	       (rotation->time_ns && time_ns >= sink->part_began_ns + rotation->time_ns) ||
-	       (rotation->requested && *rotation->requested);
+	struct rotation *rotation = &sink->settings.rotation;
+	if (!sink->part_ends_ns &&
+	    triggers_take_due(&rotation->triggers, time_ns, part_size(sink->part))) {
+		sink->part_ends_ns = rotation->sweep ? rotation->sweep(rotation->sweep_context) : 0;
+		sink->part_ends_ns = MAX(sink->part_ends_ns, time_ns);
+	}
+	if (!sink->part_ends_ns || time_ns < sink->part_ends_ns)
+		return false;
+	sink->part_ends_ns = 0;
+	return true;
 }
 
 static struct error *on_round(struct sink *base, const struct machine *machine, uint64_t time_ns)
 {
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
-	const struct rotation *rotation = &sink->settings.rotation;
-	if (!sink->part_began_ns)
-		sink->part_began_ns = time_ns;
-	if (!sink->part_ends_ns && part_is_due(sink, time_ns)) {
-		if (rotation->requested)
-			*rotation->requested = 0;
-		// Of the next, so that sweeping does not slow the pace.
-		sink->part_began_ns = time_ns;
-		sink->part_ends_ns = rotation->sweep ? rotation->sweep(rotation->sweep_context) : 0;
-		sink->part_ends_ns = MAX(sink->part_ends_ns, time_ns);
-	}
-	if (!sink->part_ends_ns || time_ns < sink->part_ends_ns)
+	bool slice_is_full = sink->window && window_advance(sink->window, sink->part, time_ns);
+	struct error *err;
+	if (part_ends_now(sink, time_ns))
+		err = finish_file(sink, true) ?: publish_part(sink);
+	else if (slice_is_full)
+		err = finish_slice(sink);
+	else
 		return check(sink, part_end_round(sink->part));
-	sink->part_ends_ns = 0;
-	struct error *err = finish_part(sink, true);
-	if (!err)
-		err = begin_part(sink, &sink->recording->health.capture);
-	return check(sink, err ? err : part_put_machine(sink->part, machine));
+	return check(sink, err ?: begin_part(sink, machine, time_ns));
 }
 
 struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink_settings *settings,
-			       struct file_sink **out)
+			       struct notes *notes, struct file_sink **out)
 {
 	SCOPED(file_sink_release) struct file_sink *sink = NEW(struct file_sink);
 	sink->sink = (struct sink){ .wants_stacks = true,
@@ -167,9 +192,21 @@ struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink
 				    .round = on_round,
 				    .forget = on_forget };
 	sink->settings = *settings;
-	sink->pipeline = pipeline;
+	sink->settings.rotation.triggers.storm_gap_ns = settings->keep.time_ns;
 	sink->recording = pipeline_recording(pipeline);
-	struct error *err = begin_part(sink, &(struct capture_health){ 0 });
+	sink->notes = notes;
+	sink->part_settings = (struct part_settings){
+		.writer = { .path = settings->path,
+			    .pipe = text_equal(settings->path, "-"),
+			    .compression_level = settings->compression_level },
+		.no_arguments = settings->no_arguments,
+		.no_paths = settings->no_paths || settings->no_arguments,
+		.functions = pipeline_functions(pipeline),
+	};
+	if (settings->keep.time_ns)
+		sink->window =
+			window_create(sink->recording, &sink->part_settings, settings->keep, notes);
+	struct error *err = begin_part(sink, NULL, 0);
 	if (!err)
 		*out = TAKE(sink);
 	return err;
@@ -180,6 +217,7 @@ void file_sink_destroy(struct file_sink *sink)
 	if (!sink)
 		return;
 	part_destroy(sink->part);
+	window_destroy(sink->window);
 	string_vector_deinit(&sink->finished_paths);
 	free(sink);
 }
@@ -191,10 +229,22 @@ struct sink *file_sink_as_sink(struct file_sink *sink)
 
 struct error *file_sink_finish(struct file_sink *sink)
 {
-	return sink->part ? finish_part(sink, sink->recording->health.capture.complete) : NULL;
+	const struct rotation *rotation = &sink->settings.rotation;
+	if (rotation->triggers.ignored)
+		notes_add(sink->notes, "%s of the triggers came in a storm, and saved no part",
+			  format_count(rotation->triggers.ignored).text);
+	if (!sink->part)
+		return NULL;
+	struct error *err = finish_file(sink, sink->recording->health.capture.complete);
+	return err || !rotation->stamps_last ? err : publish_part(sink);
 }
 
-uint64_t file_sink_size(const struct file_sink *sink)
+struct file_totals file_sink_totals(const struct file_sink *sink)
 {
-	return sink->earlier_bytes + (sink->part ? part_size(sink->part) : 0);
+	struct file_totals totals = sink->earlier;
+	if (sink->part && !sink->window) {
+		totals.bytes += part_size(sink->part);
+		totals.samples += part_samples(sink->part);
+	}
+	return totals;
 }

@@ -17,6 +17,7 @@ struct part {
 	struct sampled_names *names;
 	struct buffer has_function; // A byte for each function, by its number.
 	size_t round_bytes;
+	uint64_t samples;
 	struct buffer lock_name;
 	struct buffer encoded;
 	u64_vector chain, waker_chain;
@@ -222,6 +223,15 @@ static void settle_object(struct part *part, const struct sample *sample, struct
 		object->name = NULL;
 }
 
+static void count_sample(struct part *part, uint64_t time_ns)
+{
+	struct recording *stored = part->stored;
+	if (!stored->first_sample_ns || time_ns < stored->first_sample_ns)
+		stored->first_sample_ns = time_ns;
+	stored->last_sample_ns = MAX(stored->last_sample_ns, time_ns);
+	part->samples++;
+}
+
 struct error *part_put_sample(struct part *part, const struct sample *sample)
 {
 	if (sample->repeats_record)
@@ -239,13 +249,50 @@ struct error *part_put_sample(struct part *part, const struct sample *sample)
 		if (!shorten(&fields))
 			return error_create(0, "a sample of %s does not fit in a record",
 					    event->name);
-
-	struct recording *stored = part->stored;
-	if (!stored->first_sample_ns || fields.time_ns < stored->first_sample_ns)
-		stored->first_sample_ns = fields.time_ns;
-	stored->last_sample_ns = MAX(stored->last_sample_ns, fields.time_ns);
+	count_sample(part, fields.time_ns);
 	struct error *err = put_encoded(part);
 	return err || part->round_bytes < ROUND_BYTES ? err : part_end_round(part);
+}
+
+static struct error *copy_sample(struct part *part, struct source *earlier,
+				 const struct record *record, uint64_t since_ns)
+{
+	count_sample(part, record->time_ns);
+	if (!event_is_wait(record->event))
+		return writer_put_record(part->writer, record);
+	struct sample_fields fields;
+	struct error *err = source_decode_sample(earlier, record, &fields);
+	uint64_t longest_ns = record->time_ns - MIN(since_ns, record->time_ns);
+	if (err || fields.wait.summed || fields.period <= longest_ns)
+		return err ?: writer_put_record(part->writer, record);
+	fields.period = longest_ns;
+	fields.wait.runqueue_ns = MIN(fields.wait.runqueue_ns, longest_ns);
+	sample_fields_encode(record->event, &fields, &part->encoded); // It fitted before.
+	return put_encoded(part);
+}
+
+struct error *part_put_records(struct part *part, struct source *earlier, uint64_t offset,
+			       uint64_t since_ns)
+{
+	struct error *err = NULL;
+	struct record record;
+	while (!err && !(err = earlier->next(earlier, &record)) && record.type != RECORD_END) {
+		// The reader has handed out what these hold, and the writer makes its own.
+		bool is_wrapper =
+			record.type == RECORD_HEADER_EVENT_TYPE || record.type == RECORD_COMPRESSED;
+		if (is_wrapper || record.file_offset < offset)
+			continue;
+		if (record.type == RECORD_FINISHED_ROUND)
+			err = writer_end_round(part->writer);
+		else if (record.type == PERF_RECORD_SAMPLE)
+			err = copy_sample(part, earlier, &record, since_ns);
+		else
+			err = writer_put_record(part->writer, &record);
+	}
+	vector_for_each(entry, &earlier->recording->build_ids)
+		recording_add_build_id(part->stored, entry->path, &entry->id, entry->pid,
+				       entry->cpumode);
+	return err;
 }
 
 void part_forget(struct part *part, struct binary *binary)
@@ -280,4 +327,9 @@ struct error *part_finish(struct part *part, bool complete)
 uint64_t part_size(const struct part *part)
 {
 	return writer_size(part->writer);
+}
+
+uint64_t part_samples(const struct part *part)
+{
+	return part->samples;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/file/writer.h"
+#include "format/source.h"
 #include "model/machine.h"
 
 struct part;
@@ -24,9 +25,14 @@ DEFINE_RELEASE(part)
 struct error *part_put_machine(struct part *part, const struct machine *machine);
 struct error *part_put_sample(struct part *part, const struct sample *sample);
 struct error *part_put_sideband(struct part *part, const struct sideband_event *sideband);
+// Copies the records of an earlier part of the same recording, from an offset in its file. Waits
+// that began before `since_ns` are cut to what lies after it.
+struct error *part_put_records(struct part *part, struct source *earlier, uint64_t offset,
+			       uint64_t since_ns);
 void part_forget(struct part *part, struct binary *binary); // Before the binary is freed.
 // All that was put before this survives a kill.
 struct error *part_end_round(struct part *part);
 // `complete` is false if the recording is ending because of a failure.
 struct error *part_finish(struct part *part, bool complete);
 uint64_t part_size(const struct part *part);
+uint64_t part_samples(const struct part *part);

@@ -364,7 +364,7 @@ def test_tracepoints_of_the_whole_machine(sh):
     (["--switch-output=5", "true"], "100M, 30s"),
     (["--switch-output=1s", "-o", "-", "true"], "plain file"),
     (["--switch-max-files", 3, "true"], "add --switch-output"),
-    (["--overwrite", "true"], "not built"),
+    (["--kcore", "true"], "not built"),
 ])
 def test_bad_input_gets_one_line_and_leaves_the_earlier_recording(sh, words, cause):
     (sh / "perf.data").write_text("earlier")

@@ -181,7 +181,7 @@ struct error *attributes_apply(struct planned_event *planned, const struct captu
 	if (attr->write_backward)
 		return error_hint(
 			error_create(0, "the overwrite term of '%s' is not built", event->name),
-			"--switch-output with --switch-max-files keeps only the latest data");
+			"--overwrite keeps the latest of all events");
 	attr->disabled = attr->sample_id_all = attr->use_clockid = true;
 	attr->clockid = plan->host->clock.id;
 	if (!(event->chosen & CHOSE_INHERIT))

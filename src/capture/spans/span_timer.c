@@ -72,8 +72,9 @@ static bool load(struct span_timer *timer, const struct span_request *request)
 	struct dwell_spans *bpf = timer->bpf = dwell_spans__open();
 	if (!bpf)
 		return false;
+	uint64_t listed_ns = sees_all_samples(request->plan) ? ALWAYS_LISTED_NS : BLINDLY_LISTED_NS;
 	bpf->rodata->always_reported_ns =
-		sees_all_samples(request->plan) ? ALWAYS_LISTED_NS : BLINDLY_LISTED_NS;
+		MIN(listed_ns, request->plan->settings->slow_span_ns ?: listed_ns);
 	return bpf_map__reuse_fd(bpf->maps.threads, tracer_threads_fd(request->tracer)) == 0 &&
 	       dwell_spans__load(bpf) == 0 &&
 	       (timer->ring = ring_buffer__new(bpf_map__fd(bpf->maps.reported_calls), take_call,

@@ -348,6 +348,7 @@ static void list_events(const struct event_set *set, struct recording *recording
 		const struct event *event = &set->openings.items[i].event;
 		struct perf_event_attr attr = listed_attr(set, i);
 		struct event_desc *listed = recording_add_event(recording, &attr, event->name);
+		listed->is_trigger = event->is_trigger;
 		listed->leader = event->leader;
 		listed->group_size = event->group_size;
 		listed->group_name = event->group_name ? string_copy(event->group_name) : NULL;

@@ -7,10 +7,51 @@
 #include "cmd/shared/input.h"
 #include "view/health_text.h"
 
+#define DEFAULT_KEEP_NS (30 * NS_PER_S)
+enum { DEFAULT_KEEP_BYTES = 256 << 20 };
+
 static bool has_parts(const struct record_args *args)
 {
 	const struct switching *switching = &args->switching;
-	return switching->bytes || switching->time_ns || switching->on_signal || args->stamp_name;
+	return switching->bytes || switching->time_ns || switching->on_signal || args->stamp_name ||
+	       args->recorder.trigger_events.count || args->recorder.capture.slow_span_ns;
+}
+
+static struct error *settle_flight_recorder(struct record_args *args)
+{
+	struct window_limits *keep = &args->file.keep;
+	struct capture_settings *capture = &args->recorder.capture;
+	const char *flag = keep->time_ns	 ? "--keep" :
+			   keep->bytes		 ? "--keep-size" :
+			   capture->slow_span_ns ? "--slower-than" :
+						   NULL;
+	if (!args->overwrite)
+		return flag ? error_hint(error_create(0, "%s is for the flight recorder", flag),
+					 "add --overwrite") :
+			      NULL;
+	if (capture->slow_span_ns && !capture->spans.count)
+		return error_hint(error_create(0, "--slower-than has no calls to judge"),
+				  "name a function with --span");
+	if (args->switching.bytes)
+		return error_hint(
+			error_create(0, "with --overwrite no part grows to a size"),
+			"limit the memory with --keep-size, and give --switch-output a time or 'signal'");
+	if (keep->time_ns && !args->recorder.events.requests.count && !capture->stacks.method &&
+	    !capture->waits) {
+		capture->stacks.method = STACKS_WHOLE;
+		capture->waits = true;
+		recorder_default_to_wall_time(&args->recorder);
+	}
+	keep->time_ns = keep->time_ns ?: DEFAULT_KEEP_NS;
+	keep->bytes = keep->bytes ?: DEFAULT_KEEP_BYTES;
+	return NULL;
+}
+
+static bool writes_plain_file(const struct record_args *args)
+{
+	struct stat status;
+	return !args->recorder.data_on_stdout &&
+	       (stat(args->file.path, &status) != 0 || S_ISREG(status.st_mode));
 }
 
 static struct error *choose_output(struct record_args *args, const struct invocation *call)
@@ -23,9 +64,7 @@ static struct error *choose_output(struct record_args *args, const struct invoca
 	if (args->recorder.data_on_stdout && isatty(STDOUT_FILENO))
 		return error_hint(error_create(0, "a recording cannot be written to a terminal"),
 				  "pipe it into 'dwell report -i -', or name a file with -o");
-	struct stat status;
-	if (has_parts(args) && (args->recorder.data_on_stdout ||
-				(stat(file->path, &status) == 0 && !S_ISREG(status.st_mode))))
+	if (has_parts(args) && !writes_plain_file(args))
 		return error_hint(error_create(0, "only a plain file can be written in parts"),
 				  "name one with -o");
 	if (!has_parts(args) && (args->max_files || args->part_command))
@@ -58,10 +97,10 @@ static void print_summary(const struct record_args *args, const struct recorder 
 	const struct recording *recording = recorder->recording;
 	SCOPED(buffer_deinit) struct buffer text = { 0 };
 	buffer_printf(&text, "[ dwell record: Captured and wrote %.3f MB ",
-		      (double)recorder->bytes_written / (1 << 20));
+		      (double)recorder->written.bytes / (1 << 20));
 	text_put_printable(&text, args->file.path);
 	buffer_printf(&text, "%s (%ju samples) ]\n[ ", has_parts(args) ? ".<timestamp>" : "",
-		      (uintmax_t)recording->health.samples);
+		      (uintmax_t)recorder->written.samples);
 	health_put_line(&text, recording);
 	fprintf(stderr, "%s ]\n", buffer_text(&text));
 	if (args->verbosity)
@@ -74,18 +113,24 @@ static struct error *record(struct record_args *args, struct invocation *call,
 			    struct part_handler *parts)
 {
 	volatile sig_atomic_t part_requested = false;
-	args->recorder.capture.part_requested = has_parts(args) ? &part_requested : NULL;
-	args->file.rotation = (struct rotation){ .bytes = args->switching.bytes,
-						 .time_ns = args->switching.time_ns,
-						 .requested = args->recorder.capture.part_requested,
-						 .max_files = args->max_files,
-						 .finished = handle_part,
-						 .context = parts };
+	struct capture_settings *capture = &args->recorder.capture;
+	if (has_parts(args) || (args->overwrite && writes_plain_file(args)))
+		capture->part_requested = &part_requested;
+	args->file.rotation = (struct rotation){
+		.triggers = { .bytes = args->switching.bytes,
+			      .time_ns = args->switching.time_ns,
+			      .requested = capture->part_requested,
+			      .slower_than_ns = capture->slow_span_ns },
+		.stamps_last = has_parts(args),
+		.max_files = args->max_files,
+		.finished = handle_part,
+		.context = parts,
+	};
 	SCOPED(recorder_close) struct recorder recorder = { 0 };
 	struct error *err = recorder_open(&recorder, &args->recorder, call);
 	if (err || (err = recorder_write(&recorder, &args->file, NULL)))
 		return err;
-	if (args->file.max_bytes && recorder.bytes_written >= args->file.max_bytes)
+	if (args->file.max_bytes && recorder.written.bytes >= args->file.max_bytes)
 		notes_add(call->notes, "the recording ended at its size limit of %s",
 			  format_size(args->file.max_bytes).text);
 	recorder_settle_command(&recorder);
@@ -98,12 +143,12 @@ static struct error *run_record(struct invocation *call, void *parsed)
 {
 	struct record_args *args = parsed;
 	call->quiet = args->quiet;
-	struct error *err = choose_output(args, call);
+	struct error *err = settle_flight_recorder(args) ?: choose_output(args, call);
 	if (err)
 		return err;
 	if (args->dry_run) {
 		SCOPED(events_deinit) event_vector events = { 0 };
-		return event_args_parse(&args->recorder.events, NULL, &events);
+		return recorder_parse_events(&args->recorder, &events);
 	}
 	struct part_handler parts = { .quiet = args->quiet };
 	part_hook_init(&parts.hook, args->part_command, call->notes);

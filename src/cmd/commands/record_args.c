@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/host.h"
+#include "cmd/shared/input.h"
 #include "format/records/registers.h"
 #include "kernel/events/event_terms.h"
 
@@ -78,6 +79,16 @@ static struct error *parse_switching(void *field, const char *value)
 		return NULL;
 	return error_hint(error_create(0, "'%s' is not a size or a time", value),
 			  "write 100M, 30s or signal");
+}
+
+static struct error *parse_kept_time(void *field, const char *value)
+{
+	uint64_t *time_ns = field;
+	struct error *err = parse_time(value, NS_PER_S, time_ns);
+	if (!err && !*time_ns)
+		err = error_hint(error_create(0, "that would keep nothing"),
+				 "give a time such as 30s");
+	return err;
 }
 
 static struct error *parse_level(void *field, const char *value)
@@ -163,6 +174,18 @@ static const struct option_spec output_options[] = {
 	{ 0, "switch-output", ARG_CUSTOM, AT(switching),
 	  "Begin a new part at a size (100M), after a time (30s), or at SIGUSR2 (signal)", "WHEN",
 	  .implied = "signal", .detached = true, .parse = parse_switching },
+	{ 0, "switch-output-event", ARG_WORDS, AT(recorder.trigger_events),
+	  "Begin a new part when this event occurs in the target", "EVENT" },
+	{ 0, "overwrite", ARG_FLAG, AT(overwrite),
+	  "Keep only the latest data, in memory; write it at SIGUSR2, at a trigger and at the end" },
+	{ 0, "keep", ARG_CUSTOM, AT(file.keep.time_ns),
+	  "With --overwrite: how much to keep (default: 30s). Without -e, -g and --off-cpu, it records what 'dwell run' does",
+	  "TIME", .parse = parse_kept_time },
+	{ 0, "keep-size", ARG_SIZE, AT(file.keep.bytes),
+	  "With --overwrite: the most memory for that (default: 256M)" },
+	{ 0, "slower-than", ARG_CUSTOM, CAPTURE(slow_span_ns),
+	  "With --overwrite: write a part when a call of --span takes longer", "TIME",
+	  .parse = parse_slower_than },
 	{ 0, "switch-max-files", ARG_INT, AT(max_files), "Keep only the newest N parts" },
 	{ 0, "switch-output-exec", ARG_STRING, AT(part_command),
 	  "Run this in a shell for each finished part, whose path is $1 or else the last word",
@@ -211,9 +234,6 @@ static const struct option_spec perf_options[] = {
 	{ 0, "synth", ARG_IGNORED, .help = "/proc is read as needed", "KINDS" },
 	{ 0, "tail-synthesize", ARG_IGNORED, .help = "/proc is read as needed" },
 	{ 0, "group", ARG_REFUSED, .help = "write the group as -e '{a,b}'" },
-	{ 0, "overwrite", ARG_REFUSED,
-	  .help = "--switch-output with --switch-max-files keeps only the latest data" },
-	{ 0, "switch-output-event", ARG_REFUSED, .help = "use --switch-output, and send SIGUSR2" },
 	{ 0, "kcore", ARG_REFUSED, .help = "give annotate the kernel's image with --vmlinux" },
 	{ 0, "setup-filter", ARG_REFUSED, .help = "--filter works on tracepoints alone" },
 	{ 'S', "snapshot", ARG_REFUSED, .help = NO_TRACING },

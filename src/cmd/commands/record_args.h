@@ -15,7 +15,7 @@ struct record_args {
 	struct switching switching;
 	int max_files;
 	const char *part_command;
-	bool stamp_name, quiet, dry_run;
+	bool overwrite, stamp_name, quiet, dry_run;
 	int verbosity;
 };
 

@@ -41,8 +41,6 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-enum { DEFAULT_RATE_HZ = 999 }; // Not 1000, which would keep step with timers in the target.
-
 // Where the results go, and whose they are.
 struct results {
 	char *data, *page;
@@ -112,11 +110,7 @@ static struct error *record(struct invocation *call, struct run_args *args, stru
 {
 	struct capture_settings *capture = &args->recorder.capture;
 	bool has_command = call->operands.count > 0;
-	capture->default_rate_hz = DEFAULT_RATE_HZ;
-	// A clock's periods are time, as those of waits are, so the two add up exactly.
-	if (!args->recorder.events.requests.count)
-		vector_push(&args->recorder.events.requests,
-			    (struct event_request){ string_copy("cpu-clock") });
+	recorder_default_to_wall_time(&args->recorder);
 	capture->command_owns_interrupt = has_command;
 	capture->target.with_descendants = !capture->no_inherit;
 	args->recorder.command_user = args->as_root ? NULL : results->owner;

@@ -63,8 +63,7 @@ const struct option_spec input_name_options[] = {
 	{ 0 },
 };
 
-// A bare number is refused, as no unit is the obvious one.
-static struct error *parse_slower_than(void *field, const char *value)
+struct error *parse_slower_than(void *field, const char *value)
 {
 	uint64_t *time_ns = field;
 	struct error *err = parse_time(value, 1, time_ns);

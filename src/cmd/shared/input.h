@@ -60,3 +60,6 @@ void warn_of_health(const struct recording *recording, struct notes *notes);
 const char *input_path(const struct input_args *args, const struct invocation *call);
 // "-" if the descriptor is a pipe, else "perf.data".
 const char *default_recording(int fd);
+
+// For --slower-than. A bare number is refused, as no unit is the obvious one.
+struct error *parse_slower_than(void *field, const char *value);

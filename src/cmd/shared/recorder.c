@@ -38,6 +38,37 @@ static void apply_guest(struct recorder_args *args, const struct guest_args *gue
 	guest_name_files(guest, &args->pipeline.binaries);
 }
 
+// Unless its terms say otherwise, a trigger has no stack, and an event that the kernel makes in
+// software fires every time, whatever -F and -c say.
+static void make_trigger(struct event *event)
+{
+	event->is_trigger = true;
+	if (!event->call_graph)
+		event->call_graph = string_copy("no");
+	uint32_t type = event->attr.type;
+	if (!(event->chosen & CHOSE_RATE) && !event_counts_time(event) &&
+	    (type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT ||
+	     type == PERF_TYPE_SOFTWARE)) {
+		event->chosen |= CHOSE_RATE;
+		event->attr.sample_period = 1;
+	}
+}
+
+struct error *recorder_parse_events(const struct recorder_args *args, event_vector *out)
+{
+	struct error *err = event_args_parse(&args->events, "cycles", out);
+	// As in perf. A guest cannot be sampled precisely from its host.
+	if (!args->events.requests.count && !args->capture.with_guest)
+		vector_for_each(event, out)
+			event_ask_highest_precision(event);
+	size_t sampled = out->count;
+	vector_for_each(text, &args->trigger_events)
+		err = err ?: events_parse(*text, out);
+	for (size_t i = sampled; i < out->count; i++)
+		make_trigger(&out->items[i]);
+	return err;
+}
+
 static struct error *prepare(struct recorder *recorder, struct recorder_args *args)
 {
 	struct invocation *call = recorder->call;
@@ -45,11 +76,7 @@ static struct error *prepare(struct recorder *recorder, struct recorder_args *ar
 		apply_guest(args, call->guest);
 	struct error *err = check_settings(&args->capture);
 	if (!err)
-		err = event_args_parse(&args->events, "cycles", &recorder->events);
-	// As in perf. A guest cannot be sampled precisely from its host.
-	if (!args->events.requests.count && !args->capture.with_guest)
-		vector_for_each(event, &recorder->events)
-			event_ask_highest_precision(event);
+		err = recorder_parse_events(args, &recorder->events);
 	if (!err)
 		err = target_settle(&args->capture.target, call->operands.count, call->notes);
 	struct workload_settings command = { call->operands.words, args->command_user,
@@ -196,7 +223,8 @@ struct error *recorder_write(struct recorder *recorder, const struct file_sink_s
 	with_sweep.rotation.sweep = sweep_for_part;
 	with_sweep.rotation.sweep_context = recorder->capture;
 	SCOPED(file_sink_release) struct file_sink *file = NULL;
-	struct error *err = file_sink_create(recorder->pipeline, &with_sweep, &file);
+	struct error *err =
+		file_sink_create(recorder->pipeline, &with_sweep, recorder->call->notes, &file);
 	if (err) {
 		capture_stop(recorder->capture);
 		return mention_command(recorder, err);
@@ -212,7 +240,7 @@ struct error *recorder_write(struct recorder *recorder, const struct file_sink_s
 	};
 	err = run_pipeline(recorder, observer ? &tee.sink : tee.file);
 	err = error_first(err, file_sink_finish(file));
-	recorder->bytes_written = file_sink_size(file);
+	recorder->written = file_sink_totals(file);
 	return mention_command(recorder, err);
 }
 

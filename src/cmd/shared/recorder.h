@@ -11,6 +11,7 @@
 // A command sets its own defaults here, such as capture.stacks.method and capture.waits.
 struct recorder_args {
 	struct event_args events; // Without any: cycles, or else cpu-clock.
+	string_vector trigger_events; // Of --switch-output-event.
 	struct capture_settings capture;
 	struct pipeline_settings pipeline;
 	const struct file_owner *command_user; // Whom to run the command as, or NULL.
@@ -24,6 +25,8 @@ extern const struct option_spec recorder_sampling_options[]; // -e -F -c -m --al
 extern const struct option_spec recorder_stack_options[]; // -g --call-graph --off-cpu, ...
 extern const struct option_spec recorder_span_options[]; // --span
 extern const struct option_spec recorder_queue_options[]; // --lossless --queue-size
+// Sets the event and the rate that suit a recording with waits, unless they were chosen.
+void recorder_default_to_wall_time(struct recorder_args *args);
 void recorder_args_deinit(struct recorder_args *args); // Call it from the command's `deinit`.
 
 // A zeroed one is closed.
@@ -38,8 +41,11 @@ struct recorder {
 	event_vector events;
 	struct signals signals;
 	struct notes *notes; // The capture's, on their way to the call's.
-	uint64_t bytes_written; // Set when recorder_write returns.
+	struct file_totals written; // Set when recorder_write returns.
 };
+
+// All the events that `args` asks for. After an error, `out` may hold some of them.
+struct error *recorder_parse_events(const struct recorder_args *args, event_vector *out);
 
 // Opens the events, and starts the command in call->operands if there is one. From here on SIGINT,
 // SIGTERM and SIGHUP end the capture and not the process. `args` must outlive the recorder. No file

@@ -170,6 +170,15 @@ const struct option_spec recorder_queue_options[] = {
 	{ 0 },
 };
 
+void recorder_default_to_wall_time(struct recorder_args *args)
+{
+	args->capture.default_rate_hz = 999; // 1000 would keep step with timers in the target.
+	// A clock's periods are time, as those of waits are, so the two add up exactly.
+	if (!args->events.requests.count)
+		vector_push(&args->events.requests,
+			    (struct event_request){ string_copy("cpu-clock") });
+}
+
 void recorder_args_deinit(struct recorder_args *args)
 {
 	event_args_deinit(&args->events);

@@ -43,6 +43,7 @@ struct event {
 	char *group_name; // In a leader, or NULL.
 	bool weak_group; // :W. If the group cannot be opened, its members are opened alone.
 	bool sample_read; // :S. The leader samples, and reads the members.
+	bool is_trigger; // By --switch-output-event.
 	bool most_precise; // :P. Opening lowers attr.precise_ip until it is accepted.
 
 	char *call_graph; // The term's value ("fp", "dwarf", "lbr", "no"), or NULL.
