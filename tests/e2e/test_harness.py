@@ -28,9 +28,10 @@ STATISTICAL = "@pytest.mark.statistical"
     (STATISTICAL, "wait_until(lambda: False, seconds=0)", False),
 ], ids=["chance", "unmarked", "crash", "timeout", "hang"])
 def test_only_what_may_be_chance_is_run_again(sh, mark, failure, passes):
-    for path in (ROOT / "setup.cfg", TESTS / "e2e/conftest.py", TESTS / "e2e/harness.py"):
+    for path in (ROOT / "setup.cfg", TESTS / "e2e/conftest.py"):
         shutil.copy(path, sh.folder)
     (sh / "test_it.py").write_text(CASE.format(mark=mark, failure=failure))
     done = sh.run("/usr/bin/python3", "-m", "pytest", "test_it.py", status=0 if passes else 1,
-                  env={"DWELL": str(sh.tool), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+                  env={"DWELL": str(sh.tool), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+                       "PYTHONPATH": f"{ROOT}:{TESTS}/e2e", "PYTHONDONTWRITEBYTECODE": "1"})
     assert (sh / "tried").exists() and ("was run again" in done.stdout) == passes
