@@ -138,7 +138,7 @@ def test_one_click_leads_from_a_wait_to_its_wakers_stack(page, sh):
     figure, unit = page.text("#view-wall .figure").split()
     assert float(figure) * {"ms": 1e6, "s": 1e9}[unit] == pytest.approx(
         folded(sh, "--wall").total(), rel=0.006)
-    page.driver.find_element("xpath", "//tr[td='wait_lock' and td='lock']/td").click()
+    page.driver.find_element("xpath", "//tr[td='wait_lock']/td").click()
     assert page.text("#details h2") == "waiter in wait_lock"
     assert page.text("#details [open] .own").startswith("hold_lock waits.c:")
 
@@ -197,10 +197,10 @@ def test_slow_requests_are_chosen_in_a_histogram_and_set_against_the_others(page
 def test_an_idle_pool_is_folded_away(page, sh):
     record(sh, sh.program("stuck_pool"), "work", waits=True)
     page.export(state="view=waiting&tab=waits")
-    assert "pool" not in {row[2] for row in page.rows()}
+    assert "pool" not in {row[1] for row in page.rows()}
     assert page.text("#filters label") == "40 idle threads"
     page.find("#idle").click()
-    assert page.rows()[0][2:4] == ["pool", "await_job"]
+    assert page.rows()[0][1:3] == ["pool", "await_job"]
 
 
 def test_hostile_names_stay_text(page, sh):
@@ -289,12 +289,23 @@ def test_template_arguments_are_folded_until_asked_for(page, sh):
     assert list(page.self_shares()) == [whole]
 
 
+def test_a_long_name_keeps_its_end_in_sight(page, sh):
+    write_recording(sh / "perf.data", ["outer::" * 12 + "Stage::sort_rows"], [(7, 7, "app")],
+                    [(0, [0])])
+    page.export()
+    box, text = (page.find(f"#details .ranked {part}").rect for part in (".name", "bdi"))
+    assert text["x"] < box["x"]
+    assert text["x"] + text["width"] == pytest.approx(box["x"] + box["width"], abs=1)
+
+
 def test_numbered_threads_share_a_root_but_programs_do_not(page, sh):
-    threads = [(7, 7, "x264"), (8, 8, "x265"), (8, 9, "pool1"), (8, 10, "pool2")]
-    write_recording(sh / "perf.data", FUNCTIONS, threads, [(i, [0]) for i in range(4)])
+    threads = [(7, 7, "x264"), (8, 8, "x265"), (8, 9, "pool1"), (8, 10, "pool2"),
+               (8, 11, "C1 Compiler"), (8, 12, "C2 Compiler")]
+    write_recording(sh / "perf.data", FUNCTIONS, threads, [(i, [0]) for i in range(6)])
     page.export()
     page.press("/", "main", Keys.ENTER)
-    assert {name for name, _ in page.rows("#details .ranked")} == {"x264", "x265", "pool*"}
+    assert {name for name, _ in page.rows("#details .ranked")} == {
+        "x264", "x265", "pool*", "C1 Compiler", "C2 Compiler"}
 
 
 def test_a_label_is_a_facet(page, sh):

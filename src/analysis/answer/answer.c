@@ -119,10 +119,12 @@ static void mark_idle_threads(struct answer *answer)
 			matters[interval_waker(timelines, &finding->intervals[i])] = true;
 		}
 	}
+	// In a server of many processes, a main thread may be just another helper.
+	bool main_matters = !answer->subject.is_server || answer->subject.processes < 2;
 	for (uint32_t id = 0; id < timelines->all.count; id++) {
 		const struct timeline *timeline = &timelines->all.items[id];
 		matters[id] |= answer->subject.all_blocked || !timeline->intervals.count ||
-			       timeline->thread->tid == timeline->thread->pid ||
+			       (main_matters && timeline->thread->tid == timeline->thread->pid) ||
 			       percent_of(timeline->running_ns, timeline->time_ns) >= IDLE_PERCENT;
 		answer->idle_threads += !matters[id];
 	}

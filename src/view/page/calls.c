@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "profile/own_function.h"
 #include "view/export/prefix_tree.h"
 
 static uint32_t add_pseudo_call(struct page_calls *calls, const char *name, enum code_kind kind)
@@ -28,11 +29,6 @@ static enum code_kind kind_of(const struct profile_function *function)
 static uint32_t add_function(struct page_calls *calls, const struct page_content *content,
 			     const struct profile_site *site)
 {
-	static const enum frame_kind frame_kinds[] = {
-		[CODE_PROGRAM] = FRAME_NATIVE,	  [CODE_LIBRARY] = FRAME_NATIVE,
-		[CODE_KERNEL] = FRAME_KERNEL,	  [CODE_GENERATED] = FRAME_GENERATED,
-		[CODE_LANGUAGE] = FRAME_LANGUAGE, [CODE_UNKNOWN] = FRAME_NATIVE
-	};
 	const struct profile_function *from =
 		&content->data->profile->functions.items[site->function];
 	enum code_kind kind = kind_of(from);
@@ -46,21 +42,15 @@ static uint32_t add_function(struct page_calls *calls, const struct page_content
 			content->data->parts.count == 1 && kind != CODE_GENERATED ? from->start : 0,
 		.inlined = from->inlined,
 		.kind = kind,
-		.origin = code_origin(&(struct code_source){
-			frame_kinds[kind], from->binary ? from->binary->path : NULL, from->name,
-			site->file }),
 		.file = site->file,
 	};
-	// Templates and statically linked libraries are in the program's binary, but are not its
-	// code.
-	if (kind == CODE_PROGRAM && function.origin != ORIGIN_OWN)
-		function.kind = CODE_LIBRARY;
 	return intern_by_key(&calls->functions, function, inlined);
 }
 
 static void add_sites(struct page_calls *calls, const struct page_content *content)
 {
 	const struct profile *profile = content->data->profile;
+	SCOPED(id_map_deinit) struct id_map origins = { 0 }; // Plus one, by function and file.
 	for (size_t id = 1; id < profile->sites.count; id++) {
 		const struct profile_site *site = &profile->sites.items[id];
 		const struct profile_function *from = &profile->functions.items[site->function];
@@ -70,13 +60,26 @@ static void add_sites(struct page_calls *calls, const struct page_content *conte
 			continue;
 		uint32_t *function = &calls->of_function[site->function];
 		*function = *function ?: add_function(calls, content, site);
-		struct page_call call = { *function, hot_lines_find(&content->hot_lines, site->file,
-								    site->line) };
+		struct id_entry *origin =
+			id_map_put(&origins, hash_mix(site->function, (uintptr_t)site->file));
+		origin->number = origin->number ?: 1 + function_origin(from, site->file);
+		struct page_call call = {
+			*function, hot_lines_find(&content->hot_lines, site->file, site->line),
+			origin->number - 1
+		};
 		calls->of_site[id] = intern(&calls->calls, call);
+		struct page_function *known = &calls->functions.items[*function];
+		known->origin = MAX(known->origin, (enum code_origin)call.origin);
 	}
+	// Templates and statically linked libraries are in the program's binary, but are not its
+	// code.
+	vector_for_each(function, &calls->functions)
+		if (function->kind == CODE_PROGRAM && function->origin != ORIGIN_OWN)
+			function->kind = CODE_LIBRARY;
 }
 
-// "worker-12" gives "worker-*". Digits within a word of a program's name, as in "x264", stay.
+// "worker-12" gives "worker-*". Digits that end a word stay in a program's name, as in "x264", and
+// before further words, as in "C2 CompilerThread".
 static const char *pattern_of(struct page_calls *calls, const struct profile *profile,
 			      const struct profile_thread *thread)
 {
@@ -85,7 +88,8 @@ static const char *pattern_of(struct page_calls *calls, const struct profile *pr
 			     thread->comm == profile->processes.items[thread->process].comm;
 	for (const char *at = thread->comm; *at;) {
 		size_t digits = strspn(at, "0123456789");
-		if (digits && !(names_program && at > thread->comm && isalpha((uint8_t)at[-1])))
+		bool in_word = at > thread->comm && isalpha((uint8_t)at[-1]);
+		if (digits && !(in_word && (names_program || at[digits] == ' ')))
 			buffer_put_u8(&pattern, '*');
 		else
 			buffer_put(&pattern, at, MAX(digits, 1));

@@ -1,4 +1,4 @@
-// What tells two calls apart on the page: the function, and the line, where that is a hot one.
+// What tells two calls apart on the page: the function, its origin, and the line if that is hot.
 #pragma once
 
 #include "model/code_origin.h"
@@ -21,13 +21,16 @@ struct page_function {
 	uint64_t start;
 	bool inlined; // The key ends here.
 	enum code_kind kind;
-	enum code_origin origin;
+	enum code_origin origin; // The highest among its calls.
 	const char *file; // Or NULL.
 };
 
 struct page_call {
 	uint32_t function;
 	uint32_t line; // As hot_lines_find gives it.
+	// An enum code_origin. Inlined functions of one name, such as "operator()", are one
+	// function, whoever wrote them.
+	uint32_t origin;
 };
 
 // Call 0 and function 0 stand for everything, above the roots.

@@ -3,26 +3,20 @@
 
 #include "view/export/export_data.h"
 #include "view/export/hot_lines.h"
+#include "view/page/findings.h"
 #include "view/page/latency.h"
-
-// A sentence for the top of the page, and where its evidence is.
-struct page_finding {
-	const char *text, *function; // The function may be NULL.
-	enum wait_reason reason;
-	uint64_t start_ns, end_ns; // In the merged profile; 0 for all of it.
-};
 
 // Set the first three members in a zeroed one.
 struct page_content {
 	const struct export_data *data;
 	bool no_source; // Keep the numbers of hot lines, but not their text.
 	const char *symfs; // Where to look for source files first, or NULL.
-	VECTOR(struct page_finding) findings;
+	page_findings findings;
 	// By the address of a binary's name: its inlined functions count as the ones that they are
 	// in.
 	struct id_map without_inlines;
 	string_vector remarks; // What a reader has to know about the figures.
-	struct page_latency latency;
+	page_histograms histograms;
 	struct hot_lines hot_lines;
 	struct id_map busy_threads; // By tid: in some recording it was not one of an idle pool.
 };

@@ -42,6 +42,10 @@ static void put_findings(struct buffer *out, const struct page_content *content)
 		json_string(out, "text", finding->text);
 		put_name(out, "name", finding->function);
 		json_u64(out, "reason", finding->reason);
+		JSON_ARRAY(out, "tids", tid, &finding->tids, json_i64(out, NULL, (int32_t)*tid));
+		json_i64(out, "pid", finding->pid);
+		json_bool(out, "isDeadlock", finding->is_deadlock);
+		json_u64(out, "slowNs", finding->slow_ns);
 		json_u64(out, "from", finding->start_ns);
 		json_u64(out, "to", finding->end_ns);
 		json_close(out, '}');
@@ -49,15 +53,21 @@ static void put_findings(struct buffer *out, const struct page_content *content)
 	json_close(out, ']');
 }
 
-static void put_latency(struct buffer *out, const struct page_latency *latency)
+static void put_histograms(struct buffer *out, const page_histograms *histograms)
 {
-	json_open(out, "latency", '{');
-	put_name(out, "name", latency->function);
-	json_open(out, "counts", '[');
-	for (size_t bin = 0; latency->bins && bin < LATENCY_BINS; bin++)
-		json_u64(out, NULL, latency->counts[bin]);
+	json_open(out, "histograms", '[');
+	vector_for_each(histogram, histograms) {
+		json_open(out, NULL, '{');
+		put_name(out, "name", histogram->function);
+		json_u64(out, "medianNs", histogram->median_ns);
+		json_u64(out, "longestNs", histogram->longest_ns);
+		json_open(out, "counts", '[');
+		for (size_t bin = 0; bin < LATENCY_BINS; bin++)
+			json_u64(out, NULL, histogram->counts[bin]);
+		json_close(out, ']');
+		json_close(out, '}');
+	}
 	json_close(out, ']');
-	json_close(out, '}');
 }
 
 static void put_parts(struct buffer *out, const struct export_data *data)
@@ -211,7 +221,7 @@ void page_description_put(struct buffer *out, const struct page_content *content
 		json_string(out, NULL, wait_reason_name(reason));
 	json_close(out, ']');
 	put_findings(out, content);
-	put_latency(out, &content->latency);
+	put_histograms(out, &content->histograms);
 	put_strings(out, "remarks", &content->remarks);
 	put_parts(out, content->data);
 	put_events(out, profile);

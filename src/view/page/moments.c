@@ -20,7 +20,7 @@ struct moment_row {
 	uint32_t track, row;
 	uint32_t ticks; // Since the track's previous moment.
 	bool summed;
-	uint8_t bin;
+	uint32_t source; // Its position in the profile.
 	uint64_t size;
 };
 
@@ -51,7 +51,7 @@ static void choose_scales(const struct profile *profile, unsigned thinning, even
 }
 
 static void list_track(const struct page_stacks *stacks, const struct track_moments *sorted,
-		       const uint8_t *bins, uint32_t track, event_scales *scales, moment_rows *rows)
+		       uint32_t track, event_scales *scales, moment_rows *rows)
 {
 	const struct profile *profile = stacks->profile;
 	uint64_t tick_ns = page_tick_ns(profile), last_tick = 0;
@@ -68,7 +68,7 @@ static void list_track(const struct page_stacks *stacks, const struct track_mome
 					  .row = stacks->rows[moment->entry],
 					  .ticks = tick - last_tick,
 					  .summed = moment->summed || moment->period < scale->least,
-					  .bin = bins ? bins[sorted->order[i]] : 0,
+					  .source = sorted->order[i],
 					  .size = scale->carried / scale->unit,
 				  });
 		scale->carried %= scale->unit;
@@ -78,8 +78,8 @@ static void list_track(const struct page_stacks *stacks, const struct track_mome
 
 // What a thread has left over passes to the next, so that brief threads keep their share on
 // average.
-void page_moments_put(struct buffer *out, const struct page_stacks *stacks, const uint8_t *bins,
-		      unsigned thinning)
+void page_moments_put(struct buffer *out, const struct page_stacks *stacks,
+		      const page_histograms *histograms, unsigned thinning)
 {
 	const struct profile *profile = stacks->profile;
 	SCOPED(vector_release) event_scales scales = { 0 };
@@ -88,7 +88,7 @@ void page_moments_put(struct buffer *out, const struct page_stacks *stacks, cons
 	struct track_moments sorted = profile_moments_by_track(profile);
 	SCOPED(vector_release) moment_rows rows = { 0 };
 	for (uint32_t track = 0; track < profile->tracks.count; track++)
-		list_track(stacks, &sorted, bins, track, &scales, &rows);
+		list_track(stacks, &sorted, track, &scales, &rows);
 
 	put_column(out, &scales, unit);
 	put_step_column(out, &rows, track);
@@ -96,6 +96,9 @@ void page_moments_put(struct buffer *out, const struct page_stacks *stacks, cons
 	put_column(out, &rows, ticks);
 	put_column(out, &rows, size);
 	put_column(out, &rows, summed);
-	rows.count = bins ? rows.count : 0;
-	put_column(out, &rows, bin);
+	vector_for_each(histogram, histograms) {
+		buffer_put_uleb(out, rows.count);
+		vector_for_each(row, &rows)
+			buffer_put_uleb(out, histogram->bins[row->source]);
+	}
 }

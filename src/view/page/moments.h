@@ -9,6 +9,5 @@ uint64_t page_tick_ns(const struct profile *profile);
 
 // Appends the columns. With `thinning` above 1, each moment stands for about that many samples of
 // typical weight; heavier ones, such as long waits, are all kept. Call page_stacks_put first.
-// `bins` is that of a page_latency, or NULL.
-void page_moments_put(struct buffer *out, const struct page_stacks *stacks, const uint8_t *bins,
-		      unsigned thinning);
+void page_moments_put(struct buffer *out, const struct page_stacks *stacks,
+		      const page_histograms *histograms, unsigned thinning);

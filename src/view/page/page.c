@@ -77,7 +77,7 @@ static void encode_tables(struct page *page)
 	page_stacks_put(&columns, &page->stacks);
 	set_block(&page->stacks_block, "stacks", &columns, false);
 	columns.size = 0;
-	page_moments_put(&columns, &page->stacks, page->content->latency.bins, page->thinning);
+	page_moments_put(&columns, &page->stacks, &page->content->histograms, page->thinning);
 	set_block(&page->moments_block, "moments", &columns, false);
 }
 
@@ -107,28 +107,19 @@ void page_content_add(struct page_content *content, const struct summary *summar
 		if (!idle || !idle[id])
 			id_map_put(&content->busy_threads,
 				   (uint32_t)profile->threads.items[id].tid);
-	// The page's moments are then the profile's, one for one.
-	if (answers && profile->moments.count == content->data->profile->moments.count)
-		page_latency_init(&content->latency, profile, &summary->bottleneck);
-	for (size_t i = 0; answers && i < summary->answer.count; i++) {
-		const struct summary_link *link = &summary->links[i];
-		struct profile *merged = content->data->profile;
-		struct page_finding finding = {
-			.text = profile_keep_printable(merged, summary->answer.items[i]),
-			.function = profile_keep_printable(
-				merged, profile->functions.items[link->function].name),
-			.reason = link->reason,
-			.start_ns = link->start_ns - MIN(profile->start_ns, link->start_ns),
-			.end_ns = link->end_ns - MIN(profile->start_ns, link->end_ns),
-		};
-		vector_push(&content->findings, finding);
-	}
+	// Histograms need the page's moments to be the profile's, one for one.
+	page_histograms_deinit(&content->histograms);
+	if (content->data->parts.count == 1 &&
+	    profile->moments.count == content->data->profile->moments.count)
+		page_histograms_find(summary, &content->histograms);
+	if (answers)
+		page_findings_list(summary, content->data->profile, &content->findings);
 }
 
 void page_content_deinit(struct page_content *content)
 {
-	vector_deinit(&content->findings);
-	free(content->latency.bins);
+	page_findings_deinit(&content->findings);
+	page_histograms_deinit(&content->histograms);
 	string_vector_deinit(&content->remarks);
 	id_map_deinit(&content->without_inlines);
 	hot_lines_deinit(&content->hot_lines);

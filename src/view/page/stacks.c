@@ -2,9 +2,27 @@
 
 #include <math.h>
 
-#include "profile/own_function.h"
+#include "analysis/answer/own_code.h"
 #include "view/export/rank.h"
 #include "view/page/column.h"
+
+// Waits go by the functions that the answer names, or the page would contradict its headline.
+static void name_waits(struct page_stacks *stacks)
+{
+	const struct profile *profile = stacks->profile;
+	const uint32_t *of_function = stacks->calls->of_function;
+	SCOPED(own_code_deinit) struct own_code code = { 0 };
+	own_code_init(&code, profile);
+	for (size_t i = 0; i < profile->entries.count; i++) {
+		const struct profile_entry *entry = &profile->entries.items[i];
+		if (!entry->reason)
+			continue;
+		stacks->nodes[i].own_function =
+			of_function[own_code_waiter(&code, entry->stack)->function];
+		stacks->nodes[i].waker_function =
+			of_function[own_code_waiter(&code, entry->waker_stack)->function];
+	}
+}
 
 void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
 		      const struct page_calls *calls)
@@ -21,19 +39,16 @@ void page_stacks_init(struct page_stacks *stacks, const struct profile *profile,
 		const struct profile_entry *entry = &profile->entries.items[i];
 		uint32_t root = prefix_tree_child(tree, 0, calls->of_thread[entry->thread]);
 		stacks->nodes[i].own = prefix_tree_add(tree, root, entry->stack);
-		if (entry->reason)
-			stacks->nodes[i].own_function =
-				calls->of_function[profile_own_function(profile, entry->stack)];
 		if (entry->waker_kind == WAKER_NONE)
 			continue;
-		stacks->nodes[i].waker_function =
-			calls->of_function[profile_own_function(profile, entry->waker_stack)];
 		root = prefix_tree_child(tree, 0,
 					 entry->waker_thread ?
 						 calls->of_thread[entry->waker_thread] :
 						 calls->of_waker_kind[entry->waker_kind]);
 		stacks->nodes[i].waker = prefix_tree_add(tree, root, entry->waker_stack);
 	}
+	if (profile_waiting_event(profile))
+		name_waits(stacks);
 }
 
 void page_stacks_deinit(struct page_stacks *stacks)
@@ -242,6 +257,7 @@ void page_stacks_put(struct buffer *out, struct page_stacks *stacks)
 {
 	put_column(out, &stacks->calls->calls, function);
 	put_column(out, &stacks->calls->calls, line);
+	put_column(out, &stacks->calls->calls, origin);
 	for (enum label label = 0; label < LABEL_COUNT; label++)
 		put_column(out, &stacks->profile->label_sets, values[label]);
 

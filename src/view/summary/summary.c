@@ -33,18 +33,6 @@ static bool hides_python_functions(const struct profile *profile)
 	return interprets;
 }
 
-static struct summary_link link_to(const struct answer *answer, const struct conclusion *conclusion)
-{
-	const struct finding *finding = conclusion->finding;
-	struct summary_link link = { finding ? finding->location.function : 0,
-				     finding ? finding->reason : WAIT_NONE };
-	if (conclusion->kind == CONCLUSION_SLOW_REQUESTS) {
-		link.start_ns = answer->requests.slowest_start_ns;
-		link.end_ns = answer->requests.slowest_end_ns;
-	}
-	return link;
-}
-
 void summary_init(struct summary *summary, const struct profile *profile)
 {
 	*summary = (struct summary){ profile };
@@ -54,7 +42,6 @@ void summary_init(struct summary *summary, const struct profile *profile)
 		const struct conclusion *conclusion = &summary->bottleneck.conclusions[i];
 		vector_push(&summary->answer,
 			    conclusion_sentence(&summary->bottleneck, conclusion));
-		summary->links[i] = link_to(&summary->bottleneck, conclusion);
 	}
 	if (!profile->entries.count && !summary->answer.count) {
 		SCOPED(memory_release) char *why = health_explain_empty(profile->recording);

@@ -6,20 +6,12 @@
 #include "analysis/spans/spans.h"
 #include "base/buffer.h"
 
-// Where the page has the evidence for a sentence.
-struct summary_link {
-	uint32_t function; // Or 0.
-	enum wait_reason reason; // WAIT_NONE for running.
-	uint64_t start_ns, end_ns; // 0 for all of the recording.
-};
-
 // It must not be moved.
 struct summary {
 	const struct profile *profile;
 	struct answer bottleneck;
 	struct hot_spots spots;
 	string_vector answer; // One for each conclusion, or else why there is none.
-	struct summary_link links[MAX_CONCLUSIONS]; // By sentence.
 	span_summary_vector spans;
 	string_vector advice; // What to do about bad health and missing names.
 };

@@ -38,12 +38,12 @@ function firstMomentAfter({ moments }, track, timeNs) {
  * @param {Span} span
  * @param {(moment: number) => void} visit
  */
-function visitMoments({ profile, state, drawn }, tracks, [fromNs, toNs], visit) {
+function visitMoments({ profile, state, drawn, bins }, tracks, [fromNs, toNs], visit) {
   const { moments } = profile;
   for (const track of tracks) {
     const end = moments.trackStarts[track + 1];
     for (let i = firstMomentAfter(profile, track, fromNs); i < end; i++) {
-      if (moments.startNs[i] < toNs && drawn[moments.entry[i]] && keepsBin(state, moments.bin[i])) visit(i);
+      if (moments.startNs[i] < toNs && drawn[moments.entry[i]] && keepsBin(state, bins[i])) visit(i);
     }
   }
 }
@@ -136,6 +136,8 @@ export function listProcesses(scene, span) {
  * @param {string} commandLine
  */
 function shorten(commandLine) {
+  // A server that sets its title has one quoted word.
+  if (/^'[^']*'$/.test(commandLine)) return commandLine.slice(1, -1).replace(/^\S+: /, '');
   if (commandLine.length <= 32) return commandLine;
   const words = commandLine.split(' ').slice(1);
   const files = words.filter((word) => /^[^-].*\w\.[a-z]\w*$/i.test(word));
@@ -160,6 +162,7 @@ export function rowsOfProcess(profile, { process, tracks, firstNs, lastNs }, sta
     const thread = profile.tracks[track];
     return { kind: 'thread', process, tracks: [track], name: thread.name, note: `${thread.tid}` };
   });
+  if (!active.length) return [{ kind: 'idle', process, tracks: idle, name, note: `idle, ${note}` }];
   /** @type {Row[]} */
   const rows = threads.length === 1 ? [{ ...threads[0], kind: 'process', note }]
     : [{ kind: 'group', process, tracks: active, name, note }, ...threads];

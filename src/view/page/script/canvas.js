@@ -66,7 +66,7 @@ export class Painter {
    */
   dropScopes(name, room) {
     // In a whole name the last scope may be a template argument's, and ".part.0" is none.
-    const scopes = /<[^…]/.test(name) ? [name] : name.split(/(?<=::|[\w)]\.(?=[A-Za-z_]\w{4}(?!.*\.\d+$)))/);
+    const scopes = /<[^…]/.test(name) ? [name] : name.split(/(?=\+0x)|(?<=::|[\w)]\.(?=[A-Za-z_]\w{4}(?!.*\.\d+$)))/);
     let shown = name;
     while (scopes.length > 1 && (shown.length > room / 3 || this.context.measureText(shown).width > room)) {
       scopes.shift();

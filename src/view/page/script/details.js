@@ -2,9 +2,9 @@
 import { colorOf } from './colors.js';
 import { formatChange, formatMargin, judge } from './diff.js';
 import { byId, fill, make } from './dom.js';
-import { formatShare } from './format.js';
+import { formatShare, formatTime } from './format.js';
 import { listFunctions, surroundingsOf } from './functions.js';
-import { histogram } from './histogram.js';
+import { histogramSection } from './histogram.js';
 import { weighLabel, withLabel } from './labels.js';
 import { homeOf } from './profile.js';
 import { sourceListings } from './source.js';
@@ -17,6 +17,10 @@ import { asRankedRow, copyable, firstFew, functionButton, section } from './widg
  * @typedef {import('./scene.js').Scene} Scene
  * @typedef {{func: number, weight: number, measure: 'self' | 'total', parts: () => number[]}} Ranked
  */
+
+/** These labels are the colours of waits, their other ends, and the histogram. */
+const SHOWN_ELSEWHERE = ['reason', 'owner', 'cpu_holder', 'span_time'];
+const LEAST_FACET = 0.02; // A label that less of the weight has gets no list.
 
 /**
  * @param {Scene} scene
@@ -79,6 +83,17 @@ function functionFigure(scene, func, measure) {
 }
 
 /**
+ * Tells why the summary and the list of the hottest have more for a function than its self time.
+ * @param {Scene} scene
+ * @param {number} func
+ */
+function interpreterNote(scene, func) {
+  const { isComparison, view, billed, byFunction, weights } = scene;
+  return !isComparison && !view.hasWaits && billed[func] > 1.001 * byFunction.self[func]
+    && make('p', 'muted small', `Self with its interpreter: ${formatShare(billed[func] / weights.whole)}`);
+}
+
+/**
  * @param {Scene} scene
  * @param {number} func
  */
@@ -93,6 +108,7 @@ function functionDetails(scene, func) {
       && make('details', '', make('summary', 'more', 'Whole name'), copyable(name[func])),
     make('dl', 'figures', (!inlined[func] || scene.byFunction.self[func] > 0) && functionFigure(scene, func, 'self'),
       functionFigure(scene, func, 'total')),
+    interpreterNote(scene, func),
     view.hasWaits && !isComparison && wakersUnder(scene, func),
     ranking(scene, 'Callers', rankGroups(scene, callers), 5),
     ranking(scene, 'Callees', rankGroups(scene, callees), 5),
@@ -113,7 +129,7 @@ function largestChanges(scene) {
 
 /** @param {Scene} scene */
 function hottestFunctions(scene) {
-  const own = scene.partsByFunction[0]?.self ?? new Float64Array();
+  const own = scene.billed;
   /** @type {Ranked[]} */
   const hottest = listFunctions(scene).filter((func) => own[func] > 0)
     .map((func) => ({ func, weight: own[func], measure: 'self', parts: () => [own[func]] }));
@@ -121,16 +137,20 @@ function hottestFunctions(scene) {
 }
 
 /**
- * A list for each label that tells samples apart. Reasons have their colours instead.
+ * A list for each label that tells samples apart.
  * @param {Scene} scene
  */
 function facets(scene) {
-  const { profile, state, view, weights } = scene;
-  return profile.labels.map(({ name, heading }) => {
-    const rows = name === 'reason' ? [] : weighLabel(scene, name);
-    return rows[0]?.[1] < 0.999 * weights.whole && section(heading, firstFew(rows, 4, ([text, weight]) => asRankedRow(
+  const { profile, state, view, weights, showsWaits } = scene;
+  const whole = showsWaits ? scene.waits.reduce((sum, { weight }) => sum + weight, 0) : weights.whole;
+  const format = showsWaits ? formatTime : view.format;
+  return profile.labels.filter(({ name }) => !SHOWN_ELSEWHERE.includes(name)).map(({ name, heading }) => {
+    const rows = weighLabel(scene, name);
+    const labelled = rows.reduce((sum, [, weight]) => sum + weight, 0);
+    const tells = labelled > LEAST_FACET * whole && rows[0][1] < 0.999 * whole;
+    return tells && section(heading, firstFew(rows, 4, ([text, weight]) => asRankedRow(
       make('button', { onclick: () => scene.update({ labels: withLabel(state.labels, name, text) }) }),
-      { name: text, figure: view.format(weight), share: weight / rows[0][1], color: 'sleep' })));
+      { name: text, figure: format(weight), share: weight / rows[0][1], color: 'sleep' })));
   });
 }
 
@@ -145,9 +165,9 @@ function processDetails({ profile }, process) {
 
 /** @param {Scene} scene */
 function highlights(scene) {
-  if (scene.isComparison) return [histogram(scene), largestChanges(scene)];
+  if (scene.isComparison) return [histogramSection(scene), largestChanges(scene)];
   const { process } = scene.state;
-  return [process > 0 && make('section', '', ...processDetails(scene, process)), histogram(scene),
+  return [process > 0 && make('section', '', ...processDetails(scene, process)), histogramSection(scene),
     (scene.view.hasWaits || scene.showsWaits) && longestWaits(scene), hottestFunctions(scene), ...facets(scene)];
 }
 

@@ -30,6 +30,16 @@ export function make(tag, properties, ...contents) {
 }
 
 /**
+ * A name that may be cut. One with scopes, folders or a thread loses its start, as its end says the most.
+ * @param {string} text
+ */
+export function nameSpan(text, className = 'name') {
+  const isQualified = /::|\/| in |\+0x|[\w)]\.[A-Za-z_<$](?!.*\.\d+$)/.test(text);
+  return isQualified ? make('span', `${className} qualified`, make('bdi', { dir: 'ltr' }, text))
+    : make('span', className, text);
+}
+
+/**
  * @param {string} color The name of a colour in page.css.
  */
 export function swatch(color) {

@@ -30,6 +30,18 @@ export function weighFunctions({ nodes, functions }, { holder }, layer) {
 }
 
 /**
+ * The self weight of each function, but with an interpreter's given to the function that it ran.
+ * @param {Profile} profile
+ * @param {Shape} shape
+ * @param {Layer | undefined} layer
+ */
+export function billFunctions({ nodes, functions }, { billed }, layer) {
+  const weights = new Float64Array(functions.name.length);
+  layer?.self.forEach((self, node) => { weights[nodes.func[billed[node]]] += self; });
+  return weights;
+}
+
+/**
  * The functions that have any weight and are not switched off, without the names of threads.
  * @param {import('./scene.js').Scene} scene
  */

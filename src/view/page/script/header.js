@@ -12,7 +12,7 @@ export function openDialog(id) {
 /** @param {Profile} profile */
 function titleOf({ parts, isComparison }) {
   if (isComparison) return `${parts[0].name} → ${parts[1].name}`;
-  const title = parts[0].command || parts[0].name || 'Profile';
+  const title = parts[0].command.replace(/^[^\s']*\//, '') || parts[0].name || 'Profile';
   return parts.length > 1 ? `${title}, and ${plural(parts.length - 1, 'more recording')}` : title;
 }
 
@@ -56,7 +56,7 @@ export function renderHeader(profile) {
   const { parts, remarks, events } = profile;
   const title = titleOf(profile);
   document.title = `${title} · dwell`;
-  fill(byId('title'), title).title = title;
+  fill(byId('title'), title).title = parts[0].command;
   fill(byId('facts'), factsOf(profile).filter(Boolean).join(' · '));
 
   const warnings = [...new Set(parts.flatMap((part) => part.warnings))];
@@ -70,8 +70,8 @@ export function renderHeader(profile) {
     ...parts.map((part) => healthOfPart(part, parts.length > 1)));
   fill(byId('messages'),
     ...remarks.slice(0, 2).map((text) => make('li', 'warning', text)),
-    ...warnings.slice(0, 2).map((text) =>
-      make('li', 'warning', make('button', { onclick: health.onclick }, sentence(text)))));
+    ...warnings.slice(0, 1).map((text) => make('li', 'warning',
+      make('button', { onclick: health.onclick, title: warnings.map(sentence).join('\n') }, sentence(text)))));
 }
 
 /**

@@ -1,7 +1,8 @@
 // The answer at the top of the page: the summary's sentences, or what stands out in a selection.
 import { byId, fill, make } from './dom.js';
 import { formatShare, formatTime } from './format.js';
-import { WAITING_FOR_CPU, nameOf } from './profile.js';
+import { binsFrom } from './histogram.js';
+import { nameOf } from './profile.js';
 import { NO_FILTERS, NO_SELECTION, NO_ZOOM } from './state.js';
 import { viewOfReason } from './views.js';
 import { describeWait, selectWaits } from './waits.js';
@@ -15,7 +16,7 @@ function describeRunning({ profile, views, periods, shape }) {
   const own = new Float64Array(profile.functions.name.length);
   let [whole, hottest] = [0, 0];
   periods.forEach((period, entry) => {
-    const node = shape.holder[entries.node[entry]];
+    const node = shape.billed[entries.node[entry]];
     const ns = period * (scales[entries.event[entry]] ?? 0);
     whole += ns;
     own[nodes.func[node]] += ns;
@@ -53,33 +54,51 @@ function findEvidence({ profile: { nodes, entries, functions }, periods, view },
 }
 
 /**
+ * The filters that leave the time that a sentence is about.
+ * @param {import('./profile.js').Profile} profile
+ * @param {import('./profile.js').Finding} finding
+ * @returns {Partial<import('./state.js').State>}
+ */
+function filtersFor({ processes, histograms }, { pid, slowNs, from, to }) {
+  if (pid) return { process: Math.max(processes.findIndex((process) => process.pid === pid), 0), order: 'duration' };
+  const requests = histograms.find(({ name }) => !name);
+  // Half of the slow ones took less than their usual time.
+  return slowNs && requests ? { histogram: 'requests', ...binsFrom(requests, slowNs / 2) } : { from, to };
+}
+
+/**
  * Shows what a sentence of the summary rests on: its function, or its wait with who ended that.
  * @param {Scene} scene
  * @param {import('./flame.js').FlameGraph} flameGraph
+ * @param {import('./timeline.js').Timeline} timeline
  * @param {import('./profile.js').Finding} finding
  */
-export function showEvidence(scene, flameGraph, finding) {
-  const { reason, from, to } = finding;
-  const view = viewOfReason(scene.views, reason).id;
-  scene.update({ ...NO_FILTERS, ...NO_SELECTION, ...NO_ZOOM, from, to, view, tab: 'flame', search: '' }, 'adjust');
+export function showEvidence(scene, flameGraph, timeline, finding) {
+  const { profile } = scene;
+  const { reason, isDeadlock } = finding;
+  scene.update({
+    ...NO_FILTERS, ...NO_SELECTION, ...NO_ZOOM, ...filtersFor(profile, finding),
+    answer: profile.findings.indexOf(finding) + 1,
+    view: viewOfReason(scene.views, reason).id,
+    tab: isDeadlock ? 'wakers' : 'flame',
+    search: '',
+  }, 'adjust');
+  timeline.revealChosen();
   if (reason && findEvidence(scene, finding).entry < 0) scene.update({ idle: true }, 'adjust');
   const { entry, func } = findEvidence(scene, finding);
-  if (func) flameGraph.reveal(func);
-  if (entry < 0 || !reason || reason === WAITING_FOR_CPU) return;
-  const group = scene.waits.find(({ entries }) => entries.includes(entry));
+  if (func && scene.showsFlames) flameGraph.reveal(func);
+  const group = reason > 0 && scene.waits.find(({ entries }) => entries.includes(entry));
   if (group) scene.update(selectWaits(scene, group), 'adjust');
 }
 
 /** @param {Scene} scene */
 export function renderHeadline(scene) {
-  const { findings } = scene.profile;
-  scene.keep('headline', [scene.periods, scene.shape, scene.state.templates], () => {
-    const lines = findings.map(({ text }, i) =>
-      make('li', '', make('a', { href: `#answer=${i + 1}`, title: text }, text)));
+  const { profile: { findings }, state: { answer, templates } } = scene;
+  scene.keep('headline', [scene.periods, scene.shape, templates, answer], () => {
+    const lines = findings.map(({ text }, i) => make('li', i + 1 === answer ? 'followed' : '',
+      make('a', { href: `#answer=${i + 1}`, title: `${text}\n\nClick for the evidence.` }, text)));
     if (!scene.isFiltered || !lines.length) return fill(byId('answer'), ...lines);
-    // The sentence that is about the range of time on show, or else the first.
-    const { from, to } = scene.state;
-    const line = lines.find((_, i) => to > 0 && findings[i].from === from && findings[i].to === to) ?? lines[0];
+    const line = lines[answer - 1] ?? lines[0];
     const selection = [describeRunning(scene), describeWaiting(scene)].filter(Boolean).join('; ');
     line.prepend('Whole recording: ');
     return fill(byId('answer'), make('li', '', `Selected: ${selection || 'nothing'}.`), line);

@@ -4,7 +4,10 @@ import { formatTime, plural } from './format.js';
 import { NO_BINS, NO_SELECTION, NO_ZOOM, keepsBin } from './state.js';
 import { section } from './widgets.js';
 
-/** @typedef {import('./scene.js').Scene} Scene */
+/**
+ * @typedef {import('./scene.js').Scene} Scene
+ * @typedef {import('./profile.js').Histogram} Histogram
+ */
 
 const SLOW_SHARE = 0.05;
 
@@ -17,24 +20,36 @@ export function describeBins(shortest, longest) {
 }
 
 /**
- * The bins of the slowest twentieth; failing that, the last one.
- * @param {number[]} counts
- * @param {number} longest
+ * The bins from that of a duration on, without empty ones at the ends.
+ * @param {Histogram} histogram
+ * @param {number} ns
  */
-function slowBins(counts, longest) {
+export function binsFrom({ counts }, ns) {
+  const used = [...counts.keys()].filter((bin) => counts[bin]);
+  const longest = used[used.length - 1];
+  return { shortest: used.find((bin) => 2 ** bin > ns) ?? longest, longest };
+}
+
+/**
+ * The bins of the slowest twentieth; failing that, the last one. Those that take up to twice
+ * the median are not slow.
+ * @param {Histogram} histogram
+ */
+function slowBins(histogram) {
+  const { counts, medianNs } = histogram;
   const most = SLOW_SHARE * counts.reduce((sum, count) => sum + count);
-  let shortest = longest;
-  for (let slow = counts[longest]; shortest > 1 && slow + counts[shortest - 1] <= most;) slow += counts[--shortest];
-  while (!counts[shortest]) shortest++;
-  return { shortest, longest };
+  let bin = counts.length - 1;
+  for (let slow = 0; 2 ** (bin - 1) > 2 * medianNs && slow + counts[bin] <= most;) slow += counts[bin--];
+  return binsFrom(histogram, 2 ** bin);
 }
 
 /**
  * @param {Scene} scene
+ * @param {number[]} counts
  * @param {number[]} bins
  * @param {string} noun
  */
-function drawBars({ profile: { latency: { counts } }, state, update }, bins, noun) {
+function drawBars({ state, update }, counts, bins, noun) {
   const choose = (/** @type {number[]} */ ...ends) =>
     update({ shortest: Math.min(...ends), longest: Math.max(...ends) });
   const bars = bins.map((bin) => {
@@ -65,20 +80,38 @@ function drawBars({ profile: { latency: { counts } }, state, update }, bins, nou
   return chart;
 }
 
+/** @param {Histogram} histogram */
+function titleOfHistogram({ name }) {
+  return name ? `Calls of ${name}` : 'Requests';
+}
+
 /** @param {Scene} scene */
-export function histogram(scene) {
-  const { profile: { latency: { name, counts } }, state, update } = scene;
+function histogramChooser({ profile: { histograms }, histogram: shown, update }) {
+  const options = histograms.map((each) =>
+    make('option', { value: each.name || 'requests', selected: each === shown }, titleOfHistogram(each)));
+  const select = make('select', { id: 'histograms', ariaLabel: 'What was timed' }, ...options);
+  select.onchange = () => update({ ...NO_BINS, histogram: select.value });
+  return select;
+}
+
+/** @param {Scene} scene */
+export function histogramSection(scene) {
+  const { profile, histogram, state, update } = scene;
+  if (!histogram) return false;
+  const { name, counts, medianNs, longestNs } = histogram;
   const used = [...counts.keys()].filter((bin) => counts[bin]);
-  if (!used.length) return false;
   const [first, last] = [used[0], used[used.length - 1]];
   const noun = name ? 'call' : 'request';
   const count = (/** @type {(bin: number) => boolean} */ isIn) =>
     plural(used.reduce((sum, bin) => sum + (isIn(bin) ? counts[bin] : 0), 0), noun);
   const compare = () => update({
-    ...NO_SELECTION, ...NO_ZOOM, ...(state.longest ? {} : slowBins(counts, last)), compare: true, view: 'wall',
+    ...NO_SELECTION, ...NO_ZOOM, ...(state.longest ? {} : slowBins(histogram)), compare: true, view: 'wall',
   });
-  return section(name ? `Calls of ${name}` : 'Requests', [
-    drawBars(scene, [...counts.keys()].slice(first, last + 1), noun),
+  const title = profile.histograms.length > 1 ? histogramChooser(scene)
+    : make('span', 'title', titleOfHistogram(histogram));
+  return section(title, [
+    make('p', 'muted small', `In all: median ${formatTime(medianNs)}, longest ${formatTime(longestNs)}`),
+    drawBars(scene, counts, [...counts.keys()].slice(first, last + 1), noun),
     make('div', 'scale', ...[formatTime(2 ** (first - 1)), count((bin) => keepsBin(state, bin)), formatTime(2 ** last)]
       .map((text) => make('span', '', text))),
     scene.isComparison

@@ -45,12 +45,14 @@ export function passLabels(profile, filter) {
  * @param {import('./scene.js').Scene} scene
  * @param {string} name
  */
-export function weighLabel({ profile, periods, view }, name) {
+export function weighLabel(scene, name) {
+  const { profile, periods, view } = scene;
   /** @type {Map<string, number>} */
   const weights = new Map();
   if (!profile.labelSets[profile.labels.findIndex((label) => label.name === name)].some(Boolean)) return [];
-  labelValues(profile, name).forEach((value, entry) => {
-    const weight = value && periods[entry] * view.scales[profile.entries.event[entry]];
+  (name === 'object' ? scene.objects : labelValues(profile, name)).forEach((value, entry) => {
+    const weight = value
+      && (scene.showsWaits ? scene.waitingNs[entry] : periods[entry] * view.scales[profile.entries.event[entry]]);
     const text = profile.labelTexts[value];
     if (weight) weights.set(text, (weights.get(text) ?? 0) + weight);
   });

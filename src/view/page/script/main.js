@@ -70,7 +70,7 @@ function runPage(profile) {
   function followAddress() {
     const finding = profile.findings[Number(/^#answer=(\d+)$/.exec(location.hash)?.[1]) - 1];
     scene.state = address.load();
-    if (finding && !isEmpty) showEvidence(scene, flameGraph, finding);
+    if (finding && !isEmpty) showEvidence(scene, flameGraph, timeline, finding);
     else render();
   }
 

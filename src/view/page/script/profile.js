@@ -3,6 +3,8 @@ import { ColumnReader, readBlock } from './blocks.js';
 
 /** As `enum code_kind` in calls.h. */
 export const CODE_KINDS = ['program', 'library', 'kernel', 'generated', 'language', 'unknown', 'thread'];
+export const PROGRAM = CODE_KINDS.indexOf('program');
+export const LIBRARY = CODE_KINDS.indexOf('library');
 export const KERNEL = CODE_KINDS.indexOf('kernel');
 export const LANGUAGE = CODE_KINDS.indexOf('language');
 export const UNKNOWN = CODE_KINDS.indexOf('unknown');
@@ -34,8 +36,19 @@ export const WAITING_FOR_CPU = 8;
  *
  * @typedef {{file: number, number: number, text: ?string, outdated?: boolean}} Line
  *
- * @typedef {{text: string, name: string, reason: number, from: number, to: number}} Finding
- *   A sentence of the summary, with the function, reason and range of time that it is about.
+ * @typedef {object} Finding A sentence of the summary, and where its evidence is: see findings.h.
+ * @property {string} text
+ * @property {string} name
+ * @property {number} reason
+ * @property {number[]} tids
+ * @property {number} pid
+ * @property {boolean} isDeadlock
+ * @property {number} slowNs
+ * @property {number} from
+ * @property {number} to
+ *
+ * @typedef {{name: string, medianNs: number, longestNs: number, counts: number[]}} Histogram
+ *   As in latency.h.
  *
  * @typedef {object} Functions
  * @property {string[]} name Whole.
@@ -60,7 +73,7 @@ export const WAITING_FOR_CPU = 8;
  * @property {number} kernelAllowance
  * @property {string[]} reasons The first is "running".
  * @property {Finding[]} findings
- * @property {{name: string, counts: number[]}} latency As in latency.h; without counts there is none.
+ * @property {Histogram[]} histograms
  * @property {string[]} remarks
  * @property {{name: string, heading: string}[]} labels
  * @property {string[]} labelTexts The values of all labels. The first stands for none.
@@ -85,7 +98,7 @@ export const WAITING_FOR_CPU = 8;
  * The call tree. Node 0 is above all, and its children name threads. The nodes under node N are
  * those from N + 1 up to end[N].
  * @param {ColumnReader} columns
- * @param {{func: Int32Array, line: Int32Array}} calls
+ * @param {{func: Int32Array, line: Int32Array, origin: Int32Array}} calls
  */
 function readNodes(columns, calls) {
   const stepsUp = columns.ids();
@@ -109,6 +122,7 @@ function readNodes(columns, calls) {
     depth,
     end,
     func: call.map((id) => calls.func[id]),
+    origin: call.map((id) => calls.origin[id]),
     /** A position in `lines`, or -1. */
     line: call.map((id) => calls.line[id] - 1),
   };
@@ -159,14 +173,14 @@ function findTrackStarts(tracks, trackCount) {
  * @param {ReturnType<typeof readEntries>} entries
  * @param {Int32Array} firstEntries Of each track.
  */
-function readMoments(columns, { tracks, events, tickNs }, entries, firstEntries) {
+function readMoments(columns, { tracks, events, tickNs, histograms }, entries, firstEntries) {
   const units = columns.numbers();
   const trackStarts = findTrackStarts(columns.steps(), tracks.length);
   const entry = columns.ids();
   const endNs = columns.numbers();
   const period = columns.numbers();
   const summed = columns.ids();
-  const bin = columns.ids();
+  const bins = histograms.map(() => columns.ids());
   const startNs = new Float64Array(entry.length);
   for (let track = 0; track < tracks.length; track++) {
     for (let i = trackStarts[track], timeNs = 0; i < trackStarts[track + 1]; i++) {
@@ -178,7 +192,7 @@ function readMoments(columns, { tracks, events, tickNs }, entries, firstEntries)
       startNs[i] = timeNs - Math.max(period[i] * events[event].nsPerPeriod, 1);
     }
   }
-  return { trackStarts, entry, startNs, endNs, period, summed, bin };
+  return { trackStarts, entry, startNs, endNs, period, summed, bins };
 }
 
 /** @returns {Promise<Profile>} */
@@ -188,7 +202,7 @@ export async function loadProfile() {
   /** @type {Description} */
   const description = JSON.parse(new TextDecoder().decode(words));
   const columns = new ColumnReader(stacks);
-  const calls = { func: columns.ids(), line: columns.ids() };
+  const calls = { func: columns.ids(), line: columns.ids(), origin: columns.ids() };
   const labelSets = description.labels.map(() => columns.ids());
   const nodes = readNodes(columns, calls);
   const entries = readEntries(columns);

@@ -1,12 +1,12 @@
 // All that follows from the profile and the state. What is costly is kept until its inputs change.
 import { judge, weighComparison } from './diff.js';
 import { FrameTree } from './frames.js';
-import { matchFunctions, weighFunctions } from './functions.js';
-import { labelValues, passLabels } from './labels.js';
+import { billFunctions, matchFunctions, weighFunctions } from './functions.js';
+import { passLabels } from './labels.js';
 import { findPlumbing, shapeTree } from './shape.js';
 import { rangeOf } from './state.js';
 import { chooseView, listViews } from './views.js';
-import { findOwners, groupWaits } from './waits.js';
+import { findHolders, findObjects, findOwners, groupWaits } from './waits.js';
 import { chooseTracks, selectPeriods, weigh } from './weights.js';
 
 export class Scene {
@@ -66,14 +66,35 @@ export class Scene {
     return this.tab === 'waits' || this.tab === 'wakers';
   }
 
+  /** Beyond the threads of a sentence, of which that sentence is still true. */
   get isFiltered() {
     const { state } = this;
     return Boolean(rangeOf(state) || state.process || state.track || state.labels || state.longest);
   }
 
+  /** Whether the filters leave out any thread. */
+  get choosesThreads() {
+    const { chosenTracks, profile, state } = this;
+    return state.track > 0 || state.process > 0
+      || (state.answer > 0 && profile.sampledTracks.some((track) => !chosenTracks[track]));
+  }
+
+  /** The one on show, if there is any. */
+  get histogram() {
+    const { histograms } = this.profile;
+    return histograms.find(({ name }) => (name || 'requests') === this.state.histogram) ?? histograms.at(0);
+  }
+
+  /** For each moment, the histogram's bin that it lies in. */
+  get bins() {
+    const { histogram, profile: { histograms, moments } } = this;
+    return histogram ? moments.bins[histograms.indexOf(histogram)]
+      : this.keep('noBins', [], () => new Int32Array(moments.entry.length));
+  }
+
   /** For each track, whether the filters keep it. */
   get chosenTracks() {
-    return this.keep('chosenTracks', [this.state.process, this.state.track],
+    return this.keep('chosenTracks', [this.state.process, this.state.track, this.state.answer],
       () => chooseTracks(this.profile, this.state));
   }
 
@@ -85,13 +106,13 @@ export class Scene {
   /** For each entry, whether the timeline draws it. */
   get drawn() {
     const { passes, view: { inTimeline }, profile: { entries } } = this;
-    return this.keep('drawn', [passes, inTimeline.join(), this.state.shortest, this.state.longest],
+    return this.keep('drawn', [passes, inTimeline.join(), this.bins, this.state.shortest, this.state.longest],
       () => passes.map((isIn, entry) => isIn & +inTimeline[entries.event[entry]]));
   }
 
   get periods() {
     const { from, to, idle, shortest, longest } = this.state;
-    return this.keep('periods', [from, to, idle, shortest, longest, this.chosenTracks, this.passes],
+    return this.keep('periods', [from, to, idle, shortest, longest, this.bins, this.chosenTracks, this.passes],
       () => selectPeriods(this));
   }
 
@@ -113,6 +134,12 @@ export class Scene {
   get byFunction() {
     return this.keep('byFunction', [this.weights, this.shape],
       () => weighFunctions(this.profile, this.shape, this.weights.main));
+  }
+
+  /** For each function, its running time as the summary counts it. */
+  get billed() {
+    return this.keep('billed', [this.weights, this.shape],
+      () => billFunctions(this.profile, this.shape, this.weights.parts[0]));
   }
 
   /** The weights' parts, for each function. */
@@ -164,7 +191,11 @@ export class Scene {
 
   /** For each entry, what it waited on: a position in `labelTexts`. */
   get objects() {
-    return this.keep('objects', [], () => labelValues(this.profile, 'object'));
+    return this.keep('objects', [], () => findObjects(this.profile));
+  }
+
+  get holders() {
+    return this.keep('holders', [], () => findHolders(this.profile));
   }
 
   get owners() {

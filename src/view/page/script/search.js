@@ -4,7 +4,7 @@ import { formatShare, plural } from './format.js';
 import { groupNodes, makeMatcher } from './functions.js';
 import { stackOf } from './profile.js';
 import { NO_SELECTION } from './state.js';
-import { selectWaits } from './waits.js';
+import { objectOf, selectWaits } from './waits.js';
 import { sumOver } from './weights.js';
 
 /**
@@ -28,14 +28,15 @@ function findFunctions({ profile, weights, byFunction: { total } }, matches) {
 }
 
 /**
- * The groups of waits that have a matching function in a stack, and the share of those waits.
+ * The groups of waits with a matching object or a matching function in a stack, and the share of those waits.
  * @param {Scene} scene
  */
 export function matchWaits(scene) {
   const { profile, matches, waits, waitingNs } = scene;
   return scene.keep('matchedWaits', [matches, waits], () => {
-    const isMatch = (/** @type {number} */ entry) =>
-      !matches || stackOf(profile, profile.entries.node[entry]).some((node) => matches[profile.nodes.func[node]]);
+    const fits = makeMatcher(scene.state.search);
+    const isMatch = (/** @type {number} */ entry) => !matches || fits(objectOf(scene, entry))
+      || stackOf(profile, profile.entries.node[entry]).some((node) => matches[profile.nodes.func[node]]);
     const weights = waits.map(({ entries }) => sumOver(waitingNs, entries.filter(isMatch)));
     const whole = waits.reduce((sum, { weight }) => sum + weight, 0);
     return { groups: waits.filter((_, i) => weights[i] > 0), share: weights.reduce((a, b) => a + b, 0) / whole };

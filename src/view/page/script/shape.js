@@ -1,5 +1,5 @@
 // Which nodes of the call tree are shown, and which of them have the self time.
-import { LANGUAGE, RUNTIME, THREAD, kindOf } from './profile.js';
+import { LANGUAGE, LIBRARY, PROGRAM, RUNTIME, THREAD, kindOf } from './profile.js';
 
 /**
  * @typedef {import('./profile.js').Profile} Profile
@@ -10,6 +10,12 @@ import { LANGUAGE, RUNTIME, THREAD, kindOf } from './profile.js';
  * @property {Int32Array} depth Among those that are shown.
  * @property {Int32Array} holder The node whose self time its samples are. As in `dwell report`, that
  *   is the function that holds the code, whatever was inlined there.
+ * @property {Int32Array} billed The same, but as in the summary an interpreter's time is that of the
+ *   function that it ran.
+ *
+ * @typedef {object} Plumbing For each node:
+ * @property {Uint8Array} folded Whether it only leads to the program, or runs it.
+ * @property {Int32Array} interpreted If it is an interpreter's, the call of the function that it ran.
  */
 
 /**
@@ -21,67 +27,111 @@ export function ownOrigin({ functions }) {
 }
 
 /**
+ * For each node under a language's function, that function's call if the node is its interpreter's.
+ * The interpreter is the binary that called the language's first function, as in hot_spots.c.
+ * @param {Profile} profile
+ */
+function findInterpreted(profile) {
+  const { nodes: { count, parent, func }, functions: { binary } } = profile;
+  const [innermost, entrance, interpreted] = [0, 1, 2].map(() => new Int32Array(count));
+  for (let node = 1; node < count; node++) {
+    const caller = parent[node];
+    const isLanguage = kindOf(profile, node) === LANGUAGE;
+    innermost[node] = isLanguage ? node : innermost[caller];
+    entrance[node] = entrance[caller] || (isLanguage ? caller : 0);
+    if (!isLanguage && binary[func[node]] === binary[func[entrance[node]]]) interpreted[node] = innermost[node];
+  }
+  return interpreted;
+}
+
+/**
  * Makes the binaries that call a language's functions count as its runtime, wherever they are
  * installed.
  * @param {Profile} profile
  */
-export function markInterpreters({ nodes: { count, parent, func }, functions: { kind, binary, origin } }) {
+export function markInterpreters({ nodes, functions: { kind, binary, origin } }) {
+  const { count, parent, func } = nodes;
   const interpreters = new Set();
   for (let node = 1; node < count; node++) {
     const caller = func[parent[node]];
     if (kind[func[node]] === LANGUAGE && kind[caller] !== LANGUAGE) interpreters.add(binary[caller]);
   }
+  if (!interpreters.size) return;
   binary.forEach((name, each) => {
-    if (interpreters.has(name)) origin[each] = Math.min(origin[each], RUNTIME);
+    if (!interpreters.has(name)) return;
+    origin[each] = Math.min(origin[each], RUNTIME);
+    if (kind[each] === PROGRAM) kind[each] = LIBRARY;
   });
+  for (let node = 1; node < count; node++) nodes.origin[node] = Math.min(nodes.origin[node], origin[func[node]]);
 }
 
 /**
- * The calls that only lead to the program: start-up code, and an interpreter's between two of its
- * language's functions.
+ * For each node, whether most of the samples under it are in a language's functions.
  * @param {Profile} profile
  */
+function findWaysToLanguage(profile) {
+  const { nodes: { count, parent }, entries } = profile;
+  const [samples, inLanguage] = [0, 1].map(() => new Float64Array(count));
+  entries.node.forEach((node, entry) => { samples[node] += entries.count[entry]; });
+  for (let node = count - 1; node > 0; node--) {
+    samples[parent[node]] += samples[node];
+    inLanguage[parent[node]] += kindOf(profile, node) === LANGUAGE ? samples[node] : inLanguage[node];
+  }
+  return inLanguage.map((some, node) => +(some > samples[node] / 2));
+}
+
+/**
+ * Start-up code, and an interpreter's frames around its language's functions.
+ * @param {Profile} profile
+ * @returns {Plumbing}
+ */
 export function findPlumbing(profile) {
-  const { nodes: { count, parent, func }, functions: { name, origin } } = profile;
-  const [toProgram, toLanguage, inProgram, isEntry, plumbing] = [0, 1, 2, 3, 4].map(() => new Uint8Array(count));
+  const { nodes: { count, parent, func, origin }, functions: { name, binary } } = profile;
+  const [toProgram, inProgram, isEntry, folded] = [0, 1, 2, 3].map(() => new Uint8Array(count));
+  const [interpreted, toLanguage] = [findInterpreted(profile), findWaysToLanguage(profile)];
   // In a stripped program, a call to this is all that tells _start.
   const startsMain = name.map((text) => +text.startsWith('__libc_start_main'));
+  const isLibc = binary.map((text) => /^(libc|libpthread|ld-musl)[.-]/.test(text));
   for (let node = count - 1; node > 0; node--) {
-    const isLanguage = kindOf(profile, node) === LANGUAGE;
-    toProgram[parent[node]] |= toProgram[node] | +(origin[func[node]] > RUNTIME);
-    toLanguage[parent[node]] |= toLanguage[node] | +isLanguage;
+    const leavesLibc = isLibc[func[parent[node]]] && !isLibc[func[node]] && origin[node] >= RUNTIME;
+    toProgram[parent[node]] |= toProgram[node] | +(origin[node] > RUNTIME || leavesLibc);
     isEntry[parent[node]] |= startsMain[func[node]];
   }
+  const own = Math.max(ownOrigin(profile), RUNTIME + 1);
   for (let node = 1; node < count; node++) {
-    const isRuntime = origin[func[node]] === RUNTIME || isEntry[node];
-    inProgram[node] = inProgram[parent[node]] | +(origin[func[node]] > RUNTIME && !isRuntime);
-    if (!isRuntime || kindOf(profile, node) === LANGUAGE) continue;
-    plumbing[node] = toLanguage[node] | (toProgram[node] & ~inProgram[node]);
+    const kind = kindOf(profile, node);
+    const isRuntime = origin[node] === RUNTIME || isEntry[node] > 0;
+    inProgram[node] = inProgram[parent[node]] | +(kind === LANGUAGE || (origin[node] > RUNTIME && !isRuntime));
+    if (kind === LANGUAGE || kind === THREAD) continue;
+    const launches = toLanguage[node] && (isRuntime || (!inProgram[parent[node]] && origin[node] < own));
+    folded[node] = +Boolean(interpreted[node] || launches || (isRuntime && toProgram[node] && !inProgram[node]));
+    if (launches) inProgram[node] = inProgram[parent[node]];
   }
-  return plumbing;
+  return { folded, interpreted };
 }
 
 /**
  * @param {Profile} profile
  * @param {import('./state.js').State} state
- * @param {Uint8Array} plumbing
+ * @param {Plumbing} plumbing
  * @returns {Shape}
  */
 export function shapeTree(profile, state, plumbing) {
-  const { nodes: { count, parent, func }, functions: { origin, inlined } } = profile;
+  const { nodes: { count, parent, func, origin }, functions: { inlined } } = profile;
   const least = state.mine ? ownOrigin(profile) : 0;
-  const isForeign = (/** @type {number} */ node) => origin[func[node]] < least && kindOf(profile, node) !== THREAD;
+  const isForeign = (/** @type {number} */ node) => origin[node] < least && kindOf(profile, node) !== THREAD;
   const hidden = new Uint8Array(count);
-  const [above, depth, holder, outer] = [0, 1, 2, 3].map(() => new Int32Array(count));
+  const [above, depth, holder, billed, outer] = [0, 1, 2, 3, 4].map(() => new Int32Array(count));
   for (let node = 1; node < count; node++) {
     const caller = parent[node];
     outer[node] = inlined[func[node]] ? outer[caller] : node;
     // The user's code may be inlined into a library's template, and is then all that there is of it.
     const isPart = outer[node] !== node && !isForeign(outer[node]);
     holder[node] = isForeign(node) || isPart ? holder[caller] : node;
-    hidden[node] = +(isForeign(node) || (isPart && !state.inlined) || (plumbing[node] > 0 && !state.runtime));
+    billed[node] = holder[plumbing.interpreted[holder[node]] || node];
+    hidden[node] = +(isForeign(node) || (isPart && !state.inlined) || (plumbing.folded[node] > 0 && !state.runtime));
     above[node] = hidden[caller] ? above[caller] : caller;
     depth[node] = depth[caller] + 1 - hidden[node];
   }
-  return { hidden, above, depth, holder };
+  return { hidden, above, depth, holder, billed };
 }

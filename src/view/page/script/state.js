@@ -10,8 +10,12 @@ export const DEFAULT_STATE = {
   /** Positions in the profile's tables; 0 for no filter. A process has its children with it. */
   process: 0,
   track: 0,
+  /** The sentence of the answer, counted from 1, whose threads are kept. */
+  answer: 0,
   /** The labels that samples must have, as "cpu=3&cgroup=%2Fweb". */
   labels: '',
+  /** The function whose calls the histogram counts, or 'requests'; '' for the first there is. */
+  histogram: '',
   /** The bins of the requests to keep, from `shortest` to `longest`; or to set against all others. */
   shortest: 0,
   longest: 0,
@@ -51,7 +55,7 @@ export const DEFAULT_STATE = {
 export const NO_ZOOM = { zoom: 0, depth: 0 };
 export const NO_SELECTION = { func: 0, wait: 0, command: 0 };
 export const NO_BINS = { shortest: 0, longest: 0, compare: false };
-export const NO_FILTERS = { from: 0, to: 0, process: 0, track: 0, labels: '', ...NO_BINS };
+export const NO_FILTERS = { from: 0, to: 0, process: 0, track: 0, answer: 0, labels: '', ...NO_BINS };
 
 /**
  * @param {State} state

@@ -1,7 +1,7 @@
 // What the tables of functions and of waits hold.
 import { colorOf, reasonColor } from './colors.js';
 import { formatChange, formatMargin, verdictColor } from './diff.js';
-import { byId, make, swatch, withBar } from './dom.js';
+import { byId, make, nameSpan, swatch, withBar } from './dom.js';
 import { formatShare, formatTime } from './format.js';
 import { listFunctions } from './functions.js';
 import { homeOf, nameOf } from './profile.js';
@@ -9,7 +9,7 @@ import { matchWaits } from './search.js';
 import { NO_SELECTION } from './state.js';
 import { renderTable } from './table.js';
 import { renderWaitGraph } from './wait_graph.js';
-import { describeWaker, groupWakers, objectOf, placeOfWait, selectWaits, waitKey } from './waits.js';
+import { describeWaker, groupWakers, nameObject, objectOf, placeOfWait, selectWaits, waitKey } from './waits.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
@@ -30,7 +30,7 @@ function textColumn(title, kind, text) {
     hint: '',
     kind,
     value: (row) => text(row).toLowerCase(),
-    cell: (row) => make('td', { title: text(row) }, text(row)),
+    cell: (row) => make('td', { title: text(row) }, nameSpan(text(row))),
   };
 }
 
@@ -125,7 +125,7 @@ function functionTable(scene) {
  * @returns {import('./table.js').TableContents<WaitGroup>}
  */
 function waitTable(scene) {
-  const { profile, owners, objects, waits } = scene;
+  const { profile, owners, waits } = scene;
   const { entries, nodes, reasons } = profile;
   const whole = waits.reduce((sum, { weight }) => sum + weight, 0);
   const nodeOf = (/** @type {WaitGroup} */ group) => entries.node[group.heaviest];
@@ -140,18 +140,17 @@ function waitTable(scene) {
       value: ({ weight }) => weight,
       cell: (group) => shareCell(formatTime(group.weight), group.weight / whole, reasonColor(profile, reasonOf(group))),
     },
-    {
-      ...textColumn('Reason', 'aside', (group) => reasons[reasonOf(group)]),
-      cell: (group) => make('td', '', swatch(reasonColor(profile, reasonOf(group))), reasons[reasonOf(group)]),
-    },
-    textColumn('Thread', 'name', (group) => nameOf(profile, owners.root[nodeOf(group)])),
+    textColumn('Thread', 'aside', (group) => nameOf(profile, owners.root[nodeOf(group)])),
     textColumn('Function', 'name', (group) => {
       const place = placeOfWait(scene, group.heaviest);
       return nodes.depth[place] > 1 ? nameOf(profile, place) : '[any]';
     }),
-    ...(!objects.some(Boolean) ? []
-      : [textColumn('On', 'name', (/** @type {WaitGroup} */ group) => objectOf(scene, group.heaviest))]),
-    textColumn('Ended by', 'name', (group) => describeWaker(scene, groupWakers(scene, group.entries)[0].heaviest)),
+    {
+      ...textColumn('On', 'name', (group) => nameObject(scene, group.heaviest)),
+      cell: (group) => make('td', { title: `${reasons[reasonOf(group)]}\n${objectOf(scene, group.heaviest)}` },
+        swatch(reasonColor(profile, reasonOf(group))), nameSpan(nameObject(scene, group.heaviest))),
+    },
+    textColumn('For whom', 'name', (group) => describeWaker(scene, groupWakers(scene, group.entries)[0].heaviest)),
   ];
   return {
     rows: matchWaits(scene).groups,

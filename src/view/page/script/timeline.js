@@ -68,6 +68,7 @@ export class Timeline {
     if (byId('timeline').hidden) return;
     const processes = this.scene.keep('processes', [state.from, state.to, state.order, drawn],
       () => listProcesses(this.scene, this.scale.span));
+    this.order.hidden = processes.length < 2;
     this.scene.keep('closedAtFirst', [], () => {
       const crowded = processes.filter(({ tracks }) => processes.length > 1 && tracks.length > MOST_OPEN_THREADS);
       this.closed = new Set(crowded.map(({ process }) => process));
@@ -194,7 +195,7 @@ export class Timeline {
     return [
       make('b', '', swatch(reasonColor(profile, reason)), `${profile.reasons[reason]}, ${length}`),
       make('div', '', `${thread.name} in ${nameOf(profile, owners.own[node])}`),
-      make('div', '', `ended by ${describeWaker(this.scene, entry)}`),
+      make('div', '', `for ${describeWaker(this.scene, entry)}`),
     ];
   }
 
@@ -238,8 +239,8 @@ export class Timeline {
   choose({ kind, process, tracks: [track] }) {
     const { state, update } = this.scene;
     if (kind === 'idle') update({ idle: true });
-    else if (kind === 'thread') update({ process: 0, track: state.track === track ? 0 : track });
-    else update({ ...NO_SELECTION, track: 0, process: state.process === process ? 0 : process });
+    else if (kind === 'thread') update({ answer: 0, process: 0, track: state.track === track ? 0 : track });
+    else update({ ...NO_SELECTION, answer: 0, track: 0, process: state.process === process ? 0 : process });
   }
 
   /**
@@ -250,6 +251,13 @@ export class Timeline {
     const find = () => this.rows.findIndex(({ process }) => process === wanted);
     if (find() < 0) this.scene.update(NO_FILTERS, 'adjust');
     this.moveTo(find());
+  }
+
+  /** Brings the first thread that the filters keep into view. */
+  revealChosen() {
+    const { chosenTracks } = this.scene;
+    const isKept = (/** @type {Row} */ { tracks }) => tracks.length > 0 && tracks.every((track) => chosenTracks[track]);
+    this.list.element.scrollTop = TRACK_HEIGHT * this.rows.findIndex(isKept);
   }
 
   /** @param {number} position */

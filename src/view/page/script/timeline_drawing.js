@@ -125,9 +125,8 @@ export function drawRow(painter, scene, scale, row, { top, levels, isOpen }) {
   const { state, view } = scene;
   const middle = top + TRACK_HEIGHT / 2;
   const isProcess = row.kind === 'process' || row.kind === 'group';
-  const isFiltered = state.track > 0 || state.process > 0;
   const isKept = row.tracks.some((track) => scene.chosenTracks[track]);
-  if (isFiltered ? isKept : state.command > 0 && state.command === row.process) {
+  if (scene.choosesThreads ? isKept : state.command > 0 && state.command === row.process) {
     painter.box('selected', 0, top, scale.left - 4, TRACK_HEIGHT);
   }
   if (row.kind === 'group') painter.text('muted', isOpen ? '▾' : '▸', 4, middle, CARET_WIDTH);

@@ -41,13 +41,16 @@ function viewButtons(scene) {
 }
 
 /** @param {Scene} scene */
-function filterChips({ profile, state, update }) {
+function filterChips({ profile, state, update, choosesThreads, chosenTracks }) {
   const chip = (id = '', text = '', changes = {}) => make('button',
     { id, className: 'chip', title: 'Remove this filter', onclick: () => update(changes) }, text);
   const range = rangeOf(state);
   const process = profile.processes[state.process];
   const track = profile.tracks[state.track];
+  const threads = profile.sampledTracks.filter((each) => chosenTracks[each]).length;
   return [
+    choosesThreads && !state.process && !state.track
+      && chip('answer-filter', plural(threads, 'thread'), { answer: 0 }),
     range && chip('range-filter', range.map((ns) => formatInstant(ns, (range[1] - range[0]) / 20, range[1]))
       .join(' to '), { from: 0, to: 0 }),
     state.process > 0 && chip('process-filter', `${process.name} ${process.pid}`, { process: 0 }),
@@ -72,7 +75,7 @@ function checkbox({ state, update }, key, text, title) {
 /** @param {Scene} scene */
 function idleSwitch(scene) {
   const { sampledTracks, tracks } = scene.profile;
-  const idle = sampledTracks.filter((track) => tracks[track].idle).length;
+  const idle = sampledTracks.filter((track) => tracks[track].idle && scene.chosenTracks[track]).length;
   return idle > 0 && (scene.view.hasWaits || scene.showsWaits) && checkbox(scene, 'idle',
     plural(idle, 'idle thread'), 'Count the waits of threads that hardly ran, and that nothing waited for');
 }
@@ -85,7 +88,7 @@ function frameSwitches(scene) {
   const { functions } = scene.profile;
   const has = scene.keep('frameKinds', [], () => ({
     inlined: functions.inlined.includes(1),
-    runtime: scene.plumbing.includes(1),
+    runtime: scene.plumbing.folded.includes(1),
     own: ownOrigin(scene.profile) > RUNTIME,
     templates: functions.folded.some(Boolean),
   }));
@@ -120,7 +123,8 @@ function reasonLegend(scene) {
 function graphKey({ profile, view, isComparison, showsWaits }) {
   if (isComparison) return legend([['grown', 'larger share'], ['shrunk', 'smaller share'], ['noise', 'within noise']]);
   const kinds = CODE_KINDS.filter((kind, i) => kind in CODE_NAMES && profile.functions.kind.includes(i));
-  const languages = profile.functions.binary[profile.functions.kind.indexOf(LANGUAGE)]?.replace(/^\[|\]$/g, '');
+  const binaries = new Set(profile.functions.binary.filter((_, func) => profile.functions.kind[func] === LANGUAGE));
+  const languages = [...binaries].join(', ').replace(/[[\]]/g, '');
   const colors = kinds.map((kind) => [`code-${kind}`, CODE_NAMES[kind] || languages]);
   return [...legend(view.hasWaits || showsWaits ? [] : colors),
     !profile.hasStacks && make('span', '', 'This recording has no callers. To get them, record with -g.')];

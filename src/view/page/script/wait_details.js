@@ -2,8 +2,9 @@
 import { reasonColor } from './colors.js';
 import { make, swatch } from './dom.js';
 import { formatCount, formatTime } from './format.js';
+import { nameOf } from './profile.js';
 import {
-  describePlace, describeWait, describeWaker, groupWakers, objectOf, placeKey, placeOfWait, selectWaits, waitKey,
+  describePlace, describeWaker, groupWakers, nameObject, objectOf, placeOfWait, selectWaits, waitKey, wakerKey,
 } from './waits.js';
 import { nodeOfEntry } from './weights.js';
 import { asRankedRow, firstFew, section, stackList } from './widgets.js';
@@ -24,14 +25,13 @@ function wakerSection(scene, waits, lead) {
   let groups = groupWakers(scene, waits);
   const whole = groups.reduce((sum, { weight }) => sum + weight, 0);
   if (lead !== undefined) {
-    const keyOf = (/** @type {number} */ entry) =>
-      (entries.wakerNode[entry] ? placeKey(scene, entries.wakerNode[entry]) : describeWaker(scene, entry));
-    const own = groups.find(({ heaviest }) => keyOf(heaviest) === keyOf(lead));
+    const own = groups.find(({ heaviest }) => wakerKey(scene, heaviest) === wakerKey(scene, lead));
     groups = [{ entries: [], weight: 0, ...own, heaviest: lead }, ...groups.filter((group) => group !== own)];
   }
-  return section('Ended by', firstFew(groups, 5, (group) => {
+  const isHeld = groups.length > 0 && groups.every(({ heaviest }) => scene.holders.isHeld(heaviest));
+  return section(isHeld ? 'Held by' : 'Ended by', firstFew(groups, 5, (group) => {
     const { heaviest, weight } = group;
-    const node = entries.wakerNode[heaviest];
+    const node = scene.holders.node[heaviest];
     const hasStack = scene.profile.nodes.depth[node] > 1;
     const row = asRankedRow(make(hasStack ? 'summary' : 'div', ''), {
       name: describeWaker(scene, heaviest),
@@ -96,12 +96,20 @@ export function waitDetails(scene, entry) {
 
 /** @param {Scene} scene */
 export function longestWaits(scene) {
-  const { profile, waits } = scene;
-  return section('Longest waits', firstFew(waits, 8, (group) => asRankedRow(
-    make('button', { onclick: () => scene.update(selectWaits(scene, group)) }), {
-      name: describeWait(scene, group.heaviest),
+  const { profile, waits, owners: { root } } = scene;
+  const { entries, nodes } = profile;
+  const threadOf = (/** @type {WaitGroup} */ { heaviest }) => nameOf(profile, root[entries.node[heaviest]]);
+  const threadsDiffer = waits.some((group) => threadOf(group) !== threadOf(waits[0]));
+  return section('Longest waits', firstFew(waits, 6, (group) => {
+    const place = placeOfWait(scene, group.heaviest);
+    const words = [nodes.depth[place] > 1 && nameOf(profile, place), threadsDiffer && threadOf(group),
+      nameObject(scene, group.heaviest)].filter(Boolean);
+    return asRankedRow(make('button', { onclick: () => scene.update(selectWaits(scene, group)) }), {
+      name: `${words[0]}`,
+      note: words[1] || '',
       figure: formatTime(group.weight),
       share: group.weight / waits[0].weight,
-      color: reasonColor(profile, profile.entries.reason[group.heaviest]),
-    })));
+      color: reasonColor(profile, entries.reason[group.heaviest]),
+    });
+  }));
 }

@@ -1,22 +1,22 @@
 // Who waits for whom: bands lead from the threads that waited, over what they waited on, to
-// whoever ended the wait. A band is as wide as its time.
+// whoever ended the wait or still holds the lock. A band is as wide as its time.
 import { reasonColor } from './colors.js';
 import { byId, fill, hideTooltip, make, showTooltip } from './dom.js';
 import { formatShare, formatTime } from './format.js';
-import { nameOf } from './profile.js';
 import { matchWaits } from './search.js';
-import { describeWaker, groupEntries, objectOf, selectWaits } from './waits.js';
+import { describeObject, describePlace, describeWaker, groupEntries, placeOfWait, selectWaits } from './waits.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
  * @typedef {{weight: number, top: number, used: number}} Stop One name in one column.
  */
 
-const MOST_BANDS = 24;
+const LEAST_BANDS = 6;
+const BAND_ROOM = 44; // Pixels of height that make room for one more.
 const LEAST_BAND = 0.005; // Of the widest.
 const STOP_WIDTH = 5;
 const NAME_HEIGHT = 20;
-const COLUMN_TITLES = ['Who waits', 'On what', 'Ended by'];
+const COLUMN_TITLES = ['Who waits', 'On what', 'For whom'];
 
 /**
  * @param {string} tag
@@ -36,13 +36,7 @@ function makeShape(tag, attributes, ...contents) {
  * @param {number} entry
  */
 function routeOf(scene, entry) {
-  const { profile, owners: { root } } = scene;
-  const { node, wakerNode, reason } = profile.entries;
-  return [
-    nameOf(profile, root[node[entry]]),
-    objectOf(scene, entry) || profile.reasons[reason[entry]],
-    wakerNode[entry] ? nameOf(profile, root[wakerNode[entry]]) : describeWaker(scene, entry),
-  ];
+  return [describePlace(scene, placeOfWait(scene, entry)), describeObject(scene, entry), describeWaker(scene, entry)];
 }
 
 /**
@@ -96,11 +90,12 @@ export function renderWaitGraph(scene) {
   const { groups } = matchWaits(scene);
   const all = scene.keep('bands', [groups], () =>
     groupEntries(scene, groups.flatMap(({ entries }) => entries), (entry) => routeOf(scene, entry).join('\n')));
-  const bands = all.slice(0, MOST_BANDS).filter(({ weight }) => weight > LEAST_BAND * all[0].weight)
+  const bands = all.slice(0, Math.max(element.clientHeight / BAND_ROOM, LEAST_BANDS))
+    .filter(({ weight }) => weight > LEAST_BAND * all[0].weight)
     .map((group) => ({ ...group, route: routeOf(scene, group.heaviest) }));
   const [shown, whole] = [bands, all].map((list) => list.reduce((sum, { weight }) => sum + weight, 0));
   const names = Math.max(...COLUMN_TITLES.map((_, column) => placeStops(bands, column, 0).bottom));
-  const scale = Math.max(element.clientHeight - names - 2 * NAME_HEIGHT, 100) / shown;
+  const scale = Math.max(element.clientHeight - names - 2 * NAME_HEIGHT, 100) / Math.max(shown, 3 * bands[0]?.weight);
   const columns = COLUMN_TITLES.map((_, column) => placeStops(bands, column, scale));
   const width = element.clientWidth - 10;
   const lefts = [0, (width - STOP_WIDTH) / 2, width - STOP_WIDTH];
@@ -112,7 +107,8 @@ export function renderWaitGraph(scene) {
   }), band.weight * scale));
   const marks = columns.flatMap(({ stops }, column) => {
     const text = { x: column * width / 2, 'text-anchor': ['start', 'middle', 'end'][column] };
-    const fit = (/** @type {string} */ name) => (7 * name.length > width / 3 ? `…${name.slice(-width / 21)}` : name);
+    const letters = Math.floor((width / 3 - 55) / 6.8);
+    const fit = (/** @type {string} */ name) => (name.length > letters ? `…${name.slice(1 - letters)}` : name);
     return [makeShape('text', { ...text, y: 14, class: 'title' }, COLUMN_TITLES[column]),
       ...[...stops].flatMap(([name, { top, weight }]) => [
         makeShape('rect', { x: lefts[column], y: top, width: STOP_WIDTH, height: Math.max(weight * scale, 1.5) }),

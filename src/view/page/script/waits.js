@@ -1,4 +1,5 @@
 // Adds up waits by who waited where, why and on what, and by who ended them.
+import { labelValues } from './labels.js';
 import { WAITING_FOR_CPU, nameOf } from './profile.js';
 import { NO_SELECTION } from './state.js';
 
@@ -30,6 +31,43 @@ export function findOwners({ nodes: { count, parent, func }, entries }) {
     locate(entries.wakerNode[entry], entries.wakerOwn[entry]);
   });
   return { root, own };
+}
+
+/**
+ * For each entry, the lock, file or peer that it was on: a position in `labelTexts`. A wait for a
+ * CPU is one wait, whoever had that.
+ * @param {Profile} profile
+ */
+export function findObjects(profile) {
+  return labelValues(profile, 'object')
+    .map((object, entry) => (profile.entries.reason[entry] === WAITING_FOR_CPU ? 0 : object));
+}
+
+/**
+ * The other end of each wait: the node in which its waker was, or else the one in which the owner of
+ * its lock waits. Failing both, a text.
+ * @param {Profile} profile
+ */
+export function findHolders(profile) {
+  const { entries, tracks, labelTexts } = profile;
+  const [owners, cpuHolders] = ['owner', 'cpu_holder'].map((name) => labelValues(profile, name));
+  /** @type {Map<string, number>} Where threads still wait, by their ids. */
+  const lastNodes = new Map();
+  entries.unfinished.forEach((isWaiting, entry) => {
+    if (isWaiting) lastNodes.set(`${tracks[entries.track[entry]].tid}`, entries.node[entry]);
+  });
+  const ownerOf = (/** @type {number} */ entry) =>
+    (entries.unfinished[entry] && owners[entry] ? labelTexts[owners[entry]] : '');
+  const node = entries.wakerNode.map((waker, entry) => waker || (lastNodes.get(ownerOf(entry)) ?? 0));
+  const textOf = (/** @type {number} */ entry) => {
+    if (entries.reason[entry] !== WAITING_FOR_CPU) {
+      if (ownerOf(entry)) return `[thread ${ownerOf(entry)}]`;
+      return entries.unfinished[entry] ? '[still waiting]' : '[not recorded]';
+    }
+    const holder = cpuHolders[entry] ? labelTexts[cpuHolders[entry]] : '[unknown]';
+    return holder === '[unknown]' ? '[a free CPU]' : holder.replace(/ \(pid \d+\)$/, ' (had the CPU)');
+  };
+  return { node, textOf, isHeld: (/** @type {number} */ entry) => ownerOf(entry) !== '' };
 }
 
 /**
@@ -90,9 +128,38 @@ export function objectOf({ profile, objects }, entry) {
   return objects[entry] ? profile.labelTexts[objects[entry]] : '';
 }
 
+/**
+ * What an entry waited on, or else why.
+ * @param {import('./scene.js').Scene} scene
+ * @param {number} entry
+ */
+export function describeObject(scene, entry) {
+  const reason = scene.profile.reasons[scene.profile.entries.reason[entry]];
+  return objectOf(scene, entry).replace(/^0x/, `${reason} 0x`) || reason;
+}
+
+/**
+ * The same for narrow places, without a path's folders.
+ * @param {import('./scene.js').Scene} scene
+ * @param {number} entry
+ */
+export function nameObject(scene, entry) {
+  return describeObject(scene, entry).replace(/^\/\S*\/(?=\S)/, '');
+}
+
 /** @param {import('./scene.js').Scene} scene */
 export function groupWaits(scene) {
   return groupEntries(scene, scene.waitingNs.keys(), (entry) => waitKey(scene, entry));
+}
+
+/**
+ * Equal for waits with the same other end.
+ * @param {import('./scene.js').Scene} scene
+ * @param {number} entry
+ */
+export function wakerKey(scene, entry) {
+  const { node, textOf } = scene.holders;
+  return node[entry] ? placeKey(scene, node[entry]) : textOf(entry);
 }
 
 /**
@@ -100,9 +167,7 @@ export function groupWaits(scene) {
  * @param {Iterable<number>} entries
  */
 export function groupWakers(scene, entries) {
-  const { wakerNode, unfinished, reason } = scene.profile.entries;
-  return groupEntries(scene, entries, (entry) => (wakerNode[entry]
-    ? placeKey(scene, wakerNode[entry]) : -1 - unfinished[entry] - 2 * reason[entry]));
+  return groupEntries(scene, entries, (entry) => wakerKey(scene, entry));
 }
 
 /**
@@ -129,10 +194,8 @@ export function describePlace({ profile, owners }, node) {
  * @param {number} entry
  */
 export function describeWaker(scene, entry) {
-  const { entries } = scene.profile;
-  if (entries.wakerNode[entry]) return describePlace(scene, entries.wakerNode[entry]);
-  if (entries.unfinished[entry]) return '[still waiting]';
-  return entries.reason[entry] === WAITING_FOR_CPU ? '[a free CPU]' : '[not recorded]';
+  const { node, textOf } = scene.holders;
+  return node[entry] ? describePlace(scene, node[entry]) : textOf(entry);
 }
 
 /**
@@ -140,8 +203,5 @@ export function describeWaker(scene, entry) {
  * @param {number} entry
  */
 export function describeWait(scene, entry) {
-  const { nodes, reasons, entries } = scene.profile;
-  const place = placeOfWait(scene, entry);
-  const what = objectOf(scene, entry) || (nodes.depth[place] > 1 ? '' : reasons[entries.reason[entry]]);
-  return describePlace(scene, place) + (what && `: ${what}`);
+  return `${describePlace(scene, placeOfWait(scene, entry))} (${nameObject(scene, entry)})`;
 }

@@ -16,12 +16,15 @@ import { keepsBin, rangeOf } from './state.js';
  */
 
 /**
- * For each track, whether it is the chosen thread, or in the chosen process or a descendant.
+ * For each track, whether it is the chosen thread, in the chosen process or a descendant, or else
+ * among the threads of the chosen sentence.
  * @param {Profile} profile
  * @param {State} state
  */
-export function chooseTracks({ tracks, processes }, state) {
-  if (state.track || !state.process) return tracks.map((_, track) => !state.track || track === state.track);
+export function chooseTracks({ tracks, processes, findings }, state) {
+  if (state.track) return tracks.map((_, track) => track === state.track);
+  const tids = new Set(findings[state.answer - 1]?.tids);
+  if (!state.process) return tracks.map(({ tid }) => !tids.size || tids.has(tid));
   /** @type {number[][]} */
   const children = processes.map(() => []);
   processes.forEach(({ parent }, process) => children[parent].push(process));
@@ -35,13 +38,13 @@ export function chooseTracks({ tracks, processes }, state) {
  * @param {import('./scene.js').Scene} scene
  * @param {(bin: number) => boolean} keeps By the duration of a sample's request.
  */
-export function sumMoments({ profile: { entries, moments }, state }, keeps) {
+export function sumMoments({ profile: { entries, moments }, state, bins }, keeps) {
   const [periods, squares] = [0, 1].map(() => new Float64Array(entries.period.length));
   const [from, to] = rangeOf(state) ?? [-Infinity, Infinity];
   const { startNs, endNs } = moments;
   for (let i = 0; i < endNs.length; i++) {
     const inside = Math.min(endNs[i], to) - Math.max(startNs[i], from);
-    if (inside <= 0 || !keeps(moments.bin[i])) continue;
+    if (inside <= 0 || !keeps(bins[i])) continue;
     const period = moments.period[i] * inside / (endNs[i] - startNs[i]);
     periods[moments.entry[i]] += period;
     squares[moments.entry[i]] += period ** 2;
@@ -55,8 +58,8 @@ export function sumMoments({ profile: { entries, moments }, state }, keeps) {
  * @param {import('./scene.js').Scene} scene
  * @returns {(entry: number) => boolean}
  */
-export function entryFilter({ profile: { entries, tracks }, state, chosenTracks, passes }) {
-  const withIdle = state.idle || state.track > 0 || state.longest > 0;
+export function entryFilter({ profile: { entries, tracks }, state, chosenTracks, passes, choosesThreads }) {
+  const withIdle = state.idle || (choosesThreads && !state.process) || state.longest > 0;
   return (entry) => chosenTracks[entries.track[entry]] && passes[entry] > 0
     && (withIdle || !entries.reason[entry] || !tracks[entries.track[entry]].idle);
 }

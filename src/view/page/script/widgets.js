@@ -1,5 +1,5 @@
 // The pieces that the panel of details is made of.
-import { make, withBar } from './dom.js';
+import { make, nameSpan, withBar } from './dom.js';
 import { plural } from './format.js';
 import { KERNEL, THREAD, kindOf, nameOf, stackOf } from './profile.js';
 import { NO_SELECTION } from './state.js';
@@ -8,7 +8,7 @@ import { NO_SELECTION } from './state.js';
 
 /**
  * Nothing if it would be empty.
- * @param {string} title
+ * @param {Content} title
  * @param {Content[]} contents
  */
 export function section(title, contents) {
@@ -34,12 +34,12 @@ export function firstFew(items, count, show) {
  * A name and a figure, over a bar.
  * @template {HTMLElement} T
  * @param {T} element
- * @param {{name: string, figure: string, share: number, color: string}} row
+ * @param {{name: string, note?: string, figure: string, share: number, color: string}} row
  */
-export function asRankedRow(element, { name, figure, share, color }) {
+export function asRankedRow(element, { name, note, figure, share, color }) {
   element.classList.add('ranked');
-  element.title = name;
-  element.append(make('span', 'name', name), make('span', 'figure', figure));
+  element.title = note ? `${name}: ${note}` : name;
+  element.append(nameSpan(name), ...(note ? [nameSpan(note, 'note')] : []), make('span', 'figure', figure));
   return withBar(element, share, color);
 }
 
@@ -84,7 +84,7 @@ export function stackList(scene, leaf) {
     const button = functionButton(scene, nodes.func[node]);
     button.className = node === owners.own[leaf] ? 'call own' : 'call';
     button.title = functions.name[nodes.func[node]];
-    button.append(make('span', 'name', nameOf(profile, node)), make('span', 'place',
+    button.append(nameSpan(nameOf(profile, node)), make('span', 'place',
       line ? `${baseName(files[line.file])}:${line.number}` : functions.binary[nodes.func[node]]));
     return button;
   };
