@@ -7,6 +7,7 @@ sources += files(
   'counts/count_metrics.c', 'counts/count_totals.c',
   'diff/diff.c', 'diff/renamed.c',
   'kvm/vm_exits.c',
+  'sched/delays.c', 'sched/history.c', 'sched/sched_trace.c',
   'spans/spans.c',
   'table/call_tree.c', 'table/cell.c', 'table/sort_key.c', 'table/table.c', 'table/table_keys.c',
 )

@@ -13,7 +13,7 @@ def commands(sh):
 def test_version_and_mistakes(sh):
     assert re.fullmatch(r"dwell version \d+\.\d+\.\d+\n", sh.dwell("--version").stdout)
     assert "did you mean 'report'?" in sh.refused("reprot")
-    assert "--off-cpu" in sh.refused("sched", "record")
+    assert "use perf" in sh.refused("c2c", "record")
     assert "--stdio" in sh.refused("report", "--stdoi")
     assert "dwell diff OLD NEW" in sh.refused("diff")
     assert sh.dwell("report", "--nonsense", status=None).returncode == 129

@@ -79,23 +79,6 @@ bool event_is_tracepoint(const struct event_desc *event, const char *system, con
 	       text_equal(own_name, name);
 }
 
-uint64_t tracepoint_number(struct cursor data, const struct tracepoint_field *field)
-{
-	cursor_take(&data, field->offset, 1);
-	switch (field->size) {
-	case 1:
-		return cursor_u8(&data);
-	case 2:
-		return cursor_u16(&data);
-	case 4:
-		return cursor_u32(&data);
-	case 8:
-		return cursor_u64(&data);
-	default:
-		return 0;
-	}
-}
-
 void tracepoint_string(struct cursor data, const struct tracepoint_field *field, char *out,
 		       size_t size)
 {
@@ -121,10 +104,10 @@ static uint64_t take_sum(const char **text)
 }
 
 // __print_symbolic(REC->field, { 1, "one" }, { 2, "two" })
-char *tracepoint_value_name(const struct event_desc *event, const char *field, unsigned table,
-			    uint64_t value)
+static char *find_in_table(const struct event_desc *event, const char *macro, const char *field,
+			   unsigned table, uint64_t value)
 {
-	SCOPED(memory_release) char *opening = string_printf("__print_symbolic(REC->%s", field);
+	SCOPED(memory_release) char *opening = string_printf("%s(REC->%s", macro, field);
 	const char *text = event->tracepoint_format;
 	for (unsigned i = 0; text && i <= table; i++)
 		if ((text = strstr(text, opening)))
@@ -141,4 +124,15 @@ char *tracepoint_value_name(const struct event_desc *event, const char *field, u
 		text = end + 1 + strspn(end + 1, " },");
 	}
 	return NULL;
+}
+
+char *tracepoint_value_name(const struct event_desc *event, const char *field, unsigned table,
+			    uint64_t value)
+{
+	return find_in_table(event, "__print_symbolic", field, table, value);
+}
+
+char *tracepoint_flag_name(const struct event_desc *event, const char *field, uint64_t flag)
+{
+	return find_in_table(event, "__print_flags", field, 0, flag);
 }

@@ -30,7 +30,23 @@ static inline struct cursor tracepoint_data(const struct record *record,
 }
 
 // These give 0 and "" if the field is not in the data.
-uint64_t tracepoint_number(struct cursor data, const struct tracepoint_field *field);
+static inline uint64_t tracepoint_number(struct cursor data, const struct tracepoint_field *field)
+{
+	cursor_take(&data, field->offset, 1);
+	switch (field->size) {
+	case 1:
+		return cursor_u8(&data);
+	case 2:
+		return cursor_u16(&data);
+	case 4:
+		return cursor_u32(&data);
+	case 8:
+		return cursor_u64(&data);
+	default:
+		return 0;
+	}
+}
+
 void tracepoint_string(struct cursor data, const struct tracepoint_field *field, char *out,
 		       size_t size);
 
@@ -38,3 +54,5 @@ void tracepoint_string(struct cursor data, const struct tracepoint_field *field,
 // field, `table` counts from 0. NULL if there is none; the caller frees it.
 char *tracepoint_value_name(const struct event_desc *event, const char *field, unsigned table,
 			    uint64_t value);
+// The same for one bit of a field that the format prints as flags.
+char *tracepoint_flag_name(const struct event_desc *event, const char *field, uint64_t flag);
