@@ -8,6 +8,7 @@ sources += files(
   'diff/diff.c', 'diff/renamed.c',
   'kvm/vm_exits.c',
   'sched/delays.c', 'sched/history.c', 'sched/sched_trace.c',
+  'heap/heap_use.c',
   'spans/spans.c',
   'table/call_tree.c', 'table/cell.c', 'table/sort_key.c', 'table/table.c', 'table/table_keys.c',
 )

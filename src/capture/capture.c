@@ -5,6 +5,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/heap/preload.h"
+#include "capture/heap/programs_watch.h"
+#include "capture/heap/reports.h"
+#include "capture/heap/resident.h"
 #include "capture/host.h"
 #include "capture/recorder_host.h"
 #include "capture/stages/follower.h"
@@ -154,6 +158,7 @@ static struct error *open_events(struct capture *capture)
 				     &capture->events);
 	if (err)
 		return err;
+	heap_preload_apply(&capture->transport.plan, request->workload, request->notes);
 	warn_of_idle_events(request->events, request->notes);
 	if (command_pid && capture->transport.plan.method != CAPTURE_PER_CPU &&
 	    workload_changes_user(request->workload))
@@ -237,6 +242,15 @@ static struct stage *add_switch_waits(const struct capture *capture, const u32_v
 	return switch_waits_create(&settings, &blocked, next);
 }
 
+static struct stage *add_heap(const struct capture *capture, struct stage *next)
+{
+	const struct recording *recording = capture->source.recording;
+	struct notes *notes = capture->request.notes;
+	if (capture->transport.plan.heap_method == HEAP_RESIDENT)
+		return heap_resident_create(recording, next);
+	return programs_watch_create(notes, heap_reports_create(recording, notes, next));
+}
+
 // From the last to the first. They describe what is there now; side records are flowing already, so
 // nothing can change unseen between that and the first sample.
 static void create_stages(struct capture *capture)
@@ -253,6 +267,8 @@ static void create_stages(struct capture *capture)
 		stage = spans_create(capture->span_timer, recording, stage);
 	if (plan->waits_from_switches)
 		stage = add_switch_waits(capture, &pids, stage);
+	if (plan->settings->heap.wanted)
+		stage = add_heap(capture, stage);
 	struct follower_settings following = { plan, recording, capture->pauser,
 					       capture->request.notes };
 	stage = follower_create(&following, &pids, stage);

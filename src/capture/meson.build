@@ -2,7 +2,7 @@ sources += files(
   'capture.c', 'checkup.c', 'control.c', 'event_loop.c', 'host.c', 'part_hook.c', 'recorder_host.c', 'signals.c',
   'supervisor.c',
   'count/count_run.c', 'count/counters.c', 'count/event_plan.c', 'count/resctrl_counter.c',
-  'plan/attributes.c', 'plan/planner.c',
+  'plan/attributes.c', 'plan/heap_events.c', 'plan/planner.c',
   'stages/feed.c', 'stages/follower.c', 'stages/outbox.c', 'stages/output.c', 'stages/rounds.c',
   'stages/spans.c', 'stages/switch_waits.c', 'stages/thinner.c', 'stages/thread_counts.c',
   'stages/unsampled_time.c',
@@ -15,4 +15,5 @@ sources += files(
 )
 
 subdir('bpf')
+subdir('heap')
 subdir('spans')

@@ -41,6 +41,13 @@ struct schedule {
 	bool starts_off;
 };
 
+struct heap_settings {
+	bool wanted;
+	uint64_t interval; // The mean bytes between samples; 0 for the default, which is thinned
+			   // under load.
+	char *library; // The file to preload, or NULL if the target cannot take one.
+};
+
 struct capture_settings {
 	struct target target;
 	bool no_inherit;
@@ -61,6 +68,7 @@ struct capture_settings {
 	bool waits;
 	uint64_t wait_threshold_ns;
 	string_vector spans; // The functions whose calls are timed.
+	struct heap_settings heap;
 	uint64_t slow_span_ns; // Or 0. Every call that takes longer is reported by itself.
 
 	uint64_t ring_bytes; // For each CPU.

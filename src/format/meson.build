@@ -1,5 +1,5 @@
 sources += files(
-  'chunk.c', 'health.c', 'recording.c', 'spans.c',
+  'chunk.c', 'health.c', 'heap.c', 'recording.c', 'spans.c',
   'file/attr.c', 'file/byte_stream.c', 'file/data_file.c', 'file/extras.c', 'file/feature_decode.c',
   'file/feature_encode.c', 'file/file_header.c', 'file/reader.c', 'file/record_stream.c',
   'file/writer.c',

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/file/attr.h"
+#include "format/heap_names.h"
 
 struct recording *recording_create(void)
 {
@@ -71,7 +72,9 @@ static void classify_event(struct event_desc *event)
 	event->role = waits			       ? EVENT_WAITING :
 		      is_clock || counts_cycles(event) ? EVENT_RUNNING :
 							 EVENT_OTHER;
-	event->unit = waits || is_clock ? UNIT_NS : UNIT_COUNT;
+	bool is_heap =
+		text_equal(event->name, HEAP_ALLOC_NAME) || text_equal(event->name, HEAP_LIVE_NAME);
+	event->unit = waits || is_clock ? UNIT_NS : is_heap ? UNIT_BYTES : UNIT_COUNT;
 }
 
 // The PMU of the cores whose cycles an event counts; 0 for all cores, or for another event.

@@ -5,8 +5,9 @@
 
 // Each list ends in NULL.
 static const char *const runtime_binaries[] = {
-	"libc.so", "libc-",   "libm.so", "libpthread", "ld-",	  "libgcc", "libstdc++",
-	"libc++",  "libasan", "libgomp", "libomp",     "libstd-", "[vdso]", NULL,
+	"libc.so", "libc-",	"libm.so", "libpthread",    "ld-",
+	"libgcc",  "libstdc++", "libc++",  "libasan",	    "libgomp",
+	"libomp",  "libstd-",	"[vdso]",  "libdwell-heap", NULL,
 };
 // C and C++ reserve these for the implementation; the rest are Rust's and the JVM's.
 static const char *const runtime_namespaces[] = {

@@ -1,6 +1,7 @@
 // What a profile needs while it grows. Private to the files that implement profile/profile.h.
 #pragma once
 
+#include "format/heap.h"
 #include "profile/parallelism.h"
 #include "profile/profile.h"
 
@@ -44,6 +45,8 @@ struct profile_builder {
 	struct running_threads running; // Followed only for LABEL_PARALLELISM.
 	size_t named_frames;
 	struct buffer text;
+	struct id_map block_positions; // By a block's number; they count from 1.
+	VECTOR(struct heap_release) releases; // Not yet applied.
 
 	struct recording *merged_events; // What a merged profile has for a recording.
 	INTERNED(struct merged_site) merged_sites;
@@ -76,6 +79,11 @@ const struct profile_binary *profile_intern_binary(struct profile *profile,
 void profile_catch_up_with_events(struct profile *profile); // In pipe mode they come late.
 // Whether an event can have its role, and no time would be counted twice.
 bool profile_role_is_open(const struct profile *profile, const struct event_desc *desc);
+
+// blocks.c
+void profile_add_block(struct profile *profile, const struct sample *sample, uint32_t entry);
+void profile_add_release(struct profile *profile, const struct record *record);
+void profile_complete_blocks(struct profile *profile);
 
 // processes.c
 uint32_t profile_add_process(struct profile *profile, const struct profile_process *process,

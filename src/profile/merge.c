@@ -261,6 +261,22 @@ static void merge_entries(const struct merger *m)
 	}
 }
 
+// Each recording's blocks begin and end within it, so that those of the next do not add to them.
+static void merge_blocks(const struct merger *m)
+{
+	uint64_t start_ns = m->from->start_ns, end_ns = MAX(m->from->end_ns, start_ns);
+	vector_for_each(from, &m->from->blocks) {
+		struct profile_block block = *from;
+		block.entry = m->entries[from->entry];
+		block.from_ns =
+			m->to->end_ns + MIN(MAX(from->from_ns, start_ns), end_ns) - start_ns;
+		block.until_ns =
+			m->to->end_ns + MIN(MAX(from->until_ns, start_ns), end_ns) - start_ns;
+		if (block.entry != LEFT_OUT)
+			vector_push(&m->to->blocks, block);
+	}
+}
+
 static void merge_moments(const struct merger *m)
 {
 	uint64_t start_ns = m->from->start_ns, end_ns = MAX(m->from->end_ns, start_ns);
@@ -296,6 +312,7 @@ bool profile_merge(struct profile *to, const struct profile *from,
 	merge_stacks(&merger);
 	merge_entries(&merger);
 	link_parents(&merger);
+	merge_blocks(&merger);
 	merge_moments(&merger);
 	to->builder->merged_parts++;
 	return any;

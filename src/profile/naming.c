@@ -192,5 +192,6 @@ void profile_name(struct profile *profile, const struct naming *naming)
 	}
 	complete_events(profile);
 	profile_complete_processes(profile);
+	profile_complete_blocks(profile);
 	count_unnamed_frames(profile);
 }

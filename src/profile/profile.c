@@ -41,6 +41,7 @@ void profile_destroy(struct profile *profile)
 	interned_deinit(&profile->stacks);
 	interned_deinit(&profile->entries);
 	vector_deinit(&profile->moments);
+	vector_deinit(&profile->blocks);
 	vector_deinit(&profile->sites);
 	interned_deinit(&profile->functions);
 	interned_deinit(&profile->label_values);
@@ -57,6 +58,8 @@ void profile_destroy(struct profile *profile)
 	vector_deinit(&builder->recent);
 	running_threads_deinit(&builder->running);
 	buffer_deinit(&builder->text);
+	id_map_deinit(&builder->block_positions);
+	vector_deinit(&builder->releases);
 	recording_destroy(builder->merged_events);
 	interned_deinit(&builder->merged_sites);
 	free(builder);

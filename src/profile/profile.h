@@ -15,7 +15,7 @@ struct profile_settings {
 	struct label_settings labels; // A wait's reason is always kept.
 	// An entry for each recorded branch, with a period of 1, in place of one for the sample.
 	bool branches;
-	bool timeline; // Fill `moments`.
+	bool timeline; // Fill `moments` and `blocks`.
 	const struct filter *filter; // Or NULL.
 };
 
@@ -126,6 +126,15 @@ struct profile_moment {
 	uint16_t runqueue_share; // The part of a wait that was spent runnable, out of UINT16_MAX.
 };
 
+// A sampled block of --heap, or a part of one that was given back on its own.
+struct profile_block {
+	uint64_t from_ns; // 0 if it is older than the recording.
+	uint64_t until_ns; // UINT64_MAX if it outlasts the recording.
+	uint64_t bytes, size; // What it stands for, and its own.
+	uint32_t entry;
+	bool is_kept; // It was still held when its process or the recording ended.
+};
+
 struct profile_event {
 	const struct event_desc *desc;
 	// The event's own, unless that would count some time twice, as with two clocks, or its
@@ -153,6 +162,7 @@ struct profile {
 	INTERNED(struct profile_stack) stacks;
 	INTERNED(struct profile_entry) entries;
 	VECTOR(struct profile_moment) moments;
+	VECTOR(struct profile_block) blocks; // Complete once the profile is named.
 	VECTOR(struct profile_site) sites;
 	INTERNED(struct profile_function) functions;
 	INTERNED(struct label_value) label_values;

@@ -140,8 +140,12 @@ static void add_whole_sample(struct profile *profile, const struct sample *sampl
 	entry->count = 1;
 	entry->period = extent->period;
 	entry->runqueue_ns = extent->runqueue_ns;
-	entry->period_squares = (double)extent->period * (double)extent->period;
+	bool is_block = heap_event_kind(sample->event);
+	entry->period_squares = is_block ? heap_variance(extent->period, sample->fields->weight) :
+					   (double)extent->period * (double)extent->period;
 	uint32_t id = profile_add_entry(profile, entry);
+	if (is_block && profile->settings.timeline)
+		profile_add_block(profile, sample, id);
 	if (profile->settings.timeline)
 		vector_push(&profile->moments,
 			    (struct profile_moment){
@@ -215,6 +219,8 @@ static struct error *take_sideband(struct sink *sink, const struct sideband_even
 {
 	struct profile_builder *builder = CONTAINER_OF(sink, struct profile_builder, sink);
 	profile_follow_process(builder->profile, sideband);
+	if (sideband->record->type == RECORD_HEAP_RELEASE && builder->profile->settings.timeline)
+		profile_add_release(builder->profile, sideband->record);
 	if (keeps_parallelism(builder->profile))
 		running_threads_follow(&builder->running, sideband);
 	return NULL;

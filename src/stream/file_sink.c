@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "format/heap.h"
 #include "format/spans.h"
+#include "stream/heap_ledger.h"
 
 struct file_sink {
 	struct sink sink;
@@ -13,6 +15,7 @@ struct file_sink {
 	struct recording *recording;
 	struct notes *notes;
 	struct part_settings part_settings;
+	struct heap_ledger *heap; // NULL without --heap.
 	struct window *window; // NULL unless it is a flight recorder.
 	// A file, or the window's newest slice. NULL once it is finished, or could not be written.
 	struct part *part;
@@ -106,7 +109,7 @@ static struct error *finish_file(struct file_sink *sink, bool complete)
 	if (sink->window)
 		err = window_copy(sink->window, part);
 	if (!err)
-		err = part_finish(part, complete);
+		err = heap_ledger_put_live(sink->heap, part) ?: part_finish(part, complete);
 	sink->earlier.bytes += part_size(part);
 	sink->earlier.samples += part_samples(part);
 	return err;
@@ -132,6 +135,8 @@ static struct error *on_sample(struct sink *base, const struct sample *sample)
 	if (sample->event->is_trigger &&
 	    !triggers_fire(&sink->settings.rotation.triggers, sample->fields->time_ns))
 		return NULL;
+	if (heap_event_kind(sample->event))
+		return check(sink, heap_ledger_put_block(sink->heap, sample, sink->part));
 	return check(sink, part_put_sample(sink->part, sample));
 }
 
@@ -143,7 +148,8 @@ static struct error *on_sideband(struct sink *base, const struct sideband_event 
 	if (triggers->slower_than_ns && span_decode_call(sideband->record, &call) &&
 	    call.duration_ns > triggers->slower_than_ns)
 		triggers_fire(triggers, call.start_ns + call.duration_ns);
-	return check(sink, part_put_sideband(sink->part, sideband));
+	return check(sink, heap_ledger_follow(sink->heap, sideband->record, sink->part) ?:
+				   part_put_sideband(sink->part, sideband));
 }
 
 static void on_forget(void *base, struct binary *binary)
@@ -170,6 +176,7 @@ static bool part_ends_now(struct file_sink *sink, uint64_t time_ns)
 static struct error *on_round(struct sink *base, const struct machine *machine, uint64_t time_ns)
 {
 	struct file_sink *sink = CONTAINER_OF(base, struct file_sink, sink);
+	heap_ledger_advance(sink->heap, time_ns);
 	bool slice_is_full = sink->window && window_advance(sink->window, sink->part, time_ns);
 	struct error *err;
 	if (part_ends_now(sink, time_ns))
@@ -195,6 +202,7 @@ struct error *file_sink_create(struct pipeline *pipeline, const struct file_sink
 	sink->settings.rotation.triggers.storm_gap_ns = settings->keep.time_ns;
 	sink->recording = pipeline_recording(pipeline);
 	sink->notes = notes;
+	sink->heap = heap_ledger_create(sink->recording, pipeline_machine(pipeline));
 	sink->part_settings = (struct part_settings){
 		.writer = { .path = settings->path,
 			    .pipe = text_equal(settings->path, "-"),
@@ -218,6 +226,7 @@ void file_sink_destroy(struct file_sink *sink)
 		return;
 	part_destroy(sink->part);
 	window_destroy(sink->window);
+	heap_ledger_destroy(sink->heap);
 	string_vector_deinit(&sink->finished_paths);
 	free(sink);
 }

@@ -183,6 +183,11 @@ struct binary_set *pipeline_binaries(const struct pipeline *pipeline)
 	return pipeline->binaries;
 }
 
+struct machine *pipeline_machine(const struct pipeline *pipeline)
+{
+	return pipeline->machine;
+}
+
 const struct function_table *pipeline_functions(const struct pipeline *pipeline)
 {
 	return pipeline->chooser.functions;

@@ -30,4 +30,6 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink);
 
 struct recording *pipeline_recording(const struct pipeline *pipeline);
 struct binary_set *pipeline_binaries(const struct pipeline *pipeline);
+// It may be a few records ahead of the sink.
+struct machine *pipeline_machine(const struct pipeline *pipeline);
 const struct function_table *pipeline_functions(const struct pipeline *pipeline);

@@ -14,7 +14,8 @@ sources += files(
   'script/fields.c', 'script/frame_text.c', 'script/hardware_text.c', 'script/script.c',
   'script/trace_text.c',
   'stat/count_lines.c', 'stat/count_report.c',
-  'summary/answer_json.c', 'summary/command_text.c', 'summary/sentences.c', 'summary/summary.c',
+  'summary/answer_json.c', 'summary/command_text.c', 'summary/heap_text.c',
+  'summary/sentences.c', 'summary/summary.c',
   'text/json.c', 'text/progress_bar.c', 'text/put.c', 'text/status_line.c', 'text/terminal.c',
 )
 

@@ -49,7 +49,7 @@ static struct error *check_kernel(const struct tracer_settings *settings)
 		return error_hint(error_create(errno, "the kernel has no BTF at " KERNEL_TYPES),
 				  "use a kernel built with CONFIG_DEBUG_INFO_BTF");
 	struct utsname kernel;
-	if ((settings->stacks || settings->wait_threshold_ns) && uname(&kernel) == 0 &&
+	if (tracer_copies_stacks(settings) && uname(&kernel) == 0 &&
 	    kernel_usercopy_may_deadlock(&kernel) &&
 	    libbpf_find_vmlinux_btf_id("__check_object_size", BPF_TRACE_FENTRY) > 0)
 		return error_hint(
@@ -68,6 +68,7 @@ static void choose_programs(struct dwell_bpf *bpf, const struct tracer_settings 
 		bpf_program__set_attach_target(bpf->progs.on_resume, 0, "sched_exit_tp") == 0;
 	bpf_program__set_autoload(bpf->progs.take_sample, settings->stacks);
 	bpf_program__set_autoload(bpf->progs.filter_sample, !settings->stacks);
+	bpf_program__set_autoload(bpf->progs.take_heap_fault, settings->heap);
 	bpf_program__set_autoload(bpf->progs.on_exit, counts_cpu_time(settings));
 	bpf_program__set_autoload(bpf->progs.on_free, counts_cpu_time(settings));
 	bpf_program__set_autoload(bpf->progs.on_switch, waits);

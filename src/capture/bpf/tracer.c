@@ -116,17 +116,27 @@ void tracer_destroy(struct tracer *tracer)
 	free(tracer);
 }
 
-struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id, bool is_counter)
+static struct error *attach(struct tracer *tracer, const struct bpf_program *program, int event_fd,
+			    uint64_t cookie)
 {
 	// bpf_program__attach_perf_event would enable the event, and take over its descriptor.
-	LIBBPF_OPTS(bpf_link_create_opts, options,
-		    .perf_event.bpf_cookie = id | (is_counter ? COOKIE_IS_COUNTER : 0));
-	int fd = bpf_link_create(bpf_program__fd(tracer->sample_program), event_fd, BPF_PERF_EVENT,
-				 &options);
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+	int fd = bpf_link_create(bpf_program__fd(program), event_fd, BPF_PERF_EVENT, &options);
 	if (fd < 0)
 		return error_create(-fd, "cannot attach a BPF program to the event");
 	vector_push(&tracer->event_links, fd);
 	return NULL;
+}
+
+struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id, bool is_counter)
+{
+	return attach(tracer, tracer->sample_program, event_fd,
+		      id | (is_counter ? COOKIE_IS_COUNTER : 0));
+}
+
+struct error *tracer_attach_heap(struct tracer *tracer, int event_fd, uint64_t cookie)
+{
+	return attach(tracer, tracer->bpf->progs.take_heap_fault, event_fd, cookie);
 }
 
 struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t id)

@@ -23,6 +23,8 @@ DEFINE_RELEASE(tracer)
 // have ip, ids, time, cpu, period, addr and cgroup; an event with precise_ip must then ask for
 // PERF_SAMPLE_CALLCHAIN and exclude no part of it, or the kernel refuses.
 struct error *tracer_attach(struct tracer *tracer, int event_fd, uint64_t id, bool is_counter);
+// Takes a per-CPU page-fault event of --heap. The cookie is its id, with bits from heap/abi.h.
+struct error *tracer_attach_heap(struct tracer *tracer, int event_fd, uint64_t cookie);
 
 enum tracer_mark {
 	MARK_THREAD,

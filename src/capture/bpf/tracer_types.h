@@ -24,6 +24,7 @@ struct tracer_settings {
 	// Samples come through the tracer's rings, with whole stacks, and the perf event gets none.
 	// Otherwise the tracer only filters, and the event's own ring gets the target's samples.
 	bool stacks;
+	bool heap; // tracer_attach_heap will be called.
 	bool kernel_stacks;
 	bool command_lines;
 	bool tells_cgroups; // Else the cgroup of every sample is 0.
@@ -32,6 +33,11 @@ struct tracer_settings {
 
 	struct buffer *log; // Or NULL. Gets libbpf's warnings, and the verifier's log on a refusal.
 };
+
+static inline bool tracer_copies_stacks(const struct tracer_settings *settings)
+{
+	return settings->stacks || settings->heap || settings->wait_threshold_ns;
+}
 
 enum { TRACER_MAX_ENTRY = 8 << 20 };
 

@@ -15,6 +15,7 @@ struct host_facts {
 	u64_vector cgroup_ids; // One for each of the target's cgroups.
 	bool kernel_side, cpu_wide, mmap_build_ids; // As kernel/system/features.h has them.
 	bool lacks_lbr;
+	bool has_watchpoints, has_page_sizes; // Probed only for --heap.
 	uint64_t max_rate_hz, cycles_per_second;
 	enum bpf_support bpf;
 	size_t ring_bytes; // What locked memory allowed each CPU.
@@ -25,7 +26,11 @@ enum route {
 	ROUTE_RING, // The kernel writes them to a ring.
 	ROUTE_FILTER, // The same, for those that the tracer lets pass.
 	ROUTE_TRACER, // The tracer writes them, with the live part of the stack.
+	ROUTE_HEAP, // Page faults for --heap, which have a program of their own in the tracer.
 };
+
+// How --heap learns of memory. capture/heap/abi.h explains the first two.
+enum heap_method { HEAP_FAULTS, HEAP_WATCHPOINTS, HEAP_RESIDENT };
 
 // An event that starts afresh in each thread misses short threads, or bursts in them. So it is
 // opened faster than was asked, and thinned.
@@ -44,6 +49,7 @@ struct planned_event {
 	uint64_t cgroup_id; // The only one of the target's that it samples, or 0.
 	enum route route;
 	struct thinning thinning;
+	bool is_for_heap, never_pauses;
 };
 
 struct capture_plan {
@@ -57,6 +63,7 @@ struct capture_plan {
 	size_t ring_bytes; // For each CPU's samples.
 	uint64_t queue_bytes;
 	enum capture_method method;
+	enum heap_method heap_method;
 	uint32_t gaps;
 };
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/plan/attributes.h"
+#include "capture/plan/heap_events.h"
 
 enum {
 	QUEUE_BYTES = 64 << 20,
@@ -79,9 +80,10 @@ static void choose_method(struct capture_plan *plan)
 	const struct capture_settings *settings = plan->settings;
 	const struct host_facts *host = plan->host;
 	choose_routes(plan, host->cpu_wide);
-	plan->uses_tracer = host->cpu_wide && (settings->waits || settings->spans.count ||
-					       plan_has_route(plan, ROUTE_FILTER) ||
-					       plan_has_route(plan, ROUTE_TRACER));
+	plan->uses_tracer =
+		host->cpu_wide &&
+		(settings->waits || settings->spans.count || settings->heap.wanted ||
+		 plan_has_route(plan, ROUTE_FILTER) || plan_has_route(plan, ROUTE_TRACER));
 	if (plan->uses_tracer && host->bpf == BPF_TAKES_NOTHING) {
 		plan->uses_tracer = false;
 		plan->gaps |= GAP_BPF;
@@ -150,6 +152,8 @@ struct error *plan_make(struct capture_plan *plan, const event_vector *events, s
 			return err;
 	}
 	choose_method(plan);
+	if (settings->heap.wanted)
+		heap_events_plan(plan);
 	// A thread's time away from those CPUs could not be told from its time on others.
 	if (plan->waits_from_switches && settings->target.cpus.count)
 		return error_hint(

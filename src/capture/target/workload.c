@@ -10,10 +10,12 @@
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 
+#include "base/buffer.h"
+
 struct workload {
 	char *const *words;
 	pid_t pid;
-	int gate; // A byte releases the child; it answers with errno, or closes it by exec.
+	int gate; // See await_release. The child answers with errno, or closes it by exec.
 	struct file_owner user;
 	bool exited;
 	int wait_status;
@@ -32,10 +34,28 @@ static bool become(const struct file_owner *user)
 	       setgid(user->gid) == 0 && setuid(user->uid) == 0;
 }
 
+// Takes variables for the environment, each "NAME=VALUE" with its NUL, until an empty one comes.
+static bool await_release(int gate)
+{
+	SCOPED(buffer_deinit) struct buffer variable = { 0 };
+	for (char byte; TEMP_FAILURE_RETRY(read(gate, &byte, 1)) == 1;) {
+		if (byte) {
+			buffer_put_u8(&variable, byte);
+			continue;
+		}
+		if (!variable.size)
+			return true;
+		char *name = buffer_text(&variable), *value = strchr(name, '=');
+		*value++ = '\0';
+		setenv(name, value, true);
+		variable.size = 0;
+	}
+	return false;
+}
+
 static _Noreturn void run_child(const struct workload_settings *settings, int gate)
 {
-	char go;
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+	if (!await_release(gate))
 		_exit(EXIT_FAILURE);
 	if (settings->stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -120,6 +140,12 @@ bool workload_changes_user(const struct workload *workload)
 		(file.st_mode & S_ISGID && file.st_gid != workload->user.gid)) &&
 	       statvfs(path, &mount) == 0 && !(mount.f_flag & ST_NOSUID) &&
 	       prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
+}
+
+void workload_set_variable(struct workload *workload, const char *name, const char *value)
+{
+	SCOPED(memory_release) char *variable = string_printf("%s=%s", name, value);
+	send(workload->gate, variable, strlen(variable) + 1, MSG_NOSIGNAL);
 }
 
 struct error *workload_start(struct workload *workload)

@@ -32,6 +32,8 @@ pid_t workload_pid(const struct workload *workload);
 bool workload_changes_user(const struct workload *workload);
 char *const *workload_words(const struct workload *workload);
 char *workload_find_program(const struct workload *workload); // To be freed; or NULL.
+// Changes its environment, before it is started.
+void workload_set_variable(struct workload *workload, const char *name, const char *value);
 // Lets it exec, and returns once it has. If that failed it has exited, with one of the two above.
 struct error *workload_start(struct workload *workload);
 void workload_signal(struct workload *workload, int signal); // Does nothing once it has exited.

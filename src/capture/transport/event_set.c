@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "capture/heap/abi.h"
 #include "capture/plan/attributes.h"
 #include "capture/target/procfs.h"
 #include "kernel/events/event_open.h"
@@ -19,7 +20,7 @@ enum purpose { FOR_SAMPLES, FOR_THREAD_COUNTS, FOR_SWITCHES, FOR_SIDE_RECORDS, F
 struct opening {
 	struct event event;
 	enum purpose purpose;
-	bool per_cpu;
+	bool per_cpu, never_pauses;
 	uint32_t listed_as; // The index of the recording's event that its records pass for.
 	enum route route;
 };
@@ -70,6 +71,8 @@ static void add_samples(struct event_set *set, const struct planned_event *plann
 	opening->listed_as = index;
 	opening->route = planned->route;
 	struct perf_event_attr *attr = &opening->event.attr;
+	if ((opening->never_pauses = planned->never_pauses))
+		attr->disabled = attr->enable_on_exec = !planned->per_cpu && set->plan->command_pid;
 	// The kernel limits the samples between two ticks, and an idle CPU has no ticks. So it
 	// would throttle a clock there, and the target would arrive to find it stopped.
 	if (planned->route != ROUTE_RING && !target_is_cpu_wide(&set->plan->settings->target))
@@ -113,7 +116,8 @@ static struct perf_event_attr *add_dummy(struct event_set *set, enum purpose pur
 static bool counts_threads(const struct capture_plan *plan, const struct event *event)
 {
 	return plan->settings->thread_counts && !target_is_cpu_wide(&plan->settings->target) &&
-	       !(event->attr.sample_type & PERF_SAMPLE_READ);
+	       !(event->attr.sample_type & PERF_SAMPLE_READ) &&
+	       !CONTAINER_OF(event, const struct planned_event, event)->is_for_heap;
 }
 
 static void list_openings(struct event_set *set)
@@ -135,6 +139,13 @@ static void list_openings(struct event_set *set)
 				    plan);
 }
 
+static uint64_t heap_cookie_bits(const struct capture_plan *plan, const struct event *event)
+{
+	if (plan->heap_method != HEAP_RESIDENT)
+		return COOKIE_ONLY_REPORTS;
+	return event->attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ? COOKIE_ONLY_FILTER : 0;
+}
+
 static struct error *connect_descriptor(struct event_set *set, struct descriptor *descriptor,
 					const struct cpu_rings *rings)
 {
@@ -146,6 +157,10 @@ static struct error *connect_descriptor(struct event_set *set, struct descriptor
 	    ioctl(descriptor->fd, PERF_EVENT_IOC_ID, &descriptor->id) != 0)
 		return error_create(errno, "cannot connect event '%s' to its ring",
 				    opening->event.name);
+	if (opening->route == ROUTE_HEAP)
+		return tracer_attach_heap(set->transport->tracer, descriptor->fd,
+					  descriptor->id |
+						  heap_cookie_bits(set->plan, &opening->event));
 	return opening->route == ROUTE_RING ?
 		       NULL :
 		       tracer_attach(set->transport->tracer, descriptor->fd, descriptor->id,
@@ -415,7 +430,7 @@ void event_set_enable(struct event_set *set, bool enabled)
 	for (size_t i = set->descriptors.count; i-- > 0;) {
 		const struct descriptor *descriptor = &set->descriptors.items[i];
 		const struct opening *opening = &set->openings.items[descriptor->opening];
-		if (opening->purpose <= FOR_THREAD_COUNTS &&
+		if (opening->purpose <= FOR_THREAD_COUNTS && !opening->never_pauses &&
 		    !(enabled && opening->event.attr.enable_on_exec))
 			ioctl(descriptor->fd,
 			      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

@@ -40,6 +40,8 @@ static struct error *probe_host(struct transport *transport, const event_vector 
 		.kernel_side = kernel_has(FEATURE_KERNEL_SIDE),
 		.cpu_wide = kernel_has(FEATURE_CPU_WIDE),
 		.mmap_build_ids = kernel_has(FEATURE_MMAP_BUILD_ID),
+		.has_watchpoints = settings->heap.wanted && kernel_has(FEATURE_WATCHPOINTS),
+		.has_page_sizes = settings->heap.wanted && kernel_has(FEATURE_PAGE_SIZES),
 		.max_rate_hz = max_rate_hz,
 	};
 	vector_for_each(event, events) {
@@ -102,6 +104,7 @@ static struct error *create_tracer(struct transport *transport)
 		.cpu_count = cpus.count,
 		.only_these_cpus = settings->target.cpus.count,
 		.stacks = plan_has_route(plan, ROUTE_TRACER),
+		.heap = plan_has_route(plan, ROUTE_HEAP),
 		.kernel_stacks = !settings->only_user_stacks,
 		.command_lines = true,
 		.tells_cgroups = settings->extras.cgroup,

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "capture/capture.h"
+#include "capture/heap/preload.h"
 #include "cmd/shared/guest_options.h"
 #include "model/mapped_binary.h"
 
@@ -15,6 +16,7 @@ static struct error *check_settings(const struct capture_settings *settings)
 		const char *flags;
 	} pairs[] = {
 		{ settings->rate_hz && settings->period, "-F and -c" },
+		{ settings->heap.wanted && settings->no_inherit, "--heap and --no-inherit" },
 		{ settings->only_user && settings->only_kernel, "--all-user and --all-kernel" },
 		{ settings->only_user_stacks && settings->only_kernel_stacks,
 		  "--user-callchains and --kernel-callchains" },
@@ -112,6 +114,11 @@ struct error *recorder_open(struct recorder *recorder, struct recorder_args *arg
 	if (args->threshold_lacks_unit)
 		notes_add(recorder->notes, "the threshold for waits is %s",
 			  format_time(args->capture.wait_threshold_ns).text);
+	const struct target *target = &args->capture.target;
+	bool is_command = !target_has_tasks(target) && !target_is_cpu_wide(target);
+	if (args->capture.heap.wanted)
+		args->capture.heap.library = heap_preload_prepare(
+			is_command ? recorder->workload : NULL, recorder->notes);
 	recorder->capture = capture_create(&(struct capture_request){
 		.settings = &args->capture,
 		.events = &recorder->events,

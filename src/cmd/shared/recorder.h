@@ -24,6 +24,7 @@ extern const struct option_spec recorder_target_options[]; // -p -t -a -C -G -u 
 extern const struct option_spec recorder_sampling_options[]; // -e -F -c -m --all-user, ...
 extern const struct option_spec recorder_stack_options[]; // -g --call-graph --off-cpu, ...
 extern const struct option_spec recorder_span_options[]; // --span
+extern const struct option_spec recorder_heap_options[]; // --heap
 extern const struct option_spec recorder_queue_options[]; // --lossless --queue-size
 // Sets the event and the rate that suit a recording with waits, unless they were chosen.
 void recorder_default_to_wall_time(struct recorder_args *args);

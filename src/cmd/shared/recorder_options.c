@@ -106,6 +106,19 @@ static struct error *parse_threshold_ms(void *field, const char *value)
 	return parse_threshold(field, value, NS_PER_MS);
 }
 
+static struct error *parse_heap(void *field, const char *value)
+{
+	struct heap_settings *heap = field;
+	*heap = (struct heap_settings){ .wanted = true };
+	if (text_equal(value, "auto"))
+		return NULL;
+	struct error *err = parse_size(value, &heap->interval);
+	if (!err && (!heap->interval || heap->interval > UINT64_C(1) << 40))
+		err = error_hint(error_create(0, "%s is out of range", value),
+				 "give a size from 1 to 1024G, such as 512K");
+	return err;
+}
+
 #define AT(member) offsetof(struct recorder_args, capture.member)
 
 const struct option_spec recorder_target_options[] = {
@@ -161,6 +174,13 @@ const struct option_spec recorder_span_options[] = {
 	{ 0 },
 };
 
+const struct option_spec recorder_heap_options[] = {
+	{ 0, "heap", ARG_CUSTOM, AT(heap),
+	  "Sample allocations too, once in SIZE bytes on average, as the events heap-alloc and heap-live (default: 64K, and less often where that would slow the program)",
+	  "SIZE", "auto", .parse = parse_heap },
+	{ 0 },
+};
+
 const struct option_spec recorder_queue_options[] = {
 	{ 0, "lossless", ARG_FLAG, AT(lossless),
 	  "Hold the target rather than cut or drop a sample" },
@@ -182,5 +202,6 @@ void recorder_default_to_wall_time(struct recorder_args *args)
 void recorder_args_deinit(struct recorder_args *args)
 {
 	event_args_deinit(&args->events);
+	free(args->capture.heap.library);
 	vector_deinit(&args->capture.schedule.toggles_ns);
 }

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <linux/capability.h>
+#include <linux/hw_breakpoint.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 
@@ -32,6 +33,12 @@ static const struct feature_probe {
 	[FEATURE_LOST_COUNT] = { .attr = { SOFTWARE, USER_SIDE, .read_format = PERF_FORMAT_LOST } },
 	[FEATURE_CGROUP_SAMPLES] = { .attr = { SOFTWARE, USER_SIDE,
 					       .sample_type = PERF_SAMPLE_CGROUP } },
+	[FEATURE_PAGE_SIZES] = { .attr = { SOFTWARE, USER_SIDE,
+					   .sample_type = PERF_SAMPLE_DATA_PAGE_SIZE } },
+	[FEATURE_WATCHPOINTS] = { .attr = { .type = PERF_TYPE_BREAKPOINT,
+					    USER_SIDE,
+					    .bp_type = HW_BREAKPOINT_W,
+					    .bp_len = HW_BREAKPOINT_LEN_1 } },
 	[FEATURE_BTF] = { .file = "kernel/btf/vmlinux" },
 	[FEATURE_KPROBES] = { .file = "bus/event_source/devices/kprobe" },
 	[FEATURE_UPROBES] = { .file = "bus/event_source/devices/uprobe" },

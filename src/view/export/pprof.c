@@ -3,6 +3,7 @@
 #include "view/export/pprof.h"
 
 #include "base/text.h"
+#include "format/heap.h"
 #include "view/export/pprof.pb-c.h"
 
 enum { MAX_LABELS = 5 + LABEL_COUNT };
@@ -68,13 +69,19 @@ static void add_column(struct pprof_writer *w, enum column_kind kind,
 	vector_push(&w->columns, column);
 }
 
-// "samples" and "cpu" are the names by which the stores know a CPU profile.
+// The names by which pprof and the stores know a CPU profile and a heap profile.
+static const char *column_name(const struct profile_event *event)
+{
+	if (heap_event_kind(event->desc))
+		return heap_event_kind(event->desc) == HEAP_ALLOC ? "alloc_space" : "inuse_space";
+	if (event->role == EVENT_RUNNING && event->desc->unit == UNIT_NS)
+		return "cpu";
+	return event->role == EVENT_WAITING ? "off_cpu" : event->desc->name;
+}
+
 static void add_event_columns(struct pprof_writer *w, const struct profile_event *event)
 {
-	const char *name = event->role == EVENT_WAITING ? "off_cpu" :
-			   event->role == EVENT_RUNNING && event->desc->unit == UNIT_NS ?
-							  "cpu" :
-							  event->desc->name;
+	const char *name = column_name(event);
 	SCOPED(memory_release) char *count_name = string_printf("%s_samples", name);
 	add_column(w, COLUMN_COUNT, event, w->columns.count ? count_name : "samples");
 	add_column(w, COLUMN_PERIOD, event, name);

@@ -10,6 +10,7 @@
 #include "view/span_text.h"
 #include "view/summary/answer_json.h"
 #include "view/summary/command_text.h"
+#include "view/summary/heap_text.h"
 #include "view/summary/sentences.h"
 #include "view/text/json.h"
 #include "view/text/put.h"
@@ -60,6 +61,9 @@ void summary_init(struct summary *summary, const struct profile *profile)
 			    string_copy("to see Python's own functions, use 'python3 -X perf' or "
 					"PYTHONPERFSUPPORT=1 (Python 3.12 and later)"));
 	spans_summarize(profile, &summary->spans);
+	heap_use_find(&summary->bottleneck.evidence.code, &summary->heap);
+	heap_sentences(profile, &summary->heap, &summary->heap_answer);
+	heap_advice(profile, &summary->advice);
 }
 
 void summary_deinit(struct summary *summary)
@@ -68,6 +72,8 @@ void summary_deinit(struct summary *summary)
 	hot_spots_deinit(&summary->spots);
 	string_vector_deinit(&summary->answer);
 	span_summaries_deinit(&summary->spans);
+	heap_use_deinit(&summary->heap);
+	string_vector_deinit(&summary->heap_answer);
 	string_vector_deinit(&summary->advice);
 }
 
@@ -213,6 +219,7 @@ void summary_print(FILE *out, const struct summary *summary, const char *page)
 		columns = size.ws_col ? MAX(size.ws_col, LEAST_WIDTH) : USUAL_WIDTH;
 		buffer_put_u8(&text, '\n'); // The target may have left its last line open.
 	}
+	heap_put_text(&text, summary->profile, &summary->heap, &summary->heap_answer);
 	put_answer(&text, summary, page, colour_wanted(COLOUR_AUTO, fileno(out)));
 	spans_put_text(&text, summary->profile, &summary->spans);
 	if (summary->spots.total_ns) {
@@ -283,6 +290,7 @@ void summary_put_json(struct buffer *out, const struct summary *summary, const c
 	put_functions(out, summary, "path", &summary->spots.path, SIZE_MAX);
 	put_processes(out, summary);
 	spans_put_json(out, summary->profile, &summary->spans);
+	heap_put_json(out, summary->profile, &summary->heap, &summary->heap_answer);
 	put_strings(out, "advice", &summary->advice);
 	json_key(out, "health");
 	health_put_json(out, summary->profile->recording);

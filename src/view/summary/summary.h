@@ -3,6 +3,7 @@
 
 #include "analysis/answer/answer.h"
 #include "analysis/answer/hot_spots.h"
+#include "analysis/heap/heap_use.h"
 #include "analysis/spans/spans.h"
 #include "base/buffer.h"
 
@@ -13,6 +14,8 @@ struct summary {
 	struct hot_spots spots;
 	string_vector answer; // One for each conclusion, or else why there is none.
 	span_summary_vector spans;
+	struct heap_use heap;
+	string_vector heap_answer; // Empty without --heap.
 	string_vector advice; // What to do about bad health and missing names.
 };
 

@@ -1,4 +1,5 @@
 // All the BPF programs, as one object. The loader leaves out those that a recording does not need.
+#include "heap.h"
 #include "lifecycle.h"
 #include "samples.h"
 #include "waits.h"
