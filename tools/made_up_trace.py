@@ -13,7 +13,7 @@ from tools.made_up_recording import (ATTR_BYTES, CODE_START, CONTEXT_KERNEL, FUN
                                      HEADER_BYTES, RECORD_COMM, RECORD_FINISHED_ROUND,
                                      RECORD_KSYMBOL, RECORD_SAMPLE, padded, record)
 
-RECORD_EXIT, RECORD_FORK = 4, 7
+RECORD_MMAP, RECORD_EXIT, RECORD_FORK = 1, 4, 7
 SAMPLE_TYPE = 0x10587  # IDENTIFIER, IP, TID, TIME, CPU, PERIOD and RAW.
 CALLCHAIN, SAMPLE_ID_ALL, TRACEPOINT = 0x20, 1 << 18, 2
 TRACING_DATA, CPU_COUNTS = 1, 7
@@ -114,6 +114,10 @@ class Trace:
     def side(self, kind: int, task: Task, body: bytes) -> None:
         stamp = struct.pack("<iiQQQ", task.pid or task.tid, task.tid, self.now_ns, task.cpu, 1)
         self.add(task.cpu, record(kind, body + stamp))
+
+    def map_kernel(self, start: int) -> None:
+        self.side(RECORD_MMAP, IDLE, struct.pack("<iiQQQ", -1, 0, start, 16 << 20, start)
+                  + padded("[kernel.kallsyms]_text"))
 
     def life(self, kind: int, task: Task) -> None:
         self.side(kind, task, struct.pack("<iiiiQ", task.pid or task.tid, task.pid or 1, task.tid,

@@ -10,8 +10,8 @@ COMMANDS = ["record", "report", "script", "annotate", "diff", "top", "stat", "st
             "stat report", "list", "probe", "inject", "kvm", "kvm stat report", "evlist",
             "buildid-list", "version", "sched", "sched latency", "sched timehist", "sched map",
             "lock", "lock report", "lock contention"]
-USAGE_LINE = re.compile(r"^ {4}(?:-(\w)(?:, )?| {4})(?:--([\w-]+))?( <|\[)?", re.M)
-VALUE_MARKS = {" <": "=", "[": "?"}
+USAGE_LINE = re.compile(r"^ {4}(?:-(\w)(?:, )?| {4})(?:--([\w-]+))?( <| \.|\[)?", re.M)
+VALUE_MARKS = {" <": "=", " .": "=", "[": "?"}
 
 
 def output(*command: str) -> str:

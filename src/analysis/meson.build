@@ -7,6 +7,7 @@ sources += files(
   'counts/count_metrics.c', 'counts/count_totals.c',
   'diff/diff.c', 'diff/renamed.c',
   'kvm/vm_exits.c',
+  'locks/lock_table.c', 'locks/lock_type.c', 'locks/lock_waits.c',
   'sched/delays.c', 'sched/history.c', 'sched/sched_trace.c',
   'heap/heap_use.c',
   'spans/spans.c',

@@ -9,6 +9,7 @@ sources += files(
   'go/go_file.c',
   'jit/jit.c', 'jit/jit_names.c',
   'kernel/kallsyms.c', 'kernel/kallsyms_cache.c', 'kernel/kernel.c', 'kernel/kernel_binary.c',
+  'kernel/variables.c',
   'search/debuginfod.c', 'search/process_files.c', 'search/search.c', 'search/search_path.c',
 )
 

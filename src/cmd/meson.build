@@ -6,7 +6,7 @@ sources += files(
   'commands/record_args.c', 'commands/report.c', 'commands/report_args.c',
   'commands/report_defaults.c', 'commands/run.c', 'commands/script.c', 'commands/stat.c',
   'commands/stat_args.c', 'commands/top.c', 'commands/version.c',
-  'commands/sched.c',
+  'commands/lock.c', 'commands/sched.c',
   'help/completion.c', 'help/help.c', 'help/manual.c', 'help/usage.c',
   'shared/code_options.c', 'shared/guest_options.c', 'shared/input.c', 'shared/recorder.c',
   'shared/recorder_options.c',

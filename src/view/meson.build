@@ -9,6 +9,7 @@ sources += files(
   'records/event_text.c', 'records/header.c', 'records/side_text.c', 'records/thread_counts.c',
   'report/call_graph.c', 'report/diff_text.c', 'report/fields.c', 'report/grid.c',
   'report/report.c', 'report/rows.c', 'report/top_text.c',
+  'lock_text.c',
   'sched/cpu_map.c', 'sched/delay_table.c', 'sched/sched_text.c', 'sched/timehist.c',
   'sched/timehist_summary.c',
   'script/fields.c', 'script/frame_text.c', 'script/hardware_text.c', 'script/script.c',

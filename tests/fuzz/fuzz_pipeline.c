@@ -8,8 +8,12 @@
 #include "view/export/firefox.h"
 #include "view/export/folded.h"
 #include "view/export/pprof.h"
+#include "view/lock_text.h"
 #include "view/page/page.h"
 #include "view/records/records.h"
+#include "view/sched/cpu_map.h"
+#include "view/sched/delay_table.h"
+#include "view/sched/timehist.h"
 #include "view/script/script.h"
 
 typedef struct error *pipeline_user(FILE *out, struct pipeline *pipeline);
@@ -45,6 +49,66 @@ static struct error *merge_delays(FILE *out, struct pipeline *pipeline)
 			  &counts);
 }
 
+static struct error *list_delays(FILE *out, struct pipeline *pipeline)
+{
+	const struct delay_settings settings = { .cpu = -1, .key_count = 1 };
+	SCOPED(delays_deinit) struct delays delays = { 0 };
+	struct error *err = delays_init(&delays, pipeline_recording(pipeline), &settings);
+	if (!err && !(err = pipeline_run(pipeline, &delays.trace.sink)))
+		delay_table_print(out, &delays, true);
+	return err;
+}
+
+static struct error *map_cpus(FILE *out, struct pipeline *pipeline)
+{
+	const struct cpu_map_settings settings = { .compact = true };
+	SCOPED(cpu_map_deinit) struct cpu_map map = { 0 };
+	struct error *err = cpu_map_init(&map, out, pipeline_recording(pipeline), &settings);
+	return err ? err : pipeline_run(pipeline, &map.trace.sink);
+}
+
+static struct error *print_history(FILE *out, struct pipeline *pipeline)
+{
+	const struct recording *recording = pipeline_recording(pipeline);
+	const struct timehist_settings settings = { .history.only_idle =
+							    recording->layout.data_size & 8,
+						    .with_summary = true,
+						    .stacks = true,
+						    .wakeups = true,
+						    .migrations = true,
+						    .next = true };
+	const struct filter_settings everything = { 0 };
+	SCOPED(filter_release) struct filter *filter = NULL;
+	SCOPED(timehist_deinit) struct timehist timehist = { 0 };
+	struct error *err = filter_create(&everything, recording, &filter);
+	if (!err && !(err = timehist_init(&timehist, out, recording, &settings, filter)) &&
+	    !(err = pipeline_run(pipeline, &timehist.history.trace.sink)))
+		timehist_finish(&timehist);
+	return err;
+}
+
+static struct error *list_locks(FILE *out, struct pipeline *pipeline)
+{
+	struct recording *recording = pipeline_recording(pipeline);
+	const struct filter_settings everything = { 0 };
+	SCOPED(filter_release) struct filter *filter = NULL;
+	SCOPED(lock_waits_deinit) struct lock_waits waits = { 0 };
+	struct error *err = filter_create(&everything, recording, &filter);
+	if (err || (err = lock_waits_init(&waits, recording, filter, false)) ||
+	    (err = pipeline_run(pipeline, &waits.sink)))
+		return err;
+	lock_waits_finish(&waits);
+	for (enum lock_grouping grouping = 0; grouping <= GROUP_BY_CGROUP; grouping++) {
+		const struct lock_table_settings settings = { grouping, .types = UINT32_MAX };
+		SCOPED(lock_table_deinit) struct lock_table table = { 0 };
+		lock_table_init(&table, &waits, &settings);
+		lock_table_print(
+			out, &table,
+			&(struct lock_style){ { { LOCK_AVERAGE_WAIT }, 1 }, .all_stacks = true });
+	}
+	return NULL;
+}
+
 static struct error *export_all(FILE *out, struct pipeline *pipeline)
 {
 	SCOPED(profile_release)
@@ -74,7 +138,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	pipeline_user *const users[] = { record_dump_print, print_samples, count_exits,
-					 merge_delays, export_all };
+					 merge_delays,	    export_all,	   list_delays,
+					 map_cpus,	    print_history, list_locks };
 	const struct pipeline_settings settings = { .binaries = { .symfs = "/dev/null",
 								  .kallsyms = "/dev/null" } };
 	SCOPED(fd_release) int fd = memfd_create("input", MFD_CLOEXEC);

@@ -47,12 +47,12 @@ bool kernel_has_own_kallsyms(const struct search_path *search, const struct bina
 	return !given_kallsyms(search, desc) && !desc->in_guest && is_running(search, desc);
 }
 
-static struct error *read_text(struct search_path *search, const struct binary_desc *desc,
-			       struct buffer *text)
+struct error *kernel_read_kallsyms(struct search_path *search, const struct binary_desc *desc,
+				   struct buffer *text)
 {
 	const char *given = given_kallsyms(search, desc);
-	if (given)
-		return file_read(given, MAX_KALLSYMS_SIZE, text);
+	if (given || kernel_has_own_kallsyms(search, desc))
+		return file_read(given ?: "/proc/kallsyms", MAX_KALLSYMS_SIZE, text);
 
 	SCOPED(fd_release)
 	int fd = desc->in_guest ? search_open_in_guest(search, desc->pid, "/proc/kallsyms") :
@@ -75,7 +75,7 @@ struct error *kernel_load_kallsyms(struct search_path *search, const struct bina
 	struct error *err = NULL;
 	if (kernel_has_own_kallsyms(search, desc))
 		err = kallsyms_load_cached(out);
-	else if (!(err = read_text(search, desc, &text)))
+	else if (!(err = kernel_read_kallsyms(search, desc, &text)))
 		kallsyms_init(out, &text, desc->in_guest);
 	if (err)
 		return err;

@@ -13,5 +13,8 @@ bool kernel_has_given_kallsyms(const struct search_path *search, const struct bi
 // Reads the list that fits the recording. If none does, `out` stays empty, and the error says why.
 struct error *kernel_load_kallsyms(struct search_path *search, const struct binary_desc *desc,
 				   struct kallsyms *out);
+// The text of that list, which has more than functions.
+struct error *kernel_read_kallsyms(struct search_path *search, const struct binary_desc *desc,
+				   struct buffer *text);
 // Appends code from the memory of the running kernel.
 struct error *kernel_read_memory(uint64_t address, size_t size, struct buffer *out);
