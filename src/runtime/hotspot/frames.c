@@ -142,6 +142,17 @@ static const struct rule frame_record = {
 	.cfa_offset = 2 * WORD, .fp_offset = -2 * WORD, .return_offset = -WORD, .from_fp = true
 };
 
+// On x86-64, the stub of the barrier at a method's entry pushes a word of ones before its frame.
+static bool leave_entry_barrier(const struct stepper *stepper, struct java_frame *caller)
+{
+	static const struct rule padded_record = { .cfa_offset = 3 * WORD,
+						   .fp_offset = -3 * WORD,
+						   .return_offset = -WORD,
+						   .from_fp = true };
+	return word_of_stack(stepper, stepper->frame.fp + WORD) == UINT64_MAX &&
+	       apply_rule(stepper, &padded_record, caller) && has_its_frame(stepper, *caller);
+}
+
 // While a frame has a call under way, it notes its stack pointer; from JDK 22 in words from `fp`.
 static uint64_t interpreted_last_sp(const struct stepper *stepper)
 {
@@ -193,7 +204,8 @@ static bool leave_compiled(const struct stepper *stepper, struct code_point *poi
 	    has_its_frame(stepper, *caller))
 		return true;
 	bool is_stub = kind == BLOB_STUB;
-	if (!is_stub && find_caller_in_transit(stepper, caller))
+	if (is_stub ? leave_entry_barrier(stepper, caller) :
+		      find_caller_in_transit(stepper, caller))
 		return true;
 	// A stub that native code calls, such as an upcall's, is left to the unwinder's checks.
 	if (kind != BLOB_NMETHOD &&
