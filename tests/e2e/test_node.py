@@ -79,6 +79,17 @@ def test_each_tier_has_lines_and_inlined_functions(sh, tier, flags):
 
 
 @pytest.mark.statistical
+@METHODS
+def test_a_function_that_has_no_frame_yet_keeps_its_caller(sh, method):
+    shutil.copy(TIERS, sh.folder)
+    sh.dwell("record", *RECORD, "-F", 4999, known(installed.program("node")), "--always-sparkplug",
+             "--no-maglev", "--no-opt", "tiers.js", "darting", env=method)
+    chains = [own(stack)[1:] for stack in stacks(sh) if {"ping", "pong"} & set(own(stack))]
+    assert len(chains) > 300
+    assert set(chains) <= {("darting", "ping", "pong", "ping", "pong")[:n] for n in range(2, 6)}
+
+
+@pytest.mark.statistical
 def test_maglevs_calls_have_lines_and_inlined_functions(sh):
     (sh / "calls.js").write_text("""function leaf() { return JSON.stringify(new Array(200)); }
         function inlined() {

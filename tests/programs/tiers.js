@@ -36,7 +36,15 @@ function* produce() {
 	yield burnFor(60);
 }
 
+// Calls so short that many samples land while a frame is made or left.
+const ping = (depth) => (depth ? pong(depth - 1) + 1 : 0);
+const pong = (depth) => (depth ? ping(depth - 1) + 1 : 0);
+
 const cases = {
+	darting() {
+		for (const end = cpuMs() + 200; cpuMs() < end; ) for (let i = 0; i < 9999; i++) ping(3);
+	},
+
 	async kinds() {
 		JSON.stringify(new Shop());
 		Array.from(produce());

@@ -1,6 +1,7 @@
 #include "runtime/node/code.h"
 
 #include "runtime/node/maglev.h"
+#include "unwind/architecture.h"
 
 enum { PAGE = 4096, CODE_ALIGNMENT = 32, MAX_CODE_BYTES = 4 << 20, MAX_INLINED_CALLS = 4096 };
 
@@ -87,6 +88,25 @@ static size_t bytecode_size(const struct v8_layout *layout, const struct buffer 
 		return 0;
 	return prefix_size +
 	       layout->bytecode_sizes[scale * layout->bytecode_count + bytecodes->bytes[offset]];
+}
+
+// A builtin makes the frame, so the unwinder cannot tell from the code where that begins.
+static uint32_t measure_frameless(struct runtime_process *process, uint64_t start)
+{
+	uint8_t bytes[32];
+	const struct architecture *arch =
+		process->arch == ARCH_ARM64 ? &arm64_architecture : &x86_64_architecture;
+	const struct unwind_bytes code = { .bytes = bytes,
+					   .size = sizeof bytes,
+					   .elf_vaddr = start };
+	if (!target_read_fresh(&process->memory, start, bytes, sizeof bytes))
+		return 0;
+	struct path path = { start, .sp = { TERM_SP } };
+	enum flow flow;
+	do
+		flow = arch->execute(&code, &path);
+	while (flow == FLOW_NEXT && term_equal(path.sp, (struct term){ TERM_SP }));
+	return flow == FLOW_NEXT || flow == FLOW_CALL ? path.address - start : 0;
 }
 
 // Sparkplug's table has the size of the prologue, and then that of the code for each bytecode.
@@ -249,8 +269,10 @@ static bool read_code(struct js_functions *known, struct js_code *code,
 	if (kind < layout->baseline_kind ||
 	    !heap_bytes(heap, code->identity.positions, layout->array_data, &table))
 		return false;
-	return kind == layout->baseline_kind ? read_baseline(heap, code, &table, function) :
-					       read_optimized(known, code, kind, &table, function);
+	if (kind != layout->baseline_kind)
+		return read_optimized(known, code, kind, &table, function);
+	code->frameless_size = measure_frameless(known->process, code->start);
+	return read_baseline(heap, code, &table, function);
 }
 
 // The index of the first code that ends after the address.

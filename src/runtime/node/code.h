@@ -21,6 +21,7 @@ struct js_code {
 	struct code_identity identity;
 	uint64_t checked_epoch;
 	uint32_t function;
+	uint32_t frameless_size; // Sparkplug's code has no frame in its first so many bytes.
 	line_table lines;
 	VECTOR(struct inlined_call) calls; // A line's `inlining` counts these from 1.
 };

@@ -97,72 +97,6 @@ static uint64_t shared_of_closure(struct node_process *node, const struct v8_nat
 			 node->layout.walker.function_shared);
 }
 
-// Most builtins have no frame, and end in a jump, which tells the unwinder nothing. The word on top
-// of the stack may be a stale one, so it must return into the function that has the frame.
-static bool returns_to_frame(struct node_process *node, const struct runtime_stack *stack,
-			     const struct v8_native_frame *frame, uint64_t return_address)
-{
-	const struct js_code *code = js_code_known(&node->code, return_address - 1);
-	if (!code || !v8_is_object(frame->slots[SLOT_CONTEXT]))
-		return false;
-	const struct raw_frame *raw = stack->raw_frames;
-	const struct js_function *function =
-		stack->report && stack->report->frame_count && raw->stack_address == frame->fp ?
-			js_function_find(&node->functions, raw->function, raw->identity) :
-			js_function_at(&node->functions, shared_of_closure(node, frame));
-	return function && function->id == code->function;
-}
-
-static enum step_result step(struct runtime_process *process, struct runtime_stack *stack,
-			     struct frame_step *step)
-{
-	struct node_process *node = process->state;
-	while (node->frames.count && vector_last(&node->frames)->index >= step->index)
-		node->frames.count--; // The unwinder has started over.
-	struct v8_native_frame frame = { step->index, step->fp, step->is_generated,
-					 step->interrupted };
-	const struct v8_native_frame *callee =
-		node->frames.count ? vector_last(&node->frames) : NULL;
-	if (callee && callee->fp == frame.fp) {
-		memcpy(frame.slots, callee->slots, sizeof frame.slots);
-	} else {
-		for (size_t i = 0; i < SLOT_COUNT; i++)
-			if (step->fp - (i + 1) * sizeof(uint64_t) >= step->sp)
-				state_read(step->state, step->fp - (i + 1) * sizeof(uint64_t),
-					   &frame.slots[i]);
-		if (step->interrupted && !step->is_generated)
-			take_offset_register(step->state, process->arch, frame.slots);
-	}
-	enum { X86_RDI = 5, ARM64_X1 = 1 };
-	if (step->interrupted)
-		state_register(step->state, process->arch == ARCH_X86_64 ? X86_RDI : ARM64_X1,
-			       &frame.closure_register);
-	vector_push(&node->frames, frame);
-	node->functions.tid = stack->tid;
-	uint64_t top;
-	if (!step->interrupted || step->is_generated || process->arch != ARCH_X86_64 ||
-	    !state_read(step->state, step->sp, &top) || !returns_to_frame(node, stack, &frame, top))
-		return STEP_KEEPS_FP;
-	step->pc = top;
-	step->sp += sizeof top;
-	return STEP_TAKEN;
-}
-
-// Adds the functions that run at a native frame's address, in its place.
-static void add_code(struct runtime_process *process, struct runtime_stack *stack, size_t index,
-		     const struct js_code *code)
-{
-	int64_t offset = (int64_t)(stack->native.addresses[index] - code->start);
-	struct code_line place = line_table_find(&code->lines, offset);
-	for (size_t depth = 0; place.inlining && depth < MAX_INLINING_DEPTH; depth++) {
-		const struct inlined_call *call = &code->calls.items[place.inlining - 1];
-		runtime_stack_add(process, stack, index, call->function, place.line);
-		place = (struct code_line){ .line = call->line, .inlining = call->caller };
-	}
-	runtime_stack_add(process, stack, index, code->function, place.inlining ? 0 : place.line);
-	runtime_stack_hide(stack, index);
-}
-
 // For a frame of Ignition or Sparkplug. Once a function is warm it has a feedback vector, which
 // moves far less often than its closure.
 static const struct js_function *find_by_bytecode(struct node_process *node,
@@ -197,6 +131,97 @@ static const struct js_code *find_code(struct node_process *node, uint64_t addre
 	if (!code && (function = find_by_bytecode(node, frame)))
 		code = js_code_find(&node->code, address, function);
 	return code;
+}
+
+// A function's first and last instructions run without its frame.
+static const struct js_code *find_frameless_code(struct node_process *node, uint64_t address,
+						 const struct v8_native_frame *frame)
+{
+	const struct v8_native_frame beginning = { .slots[SLOT_CLOSURE] = frame->closure_register };
+	return find_code(node, address, &beginning, NULL);
+}
+
+// Most builtins have no frame, and end in a jump, which tells the unwinder nothing. The word on top
+// of the stack may be a stale one, so it must return into the function that has the frame.
+static bool returns_to_frame(struct node_process *node, const struct runtime_stack *stack,
+			     const struct v8_native_frame *frame, uint64_t return_address)
+{
+	const struct js_code *code = js_code_known(&node->code, return_address - 1);
+	if (!code || !v8_is_object(frame->slots[SLOT_CONTEXT]))
+		return false;
+	const struct raw_frame *raw = stack->raw_frames;
+	const struct js_function *function =
+		stack->report && stack->report->frame_count && raw->stack_address == frame->fp ?
+			js_function_find(&node->functions, raw->function, raw->identity) :
+			js_function_at(&node->functions, shared_of_closure(node, frame));
+	return function && function->id == code->function;
+}
+
+// Steps to the caller of interrupted code, if that is known to have nothing on the stack.
+static bool leave_frameless(struct runtime_process *process, const struct runtime_stack *stack,
+			    const struct v8_native_frame *frame, struct frame_step *step)
+{
+	enum { ARM64_LINK = 30 };
+	bool is_x86 = process->arch == ARCH_X86_64;
+	uint64_t caller;
+	if (is_x86 ? !state_read(step->state, step->sp, &caller) :
+		     !state_register(step->state, ARM64_LINK, &caller))
+		return false;
+	if (step->is_generated) {
+		const struct js_code *code = find_frameless_code(process->state, step->pc, frame);
+		if (!code || step->pc - code->start >= code->frameless_size)
+			return false;
+	} else if (!is_x86 || !returns_to_frame(process->state, stack, frame, caller)) {
+		return false;
+	}
+	step->pc = caller;
+	step->sp += is_x86 ? sizeof caller : 0;
+	return true;
+}
+
+static enum step_result step(struct runtime_process *process, struct runtime_stack *stack,
+			     struct frame_step *step)
+{
+	struct node_process *node = process->state;
+	while (node->frames.count && vector_last(&node->frames)->index >= step->index)
+		node->frames.count--; // The unwinder has started over.
+	struct v8_native_frame frame = { step->index, step->fp, step->is_generated,
+					 step->interrupted };
+	const struct v8_native_frame *callee =
+		node->frames.count ? vector_last(&node->frames) : NULL;
+	if (callee && callee->fp == frame.fp) {
+		memcpy(frame.slots, callee->slots, sizeof frame.slots);
+	} else {
+		for (size_t i = 0; i < SLOT_COUNT; i++)
+			if (step->fp - (i + 1) * sizeof(uint64_t) >= step->sp)
+				state_read(step->state, step->fp - (i + 1) * sizeof(uint64_t),
+					   &frame.slots[i]);
+		if (step->interrupted && !step->is_generated)
+			take_offset_register(step->state, process->arch, frame.slots);
+	}
+	enum { X86_RDI = 5, ARM64_X1 = 1 };
+	if (step->interrupted)
+		state_register(step->state, process->arch == ARCH_X86_64 ? X86_RDI : ARM64_X1,
+			       &frame.closure_register);
+	vector_push(&node->frames, frame);
+	node->functions.tid = stack->tid;
+	return step->interrupted && leave_frameless(process, stack, &frame, step) ? STEP_TAKEN :
+										    STEP_KEEPS_FP;
+}
+
+// Adds the functions that run at a native frame's address, in its place.
+static void add_code(struct runtime_process *process, struct runtime_stack *stack, size_t index,
+		     const struct js_code *code)
+{
+	int64_t offset = (int64_t)(stack->native.addresses[index] - code->start);
+	struct code_line place = line_table_find(&code->lines, offset);
+	for (size_t depth = 0; place.inlining && depth < MAX_INLINING_DEPTH; depth++) {
+		const struct inlined_call *call = &code->calls.items[place.inlining - 1];
+		runtime_stack_add(process, stack, index, call->function, place.line);
+		place = (struct code_line){ .line = call->line, .inlining = call->caller };
+	}
+	runtime_stack_add(process, stack, index, code->function, place.inlining ? 0 : place.line);
+	runtime_stack_hide(stack, index);
 }
 
 static bool is_interpreted(struct node_process *node, const struct v8_native_frame *frame,
@@ -253,13 +278,11 @@ static void add_function(struct runtime_process *process, struct runtime_stack *
 	}
 }
 
-// A function's first and last instructions run without its frame.
 static void add_frameless(struct runtime_process *process, struct runtime_stack *stack,
 			  const struct v8_native_frame *frame)
 {
-	const struct v8_native_frame beginning = { .slots[SLOT_CLOSURE] = frame->closure_register };
 	const struct js_code *code =
-		find_code(process->state, stack->native.addresses[frame->index], &beginning, NULL);
+		find_frameless_code(process->state, stack->native.addresses[frame->index], frame);
 	if (code)
 		add_code(process, stack, frame->index, code);
 }
