@@ -62,7 +62,8 @@ static long prepend_name(uint32_t step, struct path_builder *path)
 	path->dentry = BPF_CORE_READ(dentry, d_parent);
 	// What is in no folder, such as "[eventfd]", goes without the slash.
 	path->is_whole = path->dentry == dentry;
-	path->start -= length + !path->is_whole;
+	// Newer kernels verify step after step until what they know of an offset stops changing.
+	path->start = opaque(path->start - length - !path->is_whole);
 	return path->is_whole;
 }
 

@@ -28,7 +28,7 @@ static long restore_return_address(uint32_t step, struct return_search *search)
 	bool found = (*word ^ search->trampoline) << 16 == 0 && (in_copy || HAS_LINK_REGISTER);
 	if (found)
 		*word = BPF_CORE_READ(instance, orig_ret_vaddr);
-	search->depth += 8;
+	search->depth = opaque(search->depth + 8);
 	if (found || !in_copy || !HAS_LINK_REGISTER) {
 		search->instance = BPF_CORE_READ(instance, next);
 		search->depth = 0;
