@@ -1,8 +1,8 @@
 sources += files(
   'annotation/annotation.c', 'annotation/sampled_functions.c',
   'answer/answer.c', 'answer/critical_path.c', 'answer/findings.c', 'answer/hot_spots.c',
-  'answer/objects.c', 'answer/own_code.c', 'answer/parallelism.c', 'answer/pools.c',
-  'answer/requests.c', 'answer/subject.c', 'answer/timelines.c', 'answer/tracing_hooks.c',
+  'answer/objects.c', 'answer/overheads.c', 'answer/own_code.c', 'answer/parallelism.c',
+  'answer/pools.c', 'answer/requests.c', 'answer/subject.c', 'answer/timelines.c',
   'answer/wait_chains.c',
   'counts/count_metrics.c', 'counts/count_totals.c',
   'diff/diff.c', 'diff/renamed.c',

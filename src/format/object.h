@@ -17,6 +17,7 @@ enum object_kind {
 	OBJECT_CHILD,
 	OBJECT_CPU, // The process that had it.
 	OBJECT_QUOTA, // The cgroup that had used up its CPU time.
+	OBJECT_SERVER, // A socket that was connected to a server, rather than accepted.
 	OBJECT_KIND_COUNT,
 };
 

@@ -1,6 +1,7 @@
 #include "profile/own_function.h"
 
 #include "base/text.h"
+#include "binary/language.h"
 
 enum frame_kind function_kind(const struct profile_function *function)
 {
@@ -14,8 +15,13 @@ enum frame_kind function_kind(const struct profile_function *function)
 enum code_origin function_origin(const struct profile_function *function, const char *file)
 {
 	const char *path = function->binary ? function->binary->path : NULL;
-	return code_origin(
+	enum code_origin origin = code_origin(
 		&(struct code_source){ function_kind(function), path, function->name, file });
+	const struct language_function *described =
+		path && function->binary->code && function->symbol ?
+			binary_language_function(function->binary->code, function->symbol->start) :
+			NULL;
+	return described && described->is_library ? MIN(origin, ORIGIN_LIBRARY) : origin;
 }
 
 bool function_is_plumbing(const struct profile_function *function)

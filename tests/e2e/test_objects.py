@@ -39,6 +39,14 @@ def test_each_wait_has_its_call_and_object(sh):
         assert {name for which, name in blocked if which == call} == objects
 
 
+def test_the_answer_tells_a_server_from_a_client(sh):
+    done = sh.dwell("run", "--json", sh.program("objects"), "ends")
+    findings = json.loads(done.stderr.splitlines()[-1])["findings"]
+    assert {(finding["function"], finding["awaits_server"])
+            for finding in findings if finding["state"] == "pipe or socket"} == {
+        ("await_server", True), ("await_client", False)}
+
+
 def test_objects_that_proc_tells_without_bpf(sh):
     sh.dwell(*RECORD, sh.program("objects"), "waits", env=NO_BPF)
     found = rows(sh, "syscall,object")

@@ -206,9 +206,9 @@ def test_a_deadlock_shows_where_each_thread_is_stuck(sh):
     with sh.start(sh.program("stuck_pool"), "deadlock") as target:
         assert target.stdout.readline() == "stuck\n"
         answer = summary(sh, "-p", target.pid, "--duration", "300ms")["answer"]
-    assert {"left: blocked throughout in take_both (lock)",
-            "right: blocked throughout in take_both (lock)"} <= set(answer)
-    assert sum("pool (40 threads)" in sentence for sentence in answer) == 1
+    sentence, = answer
+    assert "deadlock of 2 threads" in sentence and sentence.count("waits in take_both") == 2
+    assert all(word in sentence for word in ("left", "right", "for locks,", "for locks+0x"))
 
 
 @pytest.mark.statistical

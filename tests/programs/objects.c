@@ -126,6 +126,33 @@ static void wait_for_peers(void)
 	ppoll(watches, 4, &(struct timespec){ 0, 1000 * PAUSE_US }, NULL);
 }
 
+FRAME static void await_server(const int ends[2])
+{
+	answer_late(ends[1]);
+	if (read(ends[0], &(unsigned long){ 0 }, 8) != 8)
+		exit(1);
+}
+
+FRAME static void await_client(const int ends[2])
+{
+	answer_late(ends[0]);
+	if (read(ends[1], &(unsigned long){ 0 }, 8) != 8)
+		exit(1);
+}
+
+static void wait_at_both_ends(void)
+{
+	int ends[2][2];
+	connect_to_self(&(struct sockaddr_in){ AF_INET, 0, { htonl(INADDR_LOOPBACK) } },
+			sizeof(struct sockaddr_in), ends[0]);
+	connect_to_self(&(struct sockaddr_un){ AF_UNIX, "prices.sock" }, sizeof(struct sockaddr_un),
+			ends[1]);
+	for (int i = 0; i < 2; i++) {
+		await_server(ends[i]);
+		await_client(ends[i]);
+	}
+}
+
 static void wait_for_child(void)
 {
 	pid_t child = fork();
@@ -171,6 +198,8 @@ int main(int argc, char **argv)
 		get_stuck();
 	if (strcmp(argv[1], "reuse") == 0)
 		lose_descriptor();
+	if (strcmp(argv[1], "ends") == 0)
+		wait_at_both_ends();
 	if (strcmp(argv[1], "file") == 0)
 		read_file(argv[2]);
 	if (strcmp(argv[1], "waits") == 0) {

@@ -263,6 +263,61 @@ TEST(the_path_goes_through_a_child_and_back_to_its_parent)
 	assert_int_equal(on_path(scene, "link"), 10);
 }
 
+TEST(time_in_children_is_told_with_the_function_that_waits_for_them)
+{
+	for (int i = 0; i < 2; i++) {
+		scene->names[2 + i] = "child";
+		add(200 + 100 * i, 50 * i, 50 * i + 50, "main shrink");
+		add(100, 50 * i, 50 * i + 50, "main convert c:wait", WAIT_CHILD, 200 + 100 * i);
+	}
+	assert_non_null(strstr(solve(scene, EXITS),
+			       "running in shrink, while app waits for it in convert\n"));
+}
+
+TEST(the_path_leaves_a_helper_that_was_asked_to_end_the_process)
+{
+	add(100, 0, 100, "main c:join", WAIT_LOCK, 102, "helper c:exit k:__x64_sys_exit_group");
+	add(101, 0, 90, "worker work");
+	add(101, 90, 100, "worker ask_to_exit", WAIT_LOCK, 102);
+	add(102, 0, 90, "helper await_order", WAIT_LOCK, 101);
+	add(102, 90, 100, "helper clean_up");
+	solve(scene, EXITS);
+	assert_int_equal(on_path(scene, "work"), 90);
+	assert_int_equal(on_path(scene, "clean_up"), 10);
+}
+
+TEST(a_main_thread_that_collects_results_is_not_the_subject)
+{
+	for (int now = 0; now < 100; now += 10) {
+		add(100, now, now + 10, "main collect", WAIT_LOCK, 101 + now / 10 % 2);
+		add(101, now, now + 10, "worker save", WAIT_DISK);
+		add(102, now, now + 10, "worker save", WAIT_DISK);
+	}
+	add(101, 100, 110, "worker save", WAIT_DISK);
+	add(102, 100, 110, "worker save", WAIT_DISK);
+	assert_string_equal(
+		solve(scene, EXITS),
+		"app (2 threads): 100% of their time waiting in save (disk), 22 times for 10 ms on average\n");
+}
+
+TEST(page_faults_are_named)
+{
+	add(100, 0, 30, "main fill");
+	add(100, 30, 100, "main fill k:handle_mm_fault k:clear_page");
+	assert_string_equal(solve(scene, EXITS),
+			    "app: 100% of its time running in fill, 70% of it in page faults\n");
+}
+
+TEST(garbage_collection_is_named_with_what_set_it_off)
+{
+	add(100, 0, 50, "main.main main.parse");
+	add(100, 50, 100, "main.main main.parse runtime.gcAssistAlloc runtime.scanobject");
+	add(101, 0, 100, "runtime.gcBgMarkWorker runtime.scanobject");
+	assert_non_null(strstr(
+		solve(scene, EXITS),
+		"app: 75% of the CPU time went to garbage collection, set off mostly by main.parse\n"));
+}
+
 TEST(the_path_ends_in_a_thread_that_outlives_the_main_one)
 {
 	add(100, 0, 10, "main set_up");
@@ -318,7 +373,7 @@ TEST(a_wait_that_is_repeated_after_timeouts_is_followed)
 	add(101, 0, 100, "worker pack");
 	assert_string_equal(
 		solve(scene, EXITS),
-		"app: 95% of its time waiting in collect (lock), held up by another thread running in pack\n");
+		"app: 95% of its time waiting in collect, held up by another thread running in pack\n");
 }
 
 TEST(a_function_that_different_waits_share_is_stepped_over)
@@ -334,7 +389,9 @@ TEST(one_wait_with_two_callers_stays_where_it_is)
 {
 	add(100, 0, 50, "main get store c:fsync", WAIT_DISK);
 	add(100, 50, 100, "main put store c:fsync", WAIT_DISK);
-	assert_string_equal(solve(scene, EXITS), "app: 100% of its time waiting in store (disk)\n");
+	assert_string_equal(
+		solve(scene, EXITS),
+		"app: 100% of its time waiting in store (disk), 2 times for 50 ms on average\n");
 }
 
 // 100 requests of 1 ms, 9 ms apart. Every `nth` goes on for 50 ms more, as `slow` says.
@@ -455,6 +512,11 @@ int main(void)
 		SCENE(the_path_goes_through_the_thread_that_is_joined_last),
 		SCENE(the_path_leaves_a_helper_where_the_join_began),
 		SCENE(the_path_goes_through_a_child_and_back_to_its_parent),
+		SCENE(time_in_children_is_told_with_the_function_that_waits_for_them),
+		SCENE(the_path_leaves_a_helper_that_was_asked_to_end_the_process),
+		SCENE(a_main_thread_that_collects_results_is_not_the_subject),
+		SCENE(page_faults_are_named),
+		SCENE(garbage_collection_is_named_with_what_set_it_off),
 		SCENE(the_path_ends_in_a_thread_that_outlives_the_main_one),
 		SCENE(threads_that_seem_to_wait_for_each_other_end_the_path),
 		SCENE(the_runnable_end_of_a_wait_is_a_wait_for_a_cpu),

@@ -14,6 +14,8 @@ static const double IDLE_PERCENT = 0.5, BUSY_PERCENT = 5;
 // In a command that ends by itself, threads are taken for a server's if they wait this much for
 // work.
 static const double SERVER_IDLE_PERCENT = 20;
+static const double SLOWEST_RATIO = 1.5; // To the mean of its namesakes.
+static const double COLLECTION_PERCENT = 20; // Of CPU time, for garbage collection to be told.
 
 static void move_to_front(struct finding *findings, size_t position)
 {
@@ -47,7 +49,8 @@ static void rank_findings(struct answer *answer, const struct pools *pools)
 	vector_for_each(finding, &answer->findings) {
 		const struct pool *pool =
 			pools_looping(pools, &answer->evidence.timelines, finding->intervals);
-		finding->is_idle = answer->subject.is_server && pool && pool->loop_is_idle;
+		finding->is_idle = answer->subject.is_server && pool && pool->loop_is_idle &&
+				   !finding->awaits_server;
 	}
 	for (size_t i = 1, front = 0; i < answer->findings.count; i++) {
 		if (outranks(answer, &findings[i], &findings[front])) {
@@ -61,24 +64,29 @@ static void find_slowest_process(struct answer *answer, const struct finding *fi
 {
 	const struct profile *profile = answer->evidence.profile;
 	const struct timelines *timelines = &answer->evidence.timelines;
-	uint64_t longest_ns = 0;
+	uint64_t longest_ns = 0, total_ns = 0;
 	for (uint32_t id = 1; id < profile->processes.count; id++) {
 		const struct profile_process *process = &profile->processes.items[id];
 		if (!text_equal(process->comm ?: "", first->name))
 			continue;
 		answer->namesakes++;
+		total_ns += process->end_ns - process->start_ns;
 		if (process->end_ns - process->start_ns >= longest_ns) {
 			longest_ns = process->end_ns - process->start_ns;
 			answer->slowest_process = id;
 		}
 	}
-	// It is to blame only if the subject waited for it, and for long.
+	// It is to blame only if the subject waited for it, for long, and for longer than for
+	// the others.
 	bool is_on_path = false;
 	for (size_t i = 0; i < first->interval_count; i++)
 		is_on_path |=
 			timelines->all.items[interval_timeline(timelines, &first->intervals[i])]
 				.thread->process == answer->slowest_process;
-	if (!is_on_path || percent_of(longest_ns, timelines->wall_ns) < SLOWEST_PERCENT)
+	bool stands_out = (double)longest_ns * (double)(answer->namesakes - 1) >=
+			  SLOWEST_RATIO * (double)(total_ns - longest_ns);
+	if (!is_on_path || !stands_out ||
+	    percent_of(longest_ns, timelines->wall_ns) < SLOWEST_PERCENT)
 		answer->namesakes = 0;
 }
 
@@ -105,6 +113,38 @@ static void find_busiest_name(struct answer *answer)
 		if (tally_add(&names, (uintptr_t)timeline->name, timeline->running_ns))
 			answer->busiest_name = timeline->name;
 	answer->busiest_percent = percent_of(names.leader_ns, names.total_ns);
+}
+
+static void find_collection(struct answer *answer)
+{
+	const struct evidence *evidence = &answer->evidence;
+	const struct timelines *timelines = &evidence->timelines;
+	SCOPED(vector_release) interval_vector in_own_code = { 0 };
+	SCOPED(vector_release) interval_vector elsewhere = { 0 };
+	uint64_t running_ns = 0, collecting_ns = 0;
+	vector_for_each(timeline, &timelines->all) {
+		running_ns += timeline->running_ns;
+		vector_for_each(interval, &timeline->intervals) {
+			if (interval->reason != WAIT_NONE ||
+			    interval_overhead(timelines, interval) != OVERHEAD_GARBAGE_COLLECTION)
+				continue;
+			uint32_t stack = interval_entry(timelines, interval)->stack;
+			interval_vector *part = own_code_owner(&evidence->code, stack)->has_own ?
+							&in_own_code :
+							&elsewhere;
+			vector_push(part, *interval);
+			collecting_ns += interval->time_ns;
+		}
+	}
+	if (percent_of(collecting_ns, running_ns) < COLLECTION_PERCENT ||
+	    percent_of(collecting_ns, timelines->wall_ns) < LEAST_PERCENT)
+		return;
+	answer->collection_percent = percent_of(collecting_ns, running_ns);
+	answer->collection = findings_largest(evidence, &in_own_code);
+	if (percent_of(answer->collection.time_ns, collecting_ns) >= LEAST_PERCENT)
+		return;
+	answer->collection = findings_largest(evidence, &elsewhere);
+	answer->collection.location = (struct location){ 0 };
 }
 
 static void mark_idle_threads(struct answer *answer)
@@ -147,8 +187,12 @@ static void conclude(struct answer *answer, enum conclusion_kind kind,
 	if (reason_is_blocked(finding->reason) && !finding->is_idle)
 		conclusion->holder = wait_chains_find_holder(&answer->evidence, finding->intervals,
 							     finding->interval_count);
-	if (!conclusion->holder.time_ns && !finding->is_idle && finding->reason != WAIT_CPU &&
-	    !answer->parallelism.team_threads)
+	if (conclusion->holder.time_ns || finding->is_idle || finding->reason == WAIT_CPU)
+		return;
+	if (answer->subject.root)
+		conclusion->queue =
+			wait_chains_find_asker(&answer->evidence, answer->subject.root, finding);
+	if (!conclusion->queue.time_ns && !answer->parallelism.team_threads)
 		conclusion->queue = wait_chains_find_queue(&answer->evidence, finding);
 }
 
@@ -183,7 +227,9 @@ static void draw_conclusions(struct answer *answer)
 		return;
 	}
 	const struct finding *first = answer->findings.count ? answer->findings.items : NULL;
-	if (answer->subject.unsampled_ns > (first ? first->time_ns : 0))
+	// A thread that waits for a CPU has work, and the user will want to see what that is.
+	if (answer->subject.unsampled_ns >
+	    (first && first->reason != WAIT_CPU ? first->time_ns : 0))
 		conclude(answer, CONCLUSION_UNSAMPLED, NULL);
 	if (!first)
 		return;
@@ -201,6 +247,8 @@ static void draw_conclusions(struct answer *answer)
 	if (cause_leads)
 		conclude(answer, CONCLUSION_SLOW_REQUESTS, cause);
 	conclude_findings(answer, 0, 1);
+	if (answer->collection.time_ns)
+		conclude(answer, CONCLUSION_GARBAGE_COLLECTION, &answer->collection);
 	if (answer->parallelism.team_threads)
 		conclude(answer, CONCLUSION_IMBALANCE, &answer->parallelism.loaded);
 	if (answer->parallelism.serial.time_ns)
@@ -234,6 +282,7 @@ void answer_find(const struct profile *profile, struct answer *out)
 		      percent_of(pool->loop_ns, pool->time_ns) >= SERVER_IDLE_PERCENT)))
 		out->requests = requests_compare(evidence, &pools, pool, out->subject.is_server);
 	out->parallelism = parallelism_find(evidence);
+	find_collection(out);
 	find_busiest_name(out);
 	mark_idle_threads(out);
 	draw_conclusions(out);

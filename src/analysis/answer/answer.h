@@ -16,6 +16,7 @@ enum conclusion_kind {
 	CONCLUSION_SHARE, // A finding, as a share of the subject's time.
 	CONCLUSION_IMBALANCE,
 	CONCLUSION_SERIAL_PHASE,
+	CONCLUSION_GARBAGE_COLLECTION,
 	CONCLUSION_KIND_COUNT,
 };
 
@@ -36,6 +37,10 @@ struct answer {
 	finding_vector deadlock;
 	struct requests requests;
 	struct parallelism parallelism;
+	// Garbage collection, if it took much: its part of all CPU time, and where the program's
+	// own code set it off, or else the threads that did most of it.
+	double collection_percent;
+	struct finding collection;
 	// The longest lived of the processes that have the first finding's name, and how many do.
 	uint32_t slowest_process;
 	size_t namesakes;

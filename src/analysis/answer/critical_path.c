@@ -1,9 +1,11 @@
 #include "analysis/answer/critical_path.h"
 
+#include "base/text.h"
 #include "base/units.h"
 
 // Threads can seem to wait for each other, as a sum of short waits has no extent.
 enum { MAX_HOPS_IN_PLACE = 32 };
+enum { HELPER_RATIO = 3 }; // A thread that runs this many times less than another only helps it.
 // Samples are this far apart at the lowest usual rate. A longer gap is time that was not recorded.
 #define LONGEST_GAP_NS (100 * NS_PER_MS)
 // Threads end this long after their main thread when the process exits.
@@ -13,6 +15,7 @@ enum { MAX_HOPS_IN_PLACE = 32 };
 struct join {
 	uint32_t joiner, joined;
 	uint64_t began_ns;
+	bool ends_process; // The joiner was not woken, but ended with the whole process.
 };
 
 struct path_walker {
@@ -48,6 +51,34 @@ bool interval_is_join(const struct timelines *timelines, const struct interval *
 	const struct timeline *waker = &timelines->all.items[interval_waker(timelines, interval)];
 	return interval->reason == WAIT_LOCK && waker->thread->tid != waker->thread->pid &&
 	       timeline_ends_by(waker, interval->end_ns);
+}
+
+static bool was_ended_by_exit(const struct timelines *timelines, const struct interval *wait)
+{
+	const struct profile *profile = timelines->profile;
+	for (uint32_t stack = interval_entry(timelines, wait)->waker_stack; stack;
+	     stack = profile->stacks.items[stack].caller)
+		if (text_ends_with(
+			    profile->functions.items[profile_stack_function(profile, stack)].name,
+			    "sys_exit_group"))
+			return true;
+	return false;
+}
+
+// The thread that ends a process may be a helper that was asked to, as in a JVM. This gives the far
+// busier thread that ended a wait of such a helper, or 0.
+static uint32_t exit_requester(const struct path_walker *walker, const struct interval *wait)
+{
+	const struct join *join = vector_last(&walker->joins);
+	const struct timeline *helper = &walker->timelines->all.items[walker->at];
+	uint32_t id = interval_waker(walker->timelines, wait);
+	const struct timeline *waker = &walker->timelines->all.items[id];
+	return join->ends_process && join->joined == walker->at && wait->reason == WAIT_LOCK &&
+			       waker->thread->process == helper->thread->process &&
+			       waker->running_ns / HELPER_RATIO > helper->running_ns &&
+			       can_go_on_in(walker, id) ?
+		       id :
+		       0;
 }
 
 // The timeline on which the walk goes on instead of staying in this wait, or 0.
@@ -156,9 +187,11 @@ static uint64_t take_siblings(struct path_walker *walker, const struct interval 
 	for (const struct profile_moment *moment = moment_after(profile, wait->start_ns);
 	     moment < end; moment++) {
 		const struct profile_entry *entry = &profile->entries.items[moment->entry];
+		bool collects =
+			walker->timelines->overheads[entry->stack] == OVERHEAD_GARBAGE_COLLECTION;
 		if (reason_is_blocked(entry->reason) ||
 		    profile->threads.items[entry->thread].process != process ||
-		    own_code_is_absent(&walker->evidence->code, entry->stack))
+		    (own_code_is_absent(&walker->evidence->code, entry->stack) && !collects))
 			continue;
 		uint64_t time_ns = profile_time_ns(profile, entry, moment->period);
 		vector_push(walker->path,
@@ -179,11 +212,20 @@ static void take_interval(struct path_walker *walker, struct interval interval)
 	step_back(walker, interval.end_ns);
 	bool has_extent = interval.start_ns < interval.end_ns;
 	interval.start_ns = MAX(interval.start_ns, vector_last(&walker->joins)->began_ns);
+	uint32_t requester = exit_requester(walker, &interval);
+	if (requester) {
+		vector_last(&walker->joins)->joined = requester;
+		vector_last(&walker->joins)->ends_process = false;
+		hop(walker, requester);
+		return;
+	}
 	uint32_t waker = delegate(walker, &interval);
 	if (waker && waker != walker->came_from && walker->hops < MAX_HOPS_IN_PLACE) {
 		if (interval.reason == WAIT_LOCK)
-			vector_push(&walker->joins,
-				    (struct join){ walker->at, waker, interval.start_ns });
+			vector_push(
+				&walker->joins,
+				(struct join){ walker->at, waker, interval.start_ns,
+					       was_ended_by_exit(walker->timelines, &interval) });
 		hop(walker, waker);
 		return;
 	}
@@ -191,7 +233,9 @@ static void take_interval(struct path_walker *walker, struct interval interval)
 		interval.end_ns = walker->now_ns;
 		interval.time_ns = interval.end_ns - MIN(interval.start_ns, interval.end_ns);
 	}
-	if (interval.reason == WAIT_LOCK &&
+	bool may_be_parked = interval.reason == WAIT_LOCK ||
+			     (interval.reason == WAIT_PIPE && walker->evidence->code.tasks_move);
+	if (may_be_parked &&
 	    own_code_is_absent(&walker->evidence->code,
 			       interval_entry(walker->timelines, &interval)->stack))
 		interval.time_ns -= take_siblings(walker, &interval);

@@ -1,7 +1,9 @@
 #include "analysis/answer/findings.h"
 
-// Entering and leaving a system call takes time outside it, so it is named for less than most.
-enum { LEAST_SYSCALL_PART = 3 };
+// Entering and leaving the kernel takes time outside it, so a system call or a page fault is named
+// for less than most.
+enum { LEAST_KERNEL_PART = 3 };
+enum { NEGLIGIBLE_PART = 20 };
 
 static uint32_t stack_of(const struct evidence *evidence, const struct interval *interval)
 {
@@ -112,14 +114,22 @@ static void name_object(const struct evidence *evidence, const struct tally *ent
 	SCOPED(tally_deinit) struct tally syscalls = { 0 };
 	SCOPED(tally_deinit) struct tally objects = { 0 };
 	struct entry_object leader = { 0 };
-	uint64_t mutex_ns = 0;
+	uint64_t mutex_ns = 0, fault_ns = 0;
 	id_map_for_each(id, &entries->sums) {
 		const struct profile_entry *entry = &profile->entries.items[id->key];
 		struct entry_object object = entry_object(profile, entry);
 		// The runnable end of a wait may be counted as running, but was not in the call.
 		if (entry->reason != finding->reason)
 			continue;
-		mutex_ns += entry_awaits_mutex(profile, entry) ? id->number : 0;
+		enum lock_use use = entry_lock_use(profile, entry);
+		mutex_ns += use != LOCK_USE_OTHER ? id->number : 0;
+		finding->awaits_server = object.is_server && reason_is_blocked(entry->reason);
+		if (evidence->timelines.overheads[entry->stack] == OVERHEAD_PAGE_FAULT)
+			fault_ns += id->number;
+		// Where a runtime parks a thread, the futex is not what the program waits for.
+		if (use == LOCK_USE_PARKED || (entry->reason == WAIT_LOCK &&
+					       use == LOCK_USE_OTHER && evidence->code.tasks_move))
+			object.name = NULL;
 		if (object.syscall && tally_add(&syscalls, (uintptr_t)object.syscall, id->number))
 			finding->syscall = object.syscall;
 		if (object.name && tally_add(&objects, (uintptr_t)object.name, id->number))
@@ -128,7 +138,9 @@ static void name_object(const struct evidence *evidence, const struct tally *ent
 	finding->is_mutex = is_most(mutex_ns, finding->time_ns);
 	finding->syscall_ns = syscalls.leader_ns;
 	bool running = finding->reason == WAIT_NONE;
-	if (!(running ? syscalls.leader_ns > finding->time_ns / LEAST_SYSCALL_PART :
+	if (running && fault_ns > finding->time_ns / LEAST_KERNEL_PART)
+		finding->page_fault_ns = fault_ns;
+	if (!(running ? syscalls.leader_ns > finding->time_ns / LEAST_KERNEL_PART :
 			is_most(syscalls.leader_ns, finding->time_ns)))
 		finding->syscall = NULL;
 	if (running ? finding->syscall && finding->syscall == leader.syscall &&
@@ -143,16 +155,22 @@ static void name_cpu_holder(const struct evidence *evidence, const struct tally 
 	const struct profile *profile = evidence->profile;
 	SCOPED(tally_deinit) struct tally processes = { 0 };
 	SCOPED(tally_deinit) struct tally programs = { 0 };
-	struct cpu_holder process = { 0 }, program = { 0 };
+	SCOPED(tally_deinit) struct tally outsiders = { 0 };
+	struct cpu_holder process = { 0 }, program = { 0 }, outsider = { 0 };
 	id_map_for_each(id, &entries->sums) {
 		struct cpu_holder holder =
 			entry_cpu_holder(profile, &profile->entries.items[id->key]);
-		if (holder.name && tally_add(&processes, (uintptr_t)holder.name, id->number))
+		if (!holder.name)
+			continue;
+		uint64_t key = hash_bytes(holder.name, holder.program_length);
+		if (tally_add(&processes, (uintptr_t)holder.name, id->number))
 			process = holder;
-		if (holder.name &&
-		    tally_add(&programs, hash_bytes(holder.name, holder.program_length),
-			      id->number))
+		if (tally_add(&programs, key, id->number))
 			program = holder;
+		if (!holder.is_quota &&
+		    !id_map_find(&evidence->timelines.of_tid, (uint32_t)holder.pid) &&
+		    tally_add(&outsiders, key, id->number))
+			outsider = holder;
 	}
 	if (is_most(processes.leader_ns, finding->time_ns)) {
 		finding->object = process.name;
@@ -160,6 +178,10 @@ static void name_cpu_holder(const struct evidence *evidence, const struct tally 
 	} else if (is_most(programs.leader_ns, finding->time_ns)) {
 		finding->object = program.name;
 		finding->program_length = program.program_length;
+	} else if (is_most(outsiders.total_ns, finding->time_ns)) {
+		finding->object = outsider.name;
+		finding->program_length = outsider.program_length;
+		finding->has_many_rivals = true;
 	}
 }
 
@@ -188,6 +210,18 @@ static void name_waker(const struct evidence *evidence, const struct tally *entr
 	finding->waker_ns = wakers.leader_ns;
 }
 
+static size_t count_waits(const struct finding *finding)
+{
+	size_t count = 0;
+	uint64_t summed_ns = 0;
+	for (size_t i = 0; i < finding->interval_count; i++) {
+		const struct interval *wait = &finding->intervals[i];
+		count += wait->start_ns < wait->end_ns;
+		summed_ns += wait->start_ns < wait->end_ns ? 0 : wait->time_ns;
+	}
+	return summed_ns < finding->time_ns / NEGLIGIBLE_PART ? count : 0;
+}
+
 static void describe(const struct evidence *evidence, struct finding *finding)
 {
 	const struct timelines *timelines = &evidence->timelines;
@@ -208,8 +242,10 @@ static void describe(const struct evidence *evidence, struct finding *finding)
 	finding->process = processes.leader;
 	locate(evidence, finding);
 	(finding->reason == WAIT_CPU ? name_cpu_holder : name_object)(evidence, &entries, finding);
-	if (reason_is_blocked(finding->reason))
-		name_waker(evidence, &entries, finding);
+	if (!reason_is_blocked(finding->reason))
+		return;
+	name_waker(evidence, &entries, finding);
+	finding->waits = count_waits(finding);
 }
 
 static int compare_findings(const void *a, const void *b)
@@ -219,24 +255,30 @@ static int compare_findings(const void *a, const void *b)
 	return order ? order : COMPARE(left->intervals, right->intervals);
 }
 
+// An event loop waits for its clients and for its back ends in one place, but those are two
+// findings.
+static uint64_t group_key(const struct evidence *evidence, const struct interval *interval)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	const char *name = timelines->all.items[interval_timeline(timelines, interval)].name;
+	if (!reason_is_blocked(interval->reason))
+		return hash_mix((uintptr_t)name, interval->reason);
+	bool is_server =
+		entry_object(evidence->profile, interval_entry(timelines, interval)).is_server;
+	return hash_mix((uintptr_t)name, wait_site(evidence, interval) + is_server);
+}
+
 // Gives each interval the position of its finding, which is added to `groups` if it is new.
 static void assign_groups(const struct evidence *evidence, const interval_vector *intervals,
 			  finding_vector *groups, uint32_t *positions)
 {
-	const struct timelines *timelines = &evidence->timelines;
 	SCOPED(id_map_deinit) struct id_map by_key = { 0 }; // Positions plus one.
 	SCOPED(id_map_deinit) struct id_map by_entry = { 0 };
 	vector_for_each(interval, intervals) {
 		struct id_entry *known =
 			id_map_put(&by_entry, (uint64_t)interval->entry << 8 | interval->reason);
 		if (!known->number) {
-			const char *name =
-				timelines->all.items[interval_timeline(timelines, interval)].name;
-			uint64_t site = reason_is_blocked(interval->reason) ?
-						wait_site(evidence, interval) :
-						interval->reason;
-			struct id_entry *group =
-				id_map_put(&by_key, hash_mix((uintptr_t)name, site));
+			struct id_entry *group = id_map_put(&by_key, group_key(evidence, interval));
 			if (!group->number) {
 				vector_add(groups)->reason = interval->reason;
 				group->number = groups->count;

@@ -34,12 +34,15 @@ struct finding {
 	// The call and the object that have most of the time, and how much. NULL where none has.
 	const char *syscall, *object;
 	uint64_t syscall_ns;
-	// For a CPU, the object is a quota or a process. If no one process had it most, but several
-	// of
-	// one program did, this is the length of that program's name at the start of `object`.
+	uint64_t page_fault_ns; // Of running time; 0 unless it is a large part.
+	// For a CPU, the object is a quota or a process. If no one process had it most, this is the
+	// length of a program's name at the start of `object`. Its processes had it most; or, with
+	// `has_many_rivals`, programs outside the target did, and that one more than the others.
 	size_t program_length;
-	bool is_quota, is_mutex;
+	bool is_quota, has_many_rivals, is_mutex;
+	bool awaits_server; // On sockets that the target connected.
 	bool is_idle; // The threads were waiting for work.
+	size_t waits; // How many there were; 0 if many were too short to be counted.
 	// What ended the largest part of a wait.
 	enum waker_kind waker_kind;
 	const char *waker_name; // Or NULL.

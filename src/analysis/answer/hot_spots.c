@@ -1,6 +1,6 @@
 #include "analysis/answer/hot_spots.h"
 
-#include "analysis/answer/tracing_hooks.h"
+#include "analysis/answer/overheads.h"
 #include "base/units.h"
 #include "profile/own_function.h"
 
@@ -113,7 +113,7 @@ static uint32_t billed_function(const struct profile *profile, const struct prof
 void hot_spots_find(const struct profile *profile, struct hot_spots *out)
 {
 	*out = (struct hot_spots){ 0 };
-	SCOPED(memory_release) bool *in_hook = tracing_hooks_find(profile);
+	SCOPED(memory_release) uint8_t *overheads = overheads_find(profile);
 	SCOPED(memory_release) struct language_call *languages = find_language_calls(profile);
 	SCOPED(memory_release)
 	uint64_t *functions = memory_alloc(profile->functions.count, sizeof *functions);
@@ -125,7 +125,7 @@ void hot_spots_find(const struct profile *profile, struct hot_spots *out)
 		uint64_t time_ns = entry->reason == WAIT_NONE ?
 					   profile_time_ns(profile, entry, entry->period) :
 					   0;
-		if (in_hook[entry->stack]) {
+		if (overheads[entry->stack] == OVERHEAD_TRACING) {
 			out->hooks_ns += time_ns;
 			continue;
 		}

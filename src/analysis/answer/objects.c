@@ -9,7 +9,8 @@ struct entry_object entry_object(const struct profile *profile, const struct pro
 	const struct label_value *owner = profile_label(profile, entry, LABEL_OWNER);
 	return (struct entry_object){ .syscall = syscall ? syscall->text : NULL,
 				      .name = object ? object->text : NULL,
-				      .owner_tid = owner ? (int32_t)owner->number : 0 };
+				      .owner_tid = owner ? (int32_t)owner->number : 0,
+				      .is_server = object && object->number == OBJECT_SERVER };
 }
 
 struct cpu_holder entry_cpu_holder(const struct profile *profile, const struct profile_entry *entry)
@@ -17,13 +18,14 @@ struct cpu_holder entry_cpu_holder(const struct profile *profile, const struct p
 	const struct label_value *holder = profile_label(profile, entry, LABEL_CPU_HOLDER);
 	if (!holder || holder->number == OBJECT_UNKNOWN)
 		return (struct cpu_holder){ 0 };
-	const char *pid = strstr(holder->text, " (pid ");
+	const char *mark = " (pid ", *pid = strstr(holder->text, mark);
 	return (struct cpu_holder){ holder->text,
 				    pid ? (size_t)(pid - holder->text) : strlen(holder->text),
+				    pid ? (int32_t)strtol(pid + strlen(mark), NULL, 10) : 0,
 				    holder->number == OBJECT_QUOTA };
 }
 
-bool entry_awaits_mutex(const struct profile *profile, const struct profile_entry *entry)
+enum lock_use entry_lock_use(const struct profile *profile, const struct profile_entry *entry)
 {
 	static const struct {
 		const char *part;
@@ -37,17 +39,20 @@ bool entry_awaits_mutex(const struct profile *profile, const struct profile_entr
 		{ "Lock.lock", true },
 	};
 	if (entry->reason != WAIT_LOCK)
-		return false;
+		return LOCK_USE_OTHER;
 	// The outermost sign counts: a JVM builds its locks from conditions.
-	bool is_mutex = entry_object(profile, entry).owner_tid;
+	bool is_mutex = entry_object(profile, entry).owner_tid, has_condition = false;
 	uint32_t stack = profile_user_stack(profile, entry->stack);
 	for (int depth = 0; stack && depth < LOCKING_DEPTH; depth++) {
 		const char *name =
 			profile->functions.items[profile_stack_function(profile, stack)].name;
-		for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-			if (strstr(name, signs[i].part))
+		for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+			if (strstr(name, signs[i].part)) {
 				is_mutex = signs[i].is_mutex;
+				has_condition |= !is_mutex;
+			}
+		}
 		stack = profile->stacks.items[stack].caller;
 	}
-	return is_mutex;
+	return !is_mutex ? LOCK_USE_OTHER : has_condition ? LOCK_USE_PARKED : LOCK_USE_MUTEX;
 }

@@ -8,6 +8,7 @@ struct entry_object {
 	const char *syscall;
 	const char *name; // A lock, a path, a peer or a child.
 	int32_t owner_tid; // Of a mutex, or 0.
+	bool is_server; // The peer is one that the target connected to.
 };
 
 struct entry_object entry_object(const struct profile *profile, const struct profile_entry *entry);
@@ -16,12 +17,24 @@ struct entry_object entry_object(const struct profile *profile, const struct pro
 struct cpu_holder {
 	const char *name; // "make (pid 12)" or a cgroup's quota; NULL if not known.
 	size_t program_length; // Of the name without its pid.
+	int32_t pid; // Or 0.
 	bool is_quota;
 };
 
 struct cpu_holder entry_cpu_holder(const struct profile *profile,
 				   const struct profile_entry *entry);
 
-// Whether a wait is for a lock that some thread holds, as opposed to a condition or a semaphore,
-// which is how threads wait for work. The kernel sees a futex in both.
-bool entry_awaits_mutex(const struct profile *profile, const struct profile_entry *entry);
+// What a wait is for. The kernel sees a futex in all three.
+enum lock_use {
+	LOCK_USE_OTHER, // Such as a condition or a semaphore, which is how threads wait for work.
+	LOCK_USE_MUTEX, // A lock that some thread holds.
+	LOCK_USE_PARKED, // The same, but the futex is the waiting thread's and not the lock.
+};
+
+enum lock_use entry_lock_use(const struct profile *profile, const struct profile_entry *entry);
+
+static inline bool entry_awaits_mutex(const struct profile *profile,
+				      const struct profile_entry *entry)
+{
+	return entry_lock_use(profile, entry) != LOCK_USE_OTHER;
+}

@@ -203,10 +203,15 @@ const struct stack_owner *own_code_caller(const struct own_code *code,
 			      NULL;
 }
 
+bool own_code_has_name(const struct own_code *code, const struct stack_owner *owner)
+{
+	const struct profile_function *function = &code->profile->functions.items[owner->function];
+	return function->named && !is_main(function->name);
+}
+
 bool own_code_tells(const struct own_code *code, const struct stack_owner *caller)
 {
-	const struct profile_function *function = &code->profile->functions.items[caller->function];
-	return caller->depth && function->named && !is_main(function->name);
+	return caller->depth && own_code_has_name(code, caller);
 }
 
 const struct stack_owner *own_code_waiter(const struct own_code *code, uint32_t stack)

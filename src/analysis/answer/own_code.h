@@ -39,6 +39,8 @@ const struct stack_owner *own_code_waiter(const struct own_code *code, uint32_t 
 // The next function of the same kind towards the root, or NULL.
 const struct stack_owner *own_code_caller(const struct own_code *code,
 					  const struct stack_owner *owner);
+// Whether it has a name that says more than "main" does.
+bool own_code_has_name(const struct own_code *code, const struct stack_owner *owner);
 // Whether it is worth naming as a caller, unlike a thread's first function or an address.
 bool own_code_tells(const struct own_code *code, const struct stack_owner *caller);
 // What the owner called, if that is worth naming, or 0: an own function that was inlined into it,

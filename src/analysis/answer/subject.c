@@ -6,6 +6,7 @@
 // Of wall time. A path that tells less than the first is a dead end, and a pool that works for less
 // than the second is no better.
 static const double TELLING_PERCENT = 5, WORKING_PERCENT = 0.5;
+static const double ONE_THREAD_PERCENT = 75; // Of a pool's results.
 
 // The process that started the others; 0 if no single one did.
 static uint32_t root_process(const struct timelines *timelines)
@@ -56,6 +57,29 @@ static uint64_t telling_ns(const struct evidence *evidence, const struct pools *
 	return sum_ns;
 }
 
+// The pool whose results a path collects for most of the time, as from futures; or NULL. If one
+// thread delivers nearly all of them, following the wait tells more.
+static const struct pool *find_awaited_pool(const struct evidence *evidence,
+					    const struct pools *pools, const struct subject *path)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	SCOPED(tally_deinit) struct tally by_pool = { 0 };
+	SCOPED(tally_deinit) struct tally by_thread = { 0 };
+	vector_for_each(interval, &path->intervals) {
+		uint32_t waker = interval_waker(timelines, interval);
+		uint32_t own_pool = pools->of_timeline[interval_timeline(timelines, interval)];
+		if (interval->reason == WAIT_LOCK && waker &&
+		    pools->of_timeline[waker] != own_pool &&
+		    !entry_awaits_mutex(evidence->profile, interval_entry(timelines, interval))) {
+			tally_add(&by_pool, pools->of_timeline[waker], interval->time_ns);
+			tally_add(&by_thread, waker, 1);
+		}
+	}
+	bool collects = is_most(by_pool.leader_ns, timelines->wall_ns) &&
+			percent_of(by_thread.leader_ns, by_thread.total_ns) < ONE_THREAD_PERCENT;
+	return collects && !evidence->code.tasks_move ? &pools->all.items[by_pool.leader] : NULL;
+}
+
 static void take_pool(const struct timelines *timelines, const struct pool *pool,
 		      struct subject *out)
 {
@@ -68,6 +92,7 @@ static void take_pool(const struct timelines *timelines, const struct pool *pool
 		id_map_put(&processes, timeline->thread->process);
 		out->name = timeline->name;
 	}
+	out->root = 0;
 	out->threads = pool->timelines.count;
 	out->processes = processes.count;
 	out->is_server = true;
@@ -102,8 +127,9 @@ struct subject subject_choose(const struct evidence *evidence, const struct pool
 	}
 	uint32_t root = profile_waiting_event(evidence->profile) ? root_process(timelines) : 0;
 	if (root) {
-		critical_path_walk(evidence, timelines->of_process[root], &subject.intervals);
-		subject.name = timelines->all.items[timelines->of_process[root]].name;
+		subject.root = timelines->of_process[root];
+		critical_path_walk(evidence, subject.root, &subject.intervals);
+		subject.name = timelines->all.items[subject.root].name;
 		subject.is_server = !evidence->profile->processes.items[root].exited;
 	}
 	const struct pool *pool = pools_busiest(pools);
@@ -114,7 +140,9 @@ struct subject subject_choose(const struct evidence *evidence, const struct pool
 				       percent_of(path_ns, wall_ns) < TELLING_PERCENT &&
 					       pool_ns > path_ns &&
 					       percent_of(pool_ns, wall_ns) >= WORKING_PERCENT;
-	if (pool && (!root || (pool_tells_more && profile_running_event(evidence->profile))))
+	if (root && !pool_tells_more)
+		pool = subject.is_server ? NULL : find_awaited_pool(evidence, pools, &subject);
+	if (pool && (!root || profile_running_event(evidence->profile)))
 		take_pool(timelines, pool, &subject);
 	subject.unsampled_ns = unsampled_ns(evidence, &subject);
 	if (!subject.name && timelines->all.count > 1)

@@ -7,6 +7,7 @@
 struct subject {
 	const char *name; // NULL if nothing was sampled.
 	interval_vector intervals;
+	uint32_t root; // The timeline that a path starts from; 0 for a pool.
 	size_t threads, processes; // Whose time that is; 1 for a path.
 	// The target serves requests until it is stopped, so waits for work are not its slowness.
 	bool is_server;

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "analysis/answer/tracing_hooks.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -109,15 +108,16 @@ void timelines_init(struct timelines *timelines, const struct profile *profile)
 		.profile = profile,
 		.of_thread = memory_alloc(profile->threads.count, sizeof(uint32_t)),
 		.of_process = memory_alloc(profile->processes.count, sizeof(uint32_t)),
+		.overheads = overheads_find(profile),
 		.wall_ns = profile->end_ns - profile->start_ns,
 	};
 	assign_threads(timelines);
 	merge_numbered_names(timelines);
-	SCOPED(memory_release) bool *in_hook = tracing_hooks_find(profile);
 	vector_for_each(moment, &profile->moments) {
 		const struct profile_entry *entry = &profile->entries.items[moment->entry];
 		if (timelines->of_thread[entry->thread] &&
-		    (entry->reason != WAIT_NONE || !in_hook[entry->stack]))
+		    (entry->reason != WAIT_NONE ||
+		     timelines->overheads[entry->stack] != OVERHEAD_TRACING))
 			add_moment(timelines, moment);
 	}
 }
@@ -129,6 +129,7 @@ void timelines_deinit(struct timelines *timelines)
 	vector_deinit(&timelines->all);
 	free(timelines->of_thread);
 	free(timelines->of_process);
+	free(timelines->overheads);
 	id_map_deinit(&timelines->of_tid);
 	string_table_deinit(&timelines->names);
 }

@@ -2,7 +2,7 @@
 // it is renamed.
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/answer/overheads.h"
 
 // Time that a thread spent in one state. A wait that was first blocked and then runnable is two.
 struct interval {
@@ -31,6 +31,7 @@ struct timelines {
 	uint32_t *of_thread, *of_process;
 	struct id_map of_tid;
 	struct string_table names;
+	uint8_t *overheads; // By stack. Time in tracing hooks is on no timeline.
 	uint64_t wall_ns;
 };
 
@@ -47,6 +48,12 @@ static inline const struct profile_entry *interval_entry(const struct timelines 
 							 const struct interval *interval)
 {
 	return &timelines->profile->entries.items[interval->entry];
+}
+
+static inline enum overhead interval_overhead(const struct timelines *timelines,
+					      const struct interval *interval)
+{
+	return timelines->overheads[interval_entry(timelines, interval)->stack];
 }
 
 // The id of the timeline that an interval is on.

@@ -3,6 +3,7 @@
 #include "analysis/answer/critical_path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/own_function.h"
 
 // Chains are followed at this many instants, spaced evenly over the wait's time.
 enum { PROBES = 2000, MAX_CHAIN = 64, LOOK_BACK = 8, LOOK_AHEAD = 256, LEAST_HANDOVERS = 8 };
@@ -160,6 +161,68 @@ struct finding wait_chains_find_queue(const struct evidence *evidence, const str
 	return waits.count >= LEAST_HANDOVERS && is_most(queue.time_ns, timelines->wall_ns) ?
 		       queue :
 		       (struct finding){ 0 };
+}
+
+// A wait of the program's own, and not of a tool of the system such as make or a shell.
+static bool is_worth_naming(const struct evidence *evidence, const struct interval *wait)
+{
+	const struct stack_owner *owner =
+		own_code_waiter(&evidence->code, interval_entry(&evidence->timelines, wait)->stack);
+	const struct profile_function *function =
+		&evidence->profile->functions.items[owner->function];
+	return own_code_has_name(&evidence->code, owner) && !function_is_plumbing(function) &&
+	       !text_starts_with(function->binary->path, "/usr/bin/") &&
+	       !text_starts_with(function->binary->path, "/bin/");
+}
+
+// The waits of a chain at an instant, for as long as it stays in the process where it starts.
+// Appends the first and the last that are worth naming, each with the time `weight_ns`.
+static void take_chain_in_process(const struct evidence *evidence, uint32_t id, uint64_t time_ns,
+				  uint64_t weight_ns, interval_vector ends[2])
+{
+	const struct timeline *all = evidence->timelines.all.items;
+	const struct interval *found[2] = { 0 };
+	uint32_t process = all[id].thread->process;
+	for (int length = 0; length < MAX_CHAIN && all[id].thread->process == process; length++) {
+		const struct interval *wait = interval_at(&all[id], time_ns);
+		if (!wait || !reason_is_blocked(wait->reason))
+			break;
+		if (is_worth_naming(evidence, wait)) {
+			found[0] = found[0] ?: wait;
+			found[1] = wait;
+		}
+		id = interval_waker(&evidence->timelines, wait);
+	}
+	for (int end = 0; found[0] && end < 2; end++) {
+		vector_push(&ends[end], *found[end]);
+		vector_last(&ends[end])->time_ns = weight_ns;
+	}
+}
+
+struct finding wait_chains_find_asker(const struct evidence *evidence, uint32_t root,
+				      const struct finding *finding)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	interval_vector ends[2] = { 0 };
+	for (const struct interval *interval = finding->intervals;
+	     interval < finding->intervals + finding->interval_count; interval++)
+		if (timelines->all.items[interval_timeline(timelines, interval)].thread->process !=
+		    timelines->all.items[root].thread->process)
+			take_chain_in_process(evidence, root,
+					      interval->end_ns -
+						      (interval->end_ns - interval->start_ns) / 2,
+					      interval->time_ns, ends);
+	struct finding first = findings_largest(evidence, &ends[0]);
+	struct finding last = findings_largest(evidence, &ends[1]);
+	vector_deinit(&ends[0]);
+	vector_deinit(&ends[1]);
+	if (!is_most(last.time_ns, finding->time_ns))
+		return (struct finding){ 0 };
+	if (first.location.function != last.location.function &&
+	    is_most(first.time_ns, finding->time_ns))
+		last.location.caller = first.location.function;
+	last.threads = 1; // However many did so in turn.
+	return last;
 }
 
 // The wait in which a thread was stuck when the recording ended, or NULL.

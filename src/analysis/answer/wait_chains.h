@@ -13,5 +13,11 @@ struct finding wait_chains_find_holder(const struct evidence *evidence,
 // none.
 struct finding wait_chains_find_queue(const struct evidence *evidence, const struct finding *busy);
 
+// Where the process of the thread `root` waited for a finding of another process. Its `caller` is
+// where `root` waited meanwhile, if that is another thread. Zeroed unless that is a program's own
+// code.
+struct finding wait_chains_find_asker(const struct evidence *evidence, uint32_t root,
+				      const struct finding *finding);
+
 // Appends the waits of a cycle of threads, each of which wants a mutex that the next one holds.
 void wait_chains_find_deadlock(const struct evidence *evidence, finding_vector *cycle);

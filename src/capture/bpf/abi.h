@@ -145,6 +145,7 @@ enum operand_kind {
 struct operand {
 	uint8_t kind;
 	bool ids_are_ours; // The task is in the recorder's pid namespace. Set only if it blocked.
+	bool peer_is_server; // Of an Internet or Unix socket.
 	uint64_t inode;
 	union {
 		struct {

@@ -40,6 +40,11 @@ static struct object decode_given_path(struct operand *operand)
 				.name = operand->text };
 }
 
+static enum object_kind socket_kind(const struct operand *operand)
+{
+	return operand->peer_is_server ? OBJECT_SERVER : OBJECT_SOCKET;
+}
+
 static struct object decode_unix(struct operand *operand)
 {
 	char *text = operand->text;
@@ -51,7 +56,7 @@ static struct object decode_unix(struct operand *operand)
 	if (pid)
 		snprintf(text + length, OPERAND_TEXT_SIZE - length, " (%.*s, pid %d)",
 			 TASK_NAME_SIZE, operand->unix_socket.comm, pid);
-	return (struct object){ OBJECT_SOCKET, pid, .name = text };
+	return (struct object){ socket_kind(operand), pid, .name = text };
 }
 
 static struct object name_by_inode(struct operand *operand, enum object_kind kind, const char *type)
@@ -96,7 +101,7 @@ static struct object decode_operand(struct entry *entry, unsigned waker_clues,
 	case OPERAND_INET:
 		object_name_inet(operand->text, operand->inet.address, operand->inet.is_v6,
 				 operand->inet.port, operand->inet.is_local);
-		return (struct object){ OBJECT_SOCKET, .name = operand->text };
+		return (struct object){ socket_kind(operand), .name = operand->text };
 	case OPERAND_UNIX:
 		return decode_unix(operand);
 	case OPERAND_FUTEX:

@@ -31,11 +31,13 @@ static void open_finding(struct buffer *out, const char *key, const struct answe
 	put_function(out, "callee", answer, finding->location.callee);
 	json_string(out, "syscall", finding->syscall);
 	SCOPED(memory_release)
-	char *program =
-		finding->program_length ? string_copy_n(finding->object, finding->program_length) :
-					  NULL;
+	char *program = finding->program_length ?
+				string_copy_n(finding->object, finding->program_length) :
+				NULL;
 	json_string(out, "object", program ?: finding->object);
+	json_bool(out, "awaits_server", finding->awaits_server);
 	json_u64(out, "time_ns", finding->time_ns);
+	json_u64(out, "page_fault_ns", finding->page_fault_ns);
 	json_string(out, "waker", wakers[finding->waker_kind]);
 	json_string(out, "waker_thread", finding->waker_name);
 	put_function(out, "waker_function", answer, finding->waker_function);
@@ -92,6 +94,9 @@ static void put_figures(struct buffer *out, const struct answer *answer,
 	case CONCLUSION_SERIAL_PHASE:
 		json_double(out, "parallel_threads", parallelism->parallel_threads);
 		break;
+	case CONCLUSION_GARBAGE_COLLECTION:
+		json_double(out, "cpu_percent", answer->collection_percent);
+		break;
 	default:
 		if (conclusion->finding->reason == WAIT_CPU && parallelism->runnable_threads > 0) {
 			json_double(out, "runnable_threads", parallelism->runnable_threads);
@@ -112,6 +117,7 @@ void answer_put_json(struct buffer *out, const struct answer *answer,
 		[CONCLUSION_SHARE] = "share",
 		[CONCLUSION_IMBALANCE] = "imbalance",
 		[CONCLUSION_SERIAL_PHASE] = "serial phase",
+		[CONCLUSION_GARBAGE_COLLECTION] = "garbage collection",
 	};
 	json_open(out, "findings", '[');
 	vector_for_each(finding, &answer->findings) {

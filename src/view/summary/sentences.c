@@ -33,7 +33,9 @@ static void say_location(struct sentence *out, const struct finding *finding)
 {
 	const struct location *location = &finding->location;
 	double percent = percent_of(location->function_ns, finding->time_ns);
-	if (!location->function)
+	// An address is of use for finding code that runs, and of none for a sleep.
+	if (!location->function || (finding->reason == WAIT_SLEEP &&
+				    !out->profile->functions.items[location->function].named))
 		return;
 	if (!is_most(location->function_ns, finding->time_ns)) {
 		say_function(out, ", most under ", location->caller);
@@ -48,6 +50,20 @@ static void say_location(struct sentence *out, const struct finding *finding)
 	say_function(out, " > ", location->callee);
 }
 
+// Threads and processes wake each other through these, as through a futex.
+static bool is_doorbell(const struct finding *finding)
+{
+	return finding->object && finding->waker_kind == WAKER_THREAD &&
+	       (text_equal(finding->object, "[eventfd]") ||
+		text_equal(finding->object, "[signalfd]"));
+}
+
+// A runtime's way to sleep, or a wait for something that did not come.
+static bool timed_out(const struct finding *finding)
+{
+	return finding->waker_kind == WAKER_TIMER && is_most(finding->waker_ns, finding->time_ns);
+}
+
 // What a blocked wait was on: " (lock accounts)", " (read on /data/orders)", " (disk)".
 static void say_wait_object(struct sentence *out, const struct finding *finding)
 {
@@ -56,10 +72,14 @@ static void say_wait_object(struct sentence *out, const struct finding *finding)
 	bool tells_call =
 		finding->syscall && !text_starts_with(finding->syscall, "futex") &&
 		(is_vague || finding->reason == WAIT_PIPE || finding->reason == WAIT_DISK);
-	if (finding->reason == WAIT_SLEEP)
+	if (finding->reason == WAIT_SLEEP || is_doorbell(finding) ||
+	    (finding->reason == WAIT_LOCK && !finding->is_mutex && timed_out(finding)))
 		return;
 	if (finding->reason == WAIT_GIL)
 		say(out, " for the GIL");
+	else if (finding->awaits_server)
+		say(out, " for %s%s", finding->object ? "the server at " : "several servers",
+		    finding->object ?: "");
 	else if (tells_call)
 		say(out, " (%s%s%s)", finding->syscall, finding->object ? " on " : "",
 		    finding->object ?: "");
@@ -83,6 +103,9 @@ static void say_activity(struct sentence *out, const struct finding *finding)
 		say_location(out, finding);
 	if (reason_is_blocked(finding->reason))
 		say_wait_object(out, finding);
+	else if (finding->page_fault_ns > (finding->syscall ? finding->syscall_ns : 0))
+		say(out, ", %.0f%% of it in page faults",
+		    percent_of(finding->page_fault_ns, finding->time_ns));
 	else if (finding->syscall)
 		say(out, ", %.0f%% of it in the system call %s%s%s",
 		    percent_of(finding->syscall_ns, finding->time_ns), finding->syscall,
@@ -116,9 +139,9 @@ static void say_waker(struct sentence *out, const struct finding *finding)
 	if (finding->reason == WAIT_SLEEP || finding->reason == WAIT_DISK || finding->is_idle ||
 	    !is_most(finding->waker_ns, finding->time_ns))
 		return;
-	if (finding->waker_kind == WAKER_TIMER) {
+	if (timed_out(finding)) {
 		say(out, ", ended by a timeout");
-	} else if (finding->waker_name) {
+	} else if (finding->waker_name && !finding->awaits_server) {
 		say(out, ", ended by ");
 		say_other(out, finding, finding->waker_name, finding->waker_process);
 		say_function(out, " in ", finding->waker_function);
@@ -138,6 +161,9 @@ static void say_cpu_rivals(struct sentence *out, const struct finding *finding)
 	const struct parallelism *parallelism = &answer->parallelism;
 	if (finding->is_quota)
 		say(out, ", because the %s was used up", finding->object);
+	else if (finding->has_many_rivals)
+		say(out, ", while other programs had it, above all %.*s",
+		    (int)finding->program_length, finding->object);
 	else if (finding->program_length)
 		say(out, ", while %.*s processes had it", (int)finding->program_length,
 		    finding->object);
@@ -164,6 +190,8 @@ static void say_other_end(struct sentence *out, const struct conclusion *conclus
 		say_other(out, finding, holder->name, holder->processes > 1 ? 0 : holder->process);
 		say(out, " ");
 		say_activity(out, holder);
+		if (holder->reason != WAIT_SLEEP && timed_out(holder))
+			say(out, " until a timeout");
 	} else if (finding->reason == WAIT_CPU) {
 		say_cpu_rivals(out, finding);
 	} else if (finding->reason != WAIT_NONE) {
@@ -178,8 +206,10 @@ static void say_other_end(struct sentence *out, const struct conclusion *conclus
 	else
 		say(out, ", while %s waits for it",
 		    queue->name == finding->name ? "another thread" : queue->name);
-	if (out->profile->functions.items[queue->location.function].named)
-		say_function(out, " in ", queue->location.function);
+	if (!out->profile->functions.items[queue->location.function].named)
+		return;
+	say_function(out, " in ", queue->location.caller);
+	say_function(out, queue->location.caller ? " > " : " in ", queue->location.function);
 }
 
 // `processes` is how many had the time, one after another, on the way of a subject of another name.
@@ -204,6 +234,10 @@ static void say_share(struct sentence *out, const struct conclusion *conclusion)
 	const struct finding *finding = conclusion->finding;
 	say_share_of_time(out, finding->name, finding->processes, finding->time_ns);
 	say_activity(out, finding);
+	// One slow answer and a thousand quick ones call for different cures.
+	if (finding->waits > 1 && (finding->awaits_server || finding->reason == WAIT_DISK))
+		say(out, ", %s times for %s on average", format_count(finding->waits).text,
+		    format_time(finding->time_ns / finding->waits).text);
 	say_other_end(out, conclusion);
 	const struct requests *requests = &out->answer->requests;
 	if (finding->is_idle && requests->count && !requests->are_merged && !requests->slow_count)
@@ -302,6 +336,16 @@ static void say_serial_phase(struct sentence *out, const struct conclusion *conc
 	say(out, "; the parallel part had %.0f at work", parallelism->parallel_threads);
 }
 
+static void say_garbage_collection(struct sentence *out, const struct conclusion *conclusion)
+{
+	const struct finding *finding = conclusion->finding;
+	say(out, "%s: %.0f%% of the CPU time went to garbage collection",
+	    out->profile->processes.items[finding->process].comm ?: finding->name,
+	    out->answer->collection_percent);
+	if (is_most(finding->location.function_ns, finding->time_ns))
+		say_function(out, ", set off mostly by ", finding->location.function);
+}
+
 char *conclusion_sentence(const struct answer *answer, const struct conclusion *conclusion)
 {
 	static void (*const writers[CONCLUSION_KIND_COUNT])(struct sentence *,
@@ -314,6 +358,7 @@ char *conclusion_sentence(const struct answer *answer, const struct conclusion *
 		[CONCLUSION_SHARE] = say_share,
 		[CONCLUSION_IMBALANCE] = say_imbalance,
 		[CONCLUSION_SERIAL_PHASE] = say_serial_phase,
+		[CONCLUSION_GARBAGE_COLLECTION] = say_garbage_collection,
 	};
 	struct sentence sentence = { .answer = answer, .profile = answer->evidence.profile };
 	writers[conclusion->kind](&sentence, conclusion);

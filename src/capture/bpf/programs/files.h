@@ -93,6 +93,8 @@ INLINE void describe_inet(struct sock_common *sock, bool is_v6, struct operand *
 	out->kind = OPERAND_INET;
 	out->inet.is_v6 = is_v6;
 	out->inet.is_local = !peer_port;
+	// An accepted socket is a copy of its listener, with the length of that one's queue.
+	out->peer_is_server = peer_port && !BPF_CORE_READ((struct sock *)sock, sk_max_ack_backlog);
 	out->inet.port = peer_port ?: BPF_CORE_READ(sock, skc_num);
 	bpf_probe_read_kernel(out->inet.address, sizeof out->inet.address, address);
 }
@@ -109,6 +111,7 @@ INLINE void describe_unix(struct sock *sock, struct operand *out)
 		return;
 	out->kind = OPERAND_UNIX;
 	out->unix_socket.length = length;
+	out->peer_is_server = !BPF_CORE_READ(own, addr);
 	struct pid *pid = peer ? BPF_CORE_READ(sock, sk_peer_pid) : NULL;
 	struct hlist_node *link = BPF_CORE_READ(pid, tasks[0].first);
 	struct task_struct *task = CONTAINER_OF(link, struct task_struct, pid_links);

@@ -129,7 +129,7 @@ struct sock {
 	struct {
 		uint32_t qlen;
 	} sk_receive_queue;
-	uint32_t sk_ack_backlog;
+	uint32_t sk_ack_backlog, sk_max_ack_backlog;
 	uint8_t sk_shutdown;
 	struct pid *sk_peer_pid;
 };
