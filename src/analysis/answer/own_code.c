@@ -91,7 +91,9 @@ static bool rank_is_own(enum rank rank)
 static bool is_main(const char *name)
 {
 	return text_equal(name, "main") || text_ends_with(name, ".main") ||
-	       text_ends_with(name, "::main") || text_starts_with(name, "main._omp_fn");
+	       text_ends_with(name, "::main") || text_starts_with(name, "main._omp_fn") ||
+	       text_ends_with(name, "<module>") || text_ends_with(name, "<main>") ||
+	       text_starts_with(name, "{main");
 }
 
 static void find_owner(struct own_code *code, uint32_t stack)

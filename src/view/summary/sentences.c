@@ -200,12 +200,13 @@ static void say_other_end(struct sentence *out, const struct conclusion *conclus
 	const struct finding *queue = &conclusion->queue;
 	if (!queue->time_ns)
 		return;
+	say(out, ", while ");
 	if (queue->threads > 1)
-		say(out, ", while %zu %s wait for it", queue->threads,
+		say(out, "%zu %s", queue->threads,
 		    queue->processes == queue->threads ? "processes" : "threads");
 	else
-		say(out, ", while %s waits for it",
-		    queue->name == finding->name ? "another thread" : queue->name);
+		say_other(out, finding, queue->name, queue->process);
+	say(out, queue->threads > 1 ? " wait for it" : " waits for it");
 	if (!out->profile->functions.items[queue->location.function].named)
 		return;
 	say_function(out, " in ", queue->location.caller);
