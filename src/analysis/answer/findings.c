@@ -121,14 +121,15 @@ static void name_object(const struct evidence *evidence, const struct tally *ent
 		// The runnable end of a wait may be counted as running, but was not in the call.
 		if (entry->reason != finding->reason)
 			continue;
-		enum lock_use use = entry_lock_use(profile, entry);
-		mutex_ns += use != LOCK_USE_OTHER ? id->number : 0;
+		enum futex_use use = entry_futex_use(profile, entry);
+		mutex_ns += use != FUTEX_USE_OTHER ? id->number : 0;
 		finding->awaits_server = object.is_server && reason_is_blocked(entry->reason);
 		if (evidence->timelines.overheads[entry->stack] == OVERHEAD_PAGE_FAULT)
 			fault_ns += id->number;
 		// Where a runtime parks a thread, the futex is not what the program waits for.
-		if (use == LOCK_USE_PARKED || (entry->reason == WAIT_LOCK &&
-					       use == LOCK_USE_OTHER && evidence->code.tasks_move))
+		if (use == FUTEX_USE_PARKED ||
+		    (entry->reason == WAIT_LOCK && use == FUTEX_USE_OTHER &&
+		     evidence->code.tasks_move))
 			object.name = NULL;
 		if (object.syscall && tally_add(&syscalls, (uintptr_t)object.syscall, id->number))
 			finding->syscall = object.syscall;

@@ -25,7 +25,7 @@ struct cpu_holder entry_cpu_holder(const struct profile *profile, const struct p
 				    holder->number == OBJECT_QUOTA };
 }
 
-enum lock_use entry_lock_use(const struct profile *profile, const struct profile_entry *entry)
+enum futex_use entry_futex_use(const struct profile *profile, const struct profile_entry *entry)
 {
 	static const struct {
 		const char *part;
@@ -39,7 +39,7 @@ enum lock_use entry_lock_use(const struct profile *profile, const struct profile
 		{ "Lock.lock", true },
 	};
 	if (entry->reason != WAIT_LOCK)
-		return LOCK_USE_OTHER;
+		return FUTEX_USE_OTHER;
 	// The outermost sign counts: a JVM builds its locks from conditions.
 	bool is_mutex = entry_object(profile, entry).owner_tid, has_condition = false;
 	uint32_t stack = profile_user_stack(profile, entry->stack);
@@ -54,5 +54,5 @@ enum lock_use entry_lock_use(const struct profile *profile, const struct profile
 		}
 		stack = profile->stacks.items[stack].caller;
 	}
-	return !is_mutex ? LOCK_USE_OTHER : has_condition ? LOCK_USE_PARKED : LOCK_USE_MUTEX;
+	return !is_mutex ? FUTEX_USE_OTHER : has_condition ? FUTEX_USE_PARKED : FUTEX_USE_MUTEX;
 }

@@ -25,16 +25,16 @@ struct cpu_holder entry_cpu_holder(const struct profile *profile,
 				   const struct profile_entry *entry);
 
 // What a wait is for. The kernel sees a futex in all three.
-enum lock_use {
-	LOCK_USE_OTHER, // Such as a condition or a semaphore, which is how threads wait for work.
-	LOCK_USE_MUTEX, // A lock that some thread holds.
-	LOCK_USE_PARKED, // The same, but the futex is the waiting thread's and not the lock.
+enum futex_use {
+	FUTEX_USE_OTHER, // Such as a condition or a semaphore, which is how threads wait for work.
+	FUTEX_USE_MUTEX, // A lock that some thread holds.
+	FUTEX_USE_PARKED, // The same, but the futex is the waiting thread's and not the lock.
 };
 
-enum lock_use entry_lock_use(const struct profile *profile, const struct profile_entry *entry);
+enum futex_use entry_futex_use(const struct profile *profile, const struct profile_entry *entry);
 
 static inline bool entry_awaits_mutex(const struct profile *profile,
 				      const struct profile_entry *entry)
 {
-	return entry_lock_use(profile, entry) != LOCK_USE_OTHER;
+	return entry_futex_use(profile, entry) != FUTEX_USE_OTHER;
 }
