@@ -68,7 +68,7 @@ def test_compiled_and_inlined_methods_lie_among_the_native_frames(sh, classes, j
 
 
 @pytest.mark.statistical
-@pytest.mark.parametrize("flag", ["-Xint", "-XX:TieredStopAtLevel=1", "-XX:+PreserveFramePointer"])
+@pytest.mark.parametrize("flag", ["-Xint", "-XX:TieredStopAtLevel=1"])
 def test_each_way_of_running_java_gives_the_same_stacks(sh, classes, flag):
     check_kinds(sh, record(sh, classes, flag, "Mixed", "kinds"))
 
@@ -76,6 +76,21 @@ def test_each_way_of_running_java_gives_the_same_stacks(sh, classes, flag):
 @pytest.mark.statistical
 def test_java_needs_no_privileges(sh, classes):
     check_kinds(sh, record(sh, classes, "Mixed", "kinds", unprivileged=True))
+
+
+@pytest.mark.statistical
+def test_hotspots_own_switches_show_no_frame_twice_and_the_source_is_found(sh, classes):
+    switches = ("-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+                "-XX:+DumpPerfMapAtExit")
+    stacks = record(sh, classes, *switches, "Mixed", "kinds")
+    pid = sh.dwell("script", "-G", "-F", "pid").stdout.split()[0]
+    os.remove(f"/tmp/perf-{pid}.map")
+    check_kinds(sh, stacks)
+    assert all(";".join(stack).count("Mixed.burn") <= 1 for stack, _ in stacks)
+    (sh / "src/main/java").mkdir(parents=True)
+    (sh / "src/main/java/Mixed.java").write_text(MIXED.read_text())
+    (sh / "src/main/java/Mixed.java").chmod(0o600)
+    assert "// hot line" in sh.dwell("annotate", "--stdio", "Mixed.burn").stdout
 
 
 @pytest.mark.statistical

@@ -62,6 +62,19 @@ static int open_source(const struct source_files *files, const char *recorded_pa
 	return fd >= 0 ? fd : open_if_regular(-1, path);
 }
 
+// A class file knows its source only by package and name. Build tools keep that below these.
+static int open_in_source_roots(const struct source_files *files, const char *relative_path)
+{
+	static const char *const roots[] = { "src/main/java", "src/main/kotlin", "src/main/scala",
+					     "src/test/java", "src" };
+	int fd = -1;
+	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(roots); i++) {
+		SCOPED(memory_release) char *path = string_printf("%s/%s", roots[i], relative_path);
+		fd = open_source(files, path);
+	}
+	return fd;
+}
+
 static bool stat_binary(const struct source_files *files, const struct binary *binary,
 			struct stat *status)
 {
@@ -94,7 +107,8 @@ static bool is_public(int fd, const struct stat *status)
 // A script has no binary to vouch for it, and a target can claim any path.
 static bool is_own_script(const struct binary *binary, int fd, const struct stat *status)
 {
-	static const char *const endings[] = { ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php" };
+	static const char *const endings[] = { ".py", ".js",  ".mjs",  ".cjs", ".ts",
+					       ".rb", ".php", ".java", ".kt",  ".scala" };
 	const char *sudo_uid = geteuid() ? NULL : getenv("SUDO_UID");
 	if (binary_desc(binary)->kind != BINARY_LANGUAGE ||
 	    (status->st_uid != geteuid() &&
@@ -128,6 +142,8 @@ static struct source_file *read_source(const struct source_files *files,
 				       const struct binary *binary, const char *path)
 {
 	SCOPED(fd_release) int fd = open_source(files, path);
+	if (fd < 0 && *path != '/' && text_equal(binary_desc(binary)->path, "[java]"))
+		fd = open_in_source_roots(files, path);
 	struct stat status, built;
 	// Files under /proc claim to be empty, and reading some of them blocks or acts.
 	if (fd < 0 || fstat(fd, &status) != 0 || status.st_size == 0)
