@@ -1,7 +1,7 @@
 unit_tests = [
   'bpf_decoder', 'containers', 'counts', 'disassembler', 'files', 'follower', 'format', 'languages', 'model', 'names',
   'options', 'node', 'order', 'perf_options', 'probe_syntax', 'profile', 'queue', 'ring_lease', 'thinner', 'unwind', 'wait_cause',
-  'answer', 'code_names', 'hotspot', 'plan', 'spans', 'switch_waits', 'triggers', 'unsampled_time',
+  'answer', 'code_names', 'hotspot', 'plan', 'spans', 'switch_waits', 'triggers', 'unsampled_time', 'weights',
 ]
 benchmarks = ['replay', 'unwind']
 fuzzers = [

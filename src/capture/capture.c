@@ -14,6 +14,7 @@
 #include "capture/stages/follower.h"
 #include "capture/stages/output.h"
 #include "capture/stages/rounds.h"
+#include "capture/stages/scheduler_time.h"
 #include "capture/stages/spans.h"
 #include "capture/stages/switch_waits.h"
 #include "capture/stages/thinner.h"
@@ -272,6 +273,8 @@ static void create_stages(struct capture *capture)
 	struct follower_settings following = { plan, recording, capture->pauser,
 					       capture->request.notes };
 	stage = follower_create(&following, &pids, stage);
+	if (plan->scheduler_time)
+		stage = scheduler_time_create(recording, stage);
 	stage = thinner_create(plan, monotonic_ns(), stage);
 	if (unsampled_time_is_known(plan))
 		stage = unsampled_time_create(plan, recording, stage);

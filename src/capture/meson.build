@@ -1,11 +1,12 @@
 sources += files(
   'capture.c', 'checkup.c', 'control.c', 'event_loop.c', 'host.c', 'part_hook.c', 'recorder_host.c', 'signals.c',
   'supervisor.c',
+  'cost/governor.c', 'cost/interrupt_cost.c', 'cost/slowdown.c',
   'count/count_run.c', 'count/counters.c', 'count/event_plan.c', 'count/resctrl_counter.c',
   'plan/attributes.c', 'plan/heap_events.c', 'plan/planner.c',
   'stages/feed.c', 'stages/follower.c', 'stages/outbox.c', 'stages/output.c', 'stages/rounds.c',
   'stages/spans.c', 'stages/switch_waits.c', 'stages/thinner.c', 'stages/thread_counts.c',
-  'stages/unsampled_time.c',
+  'stages/scheduler_time.c', 'stages/unsampled_time.c',
   'target/blocked_thread_poller.c', 'target/cpu_meter.c', 'target/describe.c',
   'target/kernel_layout.c',
   'target/moved_code.c',

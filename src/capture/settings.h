@@ -56,6 +56,9 @@ struct capture_settings {
 	uint64_t default_rate_hz; // Or 0. Unlike `rate_hz`, it leaves a probe all its hits.
 	bool strict_rate; // Fail where the kernel allows less than `rate_hz`.
 	bool no_samples;
+	bool scheduler_time; // A clock's samples share out the scheduler's count of running time.
+	bool slows_when_long; // The default rate falls once there are plenty of samples.
+	double max_overhead; // A share of the target's CPU time, or 0.
 	struct stack_settings stacks;
 	bool only_user_stacks, only_kernel_stacks;
 	bool only_user, only_kernel;

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
+#include "capture/cost/governor.h"
 #include "capture/stages/feed.h"
 #include "capture/target/cpu_meter.h"
 #include "capture/transport/priority.h"
@@ -42,6 +43,7 @@ struct supervisor {
 	bool is_sweeping;
 	struct stopwatch lasted, paused, held;
 	struct cpu_meter meter;
+	struct governor governor;
 	struct event_totals event_totals;
 	struct tracer_counts tracer_counts;
 	struct capture_end end;
@@ -118,6 +120,7 @@ static void read_totals(struct supervisor *supervisor)
 	if (tracer)
 		supervisor->tracer_counts = tracer_count(tracer);
 	uint64_t cost_ns = monotonic_ns() - began_ns;
+	governor_update(&supervisor->governor, &supervisor->tracer_counts);
 	// A part's health is the growth of these totals, and the part may be brief.
 	uint64_t interval_ns = supervisor->plan->settings->part_requested ? 0 : NS_PER_S / 2;
 	supervisor->next_totals_ns = began_ns + MAX(interval_ns, TOTALS_COST_DIVISOR * cost_ns);
@@ -275,6 +278,7 @@ static struct error *begin(struct supervisor *supervisor)
 	if (supervisor->stop_fd < 0)
 		return error_create(errno, "cannot start to record");
 	queue_publish(parts->queue, parts->lane, UINT64_MAX);
+	governor_init(&supervisor->governor, parts->transport, parts->events);
 	supervisor->start_ns = monotonic_ns();
 	supervisor->loop.fds[FD_STOP] = supervisor->stop_fd;
 	schedule_toggle(supervisor);
@@ -357,6 +361,7 @@ struct supervisor_totals supervisor_totals(struct supervisor *supervisor)
 		.metered_cpu_ns = supervisor->meter.total_ns,
 		.events = supervisor->event_totals,
 		.tracer = supervisor->tracer_counts,
+		.cost = supervisor->governor.cost,
 	};
 	pthread_mutex_unlock(&supervisor->lock);
 	return totals;

@@ -49,9 +49,10 @@ uint64_t supervisor_sweep(struct supervisor *supervisor);
 
 struct supervisor_totals {
 	uint64_t duration_ns, paused_ns, held_ns;
-	// These three may be a second old until the end.
+	// These may be a second old until the end.
 	uint64_t metered_cpu_ns; // See cpu_meter.h; 0 where its clocks count more than the target.
 	struct event_totals events;
 	struct tracer_counts tracer;
+	struct capture_cost cost;
 };
 struct supervisor_totals supervisor_totals(struct supervisor *supervisor);

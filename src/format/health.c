@@ -42,6 +42,11 @@ uint64_t health_throttled_ns(const struct health *health)
 	return MAX(health->capture.throttled_ns, health->throttled_ns);
 }
 
+uint64_t health_covered_ns(const struct health *health)
+{
+	return health->capture.cpu_struck_ns ?: health->cpu_sampled_ns;
+}
+
 uint64_t health_stacks(const struct health *health)
 {
 	uint64_t stacks = 0;

@@ -45,6 +45,20 @@ enum capture_gap {
 	GAP_TASKS = 1 << 4, // The target used CPU time in tasks that could not be followed.
 };
 
+// The CPU time that recording took, and what was done to bound it. All is 0 if it is not known.
+struct capture_cost {
+	uint64_t recorder_ns; // In its own threads.
+	// With BPF, in the target's: the hooks on switches, taking stacks, and entering interrupts.
+	uint64_t hooks_ns, stacks_ns, interrupts_ns;
+	uint64_t limit_ppm; // --max-overhead, in millionths.
+	uint64_t lowest_rate_hz, highest_threshold_ns; // 0 if they never changed.
+};
+
+static inline uint64_t capture_cost_ns(const struct capture_cost *cost)
+{
+	return cost->recorder_ns + cost->hooks_ns + cost->stacks_ns + cost->interrupts_ns;
+}
+
 // What only the recorder can know. It travels in dwell's files, as running totals for that file.
 struct capture_health {
 	enum capture_method method;
@@ -56,7 +70,10 @@ struct capture_health {
 	uint64_t paused_ns; // Events were off, by -D or --control.
 	uint64_t thinned_samples; // Over the copy budget; their weight went to later samples.
 	uint64_t cpu_counted_ns; // What the target used by the kernel's count; zero if unknown.
+	// If the samples were weighed to add up to that count: their clock's own periods. Else 0.
+	uint64_t cpu_struck_ns;
 	uint64_t duration_ns;
+	struct capture_cost cost;
 	bool has_spans; // It was made with --span.
 	bool complete; // The recorder ended normally.
 };
@@ -87,5 +104,6 @@ void health_count_unnamed(struct health *health, const char *path, uint64_t fram
 			  uint64_t leaves);
 uint64_t health_lost_samples(const struct health *health);
 uint64_t health_throttled_ns(const struct health *health);
+uint64_t health_covered_ns(const struct health *health); // CPU time, by the clock's own periods.
 uint64_t health_stacks(const struct health *health);
 uint64_t health_unnamed_frames(const struct health *health);

@@ -1,6 +1,7 @@
 #include "stream/part.h"
 
 #include "binary/language.h"
+#include "format/heap.h"
 #include "format/records/function_record.h"
 #include "model/mapped_binary.h"
 #include "model/variables.h"
@@ -27,6 +28,8 @@ static void store_events(struct part *part)
 {
 	vector_for_each(each, &part->stored->events) {
 		struct perf_event_attr *attr = &(*each)->attr;
+		if (heap_event_kind(*each))
+			heap_store_attr(part->live, attr);
 		if (event_is_wait(*each))
 			attr->sample_type |= PERF_SAMPLE_AUX;
 		if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
@@ -58,6 +61,11 @@ static void store_health(struct part *part)
 	health->thinned_samples -= before->thinned_samples;
 	health->cpu_counted_ns -= MIN(before->cpu_counted_ns, health->cpu_counted_ns);
 	health->duration_ns -= before->duration_ns;
+	health->cpu_struck_ns -= before->cpu_struck_ns;
+	health->cost.recorder_ns -= before->cost.recorder_ns;
+	health->cost.hooks_ns -= before->cost.hooks_ns;
+	health->cost.stacks_ns -= before->cost.stacks_ns;
+	health->cost.interrupts_ns -= before->cost.interrupts_ns;
 	health->complete = false;
 }
 

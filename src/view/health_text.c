@@ -118,7 +118,7 @@ static bool can_judge_coverage(const struct recording *recording)
 
 static uint64_t covered_ns(const struct health *health)
 {
-	return MIN(health->cpu_sampled_ns, health->capture.cpu_counted_ns);
+	return MIN(health_covered_ns(health), health->capture.cpu_counted_ns);
 }
 
 static uint64_t language_stacks(const struct health *health)
@@ -127,6 +127,22 @@ static uint64_t language_stacks(const struct health *health)
 	for (int end = LANGUAGE_WHOLE; end < LANGUAGE_END_COUNT; end++)
 		total += health->language_ends[end];
 	return total;
+}
+
+// What the cost is held against: the kernel's count, or for a whole machine the samples.
+static uint64_t target_cpu_ns(const struct health *health)
+{
+	return health->capture.cpu_counted_ns ?: health->cpu_sampled_ns;
+}
+
+static double cost_percent(const struct health *health)
+{
+	return percent_of(capture_cost_ns(&health->capture.cost), target_cpu_ns(health));
+}
+
+static uint64_t cost_in_kernel_ns(const struct capture_cost *cost)
+{
+	return capture_cost_ns(cost) - cost->recorder_ns;
 }
 
 void health_put_line(struct buffer *out, const struct recording *recording)
@@ -146,6 +162,8 @@ void health_put_line(struct buffer *out, const struct recording *recording)
 	if (can_judge_coverage(recording))
 		buffer_printf(out, ", %.0f%% of CPU time sampled",
 			      percent_of(covered_ns(health), health->capture.cpu_counted_ns));
+	if (health->capture.cost.limit_ppm && target_cpu_ns(health))
+		buffer_printf(out, ", at a cost of %.1f%%", cost_percent(health));
 	if (health_throttled_ns(health))
 		buffer_printf(out, ", throttled for %s",
 			      format_time(health_throttled_ns(health)).text);
@@ -184,6 +202,9 @@ static const char *coverage_remedy(const struct capture_health *capture)
 		return "some threads or processes could not be followed, and a setuid program takes sudo";
 	if (capture->gaps & GAP_KERNEL)
 		return "record with sudo to see the time in the kernel";
+	if (capture->cpu_struck_ns)
+		return "they were scaled to each thread's own count, so totals hold, but shares "
+		       "within a thread may be off";
 	if (capture->method == CAPTURE_PER_CPU)
 		return "a virtual machine's late timer misses brief bursts of work, and "
 		       "'-e cpu-clock -c 250000' does not";
@@ -193,7 +214,7 @@ static const char *coverage_remedy(const struct capture_health *capture)
 static void warn_of_coverage(const struct recording *recording, string_vector *warnings)
 {
 	const struct health *health = &recording->health;
-	double sampled = percent_of(health->cpu_sampled_ns, health->capture.cpu_counted_ns);
+	double sampled = percent_of(health_covered_ns(health), health->capture.cpu_counted_ns);
 	if (!can_judge_coverage(recording) || sampled >= LEAST_SAMPLED ||
 	    health_lost_samples(health) || was_killed(health))
 		return;
@@ -201,6 +222,23 @@ static void warn_of_coverage(const struct recording *recording, string_vector *w
 		    string_printf("samples cover %.0f%% of the %s of CPU time used; %s", sampled,
 				  format_time(health->capture.cpu_counted_ns).text,
 				  coverage_remedy(&health->capture)));
+}
+
+static void warn_of_cost(const struct health *health, string_vector *warnings)
+{
+	const struct capture_cost *cost = &health->capture.cost;
+	double limit = (double)cost->limit_ppm / 1e4;
+	if (!limit || cost_percent(health) <= limit)
+		return;
+	bool by_hooks = percent_of(cost->hooks_ns, target_cpu_ns(health)) > limit / 2;
+	vector_push(
+		warnings,
+		string_printf(
+			"recording cost %.1f%% of the target's CPU time, over the limit of %g%%; %s",
+			cost_percent(health), limit,
+			by_hooks ?
+				"timing waits costs at every context switch, and 'dwell record -g' leaves them out" :
+				"loading symbols and the recorder's own rounds weigh less in a longer or busier run"));
 }
 
 static void warn_of_cuts(const struct health *health, string_vector *warnings)
@@ -297,6 +335,7 @@ void health_warnings(const struct recording *recording, string_vector *warnings)
 {
 	warn_of_loss(recording, warnings);
 	warn_of_coverage(recording, warnings);
+	warn_of_cost(&recording->health, warnings);
 	warn_of_cuts(&recording->health, warnings);
 	warn_of_languages(&recording->health, warnings);
 	warn_of_names(&recording->health, warnings);
@@ -344,6 +383,31 @@ static struct short_text time_or_never(uint64_t time_ns)
 	return time_ns ? format_time(time_ns) : (struct short_text){ "never" };
 }
 
+static void put_cost(struct buffer *out, const struct health *health)
+{
+	const struct capture_cost *cost = &health->capture.cost;
+	if (!cost->recorder_ns || !target_cpu_ns(health))
+		return;
+	put_printable_line(out, ROW "%s, which is %.1f%% of the target's CPU time", "Cost",
+			   format_time(capture_cost_ns(cost)).text, cost_percent(health));
+	put_printable_line(out, ROW "%s", "  in the recorder", format_time(cost->recorder_ns).text);
+	if (cost_in_kernel_ns(cost))
+		put_printable_line(out, ROW "%s: interrupts %s, stacks %s, hooks on switches %s",
+				   "  in the kernel", format_time(cost_in_kernel_ns(cost)).text,
+				   format_time(cost->interrupts_ns).text,
+				   format_time(cost->stacks_ns).text,
+				   format_time(cost->hooks_ns).text);
+	else
+		put_printable_line(out, ROW "not measured", "  in the kernel");
+	if (cost->lowest_rate_hz)
+		put_printable_line(out, ROW "fell as low as %s Hz, with samples that weigh more",
+				   "Rate", format_count(cost->lowest_rate_hz).text);
+	if (cost->highest_threshold_ns)
+		put_printable_line(out,
+				   ROW "rose as high as %s; shorter waits were sampled by time",
+				   "Wait threshold", format_time(cost->highest_threshold_ns).text);
+}
+
 static void put_rows(struct buffer *out, const struct recording *recording)
 {
 	const struct health *health = &recording->health;
@@ -368,12 +432,16 @@ static void put_rows(struct buffer *out, const struct recording *recording)
 	}
 	if (knows_coverage(health))
 		put_printable_line(out, ROW "%s sampled of %s counted (%.0f%%)", "CPU time",
-				   format_time(health->cpu_sampled_ns).text,
+				   format_time(health_covered_ns(health)).text,
 				   format_time(capture->cpu_counted_ns).text,
-				   percent_of(health->cpu_sampled_ns, capture->cpu_counted_ns));
+				   percent_of(health_covered_ns(health), capture->cpu_counted_ns));
+	if (capture->cpu_struck_ns)
+		put_printable_line(out, ROW "to %s, by the scheduler's count for each thread",
+				   "  scaled", format_time(health->cpu_sampled_ns).text);
 	if (health->cpu_unsampled_ns)
 		put_printable_line(out, ROW "%s, which stays in the total under names in brackets",
 				   "  not sampled", format_time(health->cpu_unsampled_ns).text);
+	put_cost(out, health);
 	put_stacks_and_names(out, health);
 	for (size_t bit = 0; bit < ARRAY_SIZE(gaps); bit++)
 		if (capture->gaps >> bit & 1)
@@ -433,6 +501,20 @@ static void put_json_lists(struct buffer *out, const struct recording *recording
 	json_close(out, ']');
 }
 
+static void put_json_cost(struct buffer *out, const struct health *health)
+{
+	const struct capture_cost *cost = &health->capture.cost;
+	json_open(out, "cost", '{');
+	json_double(out, "percent", cost_percent(health));
+	json_u64(out, "recorder_ns", cost->recorder_ns);
+	json_u64(out, "interrupts_ns", cost->interrupts_ns);
+	json_u64(out, "stacks_ns", cost->stacks_ns);
+	json_u64(out, "hooks_ns", cost->hooks_ns);
+	json_u64(out, "lowest_rate_hz", cost->lowest_rate_hz);
+	json_u64(out, "highest_threshold_ns", cost->highest_threshold_ns);
+	json_close(out, '}');
+}
+
 void health_put_json(struct buffer *out, const struct recording *recording)
 {
 	const struct health *health = &recording->health;
@@ -450,12 +532,14 @@ void health_put_json(struct buffer *out, const struct recording *recording)
 	json_u64(out, "held_ns", capture->held_ns);
 	json_u64(out, "paused_ns", capture->paused_ns);
 	json_u64(out, "cpu_counted_ns", capture->cpu_counted_ns);
-	json_u64(out, "cpu_sampled_ns", health->cpu_sampled_ns);
+	json_u64(out, "cpu_sampled_ns", health_covered_ns(health));
+	json_u64(out, "cpu_scaled_ns", capture->cpu_struck_ns ? health->cpu_sampled_ns : 0);
 	json_u64(out, "cpu_unsampled_ns", health->cpu_unsampled_ns);
 	json_u64(out, "stacks", health_stacks(health));
 	json_u64(out, "whole_stacks", health->stack_ends[STACK_WHOLE]);
 	json_u64(out, "frames", health->frames);
 	json_u64(out, "unnamed_frames", health_unnamed_frames(health));
+	put_json_cost(out, health);
 	put_json_lists(out, recording);
 	json_close(out, '}');
 }

@@ -42,13 +42,22 @@ struct program_settings {
 	bool everyone; // All tasks are followed, not only marked ones.
 	bool by_cgroup; // And of those, the ones in the chosen cgroups are the target.
 	bool inherit, kernel_stacks, command_lines, cgroup_ids, never_thin;
+	bool paces_waits, scheduler_time;
 	uint8_t operands[SYSCALL_LIMIT]; // As syscall_operands.
 };
 
 // A perf event's BPF cookie is its id, with this bit if it is a hardware counter.
 #define COOKIE_IS_COUNTER (1ULL << 63)
 
-enum visit { VISIT_ALL, VISIT_THREAD, VISIT_PROCESS, VISIT_FROM_EXEC, VISIT_SETTLE, VISIT_WALKERS };
+enum visit {
+	VISIT_ALL,
+	VISIT_THREAD,
+	VISIT_PROCESS,
+	VISIT_FROM_EXEC,
+	VISIT_SETTLE,
+	VISIT_CLOSE,
+	VISIT_WALKERS,
+};
 
 // Changes while the programs run.
 struct control {
@@ -58,6 +67,11 @@ struct control {
 	uint32_t recorder_level; // Of the recorder's pid namespace.
 	int32_t recorder_tgid; // In the root namespace.
 	bool has_walkers;
+
+	// If the one event is a clock, else 0. Once that has been changed, the kernel goes on
+	// giving its first period to the programs.
+	uint64_t clock_period_ns;
+	uint32_t threshold_factor, quantum_factor; // The least that pacing raises these by.
 
 	// The arguments and the results of a pass over all tasks.
 	uint32_t visit;
@@ -82,7 +96,8 @@ enum entry_kind {
 	ENTRY_WAIT,
 	ENTRY_WAKER,
 	ENTRY_COMMAND_LINE,
-	ENTRY_WALK
+	ENTRY_WALK,
+	ENTRY_UNSAMPLED, // Running time, as the period of a sample without stacks.
 };
 
 // A process whose language's frames a walker finds.
@@ -97,17 +112,27 @@ struct walk_request {
 	int32_t tid; // Its thread; for a waker, the sleeper's, negated.
 };
 
+// What the programs have done on one CPU.
+struct meter {
+	uint64_t hooks_ns, entries_ns; // Their own time: in noting waits, and in writing entries.
+	uint64_t interrupts, clock_ns; // Those that struck the target, and a clock's periods.
+	uint64_t thinned;
+	uint64_t highest_threshold_ns;
+};
+
 // A ring in the arena, and the state of its CPU. Positions only grow.
 struct ring { // NOLINT(clang-analyzer-optin.performance.Padding): see `tail`.
 	uint64_t head;
 	uint32_t offset, size; // The size is a power of two; 0 if the CPU uses the shared ring.
 	bool skip_waits;
 	bool is_finding_vma;
+	uint16_t hooks_until_timing;
 	uint64_t switched_ns; // Saves the task that is being switched in a look at the clock; or 0.
 	uint64_t switched_from; // The address of the task that was switched out last.
 	uint64_t paid_until_ns[BUDGET_COUNT];
 	uint64_t recent_copies; // See interrupt_allows.
-	uint64_t thinned;
+	uint64_t long_waits_paid_until_ns, summed_waits_paid_until_ns;
+	struct meter meter;
 	struct walk_request walk_requests[ENTRY_WAKER + 1]; // By the kind of entry.
 
 	// The reader's, on a cache line of their own. It is woken for each `wake_size` bytes (a
@@ -196,6 +221,7 @@ struct entry {
 	union {
 		struct {
 			uint64_t id, ip, addr, period;
+			uint64_t stolen_ns; // See scheduler_time.h.
 			bool exact_ip;
 		} sample;
 		struct wait wait;
@@ -212,6 +238,11 @@ struct entry {
 	struct operand operand; // Of a sample or a wait in a system call.
 	struct go_stacks go;
 };
+
+static inline uint64_t entry_room(uint64_t size)
+{
+	return (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
+}
 
 static inline uint64_t segment_pages(const struct entry_segment *segment)
 {

@@ -193,6 +193,7 @@ static void decode_sample(struct decoder *decoder, struct entry *entry, struct s
 	out->exact_ip = entry->sample.exact_ip;
 	out->addr = entry->sample.addr;
 	out->period = entry->sample.period;
+	out->wait.runqueue_ns = entry->sample.stolen_ns;
 	decode_objects(entry, 0, out);
 }
 
@@ -277,6 +278,15 @@ void decoder_decode(struct decoder *decoder, const struct record *record, struct
 	case ENTRY_WAIT:
 		out->kind = TRACED_WAIT;
 		decode_wait(decoder, entry, &out->fields);
+		break;
+	case ENTRY_UNSAMPLED:
+		out->kind = TRACED_UNSAMPLED;
+		out->fields = (struct sample_fields){ .pid = entry->pid,
+						      .tid = entry->tid,
+						      .cpu = (int32_t)entry->cpu,
+						      .time_ns = entry->time_ns,
+						      .period = entry->sample.period,
+						      .cgroup = entry->cgroup };
 		break;
 	case ENTRY_COMMAND_LINE:
 		out->kind = TRACED_COMMAND_LINE;

@@ -94,6 +94,8 @@ static void configure(struct dwell_bpf *bpf, const struct tracer_settings *setti
 		.command_lines = settings->command_lines,
 		.cgroup_ids = settings->tells_cgroups,
 		.never_thin = settings->never_thin,
+		.paces_waits = settings->paces_waits,
+		.scheduler_time = settings->scheduler_time,
 	};
 	memcpy(bpf->rodata->settings.operands, syscall_operands, sizeof syscall_operands);
 	bpf_map__set_value_size(bpf->maps.arena, layout->arena_size + ARENA_SLACK);

@@ -193,10 +193,18 @@ const struct entry *rings_borrow(struct rings *rings, struct chunk **chunk)
 	return NULL;
 }
 
-uint64_t rings_thinned(const struct rings *rings)
+struct meter rings_read_meters(const struct rings *rings)
 {
-	uint64_t total = 0;
-	for (uint32_t cpu = 0; cpu < rings->layout.possible_cpus; cpu++)
-		total += __atomic_load_n(&rings->states[cpu].thinned, __ATOMIC_RELAXED);
+	struct meter total = { 0 };
+	for (uint32_t cpu = 0; cpu < rings->layout.possible_cpus; cpu++) {
+		const volatile struct meter *meter = &rings->states[cpu].meter;
+		total.hooks_ns += meter->hooks_ns;
+		total.entries_ns += meter->entries_ns;
+		total.interrupts += meter->interrupts;
+		total.clock_ns += meter->clock_ns;
+		total.thinned += meter->thinned;
+		total.highest_threshold_ns =
+			MAX(total.highest_threshold_ns, (uint64_t)meter->highest_threshold_ns);
+	}
 	return total;
 }

@@ -46,4 +46,4 @@ void rings_drain(struct rings *rings, tracer_room_fn *room, void *context);
 void rings_begin_batch(struct rings *rings);
 const struct entry *rings_borrow(struct rings *rings, struct chunk **chunk);
 
-uint64_t rings_thinned(const struct rings *rings);
+struct meter rings_read_meters(const struct rings *rings); // Of all CPUs together.

@@ -150,21 +150,29 @@ struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t 
 }
 
 // After a failure, the time is counted by the next pass or when its thread exits.
-static void settle_cpu_time(struct tracer *tracer)
+static void settle_cpu_time(struct tracer *tracer, enum visit visit)
 {
 	if (tracer->counts_cpu_time)
-		error_destroy(visit_tasks(tracer, VISIT_SETTLE, 0));
+		error_destroy(visit_tasks(tracer, visit, 0));
+}
+
+void tracer_set_pace(struct tracer *tracer, struct tracer_pace pace)
+{
+	volatile struct control *control = &tracer->bpf->bss->control;
+	control->clock_period_ns = pace.clock_period_ns;
+	control->threshold_factor = pace.threshold_factor;
+	control->quantum_factor = pace.quantum_factor;
 }
 
 void tracer_resume(struct tracer *tracer, uint64_t now_ns)
 {
-	settle_cpu_time(tracer);
+	settle_cpu_time(tracer, VISIT_SETTLE);
 	__atomic_store_n(&tracer->bpf->bss->control.enabled_ns, now_ns, __ATOMIC_RELEASE);
 }
 
 void tracer_pause(struct tracer *tracer)
 {
-	settle_cpu_time(tracer);
+	settle_cpu_time(tracer, VISIT_CLOSE);
 	__atomic_store_n(&tracer->bpf->bss->control.enabled_ns, 0, __ATOMIC_RELEASE);
 }
 
@@ -207,13 +215,20 @@ struct walkers *tracer_walkers(struct tracer *tracer)
 struct tracer_counts tracer_count(struct tracer *tracer)
 {
 	const struct control *control = &tracer->bpf->bss->control;
-	settle_cpu_time(tracer);
+	settle_cpu_time(tracer, VISIT_SETTLE);
+	struct meter meter = rings_read_meters(&tracer->rings);
 	return (struct tracer_counts){
 		.lost_samples = __atomic_load_n(&control->lost_samples, __ATOMIC_RELAXED),
 		.lost_side_records =
 			__atomic_load_n(&control->lost_command_lines, __ATOMIC_RELAXED),
-		.thinned_samples = rings_thinned(&tracer->rings),
+		.thinned_samples = meter.thinned,
 		.cpu_ns = __atomic_load_n(&control->cpu_ns, __ATOMIC_RELAXED),
+		.interrupts = meter.interrupts,
+		.clock_ns = meter.clock_ns,
+		.struck_ns = tracer->bpf->rodata->settings.scheduler_time ? meter.clock_ns : 0,
+		.hooks_ns = meter.hooks_ns,
+		.entries_ns = meter.entries_ns,
+		.highest_threshold_ns = meter.highest_threshold_ns,
 	};
 }
 

@@ -36,6 +36,13 @@ struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t 
 
 struct walkers *tracer_walkers(struct tracer *tracer); // For the thread that drives the pipeline.
 
+struct tracer_pace {
+	uint64_t clock_period_ns; // Of the one event, if that is a clock; else 0.
+	// With `paces_waits`: the least factor of the threshold, and of a short wait's weight.
+	uint32_t threshold_factor, quantum_factor;
+};
+void tracer_set_pace(struct tracer *tracer, struct tracer_pace pace);
+
 // Starts a tracer that is paused. Waits count from `now_ns`.
 void tracer_resume(struct tracer *tracer, uint64_t now_ns);
 void tracer_pause(struct tracer *tracer); // Sweep first, or open waits are lost.
@@ -55,6 +62,11 @@ struct tracer_counts { // Running totals.
 	uint64_t lost_side_records;
 	uint64_t thinned_samples;
 	uint64_t cpu_ns; // What the target used while enabled; 0 if that is not known.
+	uint64_t interrupts; // Those that struck the target.
+	uint64_t clock_ns; // Their periods, if tracer_set_pace has told those.
+	uint64_t struck_ns; // The same, but 0 unless samples have other weights: `scheduler_time`.
+	uint64_t hooks_ns, entries_ns; // The programs' own time: at each switch, and in reports.
+	uint64_t highest_threshold_ns; // 0 unless waits are paced.
 };
 // This walks the machine's tasks: about once a second is fine. Like the calls above, it is for one
 // thread at a time.

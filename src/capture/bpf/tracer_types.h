@@ -30,6 +30,9 @@ struct tracer_settings {
 	bool tells_cgroups; // Else the cgroup of every sample is 0.
 	bool never_thin; // Every stack is copied, whatever that costs.
 	uint64_t wait_threshold_ns; // 0 for no waits. They always come with stacks.
+	bool paces_waits; // In a storm the threshold rises.
+	// The samples of the one event, a clock, share out the scheduler's count of running time.
+	bool scheduler_time;
 
 	struct buffer *log; // Or NULL. Gets libbpf's warnings, and the verifier's log on a refusal.
 };
@@ -51,7 +54,10 @@ enum { RECORD_TRACER = RECORD_PRIVATE + 0x100 };
 struct traced {
 	enum {
 		TRACED_NOTHING, // A waker, which is kept for its wait.
-		TRACED_SAMPLE, // `fields.id` is what tracer_attach was given.
+		// `fields.id` is what tracer_attach was given. With `scheduler_time`,
+		// `fields.wait.runqueue_ns` is time that was taken from the thread as it ran.
+		TRACED_SAMPLE,
+		TRACED_UNSAMPLED, // The period is running time that no sample got.
 		TRACED_WAIT, // `fields.id` is 0.
 		TRACED_COMMAND_LINE,
 	} kind;

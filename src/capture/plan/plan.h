@@ -60,6 +60,7 @@ struct capture_plan {
 
 	VECTOR(struct planned_event) events;
 	bool uses_tracer, waits_from_switches;
+	bool scheduler_time; // As the settings ask, where it can be had.
 	size_t ring_bytes; // For each CPU's samples.
 	uint64_t queue_bytes;
 	enum capture_method method;
@@ -73,6 +74,18 @@ static inline bool plan_has_route(const struct capture_plan *plan, enum route ro
 		if (planned->route == route)
 			return true;
 	return false;
+}
+
+// The one event beside those of --heap, if it is a clock on each CPU whose samples the tracer
+// weighs; else NULL.
+static inline const struct planned_event *plan_traced_clock(const struct capture_plan *plan)
+{
+	const struct planned_event *first = plan->events.items;
+	for (size_t i = 1; i < plan->events.count; i++)
+		if (!plan->events.items[i].is_for_heap)
+			return NULL;
+	bool is_clock = first->rate_hz && event_counts_time(&first->event);
+	return is_clock && first->per_cpu && first->route == ROUTE_TRACER ? first : NULL;
 }
 
 static inline bool plan_samples_cpu(const struct capture_plan *plan, uint32_t cpu)

@@ -100,6 +100,15 @@ static void choose_method(struct capture_plan *plan)
 	}
 }
 
+// The count is of all of a thread's time, so the samples must be too.
+static bool can_share_out_count(const struct capture_plan *plan)
+{
+	const struct planned_event *clock = plan_traced_clock(plan);
+	const struct target *target = &plan->settings->target;
+	return clock && !clock->event.attr.exclude_kernel && !clock->event.attr.exclude_user &&
+	       !target->cpus.count && (!target_is_cpu_wide(target) || target->cgroups.count);
+}
+
 static size_t default_ring_bytes(const struct capture_plan *plan)
 {
 	bool has_switches = plan->waits_from_switches || plan->settings->switch_records;
@@ -154,6 +163,7 @@ struct error *plan_make(struct capture_plan *plan, const event_vector *events, s
 	choose_method(plan);
 	if (settings->heap.wanted)
 		heap_events_plan(plan);
+	plan->scheduler_time = settings->scheduler_time && can_share_out_count(plan);
 	// A thread's time away from those CPUs could not be told from its time on others.
 	if (plan->waits_from_switches && settings->target.cpus.count)
 		return error_hint(

@@ -1,5 +1,6 @@
 #include "capture/stages/feed.h"
 
+#include "capture/stages/unsampled_time.h"
 #include "stream/order.h"
 #include "stream/throttles.h"
 
@@ -117,7 +118,9 @@ static bool translate_traced(struct feed *feed, struct stage_item *item)
 		return true;
 	}
 	item->fields = traced->fields;
-	if (traced->kind == TRACED_WAIT)
+	if (traced->kind == TRACED_UNSAMPLED)
+		unsampled_time_mark(&item->fields, recording->events.items[0], TOO_BRIEF_IP);
+	else if (traced->kind == TRACED_WAIT)
 		item->fields.id = (*vector_last(&recording->events))->ids.items[0];
 	item->record.type = PERF_RECORD_SAMPLE;
 	item->record.misc = item->fields.cpumode;

@@ -36,6 +36,8 @@ void health_sources_read(const struct health_sources *sources, struct capture_he
 	if (totals.metered_cpu_ns >
 	    followed_ns + followed_ns / UNFOLLOWED_SLACK_DIVISOR + UNFOLLOWED_SLACK_MS * NS_PER_MS)
 		health->gaps |= GAP_TASKS;
+	health->cpu_struck_ns = totals.tracer.struck_ns;
+	health->cost = totals.cost;
 	health->held_ns = totals.held_ns;
 	health->paused_ns = totals.paused_ns;
 	health->duration_ns = totals.duration_ns;

@@ -34,28 +34,33 @@ bool unsampled_time_is_known(const struct capture_plan *plan)
 	       !(first->attr.sample_type & PERF_SAMPLE_READ);
 }
 
-static void pass_sample(struct unsampled_time *time, const struct timed_thread *thread, uint64_t ip,
-			uint64_t time_ns, uint64_t period_ns)
+void unsampled_time_mark(struct sample_fields *fields, const struct event_desc *event, uint64_t ip)
 {
 	static const uint64_t chains[][2] = { { PERF_CONTEXT_KERNEL, UNSAMPLED_IP },
 					      { PERF_CONTEXT_KERNEL, TOO_BRIEF_IP } };
-	bool has_chain = time->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	bool has_chain = event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	fields->cpumode = PERF_RECORD_MISC_KERNEL;
+	fields->ip = ip;
+	fields->id = event->ids.items[0];
+	fields->stack.callchain =
+		(struct word_array){ (const void *)chains[ip == TOO_BRIEF_IP], has_chain ? 2 : 0 };
+}
+
+static void pass_sample(struct unsampled_time *time, const struct timed_thread *thread, uint64_t ip,
+			uint64_t time_ns, uint64_t period_ns)
+{
 	struct stage_item sample = {
 		.record = { .type = PERF_RECORD_SAMPLE,
 			    .misc = PERF_RECORD_MISC_KERNEL,
 			    .event = time->event,
 			    .time_ns = time_ns },
-		.fields = { .cpumode = PERF_RECORD_MISC_KERNEL,
-			    .pid = thread->id.pid,
+		.fields = { .pid = thread->id.pid,
 			    .tid = thread->id.tid,
 			    .cpu = thread->cpu,
-			    .ip = ip,
 			    .time_ns = time_ns,
-			    .id = time->event->ids.items[0],
-			    .period = period_ns,
-			    .stack.callchain = { (const void *)chains[ip == TOO_BRIEF_IP],
-						 has_chain ? 2 : 0 } },
+			    .period = period_ns },
 	};
+	unsampled_time_mark(&sample.fields, time->event, ip);
 	stage_pass(&time->stage, &sample);
 }
 
@@ -168,6 +173,14 @@ static void put_name(struct outbox *outbox, uint64_t ip, const char *name)
 			   .ksymbol = { ip, 1, PERF_RECORD_KSYMBOL_TYPE_OOL, .name = name } });
 }
 
+void unsampled_time_send_names(const struct recording *recording, struct stage *next)
+{
+	struct outbox outbox = { recording };
+	put_name(&outbox, UNSAMPLED_IP, "[kernel, not sampled]");
+	put_name(&outbox, TOO_BRIEF_IP, "[too brief to sample]");
+	outbox_send(&outbox, next);
+}
+
 struct stage *unsampled_time_create(const struct capture_plan *plan,
 				    const struct recording *recording, struct stage *next)
 {
@@ -180,9 +193,6 @@ struct stage *unsampled_time_create(const struct capture_plan *plan,
 		.slack_ns =
 			period_ns * (1 + MIN(plan->host->cpus.count, (size_t)MOST_VISITED_CPUS)),
 	};
-	struct outbox outbox = { recording };
-	put_name(&outbox, UNSAMPLED_IP, "[kernel, not sampled]");
-	put_name(&outbox, TOO_BRIEF_IP, "[too brief to sample]");
-	outbox_send(&outbox, next);
+	unsampled_time_send_names(recording, next);
 	return &time->stage;
 }

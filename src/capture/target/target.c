@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pwd.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
@@ -252,6 +253,9 @@ bool exit_watch_all_exited(struct exit_watch *watch)
 			task->pidfd = (int)syscall(SYS_pidfd_open, task->id, 0);
 			epoll_ctl(watch->epoll_fd, EPOLL_CTL_ADD, task->pidfd,
 				  &(struct epoll_event){ .events = EPOLLIN });
+		} else if (task->is_process &&
+			   poll(&(struct pollfd){ task->pidfd, POLLIN }, 1, 0) == 0) {
+			return false;
 		}
 		struct task_stat stat;
 		if (read_living(task->id, task->is_process, &stat) &&

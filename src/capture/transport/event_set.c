@@ -445,6 +445,13 @@ void event_set_stop(struct event_set *set)
 		ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
+void event_set_change_period(struct event_set *set, uint64_t period)
+{
+	vector_for_each(descriptor, &set->descriptors)
+		if (descriptor->opening == 0)
+			ioctl(descriptor->fd, PERF_EVENT_IOC_PERIOD, &period);
+}
+
 bool event_set_may_overlap(const struct event_set *set)
 {
 	return set->may_overlap;

@@ -13,6 +13,7 @@ void event_set_destroy(struct event_set *set); // Accepts NULL.
 
 void event_set_enable(struct event_set *set, bool enabled); // Side records are not affected.
 void event_set_stop(struct event_set *set); // They end too.
+void event_set_change_period(struct event_set *set, uint64_t period); // Of the first event.
 
 // Whether some threads may have two copies of each event: their own, and one that they inherited
 // because they started while the set was being opened.

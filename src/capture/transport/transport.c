@@ -112,6 +112,9 @@ static struct error *create_tracer(struct transport *transport)
 		.wait_threshold_ns = settings->waits && !plan->waits_from_switches ?
 					     plan_wait_threshold_ns(plan) :
 					     0,
+		.paces_waits = settings->max_overhead ||
+			       (!settings->wait_threshold_ns && !settings->lossless),
+		.scheduler_time = plan->scheduler_time,
 	};
 	return tracer_create(&wanted, &transport->tracer);
 }
@@ -133,6 +136,19 @@ static struct error *settle_tracer(struct transport *transport, const event_vect
 	notes_add_error(notes, error_wrap(refusal, "%s without BPF",
 					  transport->tracer ? "timing waits" : "recording"));
 	return err;
+}
+
+static struct error *check_overhead_limit(const struct capture_plan *plan)
+{
+	if (!plan->settings->max_overhead ||
+	    (plan_traced_clock(plan) && !plan->waits_from_switches))
+		return NULL;
+	if (!plan->host->cpu_wide || plan->host->bpf != BPF_TAKES_ALL)
+		return error_hint(error_create(0, "--max-overhead takes BPF"),
+				  "run it with sudo; 'dwell doctor' says what is missing");
+	return error_hint(
+		error_create(0, "--max-overhead can only slow one clock that takes whole stacks"),
+		"leave out -e, -c, --call-graph and the flags that add fields to a sample");
 }
 
 static struct error *map_rings(struct transport *transport, struct notes *notes)
@@ -165,7 +181,7 @@ struct error *transport_open(struct transport *transport, const struct capture_s
 			err = try_event(&plan->events.items[i].event, &events->items[i], notes);
 	events_join_clocks(events);
 	if (err || (err = settle_tracer(transport, events, notes)) ||
-	    (err = map_rings(transport, notes)))
+	    (err = check_overhead_limit(plan)) || (err = map_rings(transport, notes)))
 		return err;
 	return plan_make(plan, events, notes);
 }

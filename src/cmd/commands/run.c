@@ -111,6 +111,7 @@ static struct error *record(struct invocation *call, struct run_args *args, stru
 	struct capture_settings *capture = &args->recorder.capture;
 	bool has_command = call->operands.count > 0;
 	recorder_default_to_wall_time(&args->recorder);
+	capture->scheduler_time = capture->slows_when_long = true;
 	capture->command_owns_interrupt = has_command;
 	capture->target.with_descendants = !capture->no_inherit;
 	args->recorder.command_user = args->as_root ? NULL : results->owner;

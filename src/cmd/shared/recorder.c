@@ -58,9 +58,11 @@ static void make_trigger(struct event *event)
 
 struct error *recorder_parse_events(const struct recorder_args *args, event_vector *out)
 {
-	struct error *err = event_args_parse(&args->events, "cycles", out);
+	bool needs_clock = args->capture.max_overhead;
+	struct error *err =
+		event_args_parse(&args->events, needs_clock ? "cpu-clock" : "cycles", out);
 	// As in perf. A guest cannot be sampled precisely from its host.
-	if (!args->events.requests.count && !args->capture.with_guest)
+	if (!args->events.requests.count && !args->capture.with_guest && !needs_clock)
 		vector_for_each(event, out)
 			event_ask_highest_precision(event);
 	size_t sampled = out->count;
@@ -76,6 +78,8 @@ static struct error *prepare(struct recorder *recorder, struct recorder_args *ar
 	struct invocation *call = recorder->call;
 	if (call->guest)
 		apply_guest(args, call->guest);
+	if (args->capture.max_overhead && !args->capture.stacks.method)
+		args->capture.stacks.method = STACKS_WHOLE;
 	struct error *err = check_settings(&args->capture);
 	if (!err)
 		err = recorder_parse_events(args, &recorder->events);

@@ -119,6 +119,20 @@ static struct error *parse_heap(void *field, const char *value)
 	return err;
 }
 
+static struct error *parse_overhead(void *field, const char *value)
+{
+	SCOPED(memory_release)
+	char *number = string_copy_n(value, strlen(value) - text_ends_with(value, "%"));
+	double percent = 0;
+	SCOPED(error_release) struct error *err = parse_double(number, &percent);
+	if (err || !(percent >= 0.01 && percent <= 100))
+		return error_hint(
+			error_create(0, "'%s' is not a share from 0.01%% to 100%%", value),
+			"write it as in 2%%");
+	*(double *)field = percent / 100;
+	return NULL;
+}
+
 #define AT(member) offsetof(struct recorder_args, capture.member)
 
 const struct option_spec recorder_target_options[] = {
@@ -142,6 +156,9 @@ const struct option_spec recorder_sampling_options[] = {
 	{ 0, "strict-freq", ARG_FLAG, AT(strict_rate), "Fail if the kernel allows less than -F" },
 	{ 'c', "count", ARG_CUSTOM, AT(period), "Sample each thread once in exactly N events", "N",
 	  .parse = parse_positive },
+	{ 0, "max-overhead", ARG_CUSTOM, AT(max_overhead),
+	  "Sample less often, to cost at most this share of the target's CPU time, as in 2%; implies -g and cpu-clock",
+	  "PERCENT", .parse = parse_overhead },
 	{ 0, "all-user", ARG_FLAG, AT(only_user), "Sample in user space only" },
 	{ 0, "all-kernel", ARG_FLAG, AT(only_kernel), "Sample in the kernel only" },
 	{ 'm', "mmap-pages", ARG_CUSTOM, AT(ring_bytes),

@@ -42,6 +42,14 @@ static void decode_health(struct cursor body, struct capture_health *health)
 	health->cpu_counted_ns = cursor_uleb(&body);
 	health->duration_ns = cursor_uleb(&body);
 	health->has_spans = cursor_uleb(&body);
+	health->cpu_struck_ns = cursor_uleb(&body);
+	health->cost.recorder_ns = cursor_uleb(&body);
+	health->cost.hooks_ns = cursor_uleb(&body);
+	health->cost.stacks_ns = cursor_uleb(&body);
+	health->cost.interrupts_ns = cursor_uleb(&body);
+	health->cost.limit_ppm = cursor_uleb(&body);
+	health->cost.lowest_rate_hz = cursor_uleb(&body);
+	health->cost.highest_threshold_ns = cursor_uleb(&body);
 }
 
 void extras_encode_health(const struct capture_health *health, struct buffer *extras)
@@ -59,6 +67,14 @@ void extras_encode_health(const struct capture_health *health, struct buffer *ex
 		health->cpu_counted_ns,
 		health->duration_ns,
 		health->has_spans,
+		health->cpu_struck_ns,
+		health->cost.recorder_ns,
+		health->cost.hooks_ns,
+		health->cost.stacks_ns,
+		health->cost.interrupts_ns,
+		health->cost.limit_ppm,
+		health->cost.lowest_rate_hz,
+		health->cost.highest_threshold_ns,
 	};
 	size_t start = record_begin(extras, EXTRA_HEALTH, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)

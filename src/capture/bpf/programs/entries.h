@@ -75,8 +75,7 @@ struct draft {
 
 INLINE uint64_t draft_size(const struct draft *draft)
 {
-	uint64_t size = sizeof(struct entry) + 8 * draft->kernel_room + plan_size(&draft->plan);
-	return (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
+	return entry_room(sizeof(struct entry) + 8 * draft->kernel_room + plan_size(&draft->plan));
 }
 
 // Without room for the user stack, the entry goes without, if it may.
@@ -171,5 +170,6 @@ INLINE struct entry *entry_begin(void *context, struct draft *draft, struct thre
 // A sample that gave up for the size of its stack keeps its weight, and so is not lost.
 INLINE void count_unwritten(const struct draft *draft, struct ring *cpu)
 {
-	__sync_fetch_and_add(draft->all_or_nothing ? &cpu->thinned : &control.lost_samples, 1);
+	__sync_fetch_and_add(draft->all_or_nothing ? &cpu->meter.thinned : &control.lost_samples,
+			     1);
 }

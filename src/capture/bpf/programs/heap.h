@@ -43,7 +43,9 @@ int take_heap_fault(struct sample_context *context)
 	entry->sample.ip = entry->regs[REGISTER_IP];
 	entry->sample.addr = address;
 	entry->sample.period = 1;
+	entry->sample.stolen_ns = 0;
 	ring_commit_and_wake(context, entry, &draft.slot);
+	entry_end(cpu, now_ns);
 	if (!is_stackless)
 		call_walker(context, &sample_walkers, ENTRY_SAMPLE,
 			    (struct walk_request){ now_ns, tid });

@@ -188,6 +188,7 @@ struct task_struct {
 	struct task_group *sched_task_group;
 	struct css_set *cgroups;
 	struct uprobe_task *utask;
+	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "entries.h"
+#include "scheduler_time.h"
 
 enum { MAX_COMMAND_LINE = 32 << 10 };
 
@@ -23,7 +24,9 @@ int visit_task(struct task_iteration *context)
 	struct task_struct *task = context->task;
 	if (!task)
 		return 0;
-	if (control.visit == VISIT_SETTLE) {
+	if (control.visit == VISIT_CLOSE)
+		report_unsampled_time(task);
+	if (control.visit == VISIT_SETTLE || control.visit == VISIT_CLOSE) {
 		settle_cpu_time(task);
 		return 0;
 	}
@@ -91,7 +94,7 @@ int on_exec(uint64_t *arguments)
 	if (!thread)
 		return 0;
 	if (thread->before_exec)
-		thread->runtime_ns = task->se.sum_exec_runtime;
+		thread_start_count(thread, task);
 	thread->before_exec = false;
 	forget_walker(task);
 	thread->first_sp = 0;
@@ -105,6 +108,7 @@ int on_exec(uint64_t *arguments)
 SEC("tp_btf/sched_process_exit")
 int on_exit(uint64_t *arguments)
 {
+	report_unsampled_time((void *)arguments[0]);
 	struct task_struct *task = (void *)arguments[0];
 	settle_cpu_time(task);
 	struct thread *leader = thread_find(task->group_leader);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "entries.h"
+#include "meter.h"
 #include "operands.h"
+#include "scheduler_time.h"
 
 struct walker_programs sample_walkers SEC(".maps");
 
@@ -13,7 +15,11 @@ int filter_sample(struct sample_context *context)
 	struct thread *thread = thread_find(task);
 	if (thread)
 		thread->sampled_ns = bpf_ktime_get_ns();
-	return control.enabled_ns && is_target(task, thread);
+	struct ring *cpu = this_cpu();
+	if (!cpu || !control.enabled_ns || !is_target(task, thread))
+		return 0;
+	cpu->meter.interrupts++;
+	return 1;
 }
 
 SEC("perf_event")
@@ -25,7 +31,12 @@ int take_sample(struct sample_context *context)
 	if (!cpu || !control.enabled_ns || !is_target(task, thread))
 		return 0;
 
-	uint64_t now_ns = bpf_ktime_get_ns(), period = context->period;
+	uint64_t now_ns = bpf_ktime_get_ns();
+	cpu->meter.interrupts++;
+	cpu->meter.clock_ns += task->tgid ? control.clock_period_ns : 0;
+	uint64_t period = control.clock_period_ns ?: context->period;
+	if (settings.scheduler_time)
+		weigh_by_scheduler(thread, &period);
 	bool in_user = struck_in_user(context);
 	struct draft draft = { ENTRY_SAMPLE, now_ns,
 			       settings.kernel_stacks && !in_user ? KERNEL_ROOM : 0 };
@@ -53,11 +64,13 @@ int take_sample(struct sample_context *context)
 	entry->sample.ip = context->regs.ip;
 	entry->sample.addr = context->addr;
 	entry->sample.period = period;
+	entry->sample.stolen_ns = take_stolen_time(thread);
 	if (in_user)
 		entry->syscall = NO_SYSCALL;
 	else
 		read_sample_operand(draft.slot.offset);
 	ring_commit_and_wake(context, entry, &draft.slot);
+	entry_end(cpu, now_ns);
 	call_walker(context, &sample_walkers, ENTRY_SAMPLE, (struct walk_request){ now_ns, tid });
 	return 0;
 }

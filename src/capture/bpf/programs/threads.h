@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch.h"
+#include "capture/bpf/weights.h"
 
 const volatile struct program_settings settings;
 struct control control;
@@ -14,9 +15,28 @@ struct stack_extent {
 };
 
 struct thread {
+	// Every switch needs these, so they come first and fill one cache line. Off the CPU, a
+	// thread is first asleep and then runnable.
+	uint64_t since_ns; // When that phase began; 0 while it runs.
+	uint64_t blocked_ns; // The weight of the finished first phase, if it is to be reported.
+	uint64_t threshold_ns; // See pacing.h.
+	int64_t skew_ns; // See scheduler_time.h. It stands still while the thread is off the CPU.
+	uint64_t origin_ns; // While it runs, the time less its count and its skew.
+	uint32_t cpu;
+	bool asleep;
+	bool woken_early; // Since it last resumed, and before it was asleep.
+	bool has_switched; // Until then, `since_ns` is only when it was adopted.
+	bool slept_long; // Else `blocked_ns` stands for many short phases.
+	struct short_waits short_waits;
+
+	uint64_t woken_ns; // With `blocked_ns`.
+	uint64_t waited_ns; // The weight of all its reports.
+	uint64_t throttled_ns; // Its cgroups' total, as of its last wait for a CPU.
+
 	int32_t pid, tid;
 	bool before_exec; // Not the target yet.
 	uint64_t runtime_ns; // As last added to the total.
+	struct running_time running;
 	uint64_t sampled_ns; // Of its last sample or wait. --span lists the calls that hold one.
 
 	uint64_t first_sp; // The stack that clone gave it; 0 if not known.
@@ -24,16 +44,6 @@ struct thread {
 	struct go_stacks go; // As of the last plan of a copy.
 	uint64_t go_m; // Where Go's runtime describes it, or 0.
 	uint64_t carried[BUDGET_COUNT]; // The weight of samples that were thinned out.
-
-	// Off the CPU, it is first asleep and then runnable.
-	uint64_t since_ns; // When that phase began; 0 while it runs.
-	bool asleep;
-	bool woken_early; // Since it last resumed, and before it was asleep.
-	bool has_switched; // Until then, `since_ns` is only when it was adopted.
-	uint32_t cpu;
-	struct wait wait; // Of the finished first phase.
-	uint64_t short_waits_ns; // Their sum, modulo the threshold.
-	uint64_t throttled_ns; // Its cgroups' total, as of its last wait for a CPU.
 	uint64_t sibling_exit_ns; // In a main thread: when another of its process last exited.
 };
 
@@ -64,7 +74,8 @@ INLINE uint64_t opaque(uint64_t value)
 
 INLINE struct thread *thread_find(struct task_struct *task)
 {
-	return bpf_task_storage_get(&threads, task, NULL, 0);
+	// Most tasks have no storage of any map's, and are told without a call.
+	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 }
 
 INLINE struct pid_number pid_at_level(struct pid *pid, uint32_t level)
@@ -134,19 +145,30 @@ INLINE void thread_identify(struct thread *thread, struct task_struct *task)
 	thread->tid = visible_id(task);
 }
 
+// What the task has run until now is no part of the recording.
+INLINE void thread_start_count(struct thread *thread, struct task_struct *task)
+{
+	uint64_t runtime_ns = thread->runtime_ns = task->se.sum_exec_runtime;
+	thread->running = (struct running_time){ runtime_ns, runtime_ns };
+	thread->skew_ns = 0;
+	thread->origin_ns = bpf_ktime_get_ns() - runtime_ns;
+}
+
 INLINE struct thread *thread_adopt(struct task_struct *task, bool before_exec)
 {
 	// A thread that is in fact running overwrites its wait when it leaves the CPU.
 	struct thread fresh = {
 		.before_exec = before_exec,
-		.runtime_ns = task->se.sum_exec_runtime,
 		.since_ns = bpf_ktime_get_ns(),
 		.asleep = task->__state != TASK_RUNNING,
+		.threshold_ns = settings.wait_threshold_ns,
+		.short_waits.quantum_ns = settings.wait_threshold_ns,
 	};
 	if (settings.wait_threshold_ns)
-		fresh.short_waits_ns =
-			((uint64_t)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) %
-			settings.wait_threshold_ns;
+		fresh.short_waits.until_sample_ns =
+			1 + ((uint64_t)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) %
+				    settings.wait_threshold_ns;
+	thread_start_count(&fresh, task);
 	thread_identify(&fresh, task);
 	return bpf_task_storage_get(&threads, task, &fresh, STORAGE_CREATE);
 }
@@ -161,4 +183,6 @@ INLINE void settle_cpu_time(struct task_struct *task)
 	uint64_t used_ns = runtime_ns - EXCHANGE(thread->runtime_ns, runtime_ns);
 	if (control.enabled_ns && is_target(task, thread))
 		__sync_fetch_and_add(&control.cpu_ns, used_ns);
+	else
+		thread_start_count(thread, task);
 }

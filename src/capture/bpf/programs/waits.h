@@ -1,13 +1,16 @@
 // The programs that follow threads off the CPU.
 //
 // A wait has two phases, asleep and runnable. The hooks only note times, until a phase is long
-// enough to report or makes the sum of the thread's short ones pass the threshold. Then the waker's
+// enough to report or makes the sum of the thread's short ones pass a quantum. Then the waker's
 // stack is taken as it wakes the thread, and the thread's own as it resumes.
 #pragma once
 
 #include "cpu_holder.h"
 #include "entries.h"
+#include "meter.h"
 #include "operands.h"
+#include "pacing.h"
+#include "scheduler_time.h"
 
 enum {
 	MAX_WAKER_STACK = 256 << 10, // It is copied under a scheduler lock.
@@ -27,14 +30,16 @@ INLINE uint64_t recorded_length(uint64_t since_ns, uint64_t now_ns)
 	return since_ns && enabled_ns && now_ns > start_ns ? now_ns - start_ns : 0;
 }
 
-// The weight that a short phase is reported with: mostly none, and on average its length.
-INLINE uint64_t weigh_short(struct thread *thread, uint64_t length_ns)
+// Returns the length of the phase that ends. A sweep may be taking a long one at the same moment,
+// but the others need not wait for an atomic exchange.
+INLINE uint64_t end_phase(struct thread *thread, uint64_t next_since_ns, uint64_t now_ns)
 {
-	thread->short_waits_ns += length_ns;
-	if (thread->short_waits_ns < settings.wait_threshold_ns)
-		return 0;
-	thread->short_waits_ns -= settings.wait_threshold_ns;
-	return settings.wait_threshold_ns;
+	uint64_t since_ns = READ_ONCE(thread->since_ns);
+	if (now_ns - since_ns + thread->blocked_ns >= settings.wait_threshold_ns)
+		since_ns = EXCHANGE(thread->since_ns, next_since_ns);
+	else
+		WRITE_ONCE(thread->since_ns, next_since_ns);
+	return recorded_length(since_ns, now_ns);
 }
 
 INLINE bool is_traced_by_recorder(struct task_struct *task)
@@ -52,15 +57,15 @@ INLINE bool waits_for_io(struct task_struct *task)
 	return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 }
 
-INLINE void report_waker(void *context, const struct thread *sleeper, uint64_t now_ns)
+INLINE void report_waker(void *context, struct ring *cpu, const struct thread *sleeper)
 {
+	uint64_t now_ns = sleeper->woken_ns;
 	struct task_struct *waker = bpf_get_current_task_btf();
 	struct thread *thread = thread_find(waker);
-	struct ring *cpu = this_cpu();
 	// The kernel's stack tells whether it is really an interrupt that wakes.
 	struct draft draft = { ENTRY_WAKER, now_ns, KERNEL_ROOM };
 	bool inside = thread && is_target(waker, thread);
-	if (inside && cpu) {
+	if (inside) {
 		plan_own_stack(&draft.plan, thread, now_ns);
 		plan_cap(&draft.plan, MAX_WAKER_STACK);
 		if (!budget_allows(cpu, BUDGET_WAITS, plan_size(&draft.plan), now_ns))
@@ -73,6 +78,7 @@ INLINE void report_waker(void *context, const struct thread *sleeper, uint64_t n
 	entry->waker.is_target = inside;
 	bpf_get_current_comm(entry->waker.comm, sizeof entry->waker.comm);
 	ring_commit_and_wake(context, entry, &draft.slot);
+	entry_end(cpu, now_ns);
 	if (inside)
 		call_walker(context, &waker_walkers, ENTRY_WAKER,
 			    (struct walk_request){ now_ns, -sleeper->tid });
@@ -82,12 +88,24 @@ INLINE void report_waker(void *context, const struct thread *sleeper, uint64_t n
 INLINE bool end_sleep(struct thread *thread, uint64_t now_ns)
 {
 	thread->asleep = false;
-	uint64_t length_ns = recorded_length(EXCHANGE(thread->since_ns, now_ns), now_ns);
-	bool is_short = length_ns < settings.wait_threshold_ns;
-	uint64_t weight_ns = is_short ? weigh_short(thread, length_ns) : length_ns;
-	thread->wait =
-		(struct wait){ .blocked_ns = weight_ns, .woken_ns = now_ns, .summed = is_short };
-	return weight_ns;
+	uint64_t length_ns = end_phase(thread, now_ns, now_ns);
+	bool is_long = length_ns >= thread->threshold_ns;
+	uint64_t weight_ns = is_long ? length_ns : short_waits_add(&thread->short_waits, length_ns);
+	if (!weight_ns)
+		return false;
+	thread->blocked_ns = weight_ns;
+	thread->slept_long = is_long;
+	thread->woken_ns = now_ns;
+	return true;
+}
+
+// Tells whether the wait is to be reported.
+INLINE bool note_waking(struct thread *thread)
+{
+	if (thread->asleep && thread->since_ns)
+		return end_sleep(thread, bpf_ktime_get_ns());
+	thread->woken_early = true;
+	return false;
 }
 
 // Unlike sched_wakeup, this always runs in the waker's context.
@@ -95,20 +113,37 @@ SEC("tp_btf/sched_waking")
 int on_waking(uint64_t *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
+	struct ring *cpu = this_cpu();
+	if (!cpu)
+		return 0;
+	uint64_t began_ns = hook_begin(cpu);
 	struct thread *thread = thread_find(task);
-	if (!thread)
-		return 0;
-	if (!thread->asleep || !thread->since_ns) {
-		thread->woken_early = true;
-		return 0;
-	}
-	uint64_t now_ns = bpf_ktime_get_ns();
-	if (!end_sleep(thread, now_ns) || !waits_are_wanted(task, thread))
-		return 0;
-	if (!is_traced_by_recorder(task) ||
-	    bpf_get_current_task_btf()->tgid != control.recorder_tgid)
-		report_waker(arguments, thread, now_ns);
+	bool is_reported = thread && note_waking(thread);
+	hook_end(cpu, began_ns);
+	if (is_reported && waits_are_wanted(task, thread) &&
+	    (!is_traced_by_recorder(task) ||
+	     bpf_get_current_task_btf()->tgid != control.recorder_tgid))
+		report_waker(arguments, cpu, thread);
 	return 0;
+}
+
+INLINE void begin_wait(struct thread *thread, struct task_struct *task, bool preempted,
+		       uint64_t now_ns)
+{
+	// The kernel may skip a program, and then the thread's last wait never ended.
+	if (!thread->has_switched || !thread->since_ns)
+		note_skew(thread, task, now_ns);
+	else if (recorded_length(thread->since_ns, now_ns) + thread->blocked_ns >=
+			 settings.wait_threshold_ns &&
+		 waits_are_wanted(task, thread))
+		__sync_fetch_and_add(&control.lost_samples, 1);
+
+	uint32_t state = task->__state;
+	bool held = (state & TASK_TRACED) && is_traced_by_recorder(task);
+	thread->has_switched = true;
+	thread->asleep = !preempted && state != TASK_RUNNING;
+	thread->blocked_ns = 0;
+	thread->since_ns = held ? 0 : now_ns;
 }
 
 SEC("tp_btf/sched_switch")
@@ -120,25 +155,14 @@ int on_switch(uint64_t *arguments)
 	struct ring *cpu = ring_at(cpu_number);
 	if (!cpu)
 		return 0;
+	uint64_t began_ns = hook_begin(cpu);
 	cpu->switched_from = (uint64_t)task;
 	struct thread *thread = thread_find(task);
-	if (!thread)
-		return 0;
-	uint64_t now_ns = cpu->switched_ns = bpf_ktime_get_ns();
-	// The kernel may skip a program, and then the thread's last wait never ended.
-	if (thread->has_switched &&
-	    recorded_length(thread->since_ns, now_ns) + thread->wait.blocked_ns >=
-		    settings.wait_threshold_ns &&
-	    waits_are_wanted(task, thread))
-		__sync_fetch_and_add(&control.lost_samples, 1);
-
-	uint32_t state = task->__state;
-	bool held = (state & TASK_TRACED) && is_traced_by_recorder(task);
-	thread->has_switched = true;
-	thread->asleep = !preempted && state != TASK_RUNNING;
-	thread->wait.blocked_ns = 0;
-	thread->cpu = cpu_number;
-	thread->since_ns = held ? 0 : now_ns;
+	if (thread) {
+		thread->cpu = cpu_number;
+		begin_wait(thread, task, preempted, cpu->switched_ns = bpf_ktime_get_ns());
+	}
+	hook_end(cpu, began_ns);
 	return 0;
 }
 
@@ -151,14 +175,14 @@ INLINE struct wait end_wait(struct thread *thread, uint64_t now_ns)
 		end_sleep(thread, now_ns);
 	thread->woken_early = false;
 
-	uint64_t length_ns = recorded_length(EXCHANGE(thread->since_ns, 0), now_ns);
-	uint64_t blocked_ns = thread->wait.blocked_ns ? EXCHANGE(thread->wait.blocked_ns, 0) : 0;
-	bool slept_long = blocked_ns && !thread->wait.summed;
-	bool is_short = !slept_long && length_ns < settings.wait_threshold_ns;
+	uint64_t length_ns = without_overlap(thread, end_phase(thread, 0, now_ns));
+	uint64_t blocked_ns = thread->blocked_ns ? EXCHANGE(thread->blocked_ns, 0) : 0;
+	bool is_short = !(blocked_ns && thread->slept_long) && length_ns < thread->threshold_ns;
 	return (struct wait){
 		.blocked_ns = blocked_ns,
-		.runqueue_ns = is_short ? weigh_short(thread, length_ns) : length_ns,
-		.woken_ns = thread->wait.woken_ns,
+		.runqueue_ns =
+			is_short ? short_waits_add(&thread->short_waits, length_ns) : length_ns,
+		.woken_ns = blocked_ns ? thread->woken_ns : 0,
 		.summed = is_short,
 	};
 }
@@ -166,6 +190,8 @@ INLINE struct wait end_wait(struct thread *thread, uint64_t now_ns)
 INLINE void report_wait(void *context, struct ring *cpu, struct thread *thread,
 			const struct wait *wait, uint64_t now_ns)
 {
+	uint64_t began_ns = bpf_ktime_get_ns(); // `now_ns` may be from before the switch.
+	pace_waits(thread, cpu, wait, now_ns);
 	struct draft draft = { ENTRY_WAIT, now_ns, KERNEL_ROOM };
 	plan_own_stack(&draft.plan, thread, now_ns);
 
@@ -191,6 +217,7 @@ INLINE void report_wait(void *context, struct ring *cpu, struct thread *thread,
 	if (!wait->blocked_ns || wait->runqueue_ns >= NOTABLE_RUNQUEUE_NS)
 		find_cpu_holder(draft.slot.offset, thread, cpu->switched_from);
 	ring_commit_and_wake(context, entry, &draft.slot);
+	entry_end(cpu, began_ns);
 	call_walker(context, &wait_walkers, ENTRY_WAIT,
 		    (struct walk_request){ now_ns, thread->tid });
 }
@@ -201,14 +228,18 @@ INLINE int resume(void *context)
 	struct ring *cpu = this_cpu();
 	if (!cpu)
 		return 0;
-	uint64_t switched_ns = cpu->switched_ns;
+	uint64_t began_ns = hook_begin(cpu), switched_ns = cpu->switched_ns;
 	cpu->switched_ns = 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_find(task);
-	if (!thread || !thread->since_ns)
+	if (!thread) {
+		hook_end(cpu, began_ns);
 		return 0;
-	uint64_t now_ns = switched_ns >= thread->since_ns ? switched_ns : bpf_ktime_get_ns();
-	struct wait wait = end_wait(thread, now_ns);
+	}
+	uint64_t now_ns = switched_ns > thread->since_ns ? switched_ns : bpf_ktime_get_ns();
+	struct wait wait = thread->since_ns ? end_wait(thread, now_ns) : (struct wait){ 0 };
+	start_running(thread, task, now_ns);
+	hook_end(cpu, began_ns);
 	if ((wait.blocked_ns || wait.runqueue_ns) && control.enabled_ns && !cpu->skip_waits &&
 	    waits_are_wanted(task, thread))
 		report_wait(context, cpu, thread, &wait, now_ns);
@@ -246,7 +277,7 @@ int sweep(struct task_iteration *context)
 	uint64_t length_ns = recorded_length(since_ns, now_ns);
 	bool asleep = task->__state != TASK_RUNNING && thread->asleep;
 	if (!cpu || cpu->skip_waits || !length_ns ||
-	    length_ns + thread->wait.blocked_ns < settings.wait_threshold_ns)
+	    length_ns + thread->blocked_ns < settings.wait_threshold_ns)
 		return 0;
 
 	struct draft draft = { ENTRY_WAIT, now_ns, KERNEL_ROOM };
@@ -262,15 +293,15 @@ int sweep(struct task_iteration *context)
 	entry->walk_key = since_ns;
 	entry->wait = (struct wait){ .unfinished = true, .for_io = waits_for_io(task) };
 	entry->cpu_holder.kind = HOLDER_UNKNOWN;
-	read_operand(subject, draft.slot.offset, true, asleep || thread->wait.blocked_ns);
+	read_operand(subject, draft.slot.offset, true, asleep || thread->blocked_ns);
 	if (__sync_val_compare_and_swap(&thread->since_ns, since_ns, now_ns) != since_ns) {
 		entry->kind = ENTRY_PADDING; // It was woken meanwhile, and reports the wait itself.
 	} else if (asleep) {
 		entry->wait.blocked_ns = length_ns;
 	} else {
-		entry->wait.blocked_ns = EXCHANGE(thread->wait.blocked_ns, 0);
+		entry->wait.blocked_ns = EXCHANGE(thread->blocked_ns, 0);
 		entry->wait.runqueue_ns = length_ns;
-		entry->wait.woken_ns = thread->wait.woken_ns;
+		entry->wait.woken_ns = thread->woken_ns;
 	}
 	ring_commit(entry, &draft.slot);
 	return 0;

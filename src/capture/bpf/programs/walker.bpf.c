@@ -1,6 +1,7 @@
 // The programs of one runtime's walker, whose file is named by WALKER. They share their maps with
 // tracer.bpf.c, and write an ENTRY_WALK for an entry that it writes.
 #include "extent.h"
+#include "meter.h"
 #include "walker_calls.h"
 
 #include WALKER
@@ -154,8 +155,7 @@ INLINE struct entry *write_report(const struct walk_context *walk, bool in_share
 	const struct walker_report *report = &walk->room->state.report;
 	uint64_t frames = report->frame_count * sizeof(struct raw_frame);
 	uint64_t snapshots = report->snapshots_size;
-	uint64_t size = sizeof(struct entry) + sizeof *report + frames + snapshots;
-	size = (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
+	uint64_t size = entry_room(sizeof(struct entry) + sizeof *report + frames + snapshots);
 	if (in_shared_ring ? !ring_reserve(settings.shared_ring, size, slot) :
 			     !ring_reserve_on_cpu(size, slot))
 		return NULL;
@@ -196,7 +196,8 @@ INLINE struct entry *walk_task(struct subject subject, const struct walked_proce
 INLINE int walk_on_request(void *context, enum entry_kind kind)
 {
 	struct slot slot = { 0 };
-	const struct ring *cpu = this_cpu();
+	struct ring *cpu = this_cpu();
+	uint64_t began_ns = bpf_ktime_get_ns();
 	struct subject self = subject_self();
 	struct entry *entry =
 		cpu ? walk_task(self, walked_process_of(self.task), kind, &slot) : NULL;
@@ -205,6 +206,7 @@ INLINE int walk_on_request(void *context, enum entry_kind kind)
 	entry->walk = cpu->walk_requests[kind];
 	entry->time_ns = entry->walk.key - 1; // So it is decoded before the entry that it serves.
 	ring_commit_and_wake(context, entry, &slot);
+	entry_end(cpu, began_ns);
 	return 0;
 }
 
