@@ -8,15 +8,24 @@ enum { MAX_WAITING_RECORDS = 2 << 20 };
 #define MAX_WAITING_BYTES (UINT64_C(2) << 30)
 #define MAX_WAITING_BYTES_WITHOUT_ROUNDS (UINT64_C(256) << 20)
 
-typedef VECTOR(struct record) record_vector;
+enum { CACHE_LINE = 64, RECORDS_AHEAD = 6 };
 
+// Records that came in order of their times, as those of one ring do. It is never empty.
+struct run {
+	uint64_t time_ns; // Of its next record.
+	uint32_t next, end; // In `records`.
+};
+
+// Records stay where they were put, and a heap of their runs tells which is the oldest.
 struct order {
 	struct source source;
 	struct source *inner;
-	record_vector waiting, scratch; // Each waiting record holds its chunk.
-	size_t next, ready; // waiting[next, ready) is sorted and due.
-	bool unsorted;
+	VECTOR(struct record) records; // Each that waits holds its chunk.
+	VECTOR(struct run) heap;
+	size_t open_run; // The records from here on are a run that is not yet in the heap.
+	size_t waiting, most_due;
 	uint64_t waiting_bytes;
+	uint64_t due_ns; // At most `most_due` records up to this time are handed out next.
 	uint64_t newest_ns, last_round_ns;
 	bool has_rounds;
 	struct record trailer; // The round, or the end, that follows the records that are due.
@@ -24,71 +33,109 @@ struct order {
 	struct chunk *lent; // Holds the record that was handed out last.
 };
 
-static size_t run_end(const record_vector *records, size_t first)
+// Records of one time keep their order. The outcome cannot be predicted, so it has no branch.
+static bool precedes(const struct run *a, const struct run *b)
 {
-	size_t end = MIN(first + 1, records->count);
-	while (end < records->count &&
-	       records->items[end].time_ns >= records->items[end - 1].time_ns)
-		end++;
-	return end;
+	return (a->time_ns < b->time_ns) | ((a->time_ns == b->time_ns) & (a->next < b->next));
 }
 
-// Merges neighbouring runs, and returns how many are left.
-static size_t merge_runs(const record_vector *in, struct record *out)
+static void heap_append(struct order *order, struct run run)
 {
-	size_t runs = 0;
-	for (size_t first = 0; first < in->count; runs++) {
-		size_t middle = run_end(in, first), end = run_end(in, middle);
-		const struct record *left = &in->items[first], *left_end = &in->items[middle];
-		const struct record *right = left_end, *right_end = &in->items[end];
-		while (left < left_end || right < right_end) {
-			bool take_right = left == left_end ||
-					  (right < right_end && right->time_ns < left->time_ns);
-			*out++ = take_right ? *right++ : *left++;
-		}
-		first = end;
+	struct run *heap = order->heap.items;
+	size_t place = order->heap.count++;
+	for (; place && precedes(&run, &heap[(place - 1) / 2]); place = (place - 1) / 2)
+		heap[place] = heap[(place - 1) / 2];
+	heap[place] = run;
+}
+
+static void heap_replace_top(struct order *order, struct run run)
+{
+	struct run *heap = order->heap.items;
+	size_t place = 0, count = order->heap.count;
+	for (size_t child = 1; child < count; place = child, child = 2 * child + 1) {
+		child += precedes(&heap[child + (child + 1 < count)], &heap[child]);
+		if (!precedes(&heap[child], &run))
+			break;
+		heap[place] = heap[child];
 	}
-	return runs;
+	heap[place] = run;
 }
 
-// Each ring is in order already, so a natural merge sort takes log(rings) passes.
-static void sort_waiting(struct order *order)
+static void close_run(struct order *order)
 {
-	while (order->unsorted) {
-		vector_reserve(&order->scratch, order->waiting.count);
-		order->unsorted = merge_runs(&order->waiting, order->scratch.items) > 1;
-		record_vector merged = order->scratch;
-		merged.count = order->waiting.count;
-		order->scratch = order->waiting;
-		order->scratch.count = 0;
-		order->waiting = merged;
+	size_t first = order->open_run, end = order->records.count;
+	if (first == end)
+		return;
+	vector_reserve(&order->heap, 1);
+	heap_append(order, (struct run){ order->records.items[first].time_ns, first, end });
+	order->open_run = end;
+}
+
+static void release(struct order *order, uint64_t until_ns, size_t most)
+{
+	close_run(order);
+	order->due_ns = until_ns;
+	order->most_due = most;
+}
+
+static bool is_due(const struct order *order)
+{
+	return order->most_due && order->heap.count &&
+	       order->heap.items[0].time_ns <= order->due_ns;
+}
+
+static const struct record *take_oldest(struct order *order)
+{
+	struct run run = order->heap.items[0];
+	const struct record *oldest = &order->records.items[run.next++];
+	if (run.next < run.end) {
+		run.time_ns = oldest[1].time_ns;
+		// All this was last touched a round ago, and has left the cache since.
+		__builtin_prefetch(oldest + MIN(run.end - run.next, (uint32_t)RECORDS_AHEAD));
+		__builtin_prefetch(oldest[1].body);
+		__builtin_prefetch(oldest[1].body + MIN(oldest[1].size, (size_t)CACHE_LINE));
+	} else {
+		run = order->heap.items[--order->heap.count];
 	}
+	heap_replace_top(order, run);
+	order->waiting--;
+	order->most_due--;
+	order->waiting_bytes -= oldest->size;
+	return oldest;
 }
 
-static void release_until(struct order *order, uint64_t time_ns)
+static int compare_places(const void *left, const void *right)
 {
-	sort_waiting(order);
-	while (order->ready < order->waiting.count &&
-	       order->waiting.items[order->ready].time_ns <= time_ns)
-		order->ready++;
+	return COMPARE(((const struct run *)left)->next, ((const struct run *)right)->next);
 }
 
+// Closes the gaps once they are the larger half, which keeps the cost linear.
 static void forget_released(struct order *order)
 {
-	if (!order->next)
+	order->most_due = 0;
+	if (order->records.count <= 2 * order->waiting)
 		return;
-	order->waiting.count -= order->next;
-	memmove(order->waiting.items, &order->waiting.items[order->next],
-		order->waiting.count * sizeof *order->waiting.items);
-	order->next = order->ready = 0;
+	close_run(order);
+	vector_sort(&order->heap, compare_places);
+	size_t runs = order->heap.count, kept = 0;
+	order->heap.count = 0;
+	for (size_t i = 0; i < runs; i++) {
+		struct run run = order->heap.items[i];
+		size_t length = run.end - run.next;
+		memmove(&order->records.items[kept], &order->records.items[run.next],
+			length * sizeof *order->records.items);
+		heap_append(order, (struct run){ run.time_ns, kept, kept + length });
+		kept += length;
+	}
+	order->records.count = order->open_run = kept;
 }
 
 static void end_round(struct order *order, const struct record *trailer)
 {
 	if (trailer->type == RECORD_END)
-		release_until(order, UINT64_MAX);
+		release(order, UINT64_MAX, SIZE_MAX);
 	else
-		release_until(order, trailer->time_ns ? trailer->time_ns : order->last_round_ns);
+		release(order, trailer->time_ns ?: order->last_round_ns, SIZE_MAX);
 	order->last_round_ns = order->newest_ns;
 	order->has_rounds = true;
 	order->trailer = *trailer;
@@ -98,17 +145,16 @@ static void end_round(struct order *order, const struct record *trailer)
 
 static void keep(struct order *order, const struct record *record)
 {
-	order->unsorted |=
-		order->waiting.count && record->time_ns < vector_last(&order->waiting)->time_ns;
-	vector_push(&order->waiting, *record);
+	if (order->records.count && record->time_ns < vector_last(&order->records)->time_ns)
+		close_run(order);
+	vector_push(&order->records, *record);
+	order->waiting++;
 	chunk_hold(record->chunk);
 	order->newest_ns = MAX(order->newest_ns, record->time_ns);
 	order->waiting_bytes += record->size;
 	uint64_t most = order->has_rounds ? MAX_WAITING_BYTES : MAX_WAITING_BYTES_WITHOUT_ROUNDS;
-	if (order->waiting.count >= MAX_WAITING_RECORDS || order->waiting_bytes >= most) {
-		sort_waiting(order);
-		order->ready = (order->waiting.count + 1) / 2;
-	}
+	if (order->waiting >= MAX_WAITING_RECORDS || order->waiting_bytes >= most)
+		release(order, UINT64_MAX, (order->waiting + 1) / 2);
 }
 
 // Without sample_id_all only samples have times, and sorting them would move them past mappings.
@@ -122,7 +168,7 @@ static struct error *order_next(struct source *source, struct record *out)
 {
 	struct order *order = CONTAINER_OF(source, struct order, source);
 	chunk_drop(TAKE(order->lent));
-	while (order->next == order->ready && !order->has_trailer) {
+	while (!is_due(order) && !order->has_trailer) {
 		forget_released(order);
 		struct error *err = order->inner->next(order->inner, out);
 		if (err)
@@ -136,9 +182,8 @@ static struct error *order_next(struct source *source, struct record *out)
 		else
 			return NULL;
 	}
-	if (order->next < order->ready) {
-		*out = order->waiting.items[order->next++];
-		order->waiting_bytes -= out->size;
+	if (is_due(order)) {
+		*out = *take_oldest(order);
 	} else {
 		*out = order->trailer;
 		order->has_trailer = false;
@@ -158,11 +203,12 @@ static void order_destroy(struct source *source)
 	chunk_drop(order->lent);
 	if (order->has_trailer)
 		chunk_drop(order->trailer.chunk);
-	forget_released(order);
-	vector_for_each(record, &order->waiting)
-		chunk_drop(record->chunk);
-	vector_deinit(&order->waiting);
-	vector_deinit(&order->scratch);
+	close_run(order);
+	vector_for_each(run, &order->heap)
+		for (size_t i = run->next; i < run->end; i++)
+			chunk_drop(order->records.items[i].chunk);
+	vector_deinit(&order->records);
+	vector_deinit(&order->heap);
 	source_destroy(order->inner);
 	free(order);
 }

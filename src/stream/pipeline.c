@@ -67,6 +67,7 @@ struct pipeline {
 	struct batch *filling, *spare;
 	frame_vector frames, waker_frames;
 	struct mapping_cache mappings;
+	struct sample raw_sample; // Kept, as clearing one takes as long as all else.
 
 	struct runtime_set *runtimes; // NULL unless the source has a runtime_host.
 	struct frame_chooser chooser;
@@ -511,6 +512,23 @@ static struct error *advance(struct pipeline *pipeline, const struct pending_rec
 	return workers_full(pipeline->workers) ? deliver_oldest(pipeline, NULL) : NULL;
 }
 
+// The short way for a sink with `only_raw_data`. Nothing needs unwinding, so nothing is ahead of
+// the record. Returns false if the record has to go the usual way.
+static bool pass_raw(struct pipeline *pipeline, struct pending_record *item, struct error **err)
+{
+	struct sink *sink = pipeline->sink;
+	if (item->record.type != PERF_RECORD_SAMPLE || !item->record.event ||
+	    !sample_fields_decode_raw(&item->record, &item->fields))
+		return false;
+	struct sample *sample = &pipeline->raw_sample;
+	sample->event = item->record.event;
+	sample->record = &item->record;
+	sample->fields = &item->fields;
+	pipeline->tally.recording->health.samples++;
+	*err = sink->sample(sink, sample);
+	return true;
+}
+
 // The record follows the sample that told the name, but is dated before it.
 static struct error *pass_thread_name(struct pipeline *pipeline, struct side_record *side)
 {
@@ -550,6 +568,8 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink)
 		pipeline->runtimes = runtime_set_create(
 			source->runtime_host, machine_functions(pipeline->machine),
 			source->recording->host.arch, pipeline->notes);
+	bool only_raw = sink->only_raw_data && !source->decode_sample &&
+			pipeline->chooser.choice != FRAMES_OWN;
 	for (uint64_t count = 0; !err && !unreadable && !sink->done; count++) {
 		if (count % RECORDS_PER_PROGRESS == 0 && settings->progress && source->progress)
 			settings->progress(settings->progress_context, source->progress(source));
@@ -557,6 +577,8 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink)
 		if ((unreadable = source->next(source, &item->record)) ||
 		    item->record.type == RECORD_END)
 			break;
+		if (only_raw && pass_raw(pipeline, item, &err))
+			continue;
 		if (source->is_live && item->record.type == RECORD_FINISHED_ROUND)
 			err = end_live_round(pipeline, item->record.time_ns);
 		else if (!(unreadable = admit(pipeline, item)))

@@ -11,6 +11,9 @@ struct sink {
 	bool wants_stacks; // Otherwise only leaves are placed, and nothing is unwound.
 	bool wants_native_frames; // Whatever --frames says. A language's are still in the fields.
 	bool ignores_names; // So none are loaded ahead.
+	// It reads only a sample's event and record, and the fields up to the raw data. Where the
+	// source allows, no others are filled, and no thread or frame is looked up.
+	bool only_raw_data;
 	bool done; // The sink sets this to end the run early.
 	struct error *(*sample)(struct sink *sink, const struct sample *sample);
 	struct error *(*sideband)(struct sink *sink, const struct sideband_event *sideband);

@@ -92,9 +92,9 @@ static inline struct sched_thread *get_thread(struct sched_trace *trace, int32_t
 	return *recent;
 }
 
-static inline struct sched_thread *read_thread(struct sched_trace *trace, struct cursor data,
-					       const struct tracepoint_field *tid,
-					       const struct tracepoint_field *comm)
+__attribute__((always_inline)) static inline struct sched_thread *
+read_thread(struct sched_trace *trace, struct cursor data, const struct tracepoint_field *tid,
+	    const struct tracepoint_field *comm)
 {
 	struct sched_thread *thread = get_thread(trace, (int32_t)tracepoint_number(data, tid));
 	if (!thread->named && comm->size)
@@ -207,7 +207,10 @@ struct error *sched_trace_init(struct sched_trace *trace, const struct recording
 			       void (*handle)(struct sched_trace *, const struct sched_event *))
 {
 	*trace = (struct sched_trace){
-		.sink = { .ignores_names = true, .sample = take_sample, .sideband = take_sideband },
+		.sink = { .ignores_names = true,
+			  .only_raw_data = true,
+			  .sample = take_sample,
+			  .sideband = take_sideband },
 		.handle = handle,
 		.running = memory_alloc(MAX_SCHED_CPUS, sizeof *trace->running),
 	};

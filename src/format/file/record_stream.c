@@ -4,6 +4,8 @@
 
 enum {
 	MAX_TRAILER_SIZE = 1 << 30,
+	PREFETCH_DISTANCE = 2048,
+	CACHE_LINE = 64,
 	// Stack copies that repeat compress up to about 1,000 to 1.
 	MAX_EXPANSION = 4096,
 	FREE_EXPANSION_BYTES = 256 << 20,
@@ -99,6 +101,11 @@ static inline bool take_record(struct byte_stream *bytes, bool swap, struct reco
 			return false;
 		out->body = bytes->next + RECORD_HEADER_SIZE;
 		size += trailer_size;
+	}
+	// Where a record lies depends on the one before, so the CPU would wait for each in turn.
+	if (bytes->ready > PREFETCH_DISTANCE + CACHE_LINE) {
+		__builtin_prefetch(bytes->next + PREFETCH_DISTANCE);
+		__builtin_prefetch(bytes->next + PREFETCH_DISTANCE + CACHE_LINE);
 	}
 	out->chunk = bytes->chunk;
 	byte_stream_skip(bytes, size);

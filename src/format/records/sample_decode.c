@@ -76,8 +76,8 @@ static inline uint64_t take_if(struct cursor *body, uint64_t present)
 	return present ? cursor_u64(body) : 0;
 }
 
-static void decode_scalars(struct cursor *body, const struct perf_event_attr *attr,
-			   struct sample_fields *out)
+__attribute__((always_inline)) static inline void
+decode_scalars(struct cursor *body, const struct perf_event_attr *attr, struct sample_fields *out)
 {
 	uint64_t type = attr->sample_type;
 	out->id = take_if(body, type & PERF_SAMPLE_IDENTIFIER);
@@ -129,18 +129,29 @@ static void decode_stack_copy(struct cursor *body, struct raw_stack *out)
 	out->end = STACK_CUT_COPY;
 }
 
-static void decode_arrays(struct cursor *body, const struct perf_event_attr *attr,
-			  struct sample_fields *out)
+// Inlined, so that the cursor stays in registers.
+__attribute__((always_inline)) static inline void
+decode_up_to_raw(struct cursor *body, const struct perf_event_attr *attr, struct sample_fields *out)
 {
 	uint64_t type = attr->sample_type;
-	if (type & PERF_SAMPLE_READ)
-		counter_values_decode(body, attr->read_format, &out->counters);
+	decode_scalars(body, attr, out);
+	if (type & PERF_SAMPLE_READ) {
+		struct cursor values = *body;
+		counter_values_decode(&values, attr->read_format, &out->counters);
+		*body = values;
+	}
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		out->stack.callchain = cursor_words(body, cursor_u64(body));
 	if (type & PERF_SAMPLE_RAW) {
 		out->raw_size = cursor_u32(body);
 		out->raw = cursor_take(body, out->raw_size, 1);
 	}
+}
+
+static void decode_arrays(struct cursor *body, const struct perf_event_attr *attr,
+			  struct sample_fields *out)
+{
+	uint64_t type = attr->sample_type;
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		decode_branches(body, attr->branch_sample_type, &out->branches);
 	if (type & PERF_SAMPLE_REGS_USER)
@@ -271,7 +282,7 @@ struct error *sample_fields_decode(const struct recording *recording, const stru
 	struct cursor body = record_cursor(record);
 	*out = (struct sample_fields){ .cpumode = record_cpumode(record),
 				       .exact_ip = record->misc & PERF_RECORD_MISC_EXACT_IP };
-	decode_scalars(&body, attr, out);
+	decode_up_to_raw(&body, attr, out);
 	decode_arrays(&body, attr, out);
 	decode_tail(&body, attr, out);
 	if (recording->dwell_version)
@@ -280,4 +291,12 @@ struct error *sample_fields_decode(const struct recording *recording, const stru
 		return error_create(0, "sample at %#" PRIx64 ": its fields run past its end",
 				    record->file_offset);
 	return NULL;
+}
+
+bool sample_fields_decode_raw(const struct record *record, struct sample_fields *out)
+{
+	struct cursor body = record_cursor(record);
+	out->raw_size = 0;
+	decode_up_to_raw(&body, &record->event->attr, out);
+	return !body.failed;
 }

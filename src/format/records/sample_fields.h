@@ -118,6 +118,9 @@ struct sample_fields {
 struct error *sample_fields_decode(const struct recording *recording, const struct record *record,
 				   struct sample_fields *out);
 
+// Sets only the fields that come before the raw data, and that. False if they run past the record.
+bool sample_fields_decode_raw(const struct record *record, struct sample_fields *out);
+
 // Appends a whole SAMPLE record in the event's layout. How the stack ended goes in spare bits of
 // the header; wait details go in the AUX field of a wait event, if it has PERF_SAMPLE_AUX; a
 // language's frames follow the last field. Returns false, and appends nothing, if the record would

@@ -30,7 +30,8 @@ static inline struct cursor tracepoint_data(const struct record *record,
 }
 
 // These give 0 and "" if the field is not in the data.
-static inline uint64_t tracepoint_number(struct cursor data, const struct tracepoint_field *field)
+__attribute__((always_inline)) static inline uint64_t
+tracepoint_number(struct cursor data, const struct tracepoint_field *field)
 {
 	cursor_take(&data, field->offset, 1);
 	switch (field->size) {

@@ -202,6 +202,7 @@ struct error *timehist_init(struct timehist *timehist, FILE *out, const struct r
 				event_has_stacks(*event);
 	timehist->history.trace.sink.wants_stacks = timehist->has_stacks;
 	timehist->history.trace.sink.ignores_names = !timehist->has_stacks;
+	timehist->history.trace.sink.only_raw_data = !timehist->has_stacks;
 	// perf's column has one place more than there are CPUs.
 	if (settings->cpu_marks)
 		timehist->marked_cpus =
