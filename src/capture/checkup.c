@@ -79,6 +79,7 @@ static struct error *check_bpf(struct buffer *log)
 					    .cpus = &cpu,
 					    .cpu_count = 1,
 					    .stacks = true,
+					    .heap = true,
 					    .wait_threshold_ns = NS_PER_MS,
 					    .log = log };
 	SCOPED(tracer_release) struct tracer *tracer = NULL;

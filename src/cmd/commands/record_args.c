@@ -248,6 +248,7 @@ const struct option_spec record_options[] = {
 	INCLUDE(recorder_sampling_options),
 	INCLUDE(recorder_stack_options),
 	INCLUDE(recorder_span_options),
+	INCLUDE(recorder_heap_options),
 	INCLUDE(recorder_queue_options),
 	{ .kind = ARG_TABLE, .table = output_options },
 	{ .kind = ARG_TABLE, .table = content_options },

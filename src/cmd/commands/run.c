@@ -37,6 +37,7 @@ static const struct option_spec options[] = {
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_sampling_options },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_stack_options },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_span_options },
+	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_heap_options },
 	{ .kind = ARG_TABLE, .offset = ARG(recorder), .table = recorder_queue_options },
 	{ 0 },
 };

@@ -12,6 +12,7 @@ struct page_content {
 	bool no_source; // Keep the numbers of hot lines, but not their text.
 	const char *symfs; // Where to look for source files first, or NULL.
 	page_findings findings;
+	string_vector heap_answer;
 	// By the address of a binary's name: its inlined functions count as the ones that they are
 	// in.
 	struct id_map without_inlines;

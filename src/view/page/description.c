@@ -4,6 +4,7 @@
 #include "base/short_name.h"
 #include "base/text.h"
 #include "view/export/json_array.h"
+#include "view/page/held.h"
 #include "view/page/moments.h"
 
 // Template names and linkers' command lines know no bounds.
@@ -102,6 +103,7 @@ static void put_events(struct buffer *out, const struct profile *profile)
 		json_u64(out, "part", event->part);
 		json_u64(out, "count", event->count);
 		json_bool(out, "isTime", event->desc->unit == UNIT_NS);
+		json_bool(out, "isBytes", event->desc->unit == UNIT_BYTES);
 		json_double(out, "nsPerPeriod", event->ns_per_period);
 		json_close(out, '}');
 	}
@@ -221,6 +223,8 @@ void page_description_put(struct buffer *out, const struct page_content *content
 		json_string(out, NULL, wait_reason_name(reason));
 	json_close(out, ']');
 	put_findings(out, content);
+	put_strings(out, "heapAnswer", &content->heap_answer);
+	json_u64(out, "heldSteps", PAGE_HELD_STEPS);
 	put_histograms(out, &content->histograms);
 	put_strings(out, "remarks", &content->remarks);
 	put_parts(out, content->data);

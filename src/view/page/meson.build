@@ -1,5 +1,5 @@
 sources += files(
-  'calls.c', 'description.c', 'findings.c', 'latency.c', 'moments.c', 'page.c', 'stacks.c',
+  'calls.c', 'description.c', 'findings.c', 'held.c', 'latency.c', 'moments.c', 'page.c', 'stacks.c',
 )
 
 sources += custom_target('page template',

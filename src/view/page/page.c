@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "view/export/gzip.h"
 #include "view/page/description.h"
+#include "view/page/held.h"
 #include "view/page/moments.h"
 #include "view/page/template.h"
 #include "view/text/json.h"
@@ -75,6 +76,7 @@ static void encode_tables(struct page *page)
 {
 	SCOPED(buffer_deinit) struct buffer columns = { 0 };
 	page_stacks_put(&columns, &page->stacks);
+	page_held_put(&columns, &page->stacks);
 	set_block(&page->stacks_block, "stacks", &columns, false);
 	columns.size = 0;
 	page_moments_put(&columns, &page->stacks, &page->content->histograms, page->thinning);
@@ -114,12 +116,19 @@ void page_content_add(struct page_content *content, const struct summary *summar
 		page_histograms_find(summary, &content->histograms);
 	if (answers)
 		page_findings_list(summary, content->data->profile, &content->findings);
+	string_vector_deinit(&content->heap_answer);
+	if (content->data->parts.count > 1)
+		return;
+	vector_for_each(sentence, &summary->heap_answer)
+		vector_push(&content->heap_answer,
+			    string_copy(profile_keep_printable(content->data->profile, *sentence)));
 }
 
 void page_content_deinit(struct page_content *content)
 {
 	page_findings_deinit(&content->findings);
 	page_histograms_deinit(&content->histograms);
+	string_vector_deinit(&content->heap_answer);
 	string_vector_deinit(&content->remarks);
 	id_map_deinit(&content->without_inlines);
 	hot_lines_deinit(&content->hot_lines);

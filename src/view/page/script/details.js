@@ -133,7 +133,8 @@ function hottestFunctions(scene) {
   /** @type {Ranked[]} */
   const hottest = listFunctions(scene).filter((func) => own[func] > 0)
     .map((func) => ({ func, weight: own[func], measure: 'self', parts: () => [own[func]] }));
-  return ranking(scene, 'Hottest functions', hottest, scene.view.hasWaits ? 6 : 12);
+  const heading = scene.view.isBytes ? 'Most bytes' : 'Hottest functions';
+  return ranking(scene, heading, hottest, scene.view.hasWaits ? 6 : 12);
 }
 
 /**

@@ -28,6 +28,12 @@ export function formatTime(ns) {
   return ns ? `${threeDigits(ns / scale)} ${unit}` : '0';
 }
 
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+  const power = [1, 2, 3, 4].filter((each) => bytes >= 999.5 * 1024 ** (each - 1)).length;
+  return `${power ? threeDigits(bytes / 1024 ** power) : Math.round(bytes)} ${['B', 'KB', 'MB', 'GB', 'TB'][power]}`;
+}
+
 /**
  * A point in time, with the digits to tell it from one that is `stepNs` away.
  * @param {number} ns

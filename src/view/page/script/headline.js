@@ -97,7 +97,9 @@ export function renderHeadline(scene) {
   scene.keep('headline', [scene.periods, scene.shape, templates, answer], () => {
     const lines = findings.map(({ text }, i) => make('li', i + 1 === answer ? 'followed' : '',
       make('a', { href: `#answer=${i + 1}`, title: `${text}\n\nClick for the evidence.` }, text)));
-    if (!scene.isFiltered || !lines.length) return fill(byId('answer'), ...lines);
+    const onMemory = scene.profile.heapAnswer.map((text, i, all) => make('li', '',
+      make('a', { href: `#view=${i && i === all.length - 1 ? 'allocated' : 'held'}` }, text)));
+    if (!scene.isFiltered || !lines.length) return fill(byId('answer'), ...onMemory, ...lines);
     const line = lines[answer - 1] ?? lines[0];
     const selection = [describeRunning(scene), describeWaiting(scene)].filter(Boolean).join('; ');
     line.prepend('Whole recording: ');

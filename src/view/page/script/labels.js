@@ -46,7 +46,7 @@ export function passLabels(profile, filter) {
  * @param {string} name
  */
 export function weighLabel(scene, name) {
-  const { profile, periods, view } = scene;
+  const { profile, viewPeriods: periods, view } = scene;
   /** @type {Map<string, number>} */
   const weights = new Map();
   if (!profile.labelSets[profile.labels.findIndex((label) => label.name === name)].some(Boolean)) return [];

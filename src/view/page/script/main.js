@@ -6,6 +6,7 @@ import { FlameGraph } from './flame.js';
 import { explainEmpty, openDialog, renderHeader, showBlank } from './header.js';
 import { renderHeadline, showEvidence } from './headline.js';
 import { connectKeys } from './keys.js';
+import { MemoryChart } from './memory.js';
 import { loadProfile, showNames } from './profile.js';
 import { Scene } from './scene.js';
 import { Search } from './search.js';
@@ -49,6 +50,7 @@ function runPage(profile) {
   });
   const isEmpty = !scene.views.length;
   const timeline = new Timeline(scene);
+  const memoryChart = new MemoryChart(scene);
   const flameGraph = new FlameGraph(scene);
   const search = new Search(scene, flameGraph, timeline);
 
@@ -60,6 +62,7 @@ function runPage(profile) {
       renderHeadline(scene);
       renderToolbar(scene);
       search.render();
+      memoryChart.render();
       timeline.render();
       flameGraph.render();
       renderTables(scene);

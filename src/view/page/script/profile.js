@@ -32,6 +32,7 @@ export const WAITING_FOR_CPU = 8;
  * @property {number} part
  * @property {number} count
  * @property {boolean} isTime
+ * @property {boolean} isBytes
  * @property {number} nsPerPeriod 0 if the event says nothing about time.
  *
  * @typedef {{file: number, number: number, text: ?string, outdated?: boolean}} Line
@@ -73,6 +74,8 @@ export const WAITING_FOR_CPU = 8;
  * @property {number} kernelAllowance
  * @property {string[]} reasons The first is "running".
  * @property {Finding[]} findings
+ * @property {string[]} heapAnswer
+ * @property {number} heldSteps
  * @property {Histogram[]} histograms
  * @property {string[]} remarks
  * @property {{name: string, heading: string}[]} labels
@@ -90,6 +93,7 @@ export const WAITING_FOR_CPU = 8;
  *   labelSets: Int32Array[],
  *   nodes: ReturnType<typeof readNodes>,
  *   entries: ReturnType<typeof readEntries>,
+ *   held: ReturnType<typeof readHeld>,
  *   moments: ReturnType<typeof readMoments>,
  * }} Profile
  */
@@ -167,6 +171,17 @@ function findTrackStarts(tracks, trackCount) {
 }
 
 /**
+ * Bytes that an entry held from one step of the recording up to another: see held.h.
+ * @param {ColumnReader} columns
+ * @param {Int32Array} firstEntries Of each track.
+ */
+function readHeld(columns, firstEntries) {
+  const tracks = columns.ids();
+  const entry = columns.ids().map((row, i) => firstEntries[tracks[i]] + row);
+  return { entry, from: columns.ids(), until: columns.ids(), bytes: columns.numbers() };
+}
+
+/**
  * Single samples, by track and then by time. Each covers the time from its start to its end.
  * @param {ColumnReader} columns
  * @param {Description} description
@@ -207,10 +222,11 @@ export async function loadProfile() {
   const nodes = readNodes(columns, calls);
   const entries = readEntries(columns);
   const firstEntries = findTrackStarts(entries.track, description.tracks.length);
+  const held = readHeld(columns, firstEntries);
   const moments = readMoments(new ColumnReader(times), description, entries, firstEntries);
   // The other tracks are only known as wakers.
   const sampledTracks = [...description.tracks.keys()].filter((id) => firstEntries[id] < firstEntries[id + 1]);
-  return { ...description, sampledTracks, labelSets, nodes, entries, moments };
+  return { ...description, sampledTracks, labelSets, nodes, entries, held, moments };
 }
 
 /**

@@ -2,6 +2,7 @@
 import { judge, weighComparison } from './diff.js';
 import { FrameTree } from './frames.js';
 import { billFunctions, matchFunctions, weighFunctions } from './functions.js';
+import { chosenStep, heldAt, heldLevels } from './held.js';
 import { passLabels } from './labels.js';
 import { findPlumbing, shapeTree } from './shape.js';
 import { rangeOf } from './state.js';
@@ -116,6 +117,23 @@ export class Scene {
       () => selectPeriods(this));
   }
 
+  /**
+   * For each step of the recording, the bytes that are held.
+   * @returns {Float64Array}
+   */
+  get heldTotals() {
+    return this.keep('heldTotals', [this.chosenTracks, this.passes], () => heldLevels(this, 1, () => 0)[0]);
+  }
+
+  /**
+   * For each entry, what the view's scales apply to.
+   * @returns {Float64Array}
+   */
+  get viewPeriods() {
+    if (this.view.id !== 'held') return this.periods;
+    return this.keep('held', [this.heldTotals, this.state.moment], () => heldAt(this, chosenStep(this)));
+  }
+
   get plumbing() {
     return this.keep('plumbing', [], () => findPlumbing(this.profile));
   }
@@ -126,7 +144,7 @@ export class Scene {
   }
 
   get weights() {
-    const { profile, state, view, periods } = this;
+    const { profile, state, view, viewPeriods: periods } = this;
     return this.keep('weights', [periods, view, state.kernel, this.isComparison], () =>
       (this.isComparison ? weighComparison(this) : weigh(profile, state, view, periods)));
   }

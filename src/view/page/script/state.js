@@ -7,6 +7,8 @@ export const DEFAULT_STATE = {
   /** The range of time, in ns; there is none unless `to` is later than `from`. */
   from: 0,
   to: 0,
+  /** The time, in ns, at which to show what memory was held; 0 for the peak. */
+  moment: 0,
   /** Positions in the profile's tables; 0 for no filter. A process has its children with it. */
   process: 0,
   track: 0,

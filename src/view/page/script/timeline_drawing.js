@@ -76,7 +76,7 @@ export function drawChart(painter, scene, scale) {
   const full = view.isTime ? Math.max(Math.round(peak), 1) : peak;
   painter.box('sunken', scale.left, 0, scale.width, CHART_HEIGHT);
   drawLevels(painter, scene, [running], { ...scale, bottom: CHART_HEIGHT, height: CHART_HEIGHT }, full);
-  const title = view.isTime ? `CPUs busy, 0 to ${full}` : view.name;
+  const title = view.isTime ? `CPUs busy, 0 to ${full}` : view.id === 'held' ? 'Allocated' : view.name;
   painter.text('muted', title, CARET_WIDTH, CHART_HEIGHT / 2, scale.left - CARET_WIDTH - 4);
 }
 

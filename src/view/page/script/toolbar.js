@@ -2,6 +2,7 @@
 import { reasonColor } from './colors.js';
 import { byId, fill, make, swatch } from './dom.js';
 import { formatInstant, plural } from './format.js';
+import { chosenStep } from './held.js';
 import { describeBins } from './histogram.js';
 import { withLabel } from './labels.js';
 import { CODE_KINDS, LANGUAGE, RUNTIME } from './profile.js';
@@ -30,7 +31,8 @@ function viewButtons(scene) {
     const weights = sums.map((sum, event) => sum * view.scales[event]);
     const ofPart = (/** @type {?number} */ part) => view.format(
       weights.reduce((sum, weight, event) => (part === null || events[event].part === part ? sum + weight : sum), 0));
-    const figure = scene.profile.isComparison ? `${ofPart(0)} → ${ofPart(1)}` : ofPart(null);
+    const figure = view.id === 'held' ? view.format(scene.heldTotals[chosenStep(scene)])
+      : scene.profile.isComparison ? `${ofPart(0)} → ${ofPart(1)}` : ofPart(null);
     return make('button', {
       id: `view-${view.id}`,
       title: view.hint,

@@ -1,5 +1,5 @@
 // The kinds of time, and the other events, that a profile can be weighed by.
-import { formatCount, formatTime } from './format.js';
+import { formatBytes, formatCount, formatTime } from './format.js';
 import { WAITING_FOR_CPU } from './profile.js';
 
 /**
@@ -12,6 +12,7 @@ import { WAITING_FOR_CPU } from './profile.js';
  * @property {number[]} scales For each event, the weight of a period of 1; 0 leaves it out.
  * @property {boolean[]} inTimeline For each event.
  * @property {boolean} isTime
+ * @property {boolean} isBytes
  * @property {boolean} hasWaits
  * @property {(weight: number) => string} format
  */
@@ -26,19 +27,28 @@ function makeView({ events }, chosen, words) {
   const tellsTime = (/** @type {typeof events[0]} */ event) =>
     event.role !== 'other' && event.nsPerPeriod > 0;
   const isTime = chosen.every((event) => event.isTime || tellsTime(event));
+  const isBytes = chosen.every((event) => event.isBytes);
   return {
     ...words,
     scales: events.map((event) => (!chosen.includes(event) ? 0 : isTime ? event.nsPerPeriod : 1)),
     inTimeline: events.map((event) =>
       (chosen.every(tellsTime) ? tellsTime(event) : chosen.includes(event))),
     isTime,
+    isBytes,
     hasWaits: chosen.some((event) => event.role === 'waiting'),
-    format: isTime ? formatTime : formatCount,
+    format: isTime ? formatTime : isBytes ? formatBytes : formatCount,
   };
 }
 
+/** @type {Record<string, {id: string, name: string, hint: string}>} */
+const HEAP_WORDS = {
+  'heap-alloc': { id: 'allocated', name: 'Allocated', hint: 'Bytes that were asked for' },
+  'heap-live': { id: 'kept', name: 'Never freed', hint: 'Bytes held when their process or the recording ended' },
+};
+
 /** @param {import('./profile.js').SampledEvent} event */
-function wordsFor({ name, role, isTime, nsPerPeriod }, position = 0) {
+function wordsFor({ name, role, isTime, isBytes, nsPerPeriod }, position = 0) {
+  if (isBytes) return HEAP_WORDS[name];
   if (role === 'waiting') return { id: 'waiting', name: 'Waiting', hint: 'Time off the CPU' };
   if (role === 'other' || !nsPerPeriod) return { id: `event${position}`, name, hint: 'By period' };
   const hint = `Time on a CPU, ${isTime ? 'sampled by' : 'estimated from'} ${name}`;
@@ -64,6 +74,10 @@ export function listViews(profile) {
     timed.push(makeView(profile, events.filter(({ role }) => role !== 'other'),
       { id: 'wall', name: 'Wall clock', hint: 'Running and waiting together, over all threads' }));
   }
+  if (profile.held.entry.length && !isComparison) {
+    others.push(makeView(profile, events.filter(({ isBytes }) => isBytes),
+      { id: 'held', name: 'Held', hint: 'Bytes held at one moment' }));
+  }
   return [...timed, ...others];
 }
 
@@ -78,13 +92,14 @@ export function viewOfReason(views, reason) {
 }
 
 /**
- * The view that the answer is about. Without one: where the CPU time went if the program wanted a
- * CPU half of the time, and otherwise why it did not.
+ * Memory, if that was recorded, or else the view that the answer is about. Without one: where the
+ * CPU time went if the program wanted a CPU half of the time, and otherwise why it did not.
  * @param {Profile} profile
  * @param {View[]} views
  */
 export function chooseView({ entries, durationNs, findings: [answer] }, views) {
-  const wall = views.find(({ id }) => id === 'wall');
+  const [held, wall] = ['held', 'wall'].map((wanted) => views.find(({ id }) => id === wanted));
+  if (held) return held;
   if (!wall) return views[0];
   if (answer?.name || answer?.reason) return viewOfReason(views, answer.reason);
   const busyNs = entries.period.reduce((sum, period, entry) => {
