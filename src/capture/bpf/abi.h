@@ -71,7 +71,7 @@ struct control {
 	// If the one event is a clock, else 0. Once that has been changed, the kernel goes on
 	// giving its first period to the programs.
 	uint64_t clock_period_ns;
-	uint32_t threshold_factor, quantum_factor; // The least that pacing raises these by.
+	uint32_t slowdown, threshold_factor; // See tracer_pace.
 
 	// The arguments and the results of a pass over all tasks.
 	uint32_t visit;
@@ -88,7 +88,7 @@ struct wait {
 	bool summed, unfinished, for_io;
 };
 
-enum budget { BUDGET_SAMPLES, BUDGET_WAITS, BUDGET_COUNT };
+enum budget { BUDGET_SAMPLES, BUDGET_WAITS, BUDGET_HEAP, BUDGET_COUNT };
 
 enum entry_kind {
 	ENTRY_PADDING,
@@ -116,7 +116,7 @@ struct walk_request {
 struct meter {
 	uint64_t hooks_ns, entries_ns; // Their own time: in noting waits, and in writing entries.
 	uint64_t interrupts, clock_ns; // Those that struck the target, and a clock's periods.
-	uint64_t thinned;
+	uint64_t waits, thinned;
 	uint64_t highest_threshold_ns;
 };
 

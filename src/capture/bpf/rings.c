@@ -202,6 +202,7 @@ struct meter rings_read_meters(const struct rings *rings)
 		total.entries_ns += meter->entries_ns;
 		total.interrupts += meter->interrupts;
 		total.clock_ns += meter->clock_ns;
+		total.waits += meter->waits;
 		total.thinned += meter->thinned;
 		total.highest_threshold_ns =
 			MAX(total.highest_threshold_ns, (uint64_t)meter->highest_threshold_ns);

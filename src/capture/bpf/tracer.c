@@ -161,7 +161,7 @@ void tracer_set_pace(struct tracer *tracer, struct tracer_pace pace)
 	volatile struct control *control = &tracer->bpf->bss->control;
 	control->clock_period_ns = pace.clock_period_ns;
 	control->threshold_factor = pace.threshold_factor;
-	control->quantum_factor = pace.quantum_factor;
+	control->slowdown = pace.slowdown;
 }
 
 void tracer_resume(struct tracer *tracer, uint64_t now_ns)
@@ -223,6 +223,7 @@ struct tracer_counts tracer_count(struct tracer *tracer)
 			__atomic_load_n(&control->lost_command_lines, __ATOMIC_RELAXED),
 		.thinned_samples = meter.thinned,
 		.cpu_ns = __atomic_load_n(&control->cpu_ns, __ATOMIC_RELAXED),
+		.waits = meter.waits,
 		.interrupts = meter.interrupts,
 		.clock_ns = meter.clock_ns,
 		.struck_ns = tracer->bpf->rodata->settings.scheduler_time ? meter.clock_ns : 0,

@@ -38,8 +38,9 @@ struct walkers *tracer_walkers(struct tracer *tracer); // For the thread that dr
 
 struct tracer_pace {
 	uint64_t clock_period_ns; // Of the one event, if that is a clock; else 0.
-	// With `paces_waits`: the least factor of the threshold, and of a short wait's weight.
-	uint32_t threshold_factor, quantum_factor;
+	// With `paces_waits`: by how much fewer waits are reported, and the least that the
+	// threshold is raised by.
+	uint32_t slowdown, threshold_factor;
 };
 void tracer_set_pace(struct tracer *tracer, struct tracer_pace pace);
 
@@ -62,6 +63,7 @@ struct tracer_counts { // Running totals.
 	uint64_t lost_side_records;
 	uint64_t thinned_samples;
 	uint64_t cpu_ns; // What the target used while enabled; 0 if that is not known.
+	uint64_t waits; // Those that were reported as they ended.
 	uint64_t interrupts; // Those that struck the target.
 	uint64_t clock_ns; // Their periods, if tracer_set_pace has told those.
 	uint64_t struck_ns; // The same, but 0 unless samples have other weights: `scheduler_time`.

@@ -9,7 +9,8 @@ struct governor {
 	struct tracer *tracer; // Or NULL.
 	struct event_set *events;
 	uint64_t start_ns, start_cpu_ns;
-	uint64_t interrupt_ns; // 0 until it is measured.
+	uint64_t interrupt_ns; // The least of its timings so far.
+	unsigned timings;
 	uint32_t factor, cost_factor; // By which the rate is lowered: in all, and for the limit.
 	struct spending spent; // As of the last step.
 	struct capture_cost cost;

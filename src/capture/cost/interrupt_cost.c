@@ -41,5 +41,6 @@ uint64_t interrupt_cost_measure_ns(void)
 	for (size_t i = 0; i < PERIODS; i++)
 		gaps_ns[i] = longest_gap_ns();
 	qsort(gaps_ns, PERIODS, sizeof *gaps_ns, compare_gaps);
-	return MIN(gaps_ns[PERIODS / 2], (uint64_t)PERIOD_NS);
+	// Other work only lengthens a gap, but the shortest may have missed its interrupt.
+	return MIN(gaps_ns[1], (uint64_t)PERIOD_NS);
 }

@@ -22,17 +22,37 @@ struct page_copy {
 	uint64_t bitmap, bytes; // Offsets in the arena.
 };
 
-// One page that is not in memory fails the whole read.
-INLINE bool copy_at_once(const struct page_copy *copy, struct subject subject)
+// Large reads take half the time of single pages. A step past the last block reads nothing.
+INLINE long copy_block(uint64_t block, const struct page_copy *copy, bool is_current)
 {
-	uint64_t size = copy->segment.size;
-	void *out = arena_at(copy->bytes);
-	uint64_t *holes = arena_at(copy->bitmap);
+	uint64_t from = MIN(block * SMALL_STACK, copy->segment.size);
+	uint64_t size = MIN(copy->segment.size - from, SMALL_STACK);
+	void *out = arena_at(copy->bytes + from);
+	uint64_t *holes = arena_at(MIN(copy->bitmap + 8 * block, copy->bytes - 8));
 	barrier_var(size);
 	if (!out || !holes || size > SMALL_STACK)
-		return false;
+		return 1;
 	*holes = 0;
-	return read_user(subject, out, size, copy->segment.address) == 0;
+	return size && read_user((struct subject){ copy->task, is_current }, out, size,
+				 copy->segment.address + from);
+}
+
+static long copy_own_block(uint32_t block, const struct page_copy *copy)
+{
+	return copy_block(block, copy, true);
+}
+
+static long copy_other_block(uint32_t block, const struct page_copy *copy)
+{
+	return copy_block(block, copy, false);
+}
+
+// One page that is not in memory fails it all.
+INLINE bool copy_in_blocks(struct page_copy *copy, struct subject subject)
+{
+	uint64_t steps = (copy->segment.size + SMALL_STACK - 1) / SMALL_STACK + 1;
+	return bpf_loop(steps, subject.is_current ? copy_own_block : copy_other_block, copy, 0) ==
+	       steps;
 }
 
 INLINE long copy_page(uint64_t page, const struct page_copy *copy, bool is_current)
@@ -119,7 +139,7 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 		struct page_copy copy = { subject.task, *segment, offset,
 					  offset + segment_bitmap_size(segment) };
 		entry->segments[i] = *segment;
-		if (segment->size && !copy_at_once(&copy, subject))
+		if (segment->size && !copy_in_blocks(&copy, subject))
 			bpf_loop(segment_pages(segment),
 				 subject.is_current ? copy_own_page : copy_other_page, &copy, 0);
 		offset += segment_room(segment);

@@ -27,7 +27,7 @@ int take_heap_fault(struct sample_context *context)
 	if (!is_stackless) {
 		plan_own_stack(&draft.plan, thread, now_ns);
 		// No other sample can take over this one's block, so it is cut and never left out.
-		if (!budget_allows(cpu, BUDGET_SAMPLES, plan_size(&draft.plan), now_ns))
+		if (!budget_allows(cpu, BUDGET_HEAP, plan_size(&draft.plan), now_ns))
 			plan_cap(&draft.plan, SMALL_STACK);
 	}
 	struct entry *entry = entry_begin(context, &draft, thread);

@@ -18,18 +18,19 @@ INLINE uint64_t paced(const struct thread *thread, uint64_t doublings, uint64_t 
 VERIFIED_ONCE int pace_waits(struct thread *thread, struct ring *cpu, const struct wait *wait,
 			     uint64_t now_ns)
 {
-	// Long waits make the timeline, and short ones only add to the totals.
-	const struct report_rate long_rate = { .interval_ns = 1000 * 1000, .burst = 1000 };
-	const struct report_rate summed_rate = { .interval_ns = 4000 * 1000, .burst = 200 };
 	if (!settings.paces_waits || !thread || !cpu || !wait)
 		return 0;
+	// Long waits make the timeline, and short ones only add to the totals.
+	uint64_t slowdown = MAX(control.slowdown, 1);
+	const struct report_rate long_rate = { slowdown * 1000 * 1000, .burst = 1000 };
+	const struct report_rate summed_rate = { slowdown * 4000 * 1000, .burst = 200 };
 	uint64_t long_doublings = report_rate_charge(long_rate, &cpu->long_waits_paid_until_ns,
 						     !wait->summed, now_ns);
 	uint64_t summed_doublings = report_rate_charge(
 		summed_rate, &cpu->summed_waits_paid_until_ns, wait->summed, now_ns);
 	thread->waited_ns += wait->blocked_ns + wait->runqueue_ns;
 	thread->threshold_ns = paced(thread, long_doublings, control.threshold_factor);
-	uint64_t quantum_ns = paced(thread, summed_doublings, control.quantum_factor);
+	uint64_t quantum_ns = paced(thread, summed_doublings, slowdown);
 	short_waits_set_quantum(&thread->short_waits, MAX(quantum_ns, thread->threshold_ns));
 	if (thread->threshold_ns > cpu->meter.highest_threshold_ns)
 		cpu->meter.highest_threshold_ns = thread->threshold_ns;

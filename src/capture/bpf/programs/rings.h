@@ -35,6 +35,10 @@ enum {
 	// Stacks that are not small draw on a budget, which is 250 MB a second for each CPU, and of
 	// which a little can be saved up.
 	BUDGET_NS_PER_BYTE = 4,
+	// A clock's samples get so much for each period, but a quarter of the budget at least.
+	// Copying it takes under 1% of a millisecond.
+	COPY_PER_PERIOD = 64 << 10,
+	SLOW_CLOCK_NS_PER_BYTE = 4 * BUDGET_NS_PER_BYTE,
 	BUDGET_BURST_NS = 16 * 1000 * 1000,
 	// The kernel judges a counter's interrupts by the mean time of about this many. Copying
 	// so much in each takes some 20 us, at which it still allows 10,000 samples a second.
@@ -155,7 +159,10 @@ INLINE bool budget_allows(struct ring *cpu, enum budget budget, uint64_t size, u
 	uint64_t paid_until_ns = cpu->paid_until_ns[budget];
 	if (paid_until_ns > now_ns + BUDGET_BURST_NS)
 		return false;
-	cpu->paid_until_ns[budget] = MAX(paid_until_ns, now_ns) + size * BUDGET_NS_PER_BYTE;
+	uint64_t price_ns =
+		budget == BUDGET_SAMPLES ? control.clock_period_ns / COPY_PER_PERIOD : 0;
+	price_ns = MAX(MIN(price_ns, SLOW_CLOCK_NS_PER_BYTE), BUDGET_NS_PER_BYTE);
+	cpu->paid_until_ns[budget] = MAX(paid_until_ns, now_ns) + size * price_ns;
 	return true;
 }
 
