@@ -17,6 +17,7 @@ enum stack_end {
 	STACK_CUT_OVERLOAD, // The recorder fell behind, and kept the sample without its stack.
 	STACK_CUT_UNAVAILABLE, // No registers or stack could be had, as for a wait without
 			       // privileges.
+	STACK_CUT_FROZEN, // The rest of a virtual thread's frames lay in Java's heap.
 	STACK_END_COUNT,
 };
 

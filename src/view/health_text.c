@@ -29,14 +29,15 @@ static const struct wording stack_ends[STACK_END_COUNT] = {
 	[STACK_CUT_NO_BINARY] = { "no_binary", "a binary is missing or is another build",
 				  "put the recorded builds under a folder and pass --symfs" },
 	[STACK_CUT_NO_RULE] = { "no_rule", "some code has neither unwind rules nor frame pointers",
-				"build it with -fasynchronous-unwind-tables, or start a JVM with "
-				"-XX:+PreserveFramePointer" },
+				"build it with -fasynchronous-unwind-tables" },
 	[STACK_CUT_BAD_RULE] = { "bad_rule", "unwind rules led outside the stack or the code",
 				 "hand-written assembly needs correct .cfi directives" },
 	[STACK_CUT_OVERLOAD] = { "overload", "the recorder fell behind",
 				 "record with --lossless, a larger --queue-size or a lower -F" },
 	[STACK_CUT_UNAVAILABLE] = { "unavailable", "they could not be captured",
 				    "record with sudo" },
+	[STACK_CUT_FROZEN] = { "frozen", "a virtual thread's outer frames were frozen in the heap",
+			       "the innermost frames are kept" },
 };
 
 #define OWN_SWITCH "the runtime's own perf switch names its functions"

@@ -101,6 +101,17 @@ def test_a_method_keeps_its_name_when_its_class_is_unloaded(sh, classes):
     assert len(order) == len(found) and order == sorted(order) and len(set(order)) > 10
 
 
+@pytest.mark.statistical
+@pytest.mark.slow
+@pytest.mark.parametrize("version", [21, 25])
+def test_a_virtual_threads_frozen_frames_are_counted_as_cut(sh, classes, version):
+    stacks = record(sh, classes, "Mixed", "virtual",
+                    java=installed.program("java", f"openjdk={version}"))
+    assert {own(stack) for stack, _ in stacks if "Mixed.burn" in stack} == {("napThenBurn", "burn")}
+    cut = health(sh)["cut_stacks"]
+    assert cut["frozen"] > 20 and cut["no_rule"] < cut["frozen"] / 4
+
+
 @pytest.mark.root
 def test_a_vm_that_is_stuck_shows_where(sh, classes):
     with sh.start(installed.program("java"), "-XX:-UsePerfData", "-cp", classes, "Mixed", "stuck",

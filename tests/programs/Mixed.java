@@ -5,6 +5,7 @@ import java.lang.invoke.MethodType;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongUnaryOperator;
 
 public class Mixed {
@@ -76,6 +77,18 @@ public class Mixed {
 		}
 	}
 
+	static void napThenBurn() {
+		for (int i = 0; i < 5; i++) {
+			LockSupport.parkNanos(1000000);
+			for (int round = 0; round < 500; round++) sink = burn(sink);
+		}
+	}
+
+	// By reflection, since this is compiled for JDK 11.
+	static void inVirtualThread(Runnable task) throws Exception {
+		((Thread)Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task)).join();
+	}
+
 	public static void main(String[] args) throws Throwable {
 		switch (args[0]) {
 		case "kinds":
@@ -84,6 +97,9 @@ public class Mixed {
 			Thread named = new Thread(() -> repeat(Mixed::dispatch, 300), "a-pool-of-workers-number-7");
 			named.start();
 			named.join();
+			break;
+		case "virtual":
+			inVirtualThread(Mixed::napThenBurn);
 			break;
 		case "reuse":
 			reuse();

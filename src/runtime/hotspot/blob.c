@@ -154,6 +154,7 @@ static bool read_blob(struct vm *vm, struct blob *blob)
 	if (!target_c_string(memory, read_pointer(vm, blob, layout->blob_name), &name))
 		return false;
 	blob->kind = kind_of(buffer_text(&name));
+	blob->has_return_barrier = strstr(buffer_text(&name), "(continuation");
 	blob->identity = read_identity(vm, blob->start, blob->kind == BLOB_NMETHOD);
 	blob->epoch = memory->epoch;
 	blob->end = blob->start + (uint32_t)read_int(vm, blob, layout->blob_size);

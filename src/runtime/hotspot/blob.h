@@ -12,6 +12,7 @@ enum blob_kind {
 
 struct blob {
 	enum blob_kind kind;
+	bool has_return_barrier; // It is the stubs for virtual threads.
 	uint64_t start, end, code; // Its header, its end, and its first instruction.
 	uint64_t frame_complete; // The first instruction past the prologue.
 	int32_t frame_size; // In bytes, with the return address; 0 if the blob does not say.

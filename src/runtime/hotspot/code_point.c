@@ -152,6 +152,8 @@ static struct code_point *code_point_create(struct vm *vm, struct blob *blob, ui
 		struct unwind_bytes code = read_code(vm, blob, pc, LONGEST_CALL, 0, &copy);
 		point.can_return_here = blob->kind == BLOB_INTERPRETER || !code.size ||
 					vm->arch->follows_call(&code, pc);
+		point.is_return_barrier = blob->has_return_barrier && !point.can_return_here;
+		point.can_return_here |= point.is_return_barrier;
 	}
 	if (blob->kind == BLOB_NMETHOD) {
 		describe_nmethod_point(vm, &point, scopes);

@@ -15,6 +15,9 @@ struct code_point {
 	bool interrupted; // Otherwise `pc` is a return address.
 	bool can_return_here;
 	bool is_deopt_handler;
+	// A virtual thread that resumes gets only a few frames back from the heap. The outermost of
+	// those returns here, for more.
+	bool is_return_barrier;
 	bool lacks_scopes; // They could not be read, so only the outermost method is known.
 	// Each is RULE_OFFSETS, or else unknown. The second is made by code_point_infer.
 	struct rule rule, inferred;

@@ -81,6 +81,8 @@ static bool has_its_frame(const struct stepper *stepper, struct java_frame calle
 	if (!point || !point->can_return_here)
 		return false;
 	uint64_t bci;
+	if (point->is_return_barrier)
+		return true;
 	if (point->blob->kind == BLOB_INTERPRETER)
 		return interpreted_method(stepper, caller.fp, &bci);
 	if (!point->blob->frame_size)
@@ -238,6 +240,8 @@ static bool leave_frame(const struct stepper *stepper, struct runtime_stack *sta
 		runtime_stack_add(vm->process, stack, index, UNKNOWN_FUNCTION, 0);
 		return false;
 	}
+	if (point->is_return_barrier)
+		return state_fail(stepper->state, STACK_CUT_FROZEN);
 	if (point->blob->kind == BLOB_INTERPRETER)
 		return leave_interpreted(stepper, stack, index, caller);
 	for (const struct scope *scope = point->scopes; scope < point->scopes + point->scope_count;
