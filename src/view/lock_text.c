@@ -9,7 +9,7 @@
 #include "view/text/put.h"
 #include "view/text/terminal.h"
 
-enum { NAME_WIDTH = 20, MAX_NAME_WIDTH = 48, TYPE_WIDTH = 10, TYPE_SIZE = 16, ADDRESS_WIDTH = 16 };
+enum { NAME_WIDTH = 20, MAX_NAME_WIDTH = 64, TYPE_WIDTH = 10, TYPE_SIZE = 16, ADDRESS_WIDTH = 16 };
 enum { MAIN_STACKS = 3, LEAST_STACK_PERCENT = 5 };
 
 static const struct {

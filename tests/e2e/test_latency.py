@@ -63,6 +63,8 @@ def test_a_hierarchy_by_parallelism(sh):
         ["Latency", "Parallelism", "/", "Command"],
         ["66.67%", "1"], ["50.00%", "load"], ["16.67%", "save"],
         ["33.33%", "2"], ["33.33%", "solve"]]
+    text = sh.dwell("report", "-H", "--sort", "latency,parallelism,comm,symbol").stdout
+    assert "#           Latency  Parallelism / Command / Symbol" in text
 
 
 def test_switch_events_alone_add_no_column(sh):

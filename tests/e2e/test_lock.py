@@ -1,5 +1,6 @@
 """`lock`: the kernel's locks on made-up recordings, and the program's own on real ones."""
 import re
+import sys
 
 import pytest
 
@@ -174,3 +175,25 @@ def test_watching_the_machine_by_cgroup(sh):
     rows = table(sh, "contention", "-ab", "--lock-cgroup", "-qE", "1", "-Y", "futex", "--",
                  sh.program("locked"))
     assert len(rows) == 1 and rows[0].split()[-1].startswith("/")
+
+
+@pytest.mark.root
+@pytest.mark.bpf
+def test_a_lock_of_pythons_is_told_from_a_join(sh):
+    (sh / "job.py").write_text("""import threading, time
+lock = threading.Lock()
+def post_entry():
+    with lock: time.sleep(0.05)
+def audit():
+    with lock:
+        thread.start()
+        time.sleep(0.3)
+thread = threading.Thread(target=post_entry)
+audit()
+thread.join()
+""")
+    sh.dwell("lock", "record", sys.executable, "job.py")
+    rows = table(sh, "report", "-Y", "futex:lock")
+    assert rows[1].endswith(" job.post_entry"), rows
+    assert rows[3] == "holder 100.0% job.audit <- job.<module>"
+    assert not any("join" in row for row in rows)

@@ -83,18 +83,32 @@ static uint32_t find_language(const struct profile *profile, uint32_t stack)
 	return stack;
 }
 
-// Steps over an interpreter's native code, and over wrappers.
-static uint32_t skip_locking(const struct profile *profile, uint32_t stack)
+// Among a language's frames, the innermost that is neither a wrapper nor the runtime's; failing
+// that, the innermost that is no wrapper. 0 if there is none.
+static uint32_t language_caller(const struct profile *profile, uint32_t stack)
+{
+	uint32_t innermost = 0;
+	for (; (stack = find_language(profile, stack));
+	     stack = profile->stacks.items[stack].caller) {
+		const struct profile_function *function = function_at(profile, stack);
+		if (wraps_lock(function))
+			innermost = 0;
+		else if (function_origin(function, NULL) > ORIGIN_RUNTIME)
+			return stack;
+		else
+			innermost = innermost ?: stack;
+	}
+	return innermost;
+}
+
+static uint32_t skip_wrappers(const struct profile *profile, uint32_t stack)
 {
 	const struct profile_stack *stacks = profile->stacks.items;
-	uint32_t language = find_language(profile, stack);
-	stack = language ?: stack;
 	for (uint32_t each = stack; each && stacks[each].caller; each = stacks[each].caller) {
 		const struct profile_function *function = function_at(profile, each);
 		if (wraps_lock(function))
 			stack = stacks[each].caller;
-		else if (function_origin(function, NULL) > ORIGIN_RUNTIME ||
-			 (language && each == stack))
+		else if (function_origin(function, NULL) > ORIGIN_RUNTIME)
 			break;
 	}
 	return stack;
@@ -103,7 +117,10 @@ static uint32_t skip_locking(const struct profile *profile, uint32_t stack)
 // A stack from the program's own code on; failing that, from where it left the kernel.
 static uint32_t own_caller(const struct profile *profile, uint32_t stack)
 {
-	stack = skip_locking(profile, stack);
+	uint32_t language = language_caller(profile, stack);
+	if (language)
+		return language;
+	stack = skip_wrappers(profile, stack);
 	uint32_t function = profile_own_function(profile, stack);
 	for (uint32_t each = stack; function && each; each = profile->stacks.items[each].caller) {
 		const struct profile_frame *frame =
@@ -178,7 +195,9 @@ static const char *name_caller(struct lock_table *table, const struct lock_use *
 {
 	const struct profile *profile = table->waits->profile;
 	if (lock_type_is_own(use->type)) {
-		uint32_t function = profile_own_function(profile, use->stack);
+		bool is_language = use->stack && find_language(profile, use->stack) == use->stack;
+		uint32_t function = is_language ? profile_stack_function(profile, use->stack) :
+						  profile_own_function(profile, use->stack);
 		SCOPED(memory_release)
 		char *name = short_name(function ? profile->functions.items[function].name :
 						   UNKNOWN_NAME);

@@ -126,6 +126,9 @@ static struct error *choose_columns(struct report_args *args, const struct invoc
 	report->table.order = field_order(sorted.items[0]);
 	report->table.by_latency =
 		!sorted.items[0].is_key && measure_is_latency(sorted.items[0].id);
+	// Under the word "symbol", perf has a level for IPC. Its tables of latency are matched by
+	// their indent.
+	report->style.spare_level = field_list_has_latency(columns) && strstr(sort, "symbol");
 	report->style.graph.omit_first = !args->fields && text_starts_with(sort, "sym");
 	return NULL;
 }

@@ -188,10 +188,11 @@ static const struct table_row *level_next(struct level *level, const struct tabl
 	return row;
 }
 
-static void put_hierarchy_heading(struct buffer *out, const struct level *levels, size_t count)
+static void put_hierarchy_heading(struct buffer *out, const struct level *levels, size_t count,
+				  size_t gap)
 {
 	size_t start = out->size, figures = levels->fields.count - 1;
-	buffer_printf(out, "#%*s", (int)(count - 1) * INDENT + 1, "");
+	buffer_printf(out, "#%*s", (int)gap + 1, "");
 	for (size_t i = 0; i < figures; i++) {
 		const struct grid_column *column = &levels->grid.columns.items[i];
 		buffer_printf(out, "%*s  ", (int)column->width, column->heading);
@@ -214,11 +215,12 @@ static void put_hierarchy_heading(struct buffer *out, const struct level *levels
 static void put_hierarchy(struct printer *printer, const struct table *table)
 {
 	size_t count = table->settings.keys.count;
+	size_t gap = (count - 1 + printer->style->spare_level) * INDENT;
 	SCOPED(memory_release) struct level *levels = memory_alloc(count, sizeof *levels);
 	for (size_t depth = 0; depth < count; depth++)
 		level_init(&levels[depth], table, printer->style, depth);
 	if (!printer->style->no_heading)
-		put_hierarchy_heading(&printer->text, levels, count);
+		put_hierarchy_heading(&printer->text, levels, count, gap);
 
 	const struct table_row *outer[KEY_COUNT] = { 0 };
 	for (size_t depth = 0; flush_text(&printer->text, printer->out, false);) {
@@ -229,8 +231,7 @@ static void put_hierarchy(struct printer *printer, const struct table *table)
 		if (!row || !is_shown(printer, level->table, row))
 			continue;
 		put_repeated(&printer->text, ' ', depth * INDENT);
-		put_row(printer, &level->grid, &level->fields, level->table, row,
-			(count - 1) * INDENT);
+		put_row(printer, &level->grid, &level->fields, level->table, row, gap);
 		if (depth + 1 < count) {
 			outer[++depth] = row;
 			level_seek(&levels[depth], row);

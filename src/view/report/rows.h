@@ -12,6 +12,7 @@ struct row_style {
 	double percent_limit;
 	size_t max_rows; // 0: no limit.
 	bool hierarchy; // Nest the rows, one level for each key.
+	bool spare_level; // Leave room for one more.
 	bool no_heading;
 	bool colours;
 };
