@@ -120,7 +120,7 @@ static struct error *export_all(FILE *out, struct pipeline *pipeline)
 	profile_name(profile, &page_naming);
 	SCOPED(summary_deinit) struct summary summary = { 0 };
 	summary_init(&summary, profile);
-	summary_print(out, &summary);
+	summary_print(out, &summary, "profile.html");
 	page_write(out, profile, &(struct page_settings){ .no_source = true, .summary = &summary });
 	page_write_diff(out, &(struct page_diff){ .profiles = { profile, profile } });
 
