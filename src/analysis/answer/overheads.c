@@ -1,6 +1,7 @@
 #include "analysis/answer/overheads.h"
 
 #include "base/text.h"
+#include "format/heap_names.h"
 #include "kernel/system/wait_cause.h"
 
 // The ways into tracepoints, probes and perf events. A BPF program that the target itself
@@ -50,8 +51,16 @@ static bool is_collector(const struct profile_function *function)
 	return false;
 }
 
+static bool is_heap_sampler(const struct profile_function *function)
+{
+	return function->binary && text_equal(function->binary->name, HEAP_LIBRARY_NAME) &&
+	       text_starts_with(function->name, "sampler_");
+}
+
 static enum overhead overhead_of(const struct profile_function *function)
 {
+	if (is_heap_sampler(function))
+		return OVERHEAD_TRACING;
 	if (!function_in_kernel(function))
 		return is_collector(function) ? OVERHEAD_GARBAGE_COLLECTION : OVERHEAD_NONE;
 	if (is_hook(function))

@@ -17,8 +17,8 @@
 	"so --heap shows where resident memory grew, net of what was given back, and not who called malloc"
 
 enum { DEFAULT_INTERVAL = 64 << 10 };
-// A site that never rests then takes about 3,300 samples a second, or 650.
-enum { FAULT_ALLOWANCE = 160, WATCHPOINT_ALLOWANCE = 32 };
+// A site that never rests then takes about 1,300 samples a second, or 650.
+enum { FAULT_ALLOWANCE = 64, WATCHPOINT_ALLOWANCE = 32 };
 
 static const uint8_t library[] = {
 #include "heap_library.h"

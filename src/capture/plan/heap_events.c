@@ -89,6 +89,7 @@ void heap_events_plan(struct capture_plan *plan)
 	plan->heap_method = choose_method(plan);
 	if (plan->heap_method == HEAP_FAULTS) {
 		alloc.event.attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+		alloc.event.attr.exclude_user = true; // Most faults then never reach the program.
 		alloc.never_pauses = true; // It has the frees too, and its program knows of pauses.
 		live.event.attr.config = PERF_COUNT_SW_DUMMY;
 		live.route = ROUTE_RING;

@@ -1,4 +1,4 @@
-// The program on the page-fault events of --heap. It runs for every fault on the machine.
+// The program on the page-fault events of --heap. It sees other tasks' faults too.
 #pragma once
 
 #include "capture/heap/abi.h"
@@ -9,8 +9,7 @@ int take_heap_fault(struct sample_context *context)
 {
 	uint64_t cookie = bpf_get_attach_cookie(context), address = context->addr;
 	bool is_stackless = address == HEAP_FAULT_ADDRESS + HEAP_STACKLESS_OFFSET;
-	if (cookie & COOKIE_ONLY_REPORTS &&
-	    ((address != HEAP_FAULT_ADDRESS && !is_stackless) || struck_in_user(context)))
+	if (cookie & COOKIE_ONLY_REPORTS && address != HEAP_FAULT_ADDRESS && !is_stackless)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_find(task);

@@ -8,20 +8,20 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { ADDRESS_BUCKET_BITS = 17, ADDRESS_BUCKETS = 1 << ADDRESS_BUCKET_BITS };
+enum { ADDRESS_HASH_BITS = 20, ADDRESS_HASHES = 1 << ADDRESS_HASH_BITS };
 
-extern _Atomic uint16_t address_counts[ADDRESS_BUCKETS];
+extern _Atomic uint8_t address_counts[ADDRESS_HASHES]; // How many in the set have each hash.
 
-// Neighbours get neighbouring buckets, so that the counts take little of the cache.
-static inline uint32_t address_bucket(uintptr_t address)
+// Neighbours get neighbouring hashes, so that the counts take little of the cache.
+static inline uint32_t address_hash(uintptr_t address)
 {
-	return (address ^ address >> ADDRESS_BUCKET_BITS) >> 4 & (ADDRESS_BUCKETS - 1);
+	return (address ^ address >> ADDRESS_HASH_BITS) >> 4 & (ADDRESS_HASHES - 1);
 }
 
 // False for nearly every address that is not in the set. This is all that most frees cost.
 static inline bool address_set_may_have(uintptr_t address)
 {
-	return atomic_load_explicit(&address_counts[address_bucket(address)], memory_order_relaxed);
+	return atomic_load_explicit(&address_counts[address_hash(address)], memory_order_relaxed);
 }
 
 bool address_set_add(uintptr_t address); // Not 0. False if the set is full.

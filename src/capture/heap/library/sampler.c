@@ -32,7 +32,8 @@ static _Atomic bool has_sampled_mapping;
 extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
 			     void *library) __attribute__((weak));
 
-static void report(enum heap_report_kind kind, const void *address, size_t size, double thinning)
+static void sampler_report(enum heap_report_kind kind, const void *address, size_t size,
+			   double thinning)
 {
 	uintptr_t offset = kind >= REPORT_FREE ? HEAP_STACKLESS_OFFSET : 0;
 	struct heap_report values = { settings.interval << REPORT_KIND_BITS | kind,
@@ -205,17 +206,17 @@ void sampler_take(enum heap_report_kind kind, const void *block, size_t size, co
 		has_sampled_mapping = true;
 	else if (!address_set_add((uintptr_t)block))
 		kind = REPORT_ALLOC_UNTRACKED;
-	report(kind, block, size, thinning);
+	sampler_report(kind, block, size, thinning);
 }
 
 void sampler_free(const void *block)
 {
 	if (address_set_remove((uintptr_t)block))
-		report(REPORT_FREE, block, 0, 0);
+		sampler_report(REPORT_FREE, block, 0, 0);
 }
 
 void sampler_unmap(const void *start, size_t size)
 {
 	if (has_sampled_mapping)
-		report(REPORT_UNMAP, start, size, 0);
+		sampler_report(REPORT_UNMAP, start, size, 0);
 }
