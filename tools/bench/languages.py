@@ -26,7 +26,7 @@ import time
 def descend(depth):
     return descend(depth - 1) if depth else sum([i * i % 7 for i in range(20000)])
 began = time.perf_counter()
-for _ in range(1000):
+for _ in range(600):
     descend(50)
 print("truth seconds", time.perf_counter() - began)
 """, "libpython"),
@@ -86,6 +86,15 @@ def unrecognized(bench: Bench, runtime: Runtime, program: str) -> list[Word]:
     return ["env", *preloads, shutil.copy(program, bench.folder / "nameless")]
 
 
+def beside_py_spy(bench: Bench, python: str, bare_s: float) -> str:
+    """Once only: it stops the target for each sample, and so takes many times as long."""
+    if not shutil.which("py-spy"):
+        return "not installed"
+    spied = bench.run("py-spy", "record", "--native", "-r", 999, "-o", "spy.svg", "--", python,
+                      "deep.py", check=False)
+    return f"{100 * (spied.truth('seconds') / bare_s - 1):+.0f}%"
+
+
 def measure(bench: Bench, runtime: Runtime, program: str) -> None:
     def under(*words: Word) -> Callable[[], float]:
         return lambda: bench.run(*words, runtime.file, check=False).truth("seconds")
@@ -94,9 +103,6 @@ def measure(bench: Bench, runtime: Runtime, program: str) -> None:
     native = unrecognized(bench, runtime, program)
     ways = {"bare": under(program), "native": under(bench.dwell, *RECORD, *native),
             "all": under(bench.dwell, *RECORD, program)}
-    if runtime.command == "python3" and shutil.which("py-spy"):
-        ways["py-spy"] = under("py-spy", "record", "--native", "-r", 999, "-o", "spy.svg", "--",
-                               program)
     # In turn, so that drift cancels.
     rounds = [{name: seconds() for name, seconds in ways.items()} for _ in range(5)]
 
@@ -107,9 +113,8 @@ def measure(bench: Bench, runtime: Runtime, program: str) -> None:
     added = points("all", "native")
     bench.target(f"{runtime.title}'s own frames add", f"{added:+.1f} points", "2 points",
                  added <= 2)
-    if "py-spy" in ways:
-        bench.show("CPython under py-spy --native", f"{points('py-spy', 'bare'):+.1f}%")
     if runtime.command == "python3":
+        bench.show("under py-spy --native", beside_py_spy(bench, program, rounds[-1]["bare"]))
         starts = [median(lambda: bench.run(bench.dwell, *RECORD, path, "-V").wall_s)
                   for path in ("./nameless", program)]
         bench.show("loading its BPF walker", f"{1000 * (starts[1] - starts[0]):.0f} ms")
