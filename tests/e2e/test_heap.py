@@ -2,6 +2,7 @@
 import ctypes.util
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -42,6 +43,15 @@ int main() { return work(); }
 PLUGIN_HOST = """
 #include <dlfcn.h>
 int main(void) { return ((int (*)(void))dlsym(dlopen("./plugin.so", RTLD_NOW), "work"))(); }
+"""
+SETTLED = """
+#include <stdlib.h>
+#include <unistd.h>
+void *volatile escaped;
+int main(void) {
+    for (int i = 0; i < 8; i++) escaped = malloc(8 << 20);
+    for (int i = 0; i < 20; i++) { free(escaped = malloc(8 << 20)); usleep(10000); }
+}
 """
 OWN_ALLOCATOR = """
 #include <string.h>
@@ -254,20 +264,28 @@ def test_the_summary_names_the_leak_and_the_busiest(sh):
 
 
 def test_what_is_held_from_the_start_is_no_leak(sh):
-    said = sh.dwell("run", "--heap", sh.program("allocating"), "functions").stderr
+    said = sh.dwell("run", "--heap", build(sh, "cc", "settled", SETTLED)).stderr
     assert "no share grows steadily" in said and "Likely leak" not in said
 
 
 @pytest.mark.statistical
 def test_diff_tells_more_bytes_from_noise(sh):
-    for name, reply in (("a", 4000), ("b", 4000), ("c", 12000)):
-        record(sh, "--heap=256K", "-o", name, sh.program("leaky"), 30000, reply)
+    for name, rounds in (("a", 20000), ("b", 20000), ("c", 50000)):
+        record(sh, "--heap=128K", "-o", name, sh.program("leaky"), rounds, 16)
 
-    def verdict(other):
-        table = sh.dwell("diff", "a", other).stdout.partition("heap-alloc")[2]
-        return next(line for line in table.splitlines() if "build_reply" in line)
+    def leak_row(other):
+        table = sh.dwell("diff", "a", other).stdout.partition("heap-live")[2]
+        return next(line for line in table.splitlines() if "keep_record" in line)
 
-    assert "noise" in verdict("b") and "grew" in verdict("c")
+    assert "noise" in leak_row("b")
+    # Its share is the same, about all.
+    assert re.match(r" *[12]\d(\.\d)? MB +\+[23]\d(\.\d)? MB .* grew ", leak_row("c"))
+
+
+def test_report_shows_bytes(sh):
+    record(sh, "--heap", sh.program("allocating"), "functions")
+    table = sh.dwell("report", "--stdio", "--no-children", "-g", "none").stdout
+    assert re.search(r"% +24 MB .* drop_realloc$", table, re.M)
 
 
 @needs_go

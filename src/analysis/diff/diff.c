@@ -75,6 +75,31 @@ struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_
 	return verdict;
 }
 
+static double variance_per_byte(struct diff_part part)
+{
+	return part.period > 0 ? part.squares / part.period : 0;
+}
+
+// For bytes, `squares` is the variance of the sum.
+static struct diff_verdict judge_bytes(struct diff_part before, struct diff_part before_whole,
+				       struct diff_part after, struct diff_part after_whole,
+				       double all_shares)
+{
+	// As in diff_judge: the coarser side's samples stand for both, and half of one is added.
+	double grain = MAX(variance_per_byte(before), variance_per_byte(after));
+	double sum = before.period + after.period, drift = DIFF_DRIFT * sum / 2;
+	double share = (share_of(before, before_whole) + share_of(after, after_whole)) / 2;
+	if (sum <= 0)
+		return (struct diff_verdict){ 0 };
+	double margin = standard_errors(DIFF_FALSE_ALARMS * share / all_shares) *
+				sqrt(grain * sum + drift * drift) +
+			grain / 2;
+	double to_percent = 100 / MAX(before_whole.period, 1);
+	return (struct diff_verdict){ before.period * to_percent, after.period * to_percent,
+				      margin * to_percent,
+				      fabs(after.period - before.period) > margin };
+}
+
 static struct diff_part row_part(const struct table_row *row)
 {
 	if (!row)
@@ -128,8 +153,12 @@ static double kernel_part(const struct table *table, const struct table_row *row
 static void judge_row(const struct diff *diff, struct diff_row *row, double all_shares)
 {
 	struct diff_verdict *verdict = &row->verdict;
-	*verdict = diff_judge(row_part(row->before), table_whole(diff->before),
-			      row_part(row->after), table_whole(diff->after), all_shares);
+	bool in_bytes = diff_is_in_bytes(diff->before);
+	*verdict = (in_bytes ? judge_bytes : diff_judge)(
+		row_part(row->before), table_whole(diff->before), row_part(row->after),
+		table_whole(diff->after), all_shares);
+	if (in_bytes)
+		return;
 	double kernel = row->after ? kernel_part(diff->after, row->after) :
 				     kernel_part(diff->before, row->before);
 	verdict->margin = MIN(verdict->margin + kernel * DIFF_KERNEL_ALLOWANCE, 100);
@@ -168,6 +197,8 @@ void diff_destroy(struct diff *diff)
 
 static bool counts_the_same(const struct event_desc *a, const struct event_desc *b)
 {
+	if (a->unit == UNIT_BYTES || b->unit == UNIT_BYTES)
+		return false; // Only their names tell them apart.
 	if (event_is_wait(a) || event_is_wait(b))
 		return event_is_wait(a) && event_is_wait(b);
 	// Only the kernel's generic events have the same numbers in every boot.

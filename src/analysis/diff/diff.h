@@ -32,6 +32,13 @@ struct diff_verdict diff_judge(struct diff_part before, struct diff_part before_
 			       struct diff_part after, struct diff_part after_whole,
 			       double all_shares);
 
+// Bytes are compared as they are, as a leak that doubles may keep its share. Both sides of a
+// verdict are then in percent of the baseline's total.
+static inline bool diff_is_in_bytes(const struct table *table)
+{
+	return table->columns.count && table->columns.items->event->desc->unit == UNIT_BYTES;
+}
+
 struct diff_row {
 	const struct table_row *before, *after; // One of them may be NULL.
 	struct diff_verdict verdict;

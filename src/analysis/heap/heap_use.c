@@ -30,6 +30,10 @@ struct block_range {
 	const struct charged_block *first, *end;
 };
 
+struct time_span {
+	uint64_t start_ns, end_ns;
+};
+
 struct level {
 	uint64_t time_ns;
 	double bytes, variance;
@@ -175,24 +179,41 @@ static uint64_t kept_bytes(struct block_range range)
 	return bytes;
 }
 
-// It looks at the time in which the process allocated. If its peak comes at the end of that, what
-// follows is the clearing up before an exit, and is left out.
+// From the first of the blocks that were allocated during the recording to the last.
+static struct time_span time_of_allocating(struct block_range range)
+{
+	struct time_span span = { UINT64_MAX };
+	for (const struct charged_block *each = range.first; each < range.end; each++) {
+		span.start_ns = MIN(span.start_ns, each->block->from_ns ?: UINT64_MAX);
+		span.end_ns = MAX(span.end_ns, each->block->from_ns);
+	}
+	return span;
+}
+
+static bool is_long_enough(uint64_t start_ns, uint64_t end_ns)
+{
+	return end_ns > start_ns && end_ns - start_ns >= LEAST_GROWTH_MS * NS_PER_MS;
+}
+
+// Each site is judged from its own first block to the process's last. If the peak comes shortly
+// before that, what follows is the clearing up before an exit, and is left out.
 static void find_growth(struct block_range process, struct heap_use *use, uint32_t *site)
 {
-	uint64_t start_ns = UINT64_MAX, end_ns = 0;
-	for (const struct charged_block *each = process.first; each < process.end; each++) {
-		start_ns = MIN(start_ns, each->block->from_ns ?: UINT64_MAX);
-		end_ns = MAX(end_ns, each->block->from_ns);
-	}
-	if (end_ns < start_ns || end_ns - start_ns < LEAST_GROWTH_MS * NS_PER_MS)
+	struct time_span all = time_of_allocating(process);
+	uint64_t end_ns = all.end_ns;
+	if (!is_long_enough(all.start_ns, end_ns))
 		return;
+	use->judges_growth = true;
 	uint64_t peak_ns = find_peak(process).time_ns;
-	if (peak_ns <= end_ns && end_ns - peak_ns < (end_ns - start_ns) / 4)
+	if (peak_ns <= end_ns && end_ns - peak_ns < (end_ns - all.start_ns) / 4)
 		end_ns = peak_ns;
 	for (struct block_range same = { .end = process.first };
 	     (same.first = same.end) < process.end;) {
 		while (same.end < process.end && same.end->site == same.first->site)
 			same.end++;
+		uint64_t start_ns = time_of_allocating(same).start_ns;
+		if (!is_long_enough(start_ns, end_ns))
+			continue;
 		uint64_t bytes = (uint64_t)steady_growth(same, start_ns, end_ns);
 		bool is_kept = kept_bytes(same) > bytes / 2;
 		if (bytes && (COMPARE(is_kept, use->growth.is_kept) ?:

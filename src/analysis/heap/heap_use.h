@@ -24,6 +24,7 @@ struct heap_use {
 	uint64_t peak_ns;
 	double peak_variance;
 	const struct heap_site *busiest; // It allocates most. NULL if there are no sites.
+	bool judges_growth; // Some process allocated for long enough to tell.
 	struct heap_growth growth; // The largest.
 };
 

@@ -23,7 +23,7 @@ static const struct telltale {
 	{ "mi_malloc", { OWN("mimalloc") } },
 	{ "mi_malloc_aligned", { OWN("mimalloc") } },
 	{ "__asan_init", { OWN("AddressSanitizer's") } },
-	{ "malloc", { OWN("a malloc of its own") } },
+	{ "malloc", { "defines malloc itself" } },
 };
 
 // The position of the first telltale that is defined, if that is before `best`.
@@ -68,7 +68,9 @@ struct allocator_verdict allocator_judge(const char *path)
 		return (struct allocator_verdict){ 0 };
 	const GElf_Phdr *interpreter = elf_file_segment_of_type(file, PT_INTERP);
 	if (elf_file_section(file, ".go.buildinfo"))
-		return (struct allocator_verdict){ OWN("Go's") };
+		return (struct allocator_verdict){
+			"is written in Go, which has its own allocator"
+		};
 	if (!interpreter)
 		return (struct allocator_verdict){ "is statically linked" };
 	if (file->arch != HOST_ARCH || uses_musl(file, interpreter))

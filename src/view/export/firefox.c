@@ -162,7 +162,8 @@ static void put_samples(struct buffer *out, const struct thread_tables *t, bool 
 {
 	json_open(out, "samples", '{');
 	json_u64(out, "length", t->samples.count);
-	json_string(out, "weightType", in_time ? "tracing-ms" : "samples");
+	bool in_bytes = export_main_event(t->profile)->desc->unit == UNIT_BYTES;
+	json_string(out, "weightType", in_time ? "tracing-ms" : in_bytes ? "bytes" : "samples");
 	JSON_ARRAY(out, "stack", sample, &t->samples, put_position(out, sample->node));
 	JSON_ARRAY(out, "time", sample, &t->samples, put_ms(out, NULL, sample->time_ns));
 	JSON_ARRAY(out, "weight", sample, &t->samples,

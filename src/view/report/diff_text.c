@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "view/report/grid.h"
 #include "view/text/put.h"
 #include "view/text/terminal.h"
@@ -198,6 +199,23 @@ static void put_blank(struct comparison *comparison)
 	grid_put_figure(&comparison->grid, &comparison->text, "");
 }
 
+// A figure of a verdict. People get it as a size if it is one; scripts always get the percentage.
+static void put_percent(struct comparison *comparison, const char *colour, const char *fmt,
+			double percent)
+{
+	const struct table *baseline = comparison->diffs[0]->before;
+	if (!diff_is_in_bytes(baseline) || comparison->style->separator) {
+		put_figure(comparison, colour, fmt, percent);
+		return;
+	}
+	double bytes = fabs(percent) / 100 * (double)baseline->columns.items->total.period;
+	put_figure(comparison, colour, "%s%s",
+		   percent < 0	    ? "-" :
+		   strchr(fmt, '+') ? "+" :
+				      "",
+		   format_size((uint64_t)MIN(bytes + 0.5, 0x1p63)).text);
+}
+
 static void put_period(struct comparison *comparison, const struct table_row *row)
 {
 	if (row)
@@ -224,8 +242,10 @@ static void put_formula(struct comparison *comparison, const struct diff *diff,
 	else
 		put_figure(comparison, NULL,
 			   "(%" PRIu64 " * 100 / %" PRIu64 ") - (%" PRIu64 " * 100 / %" PRIu64 ")",
-			   after, diff->after->columns.items->total.period, before,
-			   diff->before->columns.items->total.period);
+			   after,
+			   (diff_is_in_bytes(diff->before) ? diff->before : diff->after)
+				   ->columns.items->total.period,
+			   before, diff->before->columns.items->total.period);
 }
 
 static void put_change(struct comparison *comparison, const struct diff *diff,
@@ -242,7 +262,7 @@ static void put_change(struct comparison *comparison, const struct diff *diff,
 	else if (method == DIFF_RATIO || method == DIFF_WEIGHTED)
 		put_figure(comparison, colour, "%.*f", method == DIFF_RATIO ? 6 : 0, value);
 	else
-		put_figure(comparison, colour, "%+.2f%%", value);
+		put_percent(comparison, colour, "%+.2f%%", value);
 	if (style->show_formulas)
 		put_formula(comparison, diff, change);
 	if (style->show_periods)
@@ -252,7 +272,7 @@ static void put_change(struct comparison *comparison, const struct diff *diff,
 		put_blank(comparison);
 		return;
 	}
-	put_figure(comparison, NULL, "%.2f%%", change->verdict.margin);
+	put_percent(comparison, NULL, "%.2f%%", change->verdict.margin);
 	put_figure(comparison, colour, "%s", !real ? "noise" : grew ? "grew" : "shrank");
 }
 
@@ -260,8 +280,8 @@ static void put_line(struct comparison *comparison, const struct line *line)
 {
 	if (line->baseline) {
 		double share = line->changes[0]->verdict.before;
-		put_figure(comparison, colour_of_percent(share), "%.2f%s", share,
-			   comparison->style->separator ? "" : "%");
+		put_percent(comparison, colour_of_percent(share),
+			    comparison->style->separator ? "%.2f" : "%.2f%%", share);
 	} else {
 		put_blank(comparison);
 	}

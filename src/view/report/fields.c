@@ -23,6 +23,7 @@ static const struct {
 	[MEASURE_LATENCY_CHILDREN] = { "latency_children", "Latency", 8 },
 	[MEASURE_SAMPLES] = { "sample", "Samples", 12 },
 	[MEASURE_PERIOD] = { "period", "Period", 12 },
+	[MEASURE_BYTES] = { "bytes", "Bytes", 9 },
 	[MEASURE_RUNNING] = { "running", "Running ms", 11 },
 	[MEASURE_BLOCKED] = { "blocked", "Blocked ms", 11 },
 	[MEASURE_RUNQUEUE] = { "runqueue", "Runqueue ms", 11 },
@@ -172,6 +173,17 @@ static double share(enum measure measure, const struct row_sums *sums, const str
 	}
 }
 
+// Between separators, which scripts read, it is a plain number.
+static void put_bytes(struct buffer *out, const struct profile_event *event, uint64_t period,
+		      int room)
+{
+	uint64_t bytes = event->desc->unit == UNIT_BYTES ? period : 0;
+	if (room)
+		buffer_printf(out, " %*s", room, format_size(bytes).text);
+	else
+		buffer_printf(out, " %" PRIu64, bytes);
+}
+
 void measure_put(struct buffer *out, enum measure measure, const struct table *table,
 		 const struct table_row *row, size_t width, bool colours)
 {
@@ -181,6 +193,8 @@ void measure_put(struct buffer *out, enum measure measure, const struct table *t
 		if (measure >= MEASURE_RUNNING) {
 			buffer_printf(out, " %*.1f", room,
 				      milliseconds(measure, table, i, &sums->children));
+		} else if (measure == MEASURE_BYTES) {
+			put_bytes(out, table->columns.items[i].event, sums->children.period, room);
 		} else if (measure >= MEASURE_SAMPLES) {
 			buffer_printf(out, " %*" PRIu64, room,
 				      measure == MEASURE_SAMPLES ? sums->self.count :

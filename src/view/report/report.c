@@ -81,17 +81,22 @@ static void print_totals(FILE *out, const struct table *table, const struct weig
 	flush_text(&text, out, true);
 }
 
-static void add_time_columns(struct field_list *fields, const struct table *table)
+static void add_unit_columns(struct field_list *fields, const struct table *table)
 {
-	if (!table->settings.wall && !key_list_explains_waits(&table->settings.keys))
+	bool has_times = table->settings.wall || key_list_explains_waits(&table->settings.keys);
+	if (!has_times && table->columns.items->event->desc->unit != UNIT_BYTES)
 		return;
 	struct field_list all = { 0 };
 	for (size_t i = 0; i < fields->count && !fields->items[i].is_key; i++)
 		field_list_add_measure(&all, fields->items[i].id);
 	if (table->settings.wall)
 		field_list_add_measure(&all, MEASURE_RUNNING);
-	field_list_add_measure(&all, MEASURE_BLOCKED);
-	field_list_add_measure(&all, MEASURE_RUNQUEUE);
+	if (has_times) {
+		field_list_add_measure(&all, MEASURE_BLOCKED);
+		field_list_add_measure(&all, MEASURE_RUNQUEUE);
+	} else {
+		field_list_add_measure(&all, MEASURE_BYTES);
+	}
 	field_list_add_all(&all, fields);
 	*fields = all;
 }
@@ -126,7 +131,7 @@ static void print_event(FILE *out, const struct profile *profile,
 		field_list_add_all(&style.fields, &asked);
 	}
 	if (!settings->exact_fields)
-		add_time_columns(&style.fields, table);
+		add_unit_columns(&style.fields, table);
 	if (!style.no_heading)
 		print_totals(out, table, &total, settings->filter->time);
 	rows_print(out, table, &style);

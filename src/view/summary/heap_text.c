@@ -87,7 +87,7 @@ void heap_sentences(const struct profile *profile, const struct heap_use *use, s
 	buffer_put_text(&text, is_resident ? " at the peak" : " held");
 	put_share(&text, profile, use->sites.items,
 		  percent_of(use->sites.items->at_peak, use->total.at_peak));
-	if (!use->growth.site)
+	if (use->judges_growth && !use->growth.site)
 		buffer_put_text(&text, "; no share grows steadily");
 	end_sentence(&text, out);
 	if (!use->total.allocated)
