@@ -37,6 +37,8 @@ GUESTS = {guest.name: guest for guest in [
     Guest("x86-6.1", X86, "linux-image-amd64", X86_MACHINE),
     Guest("x86-6.12", X86, "linux-image-6.12-amd64", X86_MACHINE),
     Guest("arm64-6.1", ARM, "linux-image-arm64", f"{ARM_MACHINE} -smp 2"),
+    # Each architecture has BPF code of its own, and 6.12 verifies loops in another way than 6.1.
+    Guest("arm64-6.12", ARM, "linux-image-6.12-arm64", f"{ARM_MACHINE} -smp 2", "verifier"),
     # It stands for every kernel that is too old for dwell's BPF programs.
     Guest("x86-5.10", X86, "linux-image-amd64", X86_MACHINE, "(guest or old_kernel) and not bpf",
           kernel_release="bullseye"),
