@@ -102,6 +102,8 @@ def test_calls_are_counted_and_the_slow_ones_explained(sh):
     assert "handle_request" in rows and " ms" in rows
 
 
+@pytest.mark.guest
+@pytest.mark.bpf
 def test_recursion_counts_each_call_and_lists_the_outermost(sh):
     [span] = run(sh, "recurse", sh.program("timed"), "recurse", 40)
     assert (span["calls"], span["unfinished_calls"], len(span["slowest"])) == (40, 0, 1)
@@ -115,6 +117,8 @@ def test_tail_calls_are_followed_or_owned_up_to(sh):
     assert "tail call" in far["notes"][0]
 
 
+@pytest.mark.guest
+@pytest.mark.bpf
 def test_a_call_that_is_jumped_out_of_has_no_time(sh):
     [span] = run(sh, "jump_out", sh.program("timed"), "jump", 100)
     assert (span["calls"], span["unfinished_calls"]) == (100, 25)

@@ -11,13 +11,11 @@ from recording import CLOCK, health
 pytestmark = [pytest.mark.guest_only, pytest.mark.bpf, pytest.mark.verifier]
 
 
-def test_stacks_waits_and_every_walker(sh):
+def test_all_that_doctor_loads(sh):
     found = json.loads(sh.dwell("doctor", "-v", "--json").stdout)["bpf"]
     assert not found["cause"], found
 
 
-@pytest.mark.parametrize("words", [(), ("--heap",), ("-g", "--span", "main")],
-                         ids=["filter", "heap", "spans"])
-def test_other_recordings(sh, words):
-    said = sh.dwell("record", *CLOCK, *words, sh.program("split"), 1).stderr
-    assert "BPF" not in said and health(sh)["method"] == "per-cpu"
+def test_the_filter_for_samples_without_stacks(sh):
+    sh.dwell("record", *CLOCK, sh.program("split"), 1)
+    assert health(sh)["method"] == "per-cpu"

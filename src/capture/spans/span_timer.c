@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "capture/bpf/abi.h"
+#include "capture/bpf/programs.h"
 #include "capture/spans/abi.h"
 #include "capture/spans/locate.h"
 #include "capture/spans/spans.skel.h"
@@ -67,18 +67,28 @@ static bool sees_all_samples(const struct capture_plan *plan)
 	return !plan->waits_from_switches && !plan_has_route(plan, ROUTE_RING);
 }
 
-static bool load(struct span_timer *timer, const struct span_request *request)
+static struct error *load(struct span_timer *timer, const struct tracer *tracer, uint64_t listed_ns)
 {
 	struct dwell_spans *bpf = timer->bpf = dwell_spans__open();
-	if (!bpf)
-		return false;
-	uint64_t listed_ns = sees_all_samples(request->plan) ? ALWAYS_LISTED_NS : BLINDLY_LISTED_NS;
-	bpf->rodata->always_reported_ns =
-		MIN(listed_ns, request->plan->settings->slow_span_ns ?: listed_ns);
-	return bpf_map__reuse_fd(bpf->maps.threads, tracer_threads_fd(request->tracer)) == 0 &&
-	       dwell_spans__load(bpf) == 0 &&
-	       (timer->ring = ring_buffer__new(bpf_map__fd(bpf->maps.reported_calls), take_call,
-					       timer, NULL));
+	if (bpf)
+		bpf->rodata->always_reported_ns = listed_ns;
+	if (bpf && bpf_map__reuse_fd(bpf->maps.threads, tracer_threads_fd(tracer)) == 0 &&
+	    dwell_spans__load(bpf) == 0 &&
+	    (timer->ring = ring_buffer__new(bpf_map__fd(bpf->maps.reported_calls), take_call, timer,
+					    NULL)))
+		return NULL;
+	return error_hint(
+		error_create(errno, "this kernel does not take the BPF program for --span"),
+		"it needs Linux 6.0 or later; 'dwell doctor -v' shows libbpf's log");
+}
+
+struct error *span_timer_check(const struct tracer *tracer, struct buffer *log)
+{
+	SCOPED(span_timer_release) struct span_timer *timer = NEW(struct span_timer);
+	programs_log_to(log);
+	struct error *err = load(timer, tracer, ALWAYS_LISTED_NS);
+	programs_log_to(NULL);
+	return err;
 }
 
 static struct error *attach(struct span_timer *timer, size_t index, int32_t pid)
@@ -192,10 +202,10 @@ struct error *span_timer_create(const struct span_request *request, struct span_
 	struct error *err = check(request);
 	vector_for_each(text, &settings->spans)
 		err = err ?: add_function(timer, *text, &settings->target, request->command);
-	if (!err && !load(timer, request))
-		err = error_hint(
-			error_create(errno, "this kernel does not take the BPF program for --span"),
-			"it needs Linux 6.0 or later");
+	uint64_t listed_ns = sees_all_samples(request->plan) ? ALWAYS_LISTED_NS : BLINDLY_LISTED_NS;
+	if (!err)
+		err = load(timer, request->tracer,
+			   MIN(listed_ns, settings->slow_span_ns ?: listed_ns));
 	for (size_t i = 0; !err && i < timer->function_count; i++)
 		err = error_wrap(probe_function(timer, i, request), "--span %s",
 				 settings->spans.items[i]);

@@ -19,6 +19,8 @@ struct span_request {
 struct error *span_timer_create(const struct span_request *request, struct span_timer **out);
 void span_timer_destroy(struct span_timer *timer); // Accepts NULL.
 DEFINE_RELEASE(span_timer)
+// Whether the kernel takes the program. libbpf's log goes to `log`.
+struct error *span_timer_check(const struct tracer *tracer, struct buffer *log);
 
 void span_timer_enable(struct span_timer *timer, bool enabled); // From any thread. Accepts NULL.
 bool span_timer_has_go(const struct span_timer *timer);

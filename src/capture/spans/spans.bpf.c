@@ -117,7 +117,8 @@ VERIFIED_ONCE int end_call(const struct hit *hit, const struct open_call *call)
 		.tid = call->tid == hit->tid ? hit->tid : 0,
 		.function = hit->probe.function,
 	};
-	bpf_map_delete_elem(&open_calls, &hit->key);
+	struct call_key key = hit->key; // Before Linux 6.2, an argument's memory cannot be a key.
+	bpf_map_delete_elem(&open_calls, &key);
 	struct timed_function *function = function_of(hit);
 	struct span_totals *totals = &function->totals;
 	uint64_t bucket = span_bucket(ended.duration_ns);
