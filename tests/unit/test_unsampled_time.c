@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "capture/stages/scheduler_time.h"
 #include "capture/stages/unsampled_time.h"
 #include "stage_log.h"
 
@@ -73,12 +74,36 @@ static void lost_samples_are_not_blamed_on_the_kernel(void **state)
 	assert_at_exit(stage, 70 * MS, 0, 0);
 }
 
+static void stolen_time_becomes_a_wait_for_a_cpu(void **state)
+{
+	SCOPED(recording_release) struct recording *both = recording_create();
+	const struct perf_event_attr attr = { 0 };
+	recording_add_id(both, recording_add_event(both, &attr, NULL), 1);
+	recording_add_id(both, recording_add_event(both, &attr, WAIT_EVENT_NAME), 2);
+	logged = STAGE_LOG;
+	struct stage *stage = scheduler_time_create(both, &logged.stage);
+	size_t names = logged.items.count;
+	struct stage_item sample = {
+		.record = { .type = PERF_RECORD_SAMPLE, .event = both->events.items[0] },
+		.fields = { .id = 1, .ip = 0x1234, .period = MS, .wait.runqueue_ns = 5 * MS },
+	};
+	stage->put(stage, &sample);
+	assert_int_equal(logged.items.count, names + 2);
+	const struct sample_fields *wait = &logged.items.items[names].fields;
+	assert_true(wait->id == 2 && wait->ip == 0x1234 && wait->period == 5 * MS);
+	assert_true(wait->wait.reason == WAIT_CPU && wait->wait.summed);
+	const struct sample_fields *running = &logged.items.items[names + 1].fields;
+	assert_true(running->id == 1 && running->period == MS && !running->wait.runqueue_ns);
+	stages_destroy(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_thread_that_is_sampled_at_each_tick_gets_no_more),
 		cmocka_unit_test(only_running_time_outside_pauses_is_made_up_for),
 		cmocka_unit_test(lost_samples_are_not_blamed_on_the_kernel),
+		cmocka_unit_test(stolen_time_becomes_a_wait_for_a_cpu),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 
 // A thread's threshold and quantum stay below this part of all that it has waited, which bounds the
 // error of its total.
-enum { RESOLUTION = 32 };
+enum { RESOLUTION = 16 };
 
 INLINE uint64_t paced(const struct thread *thread, uint64_t doublings, uint64_t least_factor)
 {
@@ -15,20 +15,20 @@ INLINE uint64_t paced(const struct thread *thread, uint64_t doublings, uint64_t 
 
 // Chooses the weights of the thread's next waits, as one is reported. They are chosen before those
 // waits begin, and so favour none of them.
-VERIFIED_ONCE int pace_waits(struct thread *thread, struct ring *cpu, const struct wait *wait,
-			     uint64_t now_ns)
+VERIFIED_ONCE int pace_waits(struct thread *thread, struct ring *cpu, uint64_t weight_ns,
+			     bool summed, uint64_t now_ns)
 {
-	if (!settings.paces_waits || !thread || !cpu || !wait)
+	if (!settings.paces_waits || !thread || !cpu)
 		return 0;
 	// Long waits make the timeline, and short ones only add to the totals.
 	uint64_t slowdown = MAX(control.slowdown, 1);
 	const struct report_rate long_rate = { slowdown * 1000 * 1000, .burst = 1000 };
-	const struct report_rate summed_rate = { slowdown * 4000 * 1000, .burst = 200 };
-	uint64_t long_doublings = report_rate_charge(long_rate, &cpu->long_waits_paid_until_ns,
-						     !wait->summed, now_ns);
-	uint64_t summed_doublings = report_rate_charge(
-		summed_rate, &cpu->summed_waits_paid_until_ns, wait->summed, now_ns);
-	thread->waited_ns += wait->blocked_ns + wait->runqueue_ns;
+	const struct report_rate summed_rate = { slowdown * 8000 * 1000, .burst = 200 };
+	uint64_t long_doublings =
+		report_rate_charge(long_rate, &cpu->long_waits_paid_until_ns, !summed, now_ns);
+	uint64_t summed_doublings =
+		report_rate_charge(summed_rate, &cpu->summed_waits_paid_until_ns, summed, now_ns);
+	thread->waited_ns += weight_ns;
 	thread->threshold_ns = paced(thread, long_doublings, control.threshold_factor);
 	uint64_t quantum_ns = paced(thread, summed_doublings, slowdown);
 	short_waits_set_quantum(&thread->short_waits, MAX(quantum_ns, thread->threshold_ns));

@@ -192,7 +192,7 @@ INLINE void report_wait(void *context, struct ring *cpu, struct thread *thread,
 {
 	uint64_t began_ns = bpf_ktime_get_ns(); // `now_ns` may be from before the switch.
 	cpu->meter.waits++;
-	pace_waits(thread, cpu, wait, now_ns);
+	pace_waits(thread, cpu, wait->blocked_ns + wait->runqueue_ns, wait->summed, now_ns);
 	struct draft draft = { ENTRY_WAIT, now_ns, KERNEL_ROOM };
 	plan_own_stack(&draft.plan, thread, now_ns);
 
