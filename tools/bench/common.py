@@ -38,6 +38,26 @@ def median(measure: Callable[[], float], times: int = 5) -> float:
     return statistics.median(measure() for _ in range(times))
 
 
+def spread(values: list[float], form: str = ".1f") -> str:
+    """The median, and in brackets the quartiles."""
+    low, middle, high = statistics.quantiles(values, method="inclusive")
+    return f"{middle:{form}} ({low:{form}} to {high:{form}})"
+
+
+def wait_until(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise RuntimeError("waited in vain")
+        time.sleep(0.02)
+
+
+def has_bpf_link(pid: int) -> bool:
+    with suppress(FileNotFoundError):
+        return any("bpf_link" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
+    return False
+
+
 class Bench:
     def __init__(self, folder: Path) -> None:
         self.folder = folder

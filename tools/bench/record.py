@@ -3,15 +3,13 @@ import json
 import math
 import os
 import re
-import shutil
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
-from .common import ROOT, Bench, Word
+from .common import ROOT, Bench, Word, spread
 
-RATES = (99, 999, 10000)
-ROUNDS = 3
+ROUNDS = {99: 3, 999: 11, 10000: 3}  # By the rate. A target of one point takes many.
 RECORD = ("record", "-q", "-o", "perf.data", "-e", "cpu-clock", "--call-graph", "dwarf")
 
 
@@ -45,32 +43,30 @@ def count_samples(bench: Bench) -> tuple[int, int]:
 def compare(bench: Bench, name: str, job: str, rate: int) -> None:
     tools: dict[str, tuple[Word, ...]] = {
         "bare": (), "ticks": (bench.workload("ticks"), rate),
-        "dwell": (bench.dwell, *RECORD, "-F", rate)}
-    if shutil.which("perf"):
-        tools["perf"] = ("perf", *RECORD, "-F", rate)
+        "dwell": (bench.dwell, *RECORD, "-F", rate), "perf": ("perf", *RECORD, "-F", rate)}
     costs: dict[str, list[Cost]] = {tool: [] for tool in tools}
     counts = {}
-    for _ in range(ROUNDS):  # In turn, so that drift cancels.
+    for _ in range(ROUNDS[rate]):  # In turn, so that drift cancels.
         for tool, words in tools.items():
             costs[tool].append(measure(bench, words, job))
             if "record" in words:
                 counts[tool] = count_samples(bench)
-    best = {tool: min(cost.wall_s for cost in runs) for tool, runs in costs.items()}
-    slowdown = {tool: 100 * (wall_s / best["bare"] - 1) for tool, wall_s in best.items()}
-    bench.show(f"{name}, {rate} Hz: interrupts alone", f"{slowdown['ticks']:+.1f}%")
+    slowdown = {tool: [100 * (cost.wall_s / bare.wall_s - 1)
+                       for cost, bare in zip(runs, costs["bare"])] for tool, runs in costs.items()}
+    bench.show(f"{name}, {rate} Hz: interrupts alone", f"{spread(slowdown['ticks'])}%")
     for tool, (samples, lost) in counts.items():
         cpu_s = statistics.median(cost.recorder_cpu_s for cost in costs[tool])
         bench.show(f"{name}, {rate} Hz: {tool}",
-                   f"{slowdown[tool]:+.1f}%, {cpu_s:.2f} s of CPU, "
+                   f"{spread(slowdown[tool])}%, {cpu_s:.2f} s of CPU, "
                    f"{max(cost.peak_mb for cost in costs[tool]):.0f} MB, "
                    f"{costs[tool][-1].size / samples:.0f} bytes a sample, "
                    f"{100 * lost / (samples + lost):.1f}% lost")
     if rate != 999:
         return
-    excess = slowdown["dwell"] - slowdown["ticks"]
-    bench.target(f"{name}: slowdown beyond the interrupts", f"{excess:.1f} points", "1",
-                 excess <= 1)
-    if "perf" in tools and name == "shallow stacks":
+    excess = [ours - floor for ours, floor in zip(slowdown["dwell"], slowdown["ticks"])]
+    bench.target(f"{name}: slowdown beyond the interrupts", f"{spread(excess)} points", "1",
+                 statistics.median(excess) <= 1)
+    if name == "shallow stacks":
         theirs = costs["perf"][-1].size
         for flags, bar in (((), 25), (("-z",), 100)):
             ratio = theirs / measure(bench, (*tools["dwell"], *flags), job).size
@@ -111,7 +107,7 @@ def run(bench: Bench) -> None:
             "deep stacks": f"{bench.workload('deep')} 200 400",
             "parallel build": build_job()}
     for name, job in jobs.items():
-        for rate in RATES:
+        for rate in ROUNDS:
             compare(bench, name, job, rate)
     replay(bench)
     memory(bench)

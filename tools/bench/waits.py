@@ -4,29 +4,12 @@ import os
 import shutil
 import signal
 import statistics
-import time
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
-from .common import Bench, Word
+from .common import Bench, Word, has_bpf_link, spread, wait_until
 
 SWITCHES = 100000
 RECORD = ("record", "-o", "perf.data", "-e", "cpu-clock", "-g")
-
-
-def wait_until(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 60
-    while not condition():
-        if time.monotonic() > deadline:
-            raise RuntimeError("waited in vain")
-        time.sleep(0.02)
-
-
-def has_bpf_link(pid: int) -> bool:
-    with suppress(FileNotFoundError):
-        return any("bpf_link" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
-    return False
 
 
 def under_offcputime(bench: Bench) -> float:
@@ -51,14 +34,15 @@ def switch_cost(bench: Bench) -> None:
         ways["perf record -e sched:sched_switch -g"] = under(
             "perf", "record", "-o", "perf.data", "-e", "sched:sched_switch", "-g")
     # In turn, so that drift cancels.
-    rounds = [{name: measure() for name, measure in ways.items()} for _ in range(5)]
+    rounds = [{name: measure() for name, measure in ways.items()} for _ in range(9)]
     bench.show("a context switch", f"{statistics.median(took['bare'] for took in rounds):.0f} ns")
     for name in list(ways)[1:]:
         added = statistics.median(took[name] - took["bare"] for took in rounds)
-        ratio = statistics.median(took[name] / took["bare"] for took in rounds)
-        figure = f"{added:+.0f} ns, {ratio:.2f} x"
+        ratios = [took[name] / took["bare"] for took in rounds]
+        figure = f"{added:+.0f} ns, {spread(ratios, '.2f')} x"
         if name == "dwell":
-            bench.target("under dwell record -g --off-cpu", figure, "1.2 x", ratio <= 1.2)
+            bench.target("under dwell record -g --off-cpu", figure, "1.2 x",
+                         statistics.median(ratios) <= 1.2)
         else:
             bench.show(f"under {name}", figure)
 
