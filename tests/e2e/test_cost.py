@@ -10,6 +10,15 @@ from recording import CLOCK, NO_BPF, health
 pytestmark = [pytest.mark.root, pytest.mark.bpf]
 
 
+@pytest.fixture
+def urgent(sh):
+    """Starts a command that keeps its pace on a busy machine."""
+    words = ("chrt", "--fifo", 1)
+    if sh.run(*words, "true", status=None).returncode:
+        pytest.skip("real-time scheduling is not allowed here")
+    return words
+
+
 def running_and_waiting(sh):
     samples = sh.samples()
     return ([s for s in samples if s.event == "cpu-clock"],
@@ -36,9 +45,10 @@ def test_record_leaves_a_clocks_periods_alone(sh):
 
 
 @pytest.mark.statistical
-def test_a_storm_of_waits_gives_fewer_samples_with_the_same_sum(sh):
+def test_a_storm_of_waits_gives_fewer_samples_with_the_same_sum(sh, urgent):
     def record(*options):
-        done = sh.dwell("record", *CLOCK, "-g", "--off-cpu", *options, sh.program("bursts"), 1)
+        done = sh.dwell("record", *CLOCK, "-g", "--off-cpu", *options,
+                        *urgent, sh.program("bursts"), 1)
         real = truth(done.stdout)
         waiting = running_and_waiting(sh)[1]
         assert real["wall_s"] - real["cpu_s"] - 0.05 < seconds_in(waiting) < real["wall_s"] + 0.05
@@ -50,10 +60,10 @@ def test_a_storm_of_waits_gives_fewer_samples_with_the_same_sum(sh):
 
 
 @pytest.mark.statistical
-def test_the_threshold_rises_in_a_storm_of_long_waits_unless_it_was_given(sh):
+def test_the_threshold_rises_in_a_storm_of_long_waits_unless_it_was_given(sh, urgent):
     def record(*options):
         script = f"for i in $(seq 8); do {sh.program('bursts')} 1 1200 & done; wait"
-        sh.dwell("record", *CLOCK, "-g", "--off-cpu", *options,
+        sh.dwell("record", *CLOCK, "-g", "--off-cpu", *options, *urgent,
                  "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script)
         waiting = [s for s in running_and_waiting(sh)[1] if s.comm == "bursts"]
         assert seconds_in(waiting) == pytest.approx(8, rel=0.1)
