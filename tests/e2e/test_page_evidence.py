@@ -7,6 +7,7 @@ import pytest
 
 import installed
 from exported import record
+from harness import wait_until
 
 pytest.importorskip("selenium.webdriver")
 pytestmark = pytest.mark.root
@@ -27,6 +28,27 @@ int main(void) {
     pthread_create(&thread, NULL, work, NULL);
     pthread_create(&thread, NULL, work, &thread);
     return pause();
+}
+"""
+CACHE = """
+#include <pthread.h>
+#include <unistd.h>
+#define FRAME __attribute__((noipa))
+pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_barrier_t both;
+FRAME int refresh(void) { return usleep(500000) + 1; }
+FRAME int look_up(void) { return pthread_mutex_lock(&lock) + 1; }
+void *work(void *p) {
+    pthread_mutex_lock(&lock), pthread_barrier_wait(&both), refresh(), pthread_mutex_unlock(&lock);
+    pause();
+    return p;
+}
+int main(void) {
+    pthread_t thread;
+    pthread_barrier_init(&both, NULL, 2);
+    pthread_create(&thread, NULL, work, NULL);
+    pthread_barrier_wait(&both);
+    return look_up() - 1;
 }
 """
 SCORE = """
@@ -66,6 +88,16 @@ def test_a_deadlock_leads_to_both_of_its_waits(page, sh):
                                                           ["debit", "journal", "bank in credit"]]
     page.press("/", "journal")
     assert {row[2] for row in page.rows()} == {"debit"}
+
+
+@pytest.mark.statistical
+def test_both_ends_of_a_wait_are_links(page, sh):
+    (sh / "cache.c").write_text(CACHE)
+    sh.run("cc", "-O2", "-g", "-pthread", "-o", "cache", "cache.c")
+    run(page, sh, "--", "./cache")
+    for end, heading in ("answer", "cache in look_up"), ("holder", "cache in refresh"):
+        page.find(f"#answer a[href='#{end}=1']").click()
+        wait_until(lambda: page.text("#details").startswith(f"× {heading}"))
 
 
 def test_the_slowest_process_is_chosen(page, sh):

@@ -43,6 +43,8 @@ static void put_findings(struct buffer *out, const struct page_content *content)
 		json_string(out, "text", finding->text);
 		put_name(out, "name", finding->function);
 		json_u64(out, "reason", finding->reason);
+		put_name(out, "holderName", finding->holder_function);
+		json_u64(out, "holderReason", finding->holder_reason);
 		JSON_ARRAY(out, "tids", tid, &finding->tids, json_i64(out, NULL, (int32_t)*tid));
 		json_i64(out, "pid", finding->pid);
 		json_bool(out, "isDeadlock", finding->is_deadlock);

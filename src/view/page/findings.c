@@ -40,6 +40,9 @@ static void locate_evidence(const struct answer *answer, const struct conclusion
 	out->function = profile_keep_printable(
 		merged, profile->functions.items[finding->location.function].name);
 	out->reason = finding->reason;
+	out->holder_function = profile_keep_printable(
+		merged, profile->functions.items[conclusion->holder.location.function].name);
+	out->holder_reason = conclusion->holder.reason;
 	out->is_deadlock = conclusion->kind == CONCLUSION_DEADLOCK;
 	if (out->is_deadlock) {
 		list_lock_owners(profile, &out->tids);

@@ -7,6 +7,9 @@
 struct page_finding {
 	const char *text, *function;
 	enum wait_reason reason;
+	// The same of whoever held those threads up.
+	const char *holder_function;
+	enum wait_reason holder_reason;
 	u32_vector tids; // The threads whose time it is about.
 	int32_t pid; // The one process that it names.
 	bool is_deadlock;

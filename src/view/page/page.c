@@ -200,9 +200,13 @@ void page_write_diff(FILE *out, const struct page_diff *diff)
 	SCOPED(page_content_deinit) struct page_content content = { &data };
 	for (size_t side = 0; side < ARRAY_SIZE(diff->profiles); side++)
 		export_data_add(&data, diff->profiles[side], diff->paths[side]);
+	struct export_part *parts = data.parts.items;
+	if (parts[0].name == parts[1].name) // As with old/perf.data and new/perf.data.
+		for (size_t side = 0; side < ARRAY_SIZE(diff->paths); side++)
+			parts[side].name = profile_keep_printable(data.profile, diff->paths[side]);
 	for (size_t side = 0; side < ARRAY_SIZE(diff->profiles); side++)
 		match_depth(&content, diff->profiles[side], diff->profiles[!side],
-			    data.parts.items[side].name);
+			    parts[side].name);
 	page_content_write(out, &content);
 }
 

@@ -1,5 +1,7 @@
 // Drawing on a canvas, sharply and in the colours of page.css.
 
+const TELLING_NAME = 12; // Letters.
+
 /** Starts a fresh picture that is as wide as the canvas's parent. */
 export class Painter {
   /**
@@ -72,7 +74,14 @@ export class Painter {
       scopes.shift();
       shown = `…${scopes.join('')}`;
     }
-    return shown !== name && this.context.measureText(shown).width > room ? scopes[0] : shown;
+    if (shown === name) return name;
+    if (this.context.measureText(shown).width > room) return scopes[0];
+    // A method such as "run" says too little, so it gets as much of its class as fits.
+    for (let start = name.length - shown.length; scopes.join('').length < TELLING_NAME; start--) {
+      if (start < 1 || this.context.measureText(`…${name.slice(start)}`).width > room) break;
+      if (name.length - start > scopes.join('').length + 4) shown = `…${name.slice(start)}`;
+    }
+    return shown;
   }
 
   /**

@@ -67,6 +67,31 @@ function filtersFor({ processes, histograms }, { pid, slowNs, from, to }) {
 }
 
 /**
+ * What a link such as "#answer=1" or "#holder=1" is about, if an address is one.
+ * @param {import('./profile.js').Profile} profile
+ * @param {string} hash
+ * @returns {import('./profile.js').Finding | undefined}
+ */
+export function findingAt({ findings }, hash) {
+  const [, end, position] = /^#(answer|holder)=(\d+)$/.exec(hash) ?? [];
+  const finding = findings[Number(position) - 1];
+  if (!finding || end === 'answer') return finding;
+  return { ...finding, name: finding.holderName, reason: finding.holderReason, slowNs: 0 };
+}
+
+/**
+ * Where a sentence gives both ends of a wait, each is a link of its own.
+ * @param {import('./profile.js').Finding} finding
+ * @param {number} position
+ */
+function linksOf({ text, holderName }, position) {
+  const [, first, second] = (holderName && /^(.*), (held up .*)$/.exec(text)) || ['', text];
+  const link = (end = '', words = '') =>
+    make('a', { href: `#${end}=${position}`, title: `${text}\n\nClick for the evidence.` }, words);
+  return [link('answer', first), ...(second ? [' ', link('holder', second)] : [])];
+}
+
+/**
  * Shows what a sentence of the summary rests on: its function, or its wait with who ended that.
  * @param {Scene} scene
  * @param {import('./flame.js').FlameGraph} flameGraph
@@ -95,8 +120,8 @@ export function showEvidence(scene, flameGraph, timeline, finding) {
 export function renderHeadline(scene) {
   const { profile: { findings }, state: { answer, templates } } = scene;
   scene.keep('headline', [scene.periods, scene.shape, templates, answer], () => {
-    const lines = findings.map(({ text }, i) => make('li', i + 1 === answer ? 'followed' : '',
-      make('a', { href: `#answer=${i + 1}`, title: `${text}\n\nClick for the evidence.` }, text)));
+    const lines = findings.map((finding, i) =>
+      make('li', i + 1 === answer ? 'followed' : '', ...linksOf(finding, i + 1)));
     const onMemory = scene.profile.heapAnswer.map((text, i, all) => make('li', '',
       make('a', { href: `#view=${i && i === all.length - 1 ? 'allocated' : 'held'}` }, text)));
     if (!scene.isFiltered || !lines.length) return fill(byId('answer'), ...onMemory, ...lines);

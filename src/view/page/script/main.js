@@ -4,7 +4,7 @@ import { renderDetails } from './details.js';
 import { byId, hideTooltip } from './dom.js';
 import { FlameGraph } from './flame.js';
 import { explainEmpty, openDialog, renderHeader, showBlank } from './header.js';
-import { renderHeadline, showEvidence } from './headline.js';
+import { findingAt, renderHeadline, showEvidence } from './headline.js';
 import { connectKeys } from './keys.js';
 import { MemoryChart } from './memory.js';
 import { loadProfile, showNames } from './profile.js';
@@ -71,7 +71,7 @@ function runPage(profile) {
   }
 
   function followAddress() {
-    const finding = profile.findings[Number(/^#answer=(\d+)$/.exec(location.hash)?.[1]) - 1];
+    const finding = findingAt(profile, location.hash);
     scene.state = address.load();
     if (finding && !isEmpty) showEvidence(scene, flameGraph, timeline, finding);
     else render();

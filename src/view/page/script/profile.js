@@ -41,6 +41,8 @@ export const WAITING_FOR_CPU = 8;
  * @property {string} text
  * @property {string} name
  * @property {number} reason
+ * @property {string} holderName
+ * @property {number} holderReason
  * @property {number[]} tids
  * @property {number} pid
  * @property {boolean} isDeadlock

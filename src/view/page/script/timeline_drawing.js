@@ -124,7 +124,7 @@ export function drawSelection(painter, scale, span, height) {
 export function drawRow(painter, scene, scale, row, { top, levels, isOpen }) {
   const { state, view } = scene;
   const middle = top + TRACK_HEIGHT / 2;
-  const isProcess = row.kind === 'process' || row.kind === 'group';
+  const isProcess = row.kind !== 'thread' && row.name !== '';
   const isKept = row.tracks.some((track) => scene.chosenTracks[track]);
   if (scene.choosesThreads ? isKept : state.command > 0 && state.command === row.process) {
     painter.box('selected', 0, top, scale.left - 4, TRACK_HEIGHT);

@@ -2,7 +2,7 @@
 // whoever ended the wait or still holds the lock. A band is as wide as its time.
 import { reasonColor } from './colors.js';
 import { byId, fill, hideTooltip, make, showTooltip } from './dom.js';
-import { formatShare, formatTime } from './format.js';
+import { formatTime } from './format.js';
 import { matchWaits } from './search.js';
 import { describeObject, describePlace, describeWaker, groupEntries, placeOfWait, selectWaits } from './waits.js';
 
@@ -11,9 +11,10 @@ import { describeObject, describePlace, describeWaker, groupEntries, placeOfWait
  * @typedef {{weight: number, top: number, used: number}} Stop One name in one column.
  */
 
-const LEAST_BANDS = 6;
-const BAND_ROOM = 44; // Pixels of height that make room for one more.
-const LEAST_BAND = 0.005; // Of the widest.
+const LEAST_STOPS = 4;
+const STOP_ROOM = 46; // Pixels of height that make room for one more name in a column.
+const LEAST_STOP = 0.005; // Of all the time.
+const OTHERS = '[others]';
 const STOP_WIDTH = 5;
 const NAME_HEIGHT = 20;
 const COLUMN_TITLES = ['Who waits', 'On what', 'For whom'];
@@ -40,7 +41,32 @@ function routeOf(scene, entry) {
 }
 
 /**
- * Stacks the names of a column in the order of their heaviest bands, each below its text.
+ * The heaviest first. A column's lighter names become one, so that every figure is a whole sum.
+ * @param {Scene} scene
+ * @param {import('./waits.js').WaitGroup[]} groups
+ * @param {number} mostStops
+ */
+function listBands(scene, groups, mostStops) {
+  const waits = groups.flatMap(({ entries }) => entries);
+  const routes = groupEntries(scene, waits, (entry) => routeOf(scene, entry).join('\n'))
+    .map((group) => ({ ...group, route: routeOf(scene, group.heaviest) }));
+  const whole = routes.reduce((sum, { weight }) => sum + weight, 0);
+  COLUMN_TITLES.forEach((_, column) => {
+    const stops = [...placeStops(routes, column, 0).stops].sort((a, b) => b[1].weight - a[1].weight);
+    const kept = stops.slice(0, mostStops - 1).filter(([, { weight }]) => weight > LEAST_STOP * whole)
+      .map(([name]) => name);
+    if (kept.length + 1 >= stops.length) return;
+    for (const { route } of routes) if (!kept.includes(route[column])) route[column] = OTHERS;
+  });
+  const routeByEntry = new Map(routes.flatMap(({ entries, route }) => entries.map((entry) => [entry, route])));
+  return groupEntries(scene, routeByEntry.keys(), (entry) => `${routeByEntry.get(entry)?.join('\n')}`)
+    .map((group) => ({ ...group, route: routeByEntry.get(group.heaviest) ?? [] }))
+    .sort((a, b) => +a.route.includes(OTHERS) - +b.route.includes(OTHERS));
+}
+
+/**
+ * Stacks the names of a column in the order of their heaviest bands, each below its text. The others
+ * come last.
  * @param {{route: string[], weight: number}[]} bands
  * @param {number} column
  * @param {number} scale Pixels for a weight of 1.
@@ -51,6 +77,8 @@ function placeStops(bands, column, scale) {
   for (const { route, weight } of bands) {
     stops.set(route[column], { weight: (stops.get(route[column])?.weight ?? 0) + weight, top: 0, used: 0 });
   }
+  const others = stops.get(OTHERS);
+  if (others && stops.delete(OTHERS)) stops.set(OTHERS, others);
   let bottom = NAME_HEIGHT;
   for (const stop of stops.values()) {
     stop.top = bottom + NAME_HEIGHT;
@@ -88,14 +116,12 @@ function drawBand(scene, group, route, points, thickness) {
 export function renderWaitGraph(scene) {
   const element = byId('table');
   const { groups } = matchWaits(scene);
-  const all = scene.keep('bands', [groups], () =>
-    groupEntries(scene, groups.flatMap(({ entries }) => entries), (entry) => routeOf(scene, entry).join('\n')));
-  const bands = all.slice(0, Math.max(element.clientHeight / BAND_ROOM, LEAST_BANDS))
-    .filter(({ weight }) => weight > LEAST_BAND * all[0].weight)
-    .map((group) => ({ ...group, route: routeOf(scene, group.heaviest) }));
-  const [shown, whole] = [bands, all].map((list) => list.reduce((sum, { weight }) => sum + weight, 0));
+  const mostStops = Math.max(Math.floor(element.clientHeight / STOP_ROOM), LEAST_STOPS);
+  const bands = scene.keep('bands', [groups, mostStops, scene.state.templates],
+    () => listBands(scene, groups, mostStops));
+  const whole = bands.reduce((sum, { weight }) => sum + weight, 0);
   const names = Math.max(...COLUMN_TITLES.map((_, column) => placeStops(bands, column, 0).bottom));
-  const scale = Math.max(element.clientHeight - names - 2 * NAME_HEIGHT, 100) / Math.max(shown, 3 * bands[0]?.weight);
+  const scale = Math.max(element.clientHeight - names - 8, 60) / Math.max(whole, 3 * bands[0]?.weight);
   const columns = COLUMN_TITLES.map((_, column) => placeStops(bands, column, scale));
   const width = element.clientWidth - 10;
   const lefts = [0, (width - STOP_WIDTH) / 2, width - STOP_WIDTH];
@@ -118,7 +144,5 @@ export function renderWaitGraph(scene) {
   element.onscroll = element.onkeydown = null;
   const height = Math.max(...columns.map(({ bottom }) => bottom));
   fill(element, !bands.length ? make('p', 'blank', 'No wait fits the search and the filters.')
-    : makeShape('svg', { id: 'wait-graph', width, height, role: 'img' }, ...paths, ...marks),
-  bands.length < all.length && make('p', 'muted small',
-    `These are the longest ${bands.length}, with ${formatShare(shown / whole)} of the time.`));
+    : makeShape('svg', { id: 'wait-graph', width, height, role: 'img' }, ...paths, ...marks));
 }
