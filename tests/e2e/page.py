@@ -1,4 +1,5 @@
 """Drives the page in a headless browser. The fixtures are in conftest.py."""
+import contextlib
 import json
 import re
 from urllib.parse import parse_qs
@@ -65,6 +66,17 @@ class Page:
 
     def click(self, canvas, row, across):
         self.drag(self.spot(canvas, row, across))
+
+    @contextlib.contextmanager
+    def viewport(self, width, height):
+        window = self.driver.get_window_size()
+        inner = self.driver.execute_script("return [innerWidth, innerHeight]")
+        self.driver.set_window_size(window["width"] + width - inner[0],
+                                    window["height"] + height - inner[1])
+        try:
+            yield
+        finally:
+            self.driver.set_window_size(window["width"], window["height"])
 
     def requests(self):
         events = (json.loads(line["message"])["message"]

@@ -84,6 +84,7 @@ def test_a_click_on_a_name_keeps_that_process(phases):
 def test_all_works_by_keyboard(phases):
     phases.press(Keys.DOWN, Keys.RIGHT, Keys.END, Keys.ENTER)
     assert phases.text("#details h2") == "copy" and phases.state["depth"] == "4"
+    assert phases.find("#flame").value_of_css_property("outline-style") == "solid"
     phases.press(Keys.ESCAPE, "3", Keys.DOWN)
     assert phases.text("#details h2") == "parse"
     phases.press("+", "]")
@@ -243,6 +244,15 @@ def test_diff_greys_out_noise_as_the_text_does(page, sh):
     assert (change[:4], before, after, name) == ("+6.0", "30.0%", "36.0%", "parse")
     margin = re.search(r"([\d.]+)% +grew .* parse", text)[1]
     assert float(change[5:]) == pytest.approx(float(margin), abs=0.06)
+
+
+def test_diff_tells_files_of_one_name_apart(page, sh):
+    for folder in "old", "new":
+        (sh / folder).mkdir()
+        write_recording(sh / folder / "perf.data", FUNCTIONS, [(7, 7, "app")], [(0, [0])])
+    sh.dwell("diff", "--html=page.html", "old/perf.data", "new/perf.data")
+    page.open()
+    assert page.text("#title") == "old/perf.data → new/perf.data"
 
 
 def test_search_steps_through_its_matches_and_zooms_to_a_small_one(page, sh):

@@ -91,13 +91,19 @@ def test_a_deadlock_leads_to_both_of_its_waits(page, sh):
 
 
 @pytest.mark.statistical
-def test_both_ends_of_a_wait_are_links(page, sh):
+def test_both_ends_of_a_wait_are_links_and_fit_a_small_screen(page, sh):
     (sh / "cache.c").write_text(CACHE)
     sh.run("cc", "-O2", "-g", "-pthread", "-o", "cache", "cache.c")
     run(page, sh, "--", "./cache")
     for end, heading in ("answer", "cache in look_up"), ("holder", "cache in refresh"):
         page.find(f"#answer a[href='#{end}=1']").click()
         wait_until(lambda: page.text("#details").startswith(f"× {heading}"))
+    with page.viewport(1024, 600):
+        page.open("from=1000&to=400000000")
+        assert page.find("#flame").rect["height"] >= 14 * 19
+        assert page.driver.execute_script(
+            "const all = document.documentElement;"
+            "return all.scrollWidth <= all.clientWidth && all.scrollHeight <= all.clientHeight")
 
 
 def test_the_slowest_process_is_chosen(page, sh):

@@ -2,8 +2,11 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
 #include "profile/own_function.h"
 #include "view/export/prefix_tree.h"
+
+enum { COMM_LETTERS = 15 }; // What the kernel keeps of a thread's name.
 
 static uint32_t add_pseudo_call(struct page_calls *calls, const char *name, enum code_kind kind)
 {
@@ -78,6 +81,14 @@ static void add_sites(struct page_calls *calls, const struct page_content *conte
 			function->kind = CODE_LIBRARY;
 }
 
+// A runtime may tell a thread's whole name only after some samples with the kernel's short one.
+static const char *whole_name(const struct profile *profile, const struct profile_thread *thread)
+{
+	const char *last = profile->tracks.items[thread->track].comm;
+	bool is_cut = strlen(thread->comm) == COMM_LETTERS && text_starts_with(last, thread->comm);
+	return is_cut ? last : thread->comm;
+}
+
 // "worker-12" gives "worker-*". Digits that end a word stay in a program's name, as in "x264", and
 // before further words, as in "C2 CompilerThread".
 static const char *pattern_of(struct page_calls *calls, const struct profile *profile,
@@ -86,9 +97,10 @@ static const char *pattern_of(struct page_calls *calls, const struct profile *pr
 	SCOPED(buffer_deinit) struct buffer pattern = { 0 };
 	bool names_program = thread->tid == thread->pid ||
 			     thread->comm == profile->processes.items[thread->process].comm;
-	for (const char *at = thread->comm; *at;) {
+	const char *name = whole_name(profile, thread);
+	for (const char *at = name; *at;) {
 		size_t digits = strspn(at, "0123456789");
-		bool in_word = at > thread->comm && isalpha((uint8_t)at[-1]);
+		bool in_word = at > name && isalpha((uint8_t)at[-1]);
 		if (digits && !(in_word && (names_program || at[digits] == ' ')))
 			buffer_put_u8(&pattern, '*');
 		else
@@ -105,7 +117,7 @@ static void add_threads(struct page_calls *calls, const struct profile *profile)
 	SCOPED(id_map_deinit) struct id_map roots = { 0 }; // A pattern's only name, or else itself.
 	for (size_t id = 1; id < profile->threads.count; id++) {
 		uintptr_t pattern = (uintptr_t)pattern_of(calls, profile, &threads[id]);
-		uintptr_t name = (uintptr_t)threads[id].comm;
+		uintptr_t name = (uintptr_t)whole_name(profile, &threads[id]);
 		struct id_entry *root = id_map_put(&roots, pattern);
 		root->number = !root->number || root->number == name ? name : pattern;
 	}

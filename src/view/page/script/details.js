@@ -116,15 +116,26 @@ function functionDetails(scene, func) {
   ];
 }
 
-/** @param {Scene} scene */
-function largestChanges(scene) {
-  /** @type {Ranked[]} */
-  const changes = listFunctions(scene).flatMap((func) => {
-    const { real, change } = scene.verdictOf(func, 'self');
-    return real ? [{ func, weight: Math.abs(change), measure: 'self', parts: () => scene.partsOf(func, 'self') }] : [];
+/**
+ * @param {Scene} scene
+ * @param {'self' | 'total'} measure
+ * @returns {Ranked[]}
+ */
+function listChanges(scene, measure) {
+  return listFunctions(scene).flatMap((func) => {
+    const { real, change } = scene.verdictOf(func, measure);
+    return real ? [{ func, weight: Math.abs(change), measure, parts: () => scene.partsOf(func, measure) }] : [];
   });
-  return ranking(scene, 'Real changes, in points', changes, 20)
-    || make('p', 'muted', 'No function’s own share changed by more than sampling noise.');
+}
+
+/**
+ * Waits all end in a few system calls, so only totals may show that time has moved between them.
+ * @param {Scene} scene
+ */
+function largestChanges(scene) {
+  return ranking(scene, 'Real changes, in points', listChanges(scene, 'self'), 20)
+    || ranking(scene, 'Real changes of totals, in points', listChanges(scene, 'total'), 12)
+    || make('section', 'muted', 'No function’s share changed by more than sampling noise.');
 }
 
 /** @param {Scene} scene */

@@ -2,7 +2,7 @@
 import { byId, fill, make } from './dom.js';
 import { formatShare, formatTime } from './format.js';
 import { binsFrom } from './histogram.js';
-import { nameOf } from './profile.js';
+import { WAITING_FOR_CPU, nameOf } from './profile.js';
 import { NO_FILTERS, NO_SELECTION, NO_ZOOM } from './state.js';
 import { viewOfReason } from './views.js';
 import { describeWait, selectWaits } from './waits.js';
@@ -112,6 +112,8 @@ export function showEvidence(scene, flameGraph, timeline, finding) {
   if (reason && findEvidence(scene, finding).entry < 0) scene.update({ idle: true }, 'adjust');
   const { entry, func } = findEvidence(scene, finding);
   if (func && scene.showsFlames) flameGraph.reveal(func);
+  // Waits for a CPU are one group, wherever they were, and so say less than the function.
+  if (func && reason === WAITING_FOR_CPU) return;
   const group = reason > 0 && scene.waits.find(({ entries }) => entries.includes(entry));
   if (group) scene.update(selectWaits(scene, group), 'adjust');
 }

@@ -39,7 +39,8 @@ function findInterpreted(profile) {
     const isLanguage = kindOf(profile, node) === LANGUAGE;
     innermost[node] = isLanguage ? node : innermost[caller];
     entrance[node] = entrance[caller] || (isLanguage ? caller : 0);
-    if (!isLanguage && binary[func[node]] === binary[func[entrance[node]]]) interpreted[node] = innermost[node];
+    if (isLanguage || !entrance[node]) continue;
+    if (binary[func[node]] === binary[func[entrance[node]]]) interpreted[node] = innermost[node];
   }
   return interpreted;
 }
@@ -66,18 +67,20 @@ export function markInterpreters({ nodes, functions: { kind, binary, origin } })
 }
 
 /**
- * For each node, whether most of the samples under it are in a language's functions.
+ * For each node, whether most of the samples under it pass through a goal further down.
  * @param {Profile} profile
+ * @param {(node: number) => boolean} isGoal
  */
-function findWaysToLanguage(profile) {
-  const { nodes: { count, parent }, entries } = profile;
-  const [samples, inLanguage] = [0, 1].map(() => new Float64Array(count));
-  entries.node.forEach((node, entry) => { samples[node] += entries.count[entry]; });
+function findWaysTo({ nodes: { count, parent }, entries }, isGoal) {
+  const [samples, passing] = [0, 1].map(() => new Float64Array(count));
+  const leads = new Uint8Array(count);
+  for (let entry = 0; entry < entries.node.length; entry++) samples[entries.node[entry]] += entries.count[entry];
   for (let node = count - 1; node > 0; node--) {
+    leads[node] = +(passing[node] > samples[node] / 2);
     samples[parent[node]] += samples[node];
-    inLanguage[parent[node]] += kindOf(profile, node) === LANGUAGE ? samples[node] : inLanguage[node];
+    passing[parent[node]] += isGoal(node) ? samples[node] : passing[node];
   }
-  return inLanguage.map((some, node) => +(some > samples[node] / 2));
+  return leads;
 }
 
 /**
@@ -87,16 +90,16 @@ function findWaysToLanguage(profile) {
  */
 export function findPlumbing(profile) {
   const { nodes: { count, parent, func, origin }, functions: { name, binary } } = profile;
-  const [toProgram, inProgram, isEntry, folded] = [0, 1, 2, 3].map(() => new Uint8Array(count));
-  const [interpreted, toLanguage] = [findInterpreted(profile), findWaysToLanguage(profile)];
+  const [inProgram, isEntry, folded] = [0, 1, 2].map(() => new Uint8Array(count));
   // In a stripped program, a call to this is all that tells _start.
   const startsMain = name.map((text) => +text.startsWith('__libc_start_main'));
   const isLibc = binary.map((text) => /^(libc|libpthread|ld-musl)[.-]/.test(text));
-  for (let node = count - 1; node > 0; node--) {
-    const leavesLibc = isLibc[func[parent[node]]] && !isLibc[func[node]] && origin[node] >= RUNTIME;
-    toProgram[parent[node]] |= toProgram[node] | +(origin[node] > RUNTIME || leavesLibc);
-    isEntry[parent[node]] |= startsMain[func[node]];
-  }
+  const toProgram = findWaysTo(profile, (node) => origin[node] > RUNTIME
+    || (origin[node] === RUNTIME && isLibc[func[parent[node]]] && !isLibc[func[node]]));
+  const toLanguage = !profile.functions.kind.includes(LANGUAGE) ? new Uint8Array(count)
+    : findWaysTo(profile, (node) => kindOf(profile, node) === LANGUAGE);
+  const interpreted = findInterpreted(profile);
+  for (let node = 1; node < count; node++) isEntry[parent[node]] |= startsMain[func[node]];
   const own = Math.max(ownOrigin(profile), RUNTIME + 1);
   for (let node = 1; node < count; node++) {
     const kind = kindOf(profile, node);

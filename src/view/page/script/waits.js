@@ -65,7 +65,7 @@ export function findHolders(profile) {
       return entries.unfinished[entry] ? '[still waiting]' : '[not recorded]';
     }
     const holder = cpuHolders[entry] ? labelTexts[cpuHolders[entry]] : '[unknown]';
-    return holder === '[unknown]' ? '[a free CPU]' : holder.replace(/ \(pid \d+\)$/, ' (had the CPU)');
+    return holder === '[unknown]' ? '[not recorded]' : holder.replace(/ \(pid \d+\)$/, ' (had the CPU)');
   };
   return { node, textOf, isHeld: (/** @type {number} */ entry) => ownerOf(entry) !== '' };
 }
@@ -203,5 +203,6 @@ export function describeWaker(scene, entry) {
  * @param {number} entry
  */
 export function describeWait(scene, entry) {
-  return `${describePlace(scene, placeOfWait(scene, entry))} (${nameObject(scene, entry)})`;
+  const what = nameObject(scene, entry);
+  return describePlace(scene, placeOfWait(scene, entry)) + (objectOf(scene, entry) ? `, on ${what}` : ` (${what})`);
 }
