@@ -246,13 +246,15 @@ def test_diff_greys_out_noise_as_the_text_does(page, sh):
     assert float(change[5:]) == pytest.approx(float(margin), abs=0.06)
 
 
-def test_diff_tells_files_of_one_name_apart(page, sh):
+def test_diff_tells_files_of_one_name_apart_and_has_room_for_functions(page, sh):
     for folder in "old", "new":
         (sh / folder).mkdir()
         write_recording(sh / folder / "perf.data", FUNCTIONS, [(7, 7, "app")], [(0, [0])])
     sh.dwell("diff", "--html=page.html", "old/perf.data", "new/perf.data")
-    page.open()
-    assert page.text("#title") == "old/perf.data → new/perf.data"
+    with page.viewport(1024, 600):
+        page.open("tab=functions")
+        assert page.text("#title") == "old/perf.data → new/perf.data"
+        assert page.find("td.name").rect["width"] > 200
 
 
 def test_search_steps_through_its_matches_and_zooms_to_a_small_one(page, sh):

@@ -30,7 +30,7 @@ function textColumn(title, kind, text) {
     hint: '',
     kind,
     value: (row) => text(row).toLowerCase(),
-    cell: (row) => make('td', { title: text(row) }, nameSpan(text(row))),
+    cell: (row) => make('td', { title: text(row) }, kind === 'name' ? nameSpan(text(row)) : text(row)),
   };
 }
 
