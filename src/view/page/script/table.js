@@ -51,7 +51,10 @@ export function renderTable(scene, contents) {
   const rows = scene.keep('sorted', [contents, sort], () => sortRows(contents.rows, sorted, downwards));
 
   const head = columns.map((column) => make('th',
-    { className: `${column.kind} by-${column.id}`, ariaSort: column !== sorted ? null : downwards ? 'descending' : 'ascending' },
+    {
+      className: `${column.kind} by-${column.id}`,
+      ariaSort: column !== sorted ? null : downwards ? 'descending' : 'ascending',
+    },
     make('button', {
       id: `sort-${column.id}`,
       title: column.hint,
