@@ -8,13 +8,10 @@ void profile_add_block(struct profile *profile, const struct sample *sample, uin
 	const struct sample_fields *fields = sample->fields;
 	bool is_live = heap_event_kind(sample->event) == HEAP_LIVE;
 	struct id_entry *known = id_map_put(&builder->block_positions, fields->addr);
-	struct profile_block *block =
-		known->number ? &profile->blocks.items[known->number - 1] : NULL;
-	if (is_live && block && block->from_ns)
-		return;
-	// A mapping from before the recording began may have a heap-live sample for each piece.
-	if (is_live && block) {
-		block->bytes += sample->period;
+	if (is_live && known->number) {
+		struct profile_block *block = &profile->blocks.items[known->number - 1];
+		// A mapping from before the recording began may have a sample for each piece.
+		block->bytes += block->from_ns ? 0 : sample->period;
 		return;
 	}
 	vector_push(&profile->blocks,

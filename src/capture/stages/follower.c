@@ -11,6 +11,7 @@ struct followed_process {
 	uint64_t generation; // The follower's, when the process was last known to be up to date.
 	bool has_exit_record; // Of its main thread.
 	bool may_have_exited;
+	bool is_in_exec; // Its new program is not mapped yet.
 	uint64_t gone_ns;
 };
 
@@ -204,7 +205,7 @@ static bool admit_comm(struct follower *follower, const struct stage_item *item)
 	if (!follows(follower, comm->pid))
 		return false;
 	if (comm->is_exec && comm->pid > 0) {
-		add_process(follower, comm->pid, item->record.time_ns);
+		add_process(follower, comm->pid, item->record.time_ns)->is_in_exec = true;
 		follower->exec_pid = follower->plan->uses_tracer ? 0 : comm->pid;
 	}
 	return true;
@@ -236,11 +237,18 @@ static bool admit(struct follower *follower, const struct stage_item *item)
 	case PERF_RECORD_EXIT:
 		id_map_remove(&follower->chosen_threads, side->task.tid);
 		process = id_map_get(&follower->processes, side->task.pid);
+		// The exec of a setuid program closes the task's own events, and tells of that as
+		// an exit. Events on a CPU go on seeing it.
+		if (process && process->is_in_exec &&
+		    (follower->plan->uses_tracer || follower->takes_all))
+			return false;
 		if (process && side->task.pid == side->task.tid)
 			process->may_have_exited = process->has_exit_record = true;
 		return follows(follower, side->task.pid);
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
+		if ((process = id_map_get(&follower->processes, side->mapping.pid)))
+			process->is_in_exec = false;
 		return follows(follower, side->mapping.pid);
 	case PERF_RECORD_NAMESPACES:
 	case PERF_RECORD_THROTTLE:

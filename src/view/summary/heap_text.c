@@ -56,15 +56,19 @@ static void end_sentence(struct buffer *text, string_vector *out)
 static void put_growth(struct buffer *out, const struct profile *profile,
 		       const struct heap_growth *growth)
 {
-	buffer_put_text(out, growth->is_kept ? "Likely leak: " : "Growth: ");
+	// Who touches a new page need not be who used up the old ones.
+	if (heap_is_resident(profile->recording))
+		buffer_put_text(out, "Growth: what is first touched in ");
+	else
+		buffer_put_text(out, growth->is_kept ? "Likely leak: " : "Growth: ");
 	put_site(out, profile, growth->site);
 	const struct profile_process *process = &profile->processes.items[growth->process];
 	if (profile->processes.count > 2 && process->comm)
 		buffer_printf(out, " in %s", process->comm);
 	buffer_printf(out, " only grows, by %s in %s, and %s", format_size(growth->bytes).text,
 		      format_time(growth->time_ns).text,
-		      growth->is_kept ? "still holds it at the end" :
-					"gives it back only at the end");
+		      growth->is_kept ? "is still held at the end" :
+					"is given back only at the end");
 }
 
 void heap_sentences(const struct profile *profile, const struct heap_use *use, string_vector *out)
@@ -106,7 +110,7 @@ void heap_advice(const struct profile *profile, string_vector *out)
 		vector_push(
 			out,
 			string_copy(
-				"nothing was preloaded, so memory is charged to the code that first touched each page"));
+				"nothing was preloaded, so memory is charged to the code that first touched each page, which need not be the code that keeps it"));
 	if (heap_find_event(recording, HEAP_ALLOC) && health_lost_samples(&recording->health))
 		vector_push(
 			out,

@@ -97,7 +97,8 @@ void *function_resolve(enum function function)
 	if (!found)
 		found = frees[function] ? next_functions[FUNCTION_free] : (void *)fail_to_allocate;
 	errno = errnum;
-	return next_functions[function] = found;
+	next_functions[function] = found;
+	return found;
 }
 
 // Later, a look-up would clear the program's own dlerror, and could wait for the loader's lock.
