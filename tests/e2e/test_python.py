@@ -75,7 +75,8 @@ def test_a_wait_for_the_gil_is_blamed_on_its_holder(sh, python):
     waits = [(stack, ns) for stack, ns in folded(sh, "--event", "offcpu-time", "--wakers",
                                                  "--label", "reason=GIL") if "mixed.nap" in stack]
     blamed = sum(ns for stack, ns in waits if "mixed.hog" in stack[stack.index("--"):])
-    assert blamed > 0.1e9 and blamed > 0.7 * sum(ns for _, ns in waits)
+    # On a busy machine the holder may get no CPU, and so no sample, during a wait.
+    assert blamed > 0.1e9 and blamed > 0.5 * sum(ns for _, ns in waits)
 
 
 @VERSIONS

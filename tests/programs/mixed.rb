@@ -43,6 +43,7 @@ def waits
   taken.pop
   Thread.new { wait_for(lock) }.join
   holder.join
+  sleep 0.3 # The recorder reads the names of classes a little after their samples.
 end
 
 # Each method is freed before the next is made. Its line is its number.
