@@ -1,7 +1,8 @@
 # What `meson install` adds to the program. dwell prints its own man pages and completions, so a
 # cross build goes without them.
 commands = [
-  'run', 'record', 'report', 'script', 'annotate', 'diff', 'top', 'export', 'stat', 'sched', 'lock',
+  'run', 'record', 'report', 'script', 'annotate', 'diff', 'top', 'export', 'stat', 'trace',
+  'sched', 'lock',
   'list', 'probe', 'inject', 'kvm', 'evlist', 'buildid-list', 'doctor', 'version', 'help',
 ]
 if meson.can_run_host_binaries()

@@ -9,7 +9,7 @@ import sys
 COMMANDS = ["record", "report", "script", "annotate", "diff", "top", "stat", "stat record",
             "stat report", "list", "probe", "inject", "kvm", "kvm stat report", "evlist",
             "buildid-list", "version", "sched", "sched latency", "sched timehist", "sched map",
-            "lock", "lock report", "lock contention"]
+            "lock", "lock report", "lock contention", "trace"]
 USAGE_LINE = re.compile(r"^ {4}(?:-(\w)(?:, )?| {4})(?:--([\w-]+))?( <| \.|\[)?", re.M)
 VALUE_MARKS = {" <": "=", " .": "=", "[": "?"}
 

@@ -13,3 +13,5 @@ sources += files(
   'spans/spans.c',
   'table/call_tree.c', 'table/cell.c', 'table/sort_key.c', 'table/table.c', 'table/table_keys.c',
 )
+
+subdir('trace')

@@ -17,6 +17,7 @@
 #include "capture/stages/scheduler_time.h"
 #include "capture/stages/spans.h"
 #include "capture/stages/switch_waits.h"
+#include "capture/stages/syscalls.h"
 #include "capture/stages/thinner.h"
 #include "capture/stages/thread_counts.h"
 #include "capture/stages/unsampled_time.h"
@@ -42,6 +43,7 @@ struct capture {
 	struct control control;
 	struct event_set *events;
 	struct span_timer *span_timer; // Or NULL.
+	struct syscall_tracer *syscall_tracer; // Or NULL.
 	struct queue *queue;
 	struct target_pauser *pauser;
 	struct health_sources parts;
@@ -86,6 +88,7 @@ static void destroy_capture(struct source *source)
 	event_set_destroy(capture->events);
 	stages_destroy(capture->first_stage);
 	span_timer_destroy(capture->span_timer);
+	syscall_tracer_destroy(capture->syscall_tracer);
 	target_pauser_destroy(capture->pauser);
 	feed_destroy(capture->parts.feed);
 	transport_close(&capture->transport); // Before the queue: the tracer holds chunks.
@@ -157,6 +160,9 @@ static struct error *open_events(struct capture *capture)
 	if (!err)
 		err = event_set_open(&capture->transport, capture->source.recording, request->notes,
 				     &capture->events);
+	if (!err && plan_has_route(&capture->transport.plan, ROUTE_SYSCALLS))
+		err = syscall_tracer_create(&capture->transport.plan, capture->transport.tracer,
+					    capture->source.recording, &capture->syscall_tracer);
 	if (err)
 		return err;
 	heap_preload_apply(&capture->transport.plan, request->workload, request->notes);
@@ -270,6 +276,9 @@ static void create_stages(struct capture *capture)
 		stage = add_switch_waits(capture, &pids, stage);
 	if (plan->settings->heap.wanted)
 		stage = add_heap(capture, stage);
+	if (plan->settings->syscalls)
+		stage = syscalls_create(plan, capture->syscall_tracer, recording,
+					capture->request.notes, stage);
 	struct follower_settings following = { plan, recording, capture->pauser,
 					       capture->request.notes };
 	stage = follower_create(&following, &pids, stage);
@@ -374,6 +383,11 @@ struct error *capture_start(struct capture *capture)
 struct source *capture_as_source(struct capture *capture)
 {
 	return &capture->source;
+}
+
+struct syscall_tracer *capture_syscall_tracer(const struct capture *capture)
+{
+	return capture->syscall_tracer;
 }
 
 uint64_t capture_sweep(struct capture *capture)

@@ -35,6 +35,9 @@ const struct mapping_record *capture_kernel(const struct capture *capture);
 // Opens the events, and starts them and the workload. After a failure it can only be destroyed.
 struct error *capture_start(struct capture *capture);
 
+// Once it has started: what adds system calls up; NULL if BPF does not.
+struct syscall_tracer *capture_syscall_tracer(const struct capture *capture);
+
 // Has the waits that are open reported, and returns a time by which the source will have.
 uint64_t capture_sweep(struct capture *capture);
 // Ends the capture unless it has ended, and makes the recording's health final.

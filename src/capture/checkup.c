@@ -7,9 +7,8 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "capture/bpf/tracer.h"
-#include "capture/bpf/walkers.h"
 #include "capture/spans/span_timer.h"
+#include "capture/syscalls/syscall_tracer.h"
 #include "kernel/events/pmu.h"
 #include "kernel/events/vendor_events.h"
 #include "kernel/system/features.h"
@@ -85,7 +84,7 @@ static struct error *check_bpf(struct buffer *log)
 					    .log = log };
 	SCOPED(tracer_release) struct tracer *tracer = NULL;
 	struct error *err = tracer_create(&settings, &tracer);
-	return err ?: walkers_check(tracer_walkers(tracer), log) ?: span_timer_check(tracer, log);
+	return err ?: syscall_tracer_check(tracer, log) ?: span_timer_check(tracer, log);
 }
 
 static struct error *check_tracepoints(void)

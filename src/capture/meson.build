@@ -6,7 +6,7 @@ sources += files(
   'plan/attributes.c', 'plan/heap_events.c', 'plan/planner.c',
   'stages/feed.c', 'stages/follower.c', 'stages/outbox.c', 'stages/output.c', 'stages/rounds.c',
   'stages/spans.c', 'stages/switch_waits.c', 'stages/thinner.c', 'stages/thread_counts.c',
-  'stages/scheduler_time.c', 'stages/unsampled_time.c',
+  'stages/scheduler_time.c', 'stages/syscalls.c', 'stages/unsampled_time.c',
   'target/blocked_thread_poller.c', 'target/cpu_meter.c', 'target/describe.c',
   'target/kernel_layout.c',
   'target/moved_code.c',
@@ -18,3 +18,4 @@ sources += files(
 subdir('bpf')
 subdir('heap')
 subdir('spans')
+subdir('syscalls')

@@ -29,7 +29,8 @@ static void stop_walker(struct runtime_host *host, int32_t pid)
 
 static bool can_walk(const struct capture_plan *plan)
 {
-	return plan_has_route(plan, ROUTE_TRACER) || plan_has_route(plan, ROUTE_HEAP) ||
+	return plan_has_route(plan, ROUTE_TRACER) || plan_walks_syscalls(plan) ||
+	       plan_has_route(plan, ROUTE_HEAP) ||
 	       (plan->settings->waits && !plan->waits_from_switches);
 }
 

@@ -73,6 +73,7 @@ struct capture_settings {
 	string_vector spans; // The functions whose calls are timed.
 	struct heap_settings heap;
 	uint64_t slow_span_ns; // Or 0. Every call that takes longer is reported by itself.
+	const struct syscall_settings *syscalls; // Or NULL. The events then have raw_syscalls:*.
 
 	uint64_t ring_bytes; // For each CPU.
 	uint64_t queue_bytes;

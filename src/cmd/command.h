@@ -50,4 +50,4 @@ struct error *command_usage_error(const struct command_spec *command, struct inv
 extern const struct command_spec annotate_command, buildid_list_command, diff_command,
 	doctor_command, evlist_command, export_command, help_command, inject_command, kvm_command,
 	list_command, lock_command, probe_command, record_command, report_command, run_command,
-	sched_command, script_command, stat_command, top_command, version_command;
+	sched_command, script_command, stat_command, top_command, trace_command, version_command;

@@ -3,13 +3,17 @@
 #include "base/text.h"
 
 const struct command_spec *const commands[] = {
-	&run_command,	  &record_command,	 &report_command,
-	&script_command,  &annotate_command,	 &diff_command,
-	&top_command,	  &export_command,	 &stat_command,
-	&sched_command,	  &lock_command,	 &list_command,
-	&probe_command,	  &inject_command,	 &kvm_command,
-	&evlist_command,  &buildid_list_command, &doctor_command,
-	&version_command, &help_command,	 NULL,
+	&run_command,	   &record_command,
+	&report_command,   &script_command,
+	&annotate_command, &diff_command,
+	&top_command,	   &export_command,
+	&stat_command,	   &trace_command,
+	&sched_command,	   &lock_command,
+	&list_command,	   &probe_command,
+	&inject_command,   &kvm_command,
+	&evlist_command,   &buildid_list_command,
+	&doctor_command,   &version_command,
+	&help_command,	   NULL,
 };
 
 const struct missing_command missing_commands[] = {
@@ -17,7 +21,6 @@ const struct missing_command missing_commands[] = {
 	{ "buildid-cache", "a recording carries its own names; perf's cache is read as it is" },
 	{ "data", "'dwell export' converts recordings" },
 	{ "timechart", "the page that 'dwell run' writes has a timeline" },
-	{ "trace", "record -e 'syscalls:*' and read it with 'dwell script', or use strace" },
 	{ "ftrace", "use 'dwell probe', or trace-cmd" },
 	{ "kmem", "record -e 'kmem:*' -g" },
 	{ "kwork", "record -e 'irq:*,workqueue:*'" },

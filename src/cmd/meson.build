@@ -7,6 +7,7 @@ sources += files(
   'commands/report_defaults.c', 'commands/run.c', 'commands/script.c', 'commands/stat.c',
   'commands/stat_args.c', 'commands/top.c', 'commands/version.c',
   'commands/lock.c', 'commands/sched.c',
+  'commands/trace.c', 'commands/trace_args.c',
   'help/completion.c', 'help/help.c', 'help/manual.c', 'help/usage.c',
   'shared/code_options.c', 'shared/guest_options.c', 'shared/input.c', 'shared/recorder.c',
   'shared/recorder_options.c',

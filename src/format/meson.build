@@ -10,3 +10,5 @@ sources += files(
 )
 
 libraries += [dependency('libzstd')]
+
+subdir('syscalls')

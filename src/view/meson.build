@@ -24,3 +24,4 @@ libraries += [dependency('ncursesw')]
 
 subdir('export')
 subdir('page')
+subdir('trace')

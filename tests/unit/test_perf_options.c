@@ -75,7 +75,7 @@ static void every_option_is_known(void **state)
 		}
 	}
 	assert_int_equal(wrong, 0);
-	assert_int_equal(compared, 24);
+	assert_int_equal(compared, 25);
 }
 
 static void every_command_is_known(void **state)

@@ -94,6 +94,7 @@ enum entry_kind {
 	ENTRY_PADDING,
 	ENTRY_SAMPLE,
 	ENTRY_WAIT,
+	ENTRY_CALL, // One end of a system call.
 	ENTRY_WAKER,
 	ENTRY_COMMAND_LINE,
 	ENTRY_WALK,
@@ -224,6 +225,11 @@ struct entry {
 			uint64_t stolen_ns; // See scheduler_time.h.
 			bool exact_ip;
 		} sample;
+		struct {
+			uint64_t id, ip;
+			// Its raw data, which takes the kernel's room.
+			uint32_t data_offset, data_size;
+		} call;
 		struct wait wait;
 		struct walk_request walk; // A struct walker_report follows the entry.
 		struct {
@@ -238,6 +244,9 @@ struct entry {
 	struct operand operand; // Of a sample or a wait in a system call.
 	struct go_stacks go;
 };
+
+// A call without a stack ends here, and its data follows.
+enum { SHORT_ENTRY_SIZE = __builtin_offsetof(struct entry, segments) };
 
 static inline uint64_t entry_room(uint64_t size)
 {

@@ -197,6 +197,17 @@ static void decode_sample(struct decoder *decoder, struct entry *entry, struct s
 	decode_objects(entry, 0, out);
 }
 
+static void decode_call(struct decoder *decoder, struct entry *entry, struct sample_fields *out)
+{
+	decode_common(decoder, entry, out);
+	out->cpumode = PERF_RECORD_MISC_USER;
+	out->id = out->stream_id = entry->call.id;
+	out->ip = entry->call.ip;
+	out->period = 1;
+	out->raw = (const uint8_t *)entry + entry->call.data_offset;
+	out->raw_size = entry->call.data_size;
+}
+
 // The entry of what ended this wait, or NULL. It lasts until the next record.
 static struct entry *take_waker(struct decoder *decoder, const struct entry *wait)
 {
@@ -274,6 +285,10 @@ void decoder_decode(struct decoder *decoder, const struct record *record, struct
 	case ENTRY_SAMPLE:
 		out->kind = TRACED_SAMPLE;
 		decode_sample(decoder, entry, &out->fields);
+		break;
+	case ENTRY_CALL:
+		out->kind = TRACED_SAMPLE;
+		decode_call(decoder, entry, &out->fields);
 		break;
 	case ENTRY_WAIT:
 		out->kind = TRACED_WAIT;

@@ -175,3 +175,24 @@ struct error *programs_attach(struct dwell_bpf *bpf, const struct tracer_setting
 	libbpf_log = NULL;
 	return err;
 }
+
+int programs_share_maps(const struct dwell_bpf *tracer, struct bpf_object *object)
+{
+	struct bpf_map *map;
+	bpf_object__for_each_map(map, object)
+	{
+		// The map of a section is named after its object too.
+		const char *name = bpf_map__name(map);
+		const struct bpf_map *shared =
+			bpf_object__find_map_by_name(tracer->obj, strchr(name, '.') ?: name);
+		int status = 0;
+		if (shared == tracer->maps.rodata)
+			status = bpf_map__set_initial_value(map, &tracer->rodata->settings,
+							    sizeof tracer->rodata->settings);
+		else if (shared)
+			status = bpf_map__reuse_fd(map, bpf_map__fd(shared));
+		if (status)
+			return status;
+	}
+	return 0;
+}

@@ -12,6 +12,9 @@ struct error *programs_load(const struct tracer_settings *settings,
 			    const struct ring_layout *layout, struct dwell_bpf **out);
 // Call it once the rings are ready to be written.
 struct error *programs_attach(struct dwell_bpf *bpf, const struct tracer_settings *settings);
+// Before another object is loaded: a map that the tracer has too, its variables and settings
+// included, becomes the tracer's. Returns 0, or a negative errno value.
+int programs_share_maps(const struct dwell_bpf *tracer, struct bpf_object *object);
 // Where this thread puts what libbpf says about other objects; NULL for nowhere.
 void programs_log_to(struct buffer *log);
 

@@ -26,7 +26,7 @@ struct error *ring_layout_plan(const struct tracer_settings *settings, struct ri
 		if (settings->cpus[i] < 0 || settings->cpus[i] >= possible_cpus)
 			return error_create(0, "there is no CPU %d", settings->cpus[i]);
 
-	bool has_stacks = tracer_copies_stacks(settings);
+	bool has_stacks = tracer_copies_stacks(settings) || settings->lists_calls;
 	*out = (struct ring_layout){
 		.possible_cpus = possible_cpus,
 		.cpu_ring_size = has_stacks ? STACK_RING_SIZE : PLAIN_RING_SIZE,

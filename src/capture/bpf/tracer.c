@@ -238,6 +238,11 @@ int tracer_threads_fd(const struct tracer *tracer)
 	return bpf_map__fd(tracer->bpf->maps.threads);
 }
 
+int tracer_share_maps(const struct tracer *tracer, struct bpf_object *object)
+{
+	return programs_share_maps(tracer->bpf, object);
+}
+
 int tracer_poll_fd(const struct tracer *tracer, int cpu)
 {
 	return tracer->rings.doorbells[cpu].fd;

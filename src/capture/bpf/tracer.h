@@ -57,6 +57,9 @@ bool tracer_sweep(struct tracer *tracer);
 
 // The map in which it keeps the target's threads, for another program to share.
 int tracer_threads_fd(const struct tracer *tracer);
+// For programs that write to its rings too: see programs_share_maps.
+struct bpf_object;
+int tracer_share_maps(const struct tracer *tracer, struct bpf_object *object);
 
 struct tracer_counts { // Running totals.
 	uint64_t lost_samples; // No room in a ring, even without the stack.

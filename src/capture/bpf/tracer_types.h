@@ -25,6 +25,7 @@ struct tracer_settings {
 	// Otherwise the tracer only filters, and the event's own ring gets the target's samples.
 	bool stacks;
 	bool heap; // tracer_attach_heap will be called.
+	bool lists_calls; // Other programs will write system calls to the rings.
 	bool kernel_stacks;
 	bool command_lines;
 	bool tells_cgroups; // Else the cgroup of every sample is 0.

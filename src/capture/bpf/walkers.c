@@ -19,26 +19,6 @@ void walkers_deinit(struct walkers *walkers)
 	}
 }
 
-// A map that the tracer has too, its variables and settings included, is the tracer's.
-static int share_maps(struct bpf_object *object, const struct dwell_bpf *tracer)
-{
-	struct bpf_map *map;
-	bpf_object__for_each_map(map, object)
-	{
-		const struct bpf_map *shared =
-			bpf_object__find_map_by_name(tracer->obj, bpf_map__name(map));
-		int status = 0;
-		if (shared == tracer->maps.rodata)
-			status = bpf_map__set_initial_value(map, &tracer->rodata->settings,
-							    sizeof tracer->rodata->settings);
-		else if (shared)
-			status = bpf_map__reuse_fd(map, bpf_map__fd(shared));
-		if (status)
-			return status;
-	}
-	return 0;
-}
-
 static int attach_sweep(struct loaded_walker *walker, const struct bpf_program *program)
 {
 	struct bpf_link *link = bpf_program__attach(program);
@@ -47,8 +27,10 @@ static int attach_sweep(struct loaded_walker *walker, const struct bpf_program *
 }
 
 // Returns 0, or a negative errno value.
-static int load(struct loaded_walker *walker, const struct dwell_bpf *tracer, uint32_t index)
+static int load(struct walkers *walkers, uint32_t index)
 {
+	struct loaded_walker *walker = &walkers->each[index];
+	const struct dwell_bpf *tracer = walkers->tracer;
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = bpf_object__name(tracer->obj));
 	walker->object = bpf_object__open_mem(walker_objects[index].bytes,
 					      walker_objects[index].size, &options);
@@ -63,14 +45,17 @@ static int load(struct loaded_walker *walker, const struct dwell_bpf *tracer, ui
 		{ "walk_waker", tracer->progs.on_waking, tracer->maps.waker_walkers },
 		{ "walk_wait", tracer->progs.on_resume, tracer->maps.wait_walkers },
 		{ "walk_wait_probe", tracer->progs.on_resume_probe, tracer->maps.wait_walkers },
+		{ "walk_call", NULL, walkers->call_slots },
 		{ "walk_blocked", tracer->progs.sweep },
 	};
 	struct bpf_program *found[ARRAY_SIZE(programs)];
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
 		found[i] = bpf_object__find_program_by_name(walker->object, programs[i].name);
-		bpf_program__set_autoload(found[i], bpf_program__autoload(programs[i].partner));
+		bpf_program__set_autoload(
+			found[i], programs[i].partner ? bpf_program__autoload(programs[i].partner) :
+							programs[i].slots != NULL);
 	}
-	int status = share_maps(walker->object, tracer);
+	int status = programs_share_maps(tracer, walker->object);
 	if (!status)
 		status = bpf_object__load(walker->object);
 	for (size_t i = 0; !status && i < ARRAY_SIZE(programs); i++) {
@@ -91,7 +76,7 @@ struct error *walkers_load(struct walkers *walkers, const char *name, uint32_t *
 		if (!text_equal(walker_objects[*index].name, name))
 			continue;
 		if (!walker->object && !walker->errnum)
-			walker->errnum = -load(walker, walkers->tracer, *index);
+			walker->errnum = -load(walkers, *index);
 		if (walker->errnum)
 			return error_hint(error_create(walker->errnum,
 						       "cannot load the BPF walker for %s", name),

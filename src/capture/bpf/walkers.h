@@ -12,6 +12,8 @@ struct dwell_bpf;
 // Zero it, and set `tracer`.
 struct walkers {
 	struct dwell_bpf *tracer;
+	// Or NULL. Where the programs for system calls find their walkers.
+	const struct bpf_map *call_slots;
 	struct loaded_walker {
 		struct bpf_object *object;
 		int errnum; // Why it could not be loaded; then it is not tried again.

@@ -259,7 +259,7 @@ void attributes_tune(struct planned_event *planned, const struct capture_plan *p
 {
 	struct event *event = &planned->event;
 	bool copies_stacks = planned->stacks.method == STACKS_WHOLE;
-	if (copies_stacks && planned->route != ROUTE_TRACER) {
+	if (copies_stacks && planned->route != ROUTE_TRACER && planned->route != ROUTE_SYSCALLS) {
 		size_copy(planned, plan, notes);
 		if (planned->rate_hz && !plan->settings->rate_hz && !(event->chosen & CHOSE_RATE))
 			event->attr.sample_freq = planned->rate_hz =

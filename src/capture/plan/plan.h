@@ -27,6 +27,7 @@ enum route {
 	ROUTE_FILTER, // The same, for those that the tracer lets pass.
 	ROUTE_TRACER, // The tracer writes them, with the live part of the stack.
 	ROUTE_HEAP, // Page faults for --heap, which have a program of their own in the tracer.
+	ROUTE_SYSCALLS, // The event is never opened: the programs for system calls stand in for it.
 };
 
 // How --heap learns of memory. capture/heap/abi.h explains the first two.
@@ -86,6 +87,12 @@ static inline const struct planned_event *plan_traced_clock(const struct capture
 			return NULL;
 	bool is_clock = first->rate_hz && event_counts_time(&first->event);
 	return is_clock && first->per_cpu && first->route == ROUTE_TRACER ? first : NULL;
+}
+
+// Whether BPF takes the stacks of system calls.
+static inline bool plan_walks_syscalls(const struct capture_plan *plan)
+{
+	return plan_has_route(plan, ROUTE_SYSCALLS) && plan->settings->stacks.method != STACKS_NONE;
 }
 
 static inline bool plan_samples_cpu(const struct capture_plan *plan, uint32_t cpu)

@@ -58,6 +58,12 @@ static bool group_can_share_cpu(const struct capture_plan *plan, uint32_t leader
 	return true;
 }
 
+static bool is_syscall_edge(const struct event *event, const struct capture_settings *settings)
+{
+	return settings->syscalls && event->tracepoint_system &&
+	       text_equal(event->tracepoint_system, "raw_syscalls");
+}
+
 static void choose_routes(struct capture_plan *plan, bool with_tracer)
 {
 	bool cpu_wide = target_is_cpu_wide(&plan->settings->target);
@@ -68,6 +74,10 @@ static void choose_routes(struct capture_plan *plan, bool with_tracer)
 				group_can_share_cpu(plan, planned->event.leader);
 		planned->per_cpu = cpu_wide || filtered;
 		planned->route = filtered ? ROUTE_FILTER : ROUTE_RING;
+		if (with_tracer && is_syscall_edge(&planned->event, plan->settings)) {
+			planned->per_cpu = true;
+			planned->route = ROUTE_SYSCALLS;
+		}
 		tracer_copies &= !filtered || tracer_has_fields(planned, plan);
 	}
 	vector_for_each(planned, &plan->events)
@@ -81,9 +91,9 @@ static void choose_method(struct capture_plan *plan)
 	const struct host_facts *host = plan->host;
 	choose_routes(plan, host->cpu_wide);
 	plan->uses_tracer =
-		host->cpu_wide &&
-		(settings->waits || settings->spans.count || settings->heap.wanted ||
-		 plan_has_route(plan, ROUTE_FILTER) || plan_has_route(plan, ROUTE_TRACER));
+		host->cpu_wide && (settings->waits || settings->spans.count || settings->syscalls ||
+				   settings->heap.wanted || plan_has_route(plan, ROUTE_FILTER) ||
+				   plan_has_route(plan, ROUTE_TRACER));
 	if (plan->uses_tracer && host->bpf == BPF_TAKES_NOTHING) {
 		plan->uses_tracer = false;
 		plan->gaps |= GAP_BPF;
@@ -114,7 +124,7 @@ static size_t default_ring_bytes(const struct capture_plan *plan)
 	bool has_switches = plan->waits_from_switches || plan->settings->switch_records;
 	size_t bytes = has_switches ? BUSY_RING_BYTES : PLAIN_RING_BYTES;
 	vector_for_each(planned, &plan->events) {
-		if (planned->route == ROUTE_TRACER)
+		if (planned->route == ROUTE_TRACER || planned->route == ROUTE_SYSCALLS)
 			continue;
 		if (planned->stacks.method == STACKS_WHOLE)
 			bytes = COPYING_RING_BYTES;

@@ -170,7 +170,7 @@ static struct error *connect_descriptor(struct event_set *set, struct descriptor
 static bool belongs_at(const struct event_set *set, const struct opening *opening,
 		       const struct event_site *site, uint32_t cpu)
 {
-	if (opening->per_cpu != (site->thread.tid < 0))
+	if (opening->per_cpu != (site->thread.tid < 0) || opening->route == ROUTE_SYSCALLS)
 		return false;
 	uint64_t only_cgroup = set->plan->events.items[opening->listed_as].cgroup_id;
 	if (opening->purpose == FOR_SAMPLES && site->cgroup && only_cgroup &&
@@ -381,6 +381,9 @@ static void list_events(const struct event_set *set, struct recording *recording
 		recording_add_id(recording, recording->events.items[index], descriptor->id);
 		last_id = MAX(last_id, descriptor->id);
 	}
+	for (uint32_t i = 0; i < set->plan->events.count; i++)
+		if (set->plan->events.items[i].route == ROUTE_SYSCALLS)
+			recording_add_id(recording, recording->events.items[i], ++last_id);
 	if (set->plan->settings->waits)
 		list_wait_event(set->plan, recording, last_id + 1);
 }

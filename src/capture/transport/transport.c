@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "capture/host.h"
 #include "capture/plan/planner.h"
+#include "capture/syscalls/settings.h"
 #include "capture/target/procfs.h"
 #include "kernel/events/event_open.h"
 #include "kernel/system/features.h"
@@ -105,6 +106,7 @@ static struct error *create_tracer(struct transport *transport)
 		.only_these_cpus = settings->target.cpus.count,
 		.stacks = plan_has_route(plan, ROUTE_TRACER),
 		.heap = plan_has_route(plan, ROUTE_HEAP),
+		.lists_calls = settings->syscalls && settings->syscalls->lists,
 		.kernel_stacks = !settings->only_user_stacks,
 		.command_lines = true,
 		.tells_cgroups = settings->extras.cgroup,

@@ -102,7 +102,7 @@ static void prefetch_kernel_names(struct recorder *recorder)
 {
 	const struct mapping_record *kernel = capture_kernel(recorder->capture);
 	struct binary_set *binaries = pipeline_binaries(recorder->pipeline);
-	if (kernel && !recorder->args->capture.only_user)
+	if (kernel && !recorder->args->capture.only_user && !recorder->args->needs_no_kernel_names)
 		binary_set_prefetch(binaries, mapping_from_record(binaries, kernel).binary);
 }
 

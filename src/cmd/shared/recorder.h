@@ -16,6 +16,7 @@ struct recorder_args {
 	struct pipeline_settings pipeline;
 	const struct file_owner *command_user; // Whom to run the command as, or NULL.
 	bool data_on_stdout; // So the command's output goes to standard error.
+	bool needs_no_kernel_names;
 	bool threshold_lacks_unit; // So it is echoed with one.
 };
 
@@ -23,6 +24,8 @@ struct recorder_args {
 extern const struct option_spec recorder_target_options[]; // -p -t -a -C -G -u --no-inherit
 extern const struct option_spec recorder_sampling_options[]; // -e -F -c -m --all-user, ...
 extern const struct option_spec recorder_stack_options[]; // -g --call-graph --off-cpu, ...
+extern const struct option_spec recorder_ring_options[]; // -m alone
+extern const struct option_spec recorder_call_graph_options[]; // -g --call-graph alone
 extern const struct option_spec recorder_span_options[]; // --span
 extern const struct option_spec recorder_heap_options[]; // --heap
 extern const struct option_spec recorder_queue_options[]; // --lossless --queue-size

@@ -147,6 +147,13 @@ const struct option_spec recorder_target_options[] = {
 	{ 0 },
 };
 
+const struct option_spec recorder_ring_options[] = {
+	{ 'm', "mmap-pages", ARG_CUSTOM, AT(ring_bytes),
+	  "The kernel's ring on each CPU, in pages or as a size", "SIZE",
+	  .parse = parse_ring_size },
+	{ 0 },
+};
+
 const struct option_spec recorder_sampling_options[] = {
 	{ .kind = ARG_TABLE,
 	  .offset = offsetof(struct recorder_args, events),
@@ -161,18 +168,21 @@ const struct option_spec recorder_sampling_options[] = {
 	  "PERCENT", .parse = parse_overhead },
 	{ 0, "all-user", ARG_FLAG, AT(only_user), "Sample in user space only" },
 	{ 0, "all-kernel", ARG_FLAG, AT(only_kernel), "Sample in the kernel only" },
-	{ 'm', "mmap-pages", ARG_CUSTOM, AT(ring_bytes),
-	  "The kernel's ring on each CPU, in pages or as a size", "SIZE",
-	  .parse = parse_ring_size },
+	{ .kind = ARG_TABLE, .table = recorder_ring_options },
 	{ 0 },
 };
 
-const struct option_spec recorder_stack_options[] = {
+const struct option_spec recorder_call_graph_options[] = {
 	{ 'g', NULL, ARG_CUSTOM, AT(stacks), "Record whole stacks; no frame pointers are needed",
 	  .parse = ask_for_stacks },
 	{ 0, "call-graph", ARG_CUSTOM, AT(stacks),
 	  "How to get stacks: dwarf[,BYTES] (as -g; BYTES caps the copy where BPF is not at hand), fp[,FRAMES] or lbr",
 	  "METHOD", .parse = parse_call_graph },
+	{ 0 },
+};
+
+const struct option_spec recorder_stack_options[] = {
+	{ .kind = ARG_TABLE, .table = recorder_call_graph_options },
 	{ 0, "user-callchains", ARG_FLAG, AT(only_user_stacks), "Leave out the kernel's frames" },
 	{ 0, "kernel-callchains", ARG_FLAG, AT(only_kernel_stacks), "Leave out the user's frames" },
 	{ 0, "off-cpu", ARG_FLAG, AT(waits), "Record waits too, as the event offcpu-time" },

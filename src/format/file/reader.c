@@ -99,7 +99,7 @@ static struct error *apply_extras(struct reader *reader, const struct record *ca
 		extra.file_offset = carrier->file_offset;
 		if (extra.type == RECORD_COMMAND_LINE || extra.type == RECORD_SYMBOLS ||
 		    extra.type == RECORD_FUNCTION || extra.type == RECORD_SPAN ||
-		    extra.type == RECORD_HEAP_RELEASE)
+		    extra.type == RECORD_SYSCALL || extra.type == RECORD_HEAP_RELEASE)
 			enqueue(reader, &extra);
 		else if (extra.type == RECORD_HEADER_FEATURE)
 			err = apply_section(reader, &extra);

@@ -55,6 +55,8 @@ const char *record_type_name(uint32_t type)
 		return "SPAN";
 	if (type == RECORD_HEAP_RELEASE)
 		return "HEAP_RELEASE";
+	if (type == RECORD_SYSCALL)
+		return "SYSCALL";
 	if (type == RECORD_SYMBOLS)
 		return "SYMBOLS";
 	if (type == RECORD_FUNCTION)

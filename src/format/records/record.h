@@ -50,6 +50,7 @@ enum record_type {
 	RECORD_SYMBOLS,
 	RECORD_SPAN, // See spans.h.
 	RECORD_FUNCTION = 0x10010,
+	RECORD_SYSCALL = 0x10020, // See syscalls/signature.h.
 	RECORD_HEAP_RELEASE = 0x10030, // See heap.h.
 	// The first of those that a live source passes between its own stages.
 	RECORD_PRIVATE = 0x20000,

@@ -7,6 +7,11 @@
 #include "kernel_files.h"
 #include "rings.h"
 
+// Operands lie in the arena, unless the program has other memory for them.
+#ifndef operand_memory_at
+#define operand_memory_at arena_at
+#endif
+
 enum { MAX_PATH_STEPS = 64 };
 
 INLINE struct file *file_at(struct task_struct *task, int32_t fd)
@@ -53,7 +58,7 @@ static long prepend_name(uint32_t step, struct path_builder *path)
 		return path->is_whole = path->mount == mount;
 	}
 	uint64_t length = BPF_CORE_READ(dentry, d_name.len);
-	char *out = arena_at(path->text + path->start - length - 1);
+	char *out = operand_memory_at(path->text + path->start - length - 1);
 	barrier_var(length);
 	if (!out || length >= OPERAND_TEXT_SIZE || length >= path->start ||
 	    bpf_probe_read_kernel(out + 1, length, BPF_CORE_READ(dentry, d_name.name)))
@@ -123,7 +128,7 @@ INLINE void describe_unix(struct sock *sock, struct operand *out)
 VERIFIED_ONCE int describe_file(uint64_t fs_address, uint64_t file_address, uint64_t out_offset)
 {
 	struct file *file = (void *)file_address;
-	struct operand *out = arena_at(out_offset);
+	struct operand *out = operand_memory_at(out_offset);
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 	if (!out || !inode)
 		return 0;

@@ -228,6 +228,12 @@ int walk_wait(uint64_t *arguments)
 	return walk_on_request(arguments, ENTRY_WAIT);
 }
 
+SEC("raw_tp")
+int walk_call(uint64_t *arguments)
+{
+	return walk_on_request(arguments, ENTRY_CALL);
+}
+
 SEC("kprobe")
 int walk_wait_probe(void *context)
 {

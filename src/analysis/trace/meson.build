@@ -1,0 +1,1 @@
+sources += files('call_summary.c', 'call_trace.c')

@@ -1,0 +1,1 @@
+sources += files('call_data.c', 'signature.c')
