@@ -125,6 +125,17 @@ def test_lost_lines_are_told_and_leave_the_summary_exact(sh):
     assert counts(text)["getppid"][0] in (120000, 120001)  # The shell asks too.
 
 
+@bpf
+@pytest.mark.statistical
+def test_calls_on_too_many_files_are_still_counted(sh):
+    text = trace(sh, "-s", "--summary-mode", "file", "-e", "unlinkat", sh.program("caller"),
+                 "names", 70000)
+    rows = counts(text)
+    assert sum(count for count, _ in rows.values()) == 70000
+    assert rows["unlinkat", "/dev/null/0"] == (1, 1)
+    assert ("unlinkat", "[others]") in rows and "too many rows" in text
+
+
 @BOTH_WAYS
 def test_summary_figures(sh, env):
     text = trace(sh, "-S", "--errno-summary", "-e", "clock_nanosleep,*access*",

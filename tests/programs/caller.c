@@ -45,7 +45,7 @@ static void use_files(void)
 	check(read(open("notes.txt", O_RDONLY), text, 3));
 	check(rename("notes.txt", "\033[2Jname\n\xff"));
 	for (int i = 0; i < 3; i++)
-		access("missing", R_OK);
+		(void)access("missing", R_OK);
 	nap(1);
 	nap(60);
 }
@@ -55,7 +55,16 @@ static void use_untouched_path(void)
 {
 	int fd = memfd_create("path", 0);
 	save(fd, "untouched", 10);
-	access(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE, fd, 0), R_OK);
+	(void)access(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE, fd, 0), R_OK);
+}
+
+static void use_many_names(long count)
+{
+	char name[32];
+	for (long i = 0; i < count; i++) {
+		snprintf(name, sizeof name, "/dev/null/%ld", i);
+		check(unlinkat(AT_FDCWD, name, 0) + 1);
+	}
 }
 
 static void use_sockets(void)
@@ -124,6 +133,8 @@ int main(int argc, char **argv)
 		use_sockets();
 	else if (strcmp(what, "threads") == 0 && argc > 2)
 		use_threads(atol(argv[2]));
+	else if (strcmp(what, "names") == 0 && argc > 2)
+		use_many_names(atol(argv[2]));
 	else if (strcmp(what, "denied") == 0)
 		get_denied();
 	else if (strcmp(what, "numbers") == 0)

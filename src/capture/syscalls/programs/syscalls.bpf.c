@@ -210,7 +210,7 @@ int on_call_exit(uint64_t *arguments)
 	if (data && start_ns && splits_by_object())
 		find_object_at_exit(data, call, result);
 	if (start_ns && calls.adds_up)
-		add_call(task, thread->tid, call, result, start_ns, now_ns);
+		add_call(call, thread->tid, result, start_ns, now_ns);
 	if (!listed)
 		return 0;
 	compose_exit(data, call, thread->tid, result, start_ns);

@@ -82,9 +82,12 @@ INLINE void find_object_at_exit(struct call_data *data, struct open_call *call, 
 		find_object(data, call);
 }
 
-INLINE void add_call(struct task_struct *task, int32_t tid, const struct open_call *call,
-		     int64_t result, uint64_t start_ns, uint64_t now_ns)
+VERIFIED_ONCE int add_call(const struct open_call *call, int32_t tid, int64_t result,
+			   uint64_t start_ns, uint64_t now_ns)
 {
+	if (!call)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
 	bool by_thread = calls.mode == SUMMARY_THREAD;
 	struct call_row_key key = {
 		.group = by_thread		      ? call->serial :
@@ -104,11 +107,12 @@ INLINE void add_call(struct task_struct *task, int32_t tid, const struct open_ca
 		struct call_totals *spare = bpf_map_lookup_elem(&spare_totals, &index);
 		if (spare)
 			call_totals_add(spare, now_ns - start_ns);
-		return;
+		return 0;
 	}
 	call_totals_add(&row->totals, now_ns - start_ns);
 	if (by_thread) {
 		row->last_ns = now_ns;
 		bpf_get_current_comm(row->comm, sizeof row->comm);
 	}
+	return 0;
 }
