@@ -81,6 +81,8 @@ static struct error *check_bpf(struct buffer *log)
 					    .stacks = true,
 					    .heap = true,
 					    .wait_threshold_ns = NS_PER_MS,
+					    .paces_waits = true,
+					    .scheduler_time = true,
 					    .log = log };
 	SCOPED(tracer_release) struct tracer *tracer = NULL;
 	struct error *err = tracer_create(&settings, &tracer);

@@ -1,6 +1,7 @@
 """What recording costs is measured and bounded, and the weights stay true meanwhile."""
 import os
 import re
+import statistics
 
 import pytest
 
@@ -98,6 +99,16 @@ def test_a_limit_lowers_the_rate_and_keeps_the_weights(sh, command):
     assert len(running) < 2000 * seconds_in(running)
     assert 0 < figures["cost"]["lowest_rate_hz"] < 2000
     assert ("over the limit of 1%" in done.stderr) == (figures["cost"]["percent"] > 1)
+
+
+def test_plenty_of_samples_lower_the_rate(sh):
+    script = f"{sh.program('pingpong')} 55000; sleep 0.6; exec {sh.program('split')} 60"
+    sh.dwell("run", "--off-cpu-threshold", "1ns", "--", "sh", "-c", script)
+    rate_hz = health(sh)["cost"]["lowest_rate_hz"]
+    assert 0 < rate_hz < 500
+    text = sh.dwell("script", "-G", "--comms", "split", "-F", "period,event").stdout
+    periods = [int(period) for period in re.findall(r"(\d+) +cpu-clock", text)]
+    assert statistics.median(periods) == pytest.approx(1e9 / rate_hz, rel=0.3)
 
 
 @pytest.mark.parametrize("words, options, said", [
