@@ -11,10 +11,11 @@ from collections import Counter
 import pytest
 
 from exported import folded, needs_go, pprof
-from harness import CFLAGS, TESTS, truth, wait_until
+from harness import CFLAGS, NOBODY, TESTS, truth, wait_until
 from recording import CLOCK, every_method, recording
 
 KEPT = 8 << 20
+PR_SET_THP_DISABLE = 41
 # Blocks of KEPT bytes are sure to be sampled, so these sums are exact but for a stray small block.
 exactly_kept = pytest.approx(KEPT, rel=0.02)
 every_allocator = pytest.mark.parametrize("allocator", ["c", "jemalloc", "tcmalloc_minimal",
@@ -66,7 +67,8 @@ int main(void) { fill(malloc(32 << 20)); }
 
 
 def record(sh, *words, **options):
-    done = sh.dwell("record", *CLOCK, "-F", "99", *words, **options)
+    # Without BPF, a ring holds so few copies of the usual size that a busy machine would lose some.
+    done = sh.dwell("record", *CLOCK, "-F", "99", "--call-graph", "dwarf,4096", *words, **options)
     if "hardware watchpoints are at hand" in done.stderr:
         pytest.skip("needs BPF or hardware watchpoints")
     return done
@@ -100,6 +102,11 @@ def build(sh, compiler, name, source, *flags):
     return f"./{name}"
 
 
+def without_huge_pages():
+    """So few faults would be too coarse a sample."""
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+
+
 def step(server):
     server.stdin.write("x\n")
     server.stdin.flush()
@@ -109,7 +116,7 @@ def step(server):
 @pytest.mark.statistical
 @every_method
 def test_bytes_are_right_and_the_leak_is_what_is_live(sh, method):
-    # An interval that the kernel's copy can keep up with, and some 400 samples of the leak.
+    # That gives some 400 samples of the leak.
     real = truth(record(sh, "--heap=128K", sh.program("leaky"), 50000, 4000, **method).stdout)
     del real["wall_s"]
     asked, live = by_leaf(sh, "heap-alloc"), by_leaf(sh, "heap-live")
@@ -127,6 +134,7 @@ def test_a_flood_of_huge_blocks_is_thinned_and_hides_no_leak(sh):
     assert sum(sample.event == "heap-alloc" for sample in sh.samples()) < 50000
 
 
+@pytest.mark.libraries
 @every_allocator
 def test_every_function_is_counted_once(sh, allocator):
     command = f"LD_PRELOAD=$LD_PRELOAD:{preloading(allocator)['LD_PRELOAD']} exec $0 functions"
@@ -137,6 +145,7 @@ def test_every_function_is_counted_once(sh, allocator):
     assert named(asked, "drop_") == {"drop_malloc": KEPT, "drop_realloc": 3 * KEPT}
 
 
+@pytest.mark.libraries
 @every_allocator
 def test_new_and_delete(sh, allocator):
     preloading(allocator)
@@ -153,6 +162,7 @@ def test_a_plugin_in_cpp_works_in_a_program_in_c(sh):
     assert by_leaf(sh, "heap-live")["keep_array"] == KEPT
 
 
+@pytest.mark.guest
 @every_method
 def test_threads_fork_and_exec(sh, method):
     record(sh, "--heap", sh.program("allocating"), "tasks", **method)
@@ -210,6 +220,7 @@ def test_each_part_has_what_was_held_at_its_end(sh):
 
 
 @pytest.mark.statistical
+@pytest.mark.guest
 @every_method
 def test_a_running_process_shows_its_resident_growth(sh, method):
     with sh.start(sh.program("allocating"), "serve", stdin=subprocess.PIPE,
@@ -227,15 +238,32 @@ def test_a_running_process_shows_its_resident_growth(sh, method):
 def test_a_static_program_is_measured_by_its_resident_memory(sh):
     source = (TESTS / "workloads" / "leaky.c").read_text()
     program = build(sh, "cc", "static", source, "-static", *CFLAGS)
-    done = sh.dwell("record", "--heap", program, 20000)
+    done = sh.dwell("record", "--heap", program, 20000, preexec_fn=without_huge_pages)
     assert "./static is statically linked" in done.stderr
     assert sum(by_leaf(sh, "heap-live").values()) == pytest.approx(20000 * 1024, rel=0.3)
     assert "static is statically linked, so --heap misses" in record(
         sh, "--heap", "sh", "-c", "./static 1; true").stderr
 
 
+@pytest.mark.root
+@pytest.mark.bpf
+def test_a_setuid_program_is_measured_to_its_end(sh):
+    program = sh / sh.program("allocating")
+    os.chown(program, NOBODY, NOBODY)
+    program.chmod(0o4755)
+    if os.statvfs(program).f_flag & os.ST_NOSUID:
+        pytest.skip("the folder is mounted nosuid")
+    said = sh.run("sh", "-c", '(sleep 1.5; echo x) | "$0" record --heap ./allocating serve',
+                  sh.tool).stderr
+    assert "./allocating is setuid or setgid" in said
+    stacks = folded(sh, "--event", "heap-live")
+    kept = sum(size for stack, size in stacks.items() if {"main", "keep_pages"} <= set(stack))
+    assert kept == pytest.approx(KEPT, rel=0.15)
+
+
 def test_an_allocator_of_its_own_is_named(sh):
-    done = sh.dwell("record", "--heap", build(sh, "cc", "own", OWN_ALLOCATOR))
+    done = sh.dwell("record", "--heap", build(sh, "cc", "own", OWN_ALLOCATOR),
+                    preexec_fn=without_huge_pages)
     assert "./own brings its own allocator, jemalloc" in done.stderr
     assert by_leaf(sh, "heap-live")["fill"] > 8 << 20
 
@@ -247,6 +275,7 @@ def test_a_child_without_the_library_gets_a_note(sh):
 
 @pytest.mark.parametrize("words, reason", [
     (["--heap=0"], "out of range"), (["--heap=lots"], "lots"),
+    (["-e", "cpu-clock/name=heap-alloc/"], "choose another name"),
     (["--heap", "--no-inherit"], "exclude each other")])
 def test_bad_settings_are_refused(sh, words, reason):
     assert reason in sh.refused("record", *words, "true")
@@ -314,7 +343,7 @@ def test_blocks_have_the_frames_of_python(sh):
         pytest.skip("needs python3")
     script = ("import time\ndef hoard(): return bytearray(8 << 20)\n"
               "time.sleep(0.5); sum(range(10**6)); time.sleep(0.2); hoard(); time.sleep(0.2)")
-    said = sh.dwell("record", "-g", "--heap", "/usr/bin/python3", "-c", script).stderr
+    said = sh.dwell("record", "--heap", "/usr/bin/python3", "-c", script).stderr
     assert "PYTHONMALLOC=malloc" in said
     stacks = folded(sh, "--event", "heap-alloc", "--frames", "own")
     assert sum(size for stack, size in stacks.items() if stack[-1] == "hoard") == exactly_kept

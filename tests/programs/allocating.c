@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-enum { MB = 1 << 20, KEPT = 8 * MB, HANDED = 2000 };
+enum { MB = 1 << 20, KEPT = 8 * MB, HANDED = 400 };
 static void *volatile escaped;
 static void *handed[HANDED];
 

@@ -2,6 +2,7 @@
 
 #include <linux/hw_breakpoint.h>
 
+#include "base/text.h"
 #include "capture/heap/abi.h"
 #include "capture/heap/reports.h"
 #include "capture/plan/attributes.h"
@@ -10,6 +11,14 @@
 
 // Primes, which keep step with few loops. Without BPF, each sample costs a large copy.
 enum { FAULTS_PER_SAMPLE = 13, FAULTS_PER_COPIED_SAMPLE = 61 };
+
+struct error *heap_events_check_name(const struct event *event)
+{
+	if (!text_equal(event->name, HEAP_ALLOC_NAME) && !text_equal(event->name, HEAP_LIVE_NAME))
+		return NULL;
+	return error_hint(error_create(0, "'%s' is the name of an event of --heap", event->name),
+			  "choose another name");
+}
 
 static struct planned_event plan_event(const struct capture_plan *plan, const char *name,
 				       size_t index)

@@ -165,8 +165,11 @@ struct error *plan_make(struct capture_plan *plan, const event_vector *events, s
 		// As in perf, as many cgroups as events are one for each.
 		if (host->cgroup_ids.count == events->count)
 			planned->cgroup_id = host->cgroup_ids.items[i];
-		struct error *err = attributes_apply(
-			planned, plan, &plan->events.items[planned->event.leader].event, notes);
+		struct error *err =
+			heap_events_check_name(&planned->event) ?:
+								  attributes_apply(planned, plan,
+										   &plan->events.items[planned->event.leader].event,
+										   notes);
 		if (err)
 			return err;
 	}

@@ -110,6 +110,9 @@ static struct error *parse_heap(void *field, const char *value)
 {
 	struct heap_settings *heap = field;
 	*heap = (struct heap_settings){ .wanted = true };
+	// A language's runtime is found at a sample with a stack, and the first block must not be
+	// it.
+	ask_for_stacks(&CONTAINER_OF(heap, struct capture_settings, heap)->stacks, NULL);
 	if (text_equal(value, "auto"))
 		return NULL;
 	struct error *err = parse_size(value, &heap->interval);
@@ -203,7 +206,7 @@ const struct option_spec recorder_span_options[] = {
 
 const struct option_spec recorder_heap_options[] = {
 	{ 0, "heap", ARG_CUSTOM, AT(heap),
-	  "Sample allocations too, once in SIZE bytes on average, as the events heap-alloc and heap-live (default: 64K, and less often where that would slow the program)",
+	  "Sample allocations too, once in SIZE bytes on average, as the events heap-alloc and heap-live; implies -g (default: 64K, and less often where that would slow the program)",
 	  "SIZE", "auto", .parse = parse_heap },
 	{ 0 },
 };

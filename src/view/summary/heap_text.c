@@ -115,7 +115,7 @@ void heap_advice(const struct profile *profile, string_vector *out)
 		vector_push(
 			out,
 			string_copy(
-				"a block whose free was among the lost samples seems to be still held; sample less, as with --heap=4M, or add --lossless"));
+				"as samples were lost, some blocks are missing and others seem to be still held; sample less, as with --heap=4M, or add --lossless"));
 }
 
 // The first rows, and the site that allocates most wherever it stands.
