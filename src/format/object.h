@@ -1,6 +1,7 @@
 // What a wait, or time in a system call, was on.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // Stands for an object that could not be read, and for the binary where nothing was mapped.
@@ -12,12 +13,13 @@ enum object_kind {
 	OBJECT_UNKNOWN, // It has one that could not be read.
 	OBJECT_LOCK,
 	OBJECT_FILE,
-	OBJECT_SOCKET,
+	OBJECT_SOCKET, // That is not known to be one of the last two.
 	OBJECT_PIPE,
 	OBJECT_CHILD,
 	OBJECT_CPU, // The process that had it.
 	OBJECT_QUOTA, // The cgroup that had used up its CPU time.
-	OBJECT_SERVER, // A socket that was connected to a server, rather than accepted.
+	OBJECT_SERVER, // The peer of a socket that was connected.
+	OBJECT_CLIENT, // The peer of one that was accepted.
 	OBJECT_KIND_COUNT,
 };
 
@@ -30,3 +32,8 @@ struct object {
 	// was left out.
 	const char *name;
 };
+
+static inline bool object_is_socket(enum object_kind kind)
+{
+	return kind == OBJECT_SOCKET || kind == OBJECT_SERVER || kind == OBJECT_CLIENT;
+}

@@ -58,9 +58,8 @@ static bool describe_object(const struct object *object, struct buffer *text,
 			    struct label_value *out)
 {
 	static const char *const nameless[OBJECT_KIND_COUNT] = {
-		[OBJECT_FILE] = "[file]",
-		[OBJECT_SOCKET] = "[socket]",
-		[OBJECT_SERVER] = "[socket]",
+		[OBJECT_FILE] = "[file]",     [OBJECT_SOCKET] = "[socket]",
+		[OBJECT_SERVER] = "[socket]", [OBJECT_CLIENT] = "[socket]",
 		[OBJECT_CHILD] = "a child",
 	};
 	*out = (struct label_value){ object->name		    ?:

@@ -227,8 +227,7 @@ static void settle_object(struct part *part, const struct sample *sample, struct
 	    address_space_put_lock_name(sample->user_space, object->address, &part->lock_name))
 		object->name = buffer_text(&part->lock_name);
 	if (part->settings.no_paths &&
-	    (object->kind == OBJECT_FILE || object->kind == OBJECT_SOCKET ||
-	     object->kind == OBJECT_SERVER))
+	    (object->kind == OBJECT_FILE || object_is_socket(object->kind)))
 		object->name = NULL;
 }
 

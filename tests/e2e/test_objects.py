@@ -42,9 +42,9 @@ def test_each_wait_has_its_call_and_object(sh):
 def test_the_answer_tells_a_server_from_a_client(sh):
     done = sh.dwell("run", "--json", sh.program("objects"), "ends")
     findings = json.loads(done.stderr.splitlines()[-1])["findings"]
-    assert {(finding["function"], finding["awaits_server"])
+    assert {(finding["function"], finding["awaits_server"], finding["awaits_client"])
             for finding in findings if finding["state"] == "pipe or socket"} == {
-        ("await_server", True), ("await_client", False)}
+        ("await_server", True, False), ("await_client", False, True)}
 
 
 def test_objects_that_proc_tells_without_bpf(sh):

@@ -160,7 +160,7 @@ def test_names_a_lock_and_who_held_it(sh):
 def test_a_wait_is_followed_through_other_processes(sh):
     script = "flock lock sh -c '>held; sleep 1' & until [ -e held ]; do :; done; flock lock true"
     answer = summary(sh, "sh", "-c", script)["answer"]
-    assert any("(lock), held up by sleep asleep" in sentence for sentence in answer), answer
+    assert any("/lock), held up by sleep asleep" in sentence for sentence in answer), answer
 
 
 @pytest.mark.statistical

@@ -145,7 +145,9 @@ static void tell(struct scene *scene, uint32_t type, int process, double time)
 	};
 	struct sink *sink = profile_as_sink(scene->profile);
 	assert_succeeds(sink->sideband(
-		sink, &(struct sideband_event){ .side = &side, .task = task_of(scene, pid) }));
+		sink, &(struct sideband_event){ .record = &(struct record){ .type = type },
+						.side = &side,
+						.task = task_of(scene, pid) }));
 }
 
 static int compare_steps(const void *a, const void *b)
@@ -298,6 +300,30 @@ TEST(a_main_thread_that_collects_results_is_not_the_subject)
 	assert_string_equal(
 		solve(scene, EXITS),
 		"app (2 threads): 100% of their time waiting in save (disk), 22 times for 10 ms on average\n");
+}
+
+TEST(a_child_that_exits_does_not_stand_for_a_whole_server)
+{
+	add(100, 0, 90, "main supervise", WAIT_CHILD, 200);
+	add(100, 90, 100, "main supervise", WAIT_CHILD, STILL);
+	scene->names[2] = "janitor";
+	add(200, 0, 90, "main tidy");
+	add(300, 0, 100, "main serve");
+	add(400, 0, 100, "main serve");
+	assert_string_equal(solve(scene, GOES_ON),
+			    "app (2 processes): 100% of their time running in serve\n");
+}
+
+TEST(a_short_wait_is_followed_into_the_function_that_held_the_lock)
+{
+	for (int now = 0; now < 100; now += 4) {
+		add(101, now, now + 1, "worker commit flush c:fsync", WAIT_DISK, .summed = true);
+		add(100, now + 0.1, now + 1.1, "main commit flush sem_take", WAIT_LOCK, 101,
+		    "worker commit flush sem_give", .summed = true);
+		add(101, now + 1, now + 2, "worker parse");
+	}
+	assert_non_null(
+		strstr(solve(scene, EXITS), "held up by another thread waiting in commit > flush"));
 }
 
 TEST(page_faults_are_named)
@@ -515,6 +541,8 @@ int main(void)
 		SCENE(time_in_children_is_told_with_the_function_that_waits_for_them),
 		SCENE(the_path_leaves_a_helper_that_was_asked_to_end_the_process),
 		SCENE(a_main_thread_that_collects_results_is_not_the_subject),
+		SCENE(a_child_that_exits_does_not_stand_for_a_whole_server),
+		SCENE(a_short_wait_is_followed_into_the_function_that_held_the_lock),
 		SCENE(page_faults_are_named),
 		SCENE(garbage_collection_is_named_with_what_set_it_off),
 		SCENE(the_path_ends_in_a_thread_that_outlives_the_main_one),

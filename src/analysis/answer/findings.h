@@ -40,7 +40,7 @@ struct finding {
 	// `has_many_rivals`, programs outside the target did, and that one more than the others.
 	size_t program_length;
 	bool is_quota, has_many_rivals, is_mutex;
-	bool awaits_server; // On sockets that the target connected.
+	bool awaits_server, awaits_client; // On sockets that the target connected, or accepted.
 	bool is_idle; // The threads were waiting for work.
 	size_t waits; // How many there were; 0 if many were too short to be counted.
 	// What ended the largest part of a wait.

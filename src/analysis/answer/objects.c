@@ -10,7 +10,8 @@ struct entry_object entry_object(const struct profile *profile, const struct pro
 	return (struct entry_object){ .syscall = syscall ? syscall->text : NULL,
 				      .name = object ? object->text : NULL,
 				      .owner_tid = owner ? (int32_t)owner->number : 0,
-				      .is_server = object && object->number == OBJECT_SERVER };
+				      .is_server = object && object->number == OBJECT_SERVER,
+				      .is_client = object && object->number == OBJECT_CLIENT };
 }
 
 struct cpu_holder entry_cpu_holder(const struct profile *profile, const struct profile_entry *entry)

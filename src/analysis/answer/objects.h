@@ -8,7 +8,7 @@ struct entry_object {
 	const char *syscall;
 	const char *name; // A lock, a path, a peer or a child.
 	int32_t owner_tid; // Of a mutex, or 0.
-	bool is_server; // The peer is one that the target connected to.
+	bool is_server, is_client; // The target connected to the peer, or accepted it.
 };
 
 struct entry_object entry_object(const struct profile *profile, const struct profile_entry *entry);

@@ -9,7 +9,7 @@ enum { LEAST_ROUNDS = 3, PARKED_SITE = 1 };
 struct loop_candidate {
 	uint64_t site;
 	const struct interval *example;
-	uint64_t time_ns, by_peers_ns, by_timer_ns, by_threads_ns;
+	uint64_t time_ns, by_peers_ns, by_timer_ns, by_threads_ns, by_clients_ns;
 	size_t rounds;
 	bool unfinished;
 };
@@ -44,6 +44,8 @@ static void list_candidates(const struct pools *pools, const struct timelines *t
 		candidate->by_peers_ns +=
 			id_map_find(visits, hash_mix(site, waker)) ? interval->time_ns : 0;
 		candidate->by_timer_ns += entry->waker_kind == WAKER_TIMER ? interval->time_ns : 0;
+		if (entry_object(timelines->profile, entry).is_client)
+			candidate->by_clients_ns += interval->time_ns;
 		candidate->unfinished |= entry->unfinished;
 		candidate->rounds++;
 	}
@@ -105,6 +107,7 @@ static struct pool find_loop(const struct pools *pools, const struct evidence *e
 	enum wait_reason reason = best->example->reason;
 	uint32_t stack = interval_entry(&evidence->timelines, best->example)->stack;
 	bool is_idle = reason == WAIT_PIPE ? is_most(best->by_threads_ns, best->time_ns) ||
+						     is_most(best->by_clients_ns, best->time_ns) ||
 						     awaits_any_of_many(evidence->profile, stack) :
 					     reason != WAIT_SLEEP && reason != WAIT_UNKNOWN;
 	// A thread that spends little time in a wait with a timeout is pausing in its work.

@@ -8,8 +8,7 @@ struct pool {
 	u32_vector timelines;
 	uint64_t loop_site; // The wait_site that its threads go round, or 0.
 	bool loop_is_sleep;
-	// That wait is for work. A blocking read from outside may as well be a client's for its
-	// server.
+	// That wait is for work. A blocking read from another program is, if that is a client.
 	bool loop_is_idle;
 	uint64_t time_ns, loop_ns; // Of all its threads, and their time in that wait.
 };

@@ -57,6 +57,17 @@ static uint64_t telling_ns(const struct evidence *evidence, const struct pools *
 	return sum_ns;
 }
 
+// Whether a path is mostly in other processes than its own, which then only supervises.
+static bool is_delegated(const struct timelines *timelines, const struct subject *path)
+{
+	uint64_t own_ns = 0;
+	vector_for_each(interval, &path->intervals)
+		if (timelines->all.items[interval_timeline(timelines, interval)].thread->process ==
+		    timelines->all.items[path->root].thread->process)
+			own_ns += interval->time_ns;
+	return !is_most(own_ns, timelines->wall_ns);
+}
+
 // The pool whose results a path collects for most of the time, as from futures; or NULL. If one
 // thread delivers nearly all of them, following the wait tells more.
 static const struct pool *find_awaited_pool(const struct evidence *evidence,
@@ -135,11 +146,12 @@ struct subject subject_choose(const struct evidence *evidence, const struct pool
 	const struct pool *pool = pools_busiest(pools);
 	uint64_t path_ns = telling_ns(evidence, pools, &subject), wall_ns = timelines->wall_ns;
 	uint64_t pool_ns = pool ? pool->time_ns - pool->loop_ns : 0;
-	bool pool_tells_more = subject.is_server ?
-				       !is_most(path_ns, wall_ns) && pool_ns > path_ns :
-				       percent_of(path_ns, wall_ns) < TELLING_PERCENT &&
-					       pool_ns > path_ns &&
-					       percent_of(pool_ns, wall_ns) >= WORKING_PERCENT;
+	bool pool_tells_more =
+		subject.is_server ?
+			(!is_most(path_ns, wall_ns) || is_delegated(timelines, &subject)) &&
+				pool_ns > path_ns :
+			percent_of(path_ns, wall_ns) < TELLING_PERCENT && pool_ns > path_ns &&
+				percent_of(pool_ns, wall_ns) >= WORKING_PERCENT;
 	if (root && !pool_tells_more)
 		pool = subject.is_server ? NULL : find_awaited_pool(evidence, pools, &subject);
 	if (pool && (!root || profile_running_event(evidence->profile)))

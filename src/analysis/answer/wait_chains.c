@@ -7,6 +7,7 @@
 
 // Chains are followed at this many instants, spaced evenly over the wait's time.
 enum { PROBES = 2000, MAX_CHAIN = 64, LOOK_BACK = 8, LOOK_AHEAD = 256, LEAST_HANDOVERS = 8 };
+enum { LEAST_BLOCKED_PART = 4 };
 // Owners are not all read at one instant, so brief waits can seem to form a cycle.
 #define LEAST_DEADLOCK_NS (50 * NS_PER_MS)
 // What a thread did further from an instant than this says nothing about that instant.
@@ -52,22 +53,36 @@ static const struct interval *interval_at(const struct timeline *timeline, uint6
 											    NULL;
 }
 
-// A mutex that is held for less than a sampling period is released between two samples, and the
-// nearest may be of other work. This finds a recent one inside the function that released it.
-static const struct interval *sample_of_critical_section(const struct evidence *evidence,
-							 const struct timeline *holder,
-							 const struct interval *wait)
+// The function that a lock was held in, or 0. For a mutex it is the one that released it. Any other
+// futex is taken for a lock if a function both waits for it and wakes it, through different calls.
+static uint32_t critical_function(const struct evidence *evidence, const struct interval *wait)
 {
-	const struct timelines *timelines = &evidence->timelines;
-	uint32_t releaser =
-		own_code_waiter(&evidence->code, interval_entry(timelines, wait)->waker_stack)
-			->function;
-	size_t end = timeline_count_before(holder, wait->end_ns);
+	const struct own_code *code = &evidence->code;
+	const struct profile_entry *entry = interval_entry(&evidence->timelines, wait);
+	if (entry_awaits_mutex(evidence->profile, entry))
+		return own_code_waiter(code, entry->waker_stack)->function;
+	const struct stack_owner *releaser = own_code_owner(code, entry->waker_stack),
+				 *shared = releaser;
+	while (shared && !own_code_is_under(code, entry->stack, shared->function))
+		shared = own_code_caller(code, shared);
+	return wait->reason == WAIT_LOCK && shared && shared != releaser && shared->depth ?
+		       shared->function :
+		       0;
+}
+
+// A lock that is held for about a sampling period or less is released between two samples, and the
+// nearest may be of other work. This finds a recent one inside the function that held it.
+static const struct interval *sample_under(const struct evidence *evidence,
+					   const struct timeline *holder, uint32_t function,
+					   uint64_t until_ns)
+{
+	size_t end = timeline_count_before(holder, until_ns);
 	for (size_t i = end; i-- > end - MIN(end, LOOK_BACK);) {
 		const struct interval *interval = &holder->intervals.items[i];
 		if (interval->reason != WAIT_LOCK && interval->reason != WAIT_CPU &&
-		    own_code_is_under(&evidence->code, interval_entry(timelines, interval)->stack,
-				      releaser))
+		    own_code_is_under(&evidence->code,
+				      interval_entry(&evidence->timelines, interval)->stack,
+				      function))
 			return interval;
 	}
 	return NULL;
@@ -110,12 +125,49 @@ static const struct interval *follow(const struct evidence *evidence, const stru
 		if (next == waiter)
 			return NULL;
 		const struct timeline *holder = &timelines->all.items[next];
-		if (wait->start_ns == wait->end_ns &&
-		    entry_awaits_mutex(evidence->profile, interval_entry(timelines, wait)))
-			return sample_of_critical_section(evidence, holder, wait);
-		wait = interval_at(holder, time_ns);
+		const struct interval *meanwhile = interval_at(holder, time_ns);
+		bool is_vague = wait->start_ns == wait->end_ns ||
+				(meanwhile && meanwhile->start_ns > wait->end_ns);
+		uint32_t function = is_vague ? critical_function(evidence, wait) : 0;
+		if (function)
+			return sample_under(evidence, holder, function, wait->end_ns);
+		wait = meanwhile;
 	}
 	return NULL;
+}
+
+// Tells the system calls of one function from all others; 0 outside a call.
+static uint64_t call_site(const struct evidence *evidence, const struct interval *interval)
+{
+	const struct profile_entry *entry = interval_entry(&evidence->timelines, interval);
+	const char *syscall = entry_object(evidence->profile, entry).syscall;
+	return syscall ? hash_mix((uintptr_t)syscall,
+				  own_code_owner(&evidence->code, entry->stack)->function) :
+			 0;
+}
+
+// A call such as fsync blocks, runs and waits for a CPU in turns, and the threads behind it wait
+// for all of that. So a call that waits for the disk for much of its time counts as blocked
+// throughout.
+static void merge_disk_calls(const struct evidence *evidence, interval_vector *ends)
+{
+	SCOPED(tally_deinit) struct tally whole = { 0 };
+	SCOPED(tally_deinit) struct tally blocked = { 0 };
+	SCOPED(id_map_deinit) struct id_map examples = { 0 };
+	vector_for_each(end, ends) {
+		uint64_t site = call_site(evidence, end);
+		tally_add(&whole, site, end->time_ns);
+		if (site && end->reason == WAIT_DISK) {
+			tally_add(&blocked, site, end->time_ns);
+			id_map_put(&examples, site)->pointer = end;
+		}
+	}
+	vector_for_each(end, ends) {
+		uint64_t site = call_site(evidence, end);
+		if (!reason_is_blocked(end->reason) &&
+		    tally_get(&blocked, site) > tally_get(&whole, site) / LEAST_BLOCKED_PART)
+			*end = *(const struct interval *)id_map_get(&examples, site);
+	}
 }
 
 struct finding wait_chains_find_holder(const struct evidence *evidence,
@@ -137,6 +189,7 @@ struct finding wait_chains_find_holder(const struct evidence *evidence,
 		}
 		offset_ns -= interval->time_ns;
 	}
+	merge_disk_calls(evidence, &ends);
 	return findings_largest(evidence, &ends);
 }
 

@@ -40,9 +40,9 @@ static struct object decode_given_path(struct operand *operand)
 				.name = operand->text };
 }
 
-static enum object_kind socket_kind(const struct operand *operand)
+static enum object_kind socket_kind(const struct operand *operand, bool has_peer)
 {
-	return operand->peer_is_server ? OBJECT_SERVER : OBJECT_SOCKET;
+	return operand->peer_is_server ? OBJECT_SERVER : has_peer ? OBJECT_CLIENT : OBJECT_SOCKET;
 }
 
 static struct object decode_unix(struct operand *operand)
@@ -56,7 +56,7 @@ static struct object decode_unix(struct operand *operand)
 	if (pid)
 		snprintf(text + length, OPERAND_TEXT_SIZE - length, " (%.*s, pid %d)",
 			 TASK_NAME_SIZE, operand->unix_socket.comm, pid);
-	return (struct object){ socket_kind(operand), pid, .name = text };
+	return (struct object){ socket_kind(operand, pid != 0), pid, .name = text };
 }
 
 static struct object name_by_inode(struct operand *operand, enum object_kind kind, const char *type)
@@ -101,7 +101,8 @@ static struct object decode_operand(struct entry *entry, unsigned waker_clues,
 	case OPERAND_INET:
 		object_name_inet(operand->text, operand->inet.address, operand->inet.is_v6,
 				 operand->inet.port, operand->inet.is_local);
-		return (struct object){ socket_kind(operand), .name = operand->text };
+		return (struct object){ socket_kind(operand, !operand->inet.is_local),
+					.name = operand->text };
 	case OPERAND_UNIX:
 		return decode_unix(operand);
 	case OPERAND_FUTEX:

@@ -36,6 +36,7 @@ static void open_finding(struct buffer *out, const char *key, const struct answe
 				NULL;
 	json_string(out, "object", program ?: finding->object);
 	json_bool(out, "awaits_server", finding->awaits_server);
+	json_bool(out, "awaits_client", finding->awaits_client);
 	json_u64(out, "time_ns", finding->time_ns);
 	json_u64(out, "page_fault_ns", finding->page_fault_ns);
 	json_string(out, "waker", wakers[finding->waker_kind]);

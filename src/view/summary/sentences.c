@@ -80,6 +80,9 @@ static void say_wait_object(struct sentence *out, const struct finding *finding)
 	else if (finding->awaits_server)
 		say(out, " for %s%s", finding->object ? "the server at " : "several servers",
 		    finding->object ?: "");
+	else if (finding->awaits_client && !finding->is_idle)
+		say(out, " for %s%s", finding->object ? "the client at " : "a client",
+		    finding->object ?: "");
 	else if (tells_call)
 		say(out, " (%s%s%s)", finding->syscall, finding->object ? " on " : "",
 		    finding->object ?: "");
@@ -141,7 +144,7 @@ static void say_waker(struct sentence *out, const struct finding *finding)
 		return;
 	if (timed_out(finding)) {
 		say(out, ", ended by a timeout");
-	} else if (finding->waker_name && !finding->awaits_server) {
+	} else if (finding->waker_name && !finding->awaits_server && !finding->awaits_client) {
 		say(out, ", ended by ");
 		say_other(out, finding, finding->waker_name, finding->waker_process);
 		say_function(out, " in ", finding->waker_function);
