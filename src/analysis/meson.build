@@ -4,7 +4,7 @@ sources += files(
   'answer/objects.c', 'answer/overheads.c', 'answer/own_code.c', 'answer/parallelism.c',
   'answer/pools.c', 'answer/requests.c', 'answer/subject.c', 'answer/timelines.c',
   'answer/wait_chains.c',
-  'counts/count_metrics.c', 'counts/count_totals.c',
+  'counts/count_metrics.c', 'counts/count_totals.c', 'counts/metric_bindings.c',
   'diff/diff.c', 'diff/renamed.c',
   'kvm/vm_exits.c',
   'locks/lock_table.c', 'locks/lock_type.c', 'locks/lock_waits.c',

@@ -5,7 +5,7 @@ sources += files(
   'file/writer.c',
   'records/function_record.c', 'records/record.c', 'records/registers.c', 'records/sample_decode.c', 'records/sample_encode.c',
   'records/side_decode.c', 'records/side_encode.c',
-  'stat/count_table.c', 'stat/stat_read.c', 'stat/stat_write.c',
+  'stat/count_table.c', 'stat/stat_read.c', 'stat/stat_write.c', 'stat/topology.c',
   'tracing/trace_guard.c', 'tracing/tracepoint.c', 'tracing/tracing_data.c',
 )
 

@@ -1,7 +1,9 @@
 sources += files(
   'events/event.c', 'events/event_catalog.c', 'events/event_file.c', 'events/event_open.c',
   'events/event_parse.c', 'events/event_resolve.c', 'events/event_syntax.c', 'events/event_terms.c',
-  'events/generic_events.c', 'events/pfm.c', 'events/pmu.c',
+  'events/generic_events.c', 'events/pfm.c', 'events/pmu.c', 'events/vendor_json.c',
+  'metrics/builtin.c', 'metrics/definitions.c', 'metrics/event_name.c', 'metrics/facts.c',
+  'metrics/formula.c', 'metrics/metric.c',
   'probe/btf_variables.c', 'probe/define.c', 'probe/dwarf_variables.c', 'probe/image.c',
   'probe/instances.c', 'probe/markers.c', 'probe/registry.c', 'probe/sites.c', 'probe/syntax.c',
   'probe/call_bounds.c', 'probe/variables.c',

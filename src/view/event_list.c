@@ -86,6 +86,33 @@ void listed_event_put_json(struct buffer *out, const struct listed_event *event)
 	json_close(out, '}');
 }
 
+void listed_metric_put(struct buffer *out, const struct metric_definition *metric,
+		       struct listing_style style)
+{
+	put_printable_line(out, "  %s", metric->name);
+	if (style.descriptions && *metric->description)
+		put_description(out, metric->description);
+	if (style.details)
+		put_description(out, metric->formula);
+}
+
+void listed_metric_put_json(struct buffer *out, const struct metric_definition *metric)
+{
+	SCOPED(buffer_deinit) struct buffer groups = { 0 };
+	vector_for_each(group, &metric->groups)
+		buffer_printf(&groups, "%s%s", groups.size ? ";" : "", *group);
+	SCOPED(memory_release) char *unit = string_printf("%g%s", metric->scale, metric->unit);
+	json_open(out, NULL, '{');
+	json_string(out, "MetricGroup", buffer_text(&groups));
+	json_string(out, "MetricName", metric->name);
+	json_string(out, "MetricExpr", metric->formula);
+	json_string(out, "ScaleUnit", unit);
+	json_string(out, "BriefDescription", metric->description);
+	if (metric->core_pmu)
+		json_string(out, "Unit", metric->core_pmu);
+	json_close(out, '}');
+}
+
 void event_attr_put(struct buffer *out, const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;

@@ -14,7 +14,7 @@ sources += files(
   'sched/timehist_summary.c',
   'script/fields.c', 'script/frame_text.c', 'script/hardware_text.c', 'script/script.c',
   'script/trace_text.c',
-  'stat/count_lines.c', 'stat/count_report.c',
+  'stat/count_lines.c', 'stat/count_report.c', 'stat/count_script.c', 'stat/metric_lines.c',
   'summary/answer_json.c', 'summary/command_text.c', 'summary/heap_text.c',
   'summary/sentences.c', 'summary/summary.c',
   'text/json.c', 'text/progress_bar.c', 'text/put.c', 'text/status_line.c', 'text/terminal.c',

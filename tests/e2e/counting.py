@@ -4,6 +4,7 @@ The trees follow the kernel's Documentation/ABI/testing/sysfs-bus-event_source-d
 """
 import json
 import re
+import struct
 
 INTEL_FORMAT = {
     "event": "config:0-7", "umask": "config:8-15", "edge": "config:18", "any": "config:21",
@@ -66,7 +67,7 @@ def attributes(text):
 
 def rows(text):
     """The objects that -j printed. "count" is a number, or "<not counted>" and the like."""
-    found = [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+    found = [json.loads(line) for line in text.splitlines() if '"counter-value"' in line]
     for row in found:
         value = row["counter-value"]
         row["count"] = value if value.startswith("<") else float(value)
@@ -88,3 +89,33 @@ def columns(text):
 def writes(count):
     """A command that calls write() exactly this often."""
     return ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", f"count={count}", "status=none"]
+
+
+def record_counts(sh, counted, seconds=2, **options):
+    """Writes a perf.data in which events of these names have these counts.
+
+    A count is a number, or that and the part of the time for which it ran. Lists of counts, one
+    for each CPU, make it a recording of the whole machine.
+    """
+    thread_map, stat, stat_round = 73, 76, 77
+    events = [word for name in counted for word in ("-e", f"dummy/name='{name}'/")]
+    data = sh.dwell("stat", "record", "-o", "-", *events, "true", errors=None, **options).stdout
+    by_cpu = isinstance(next(iter(counted.values())), list)
+    time_ns, values = int(seconds * 1e9), iter(counted.values())
+    out, at = bytearray(data[:16]), 16
+    while at < len(data):
+        kind, _, size = struct.unpack_from("IHH", data, at)
+        record = bytearray(data[at:at + size])
+        at += size
+        if kind == thread_map and by_cpu:
+            struct.pack_into("q", record, 16, -1)
+        elif kind == stat_round:
+            struct.pack_into("Q", record, 16, time_ns)
+        if kind != stat:
+            out += record
+            continue
+        for cpu, count in enumerate(next(values)) if by_cpu else [(-1, next(values))]:
+            value, share = count if isinstance(count, tuple) else (count, 1)
+            struct.pack_into("iIQQQ", record, 16, cpu, 0, value, time_ns, int(time_ns * share))
+            out += record
+    (sh / "perf.data").write_bytes(out)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from counting import SOFTWARE, broadwell_server, columns, counts, machine, pmu, rows, writes
+from counting import (SOFTWARE, broadwell_server, columns, counts, machine, pmu, record_counts,
+                      rows, write_tree, writes)
 from harness import NOBODY, wait_until
 
 pytestmark = pytest.mark.root
@@ -243,7 +244,7 @@ def test_an_ordinary_user_counts_user_space(sh):
 @pytest.mark.parametrize("words, problem", [
     ("-A true", "needs -a"), ("--per-thread true", "needs -p"), ("-x, -j true", "only one"),
     ("--interval-count 2 true", "needs -I"), ("-p 4194303", "no process"),
-    ("-C 9999 true", "CPU 9999 is not online"), ("-M ipc true", "not built"),
+    ("-C 9999 true", "CPU 9999 is not online"), ("-T true", "not built"),
     ("-G no-such -e cs true", "cgroup"), ("-o no/such true", "no/such"),
 ])
 def test_bad_options_are_refused(sh, words, problem):
@@ -270,7 +271,22 @@ def test_recorded_tracepoints_and_pipes(sh):
     assert columns(sh.run("perf", "stat", "report", "-i", "perf.data").stderr) == {WRITE: "9"}
     for reader in (sh.tool, "perf"):
         script = f"{sh.tool} stat record -e {WRITE} {' '.join(writes(9))} | {reader} stat report"
-        assert columns(sh.run("sh", "-c", script).stderr) == {WRITE: "9"}
+        text = sh.run("sh", "-c", script).stderr
+        assert columns(text) == {WRITE: "9"} and "stats for 'pipe':" in text
+
+
+@pytest.mark.perf
+@pytest.mark.parametrize("output", ["-", "stat.data"])
+def test_script_prints_recorded_counts_as_perf_does(sh, output):
+    for recorder in (sh.tool, "perf"):
+        data = sh.run(recorder, "stat", "record", "-e", "faults,cs", "-o", output, "true",
+                      errors=None).stdout
+        ours, theirs = (sh.run(reader, "script", "-i", output, input=data, errors=None).stdout
+                        for reader in (sh.tool, "perf"))
+        assert ours.startswith(b"CPU   THREAD") and len(ours.splitlines()) == 3
+        # Older perf gives a task's counts to CPU 0.
+        assert [line[3:] for line in ours.splitlines()] == [
+            line[3:] for line in theirs.splitlines()]
 
 
 def test_a_damaged_file_gives_its_counts_or_an_error(sh):
@@ -325,6 +341,52 @@ def test_one_cpu_and_one_cgroup(sh):
         assert counts(sh, *words, "-G", "counted", "sh", "-c", script) == {WRITE: 70}
     finally:
         group.rmdir()
+
+
+def machine_with_caches(sh):
+    """Two CPUs that are a cluster each, and share only their L3."""
+    env = machine(sh, sockets=(0, 0))
+    for cpu in (0, 1):
+        files = {"topology/cluster_id": 8 * cpu, "topology/core_id": cpu}
+        for index, (level, kind, shared) in enumerate(
+                [(1, "Data", cpu), (1, "Instruction", "0-1"), (2, "Unified", cpu),
+                 (3, "Unified", "0-1")]):
+            files |= {f"cache/index{index}/{name}": value for name, value
+                      in [("level", level), ("type", kind), ("shared_cpu_list", shared)]}
+        write_tree(sh / f"sys/devices/system/cpu/cpu{cpu}", files)
+    return env
+
+
+SHARED_PLACES = [
+    ("--per-cache", "cache", {"S0-D0-L3-ID0": [0, 1]}),
+    ("--per-cache=l1", "cache", {"S0-D0-L1-ID0": [0], "S0-D0-L1-ID1": [1]}),
+    ("--per-cluster", "cluster", {"S0-D0-CLS0": [0], "S0-D0-CLS8": [1]}),
+]
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="a file describes only the CPUs that there are")
+def test_recorded_counts_by_cache_and_cluster(sh):
+    env = machine_with_caches(sh)
+    record_counts(sh, {"cs": [5, 7]}, env=env)
+    for flag, key, places in SHARED_PLACES:
+        found = rows(sh.dwell("stat", "report", "-j", flag).stderr)
+        assert {row[key]: (row["aggregate-number"], row["count"]) for row in found} == {
+            name: (len(cpus), sum([5, 7][cpu] for cpu in cpus)) for name, cpus in places.items()}
+    assert "their last is L3" in sh.refused("stat", "report", "--per-cache=L4")
+    assert "not a level" in sh.refused("stat", "report", "--per-cache=3")
+    shutil.rmtree(sh / "sys")
+    record_counts(sh, {"cs": [5, 7]}, env=machine(sh, sockets=(0, 0)))
+    for flag in ("--per-cache", "--per-cluster"):
+        assert "are not known" in sh.refused("stat", "report", flag)
+
+
+@pytest.mark.guest_only
+@pytest.mark.parametrize("flag, key, places", SHARED_PLACES)
+def test_counts_by_cache_and_cluster(sh, flag, key, places):
+    live = sh.dwell("stat", "-j", "-a", flag, "-e", "cs", "record", "-o", "perf.data", "true",
+                    env=machine_with_caches(sh)).stderr
+    assert [row[key] for row in rows(live)] == list(places)
+    assert rows(sh.dwell("stat", "report", "-j").stderr) == rows(live)
 
 
 @pytest.mark.guest_only

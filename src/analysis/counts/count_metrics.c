@@ -107,14 +107,16 @@ void count_metrics_derive(const struct count_table *table, struct count_row *row
 		const struct counter *counter = &table->counters.items[row->counter];
 		if (!count_row_is_counted(row))
 			continue;
-		row->metrics[0] = main_metric(&partners, counter, row->value.mean, elapsed_ns);
+		vector_push(&row->metrics,
+			    main_metric(&partners, counter, row->value.mean, elapsed_ns));
 		if (kind_of(&counter->attr) != HARDWARE(INSTRUCTIONS) || row->value.mean <= 0)
 			continue;
 		double front = partner_value(&partners, counter, HARDWARE(STALLED_CYCLES_FRONTEND));
 		double back = partner_value(&partners, counter, HARDWARE(STALLED_CYCLES_BACKEND));
 		if (front > 0 || back > 0)
-			row->metrics[1] =
-				(struct count_metric){ MAX(front, back) / row->value.mean,
-						       "stalled cycles per insn", METRIC_RATIO };
+			vector_push(&row->metrics,
+				    (struct count_metric){ MAX(front, back) / row->value.mean,
+							   "stalled cycles per insn",
+							   METRIC_RATIO });
 	}
 }

@@ -24,24 +24,35 @@ double average_error_percent(const struct average *average)
 
 void count_totals_deinit(struct count_totals *totals)
 {
+	vector_for_each(row, &totals->rows)
+		free(row->metrics.items);
 	free(totals->rows.items);
 	hash_index_deinit(&totals->index);
-	*totals = (struct count_totals){ totals->split, totals->no_scale };
+	*totals = (struct count_totals){ totals->split, totals->no_scale, totals->cache_level,
+					 totals->metrics };
 }
 
-static struct count_place place_of(enum count_split split, const struct count_table *table,
-				   const struct count_cell *cell)
+static struct count_place place_of(const struct count_totals *totals,
+				   const struct count_table *table, const struct count_cell *cell)
 {
 	struct counted_cpu cpu = { 0 };
 	if (cell->cpu >= 0 && (size_t)cell->cpu < table->topology.count)
 		cpu = table->topology.items[cell->cpu];
-	switch (split) {
+	switch (totals->split) {
 	case SPLIT_CPU:
 		return (struct count_place){ .cpu = cell->cpu };
 	case SPLIT_CORE:
 		return (struct count_place){ .socket = cpu.socket,
 					     .die = cpu.die,
 					     .core = cpu.core };
+	case SPLIT_CLUSTER:
+		return (struct count_place){ .socket = cpu.socket,
+					     .die = cpu.die,
+					     .cluster = cpu.cluster };
+	case SPLIT_CACHE:
+		return (struct count_place){ .socket = cpu.socket,
+					     .die = cpu.die,
+					     .cache = cpu.caches[totals->cache_level - 1] - 1 };
 	case SPLIT_DIE:
 		return (struct count_place){ .socket = cpu.socket, .die = cpu.die };
 	case SPLIT_SOCKET:
@@ -74,8 +85,7 @@ static uint32_t find_row(struct count_totals *totals, uint32_t counter, struct c
 // A row's share of one run.
 struct sum {
 	double value, enabled_ns, running_ns;
-	uint32_t cpus;
-	bool is_present;
+	uint32_t cpus, cells;
 };
 
 static uint64_t growth(uint64_t now, uint64_t before)
@@ -107,14 +117,14 @@ void count_totals_add(struct count_totals *totals, const struct count_table *tab
 			find_row(totals, counter->merged_into, (struct count_place){ 0 });
 		vector_for_each(cell, &counter->cells) {
 			uint32_t id = find_row(totals, counter->merged_into,
-					       place_of(totals->split, table, cell));
+					       place_of(totals, table, cell));
 			struct count_row *row = &totals->rows.items[id];
 			row->supported |= counter->supported;
 			memcpy(row->comm, table->threads.items[cell->thread].comm,
 			       sizeof row->comm);
 			while (sums.count <= id)
 				vector_push(&sums, (struct sum){ 0 });
-			sums.items[id].is_present = true;
+			sums.items[id].cells++;
 			sums.items[id].cpus += counter->merged_into == i;
 			add_cell(&sums.items[id], cell, last_interval || counter->is_level,
 				 !totals->no_scale && !counter->is_level);
@@ -123,9 +133,10 @@ void count_totals_add(struct count_totals *totals, const struct count_table *tab
 	for (size_t id = 0; id < sums.count; id++) {
 		const struct sum *sum = &sums.items[id];
 		struct count_row *row = &totals->rows.items[id];
-		if (!sum->is_present)
+		if (!sum->cells)
 			continue;
 		row->cpus = sum->cpus;
+		row->cells = sum->cells;
 		average_add(&row->value, sum->value);
 		average_add(&row->enabled_ns, sum->enabled_ns);
 		average_add(&row->running_ns, sum->running_ns);
@@ -135,9 +146,10 @@ void count_totals_add(struct count_totals *totals, const struct count_table *tab
 
 static int compare_places(const struct count_place *a, const struct count_place *b)
 {
-	const int orders[] = { COMPARE(a->node, b->node), COMPARE(a->socket, b->socket),
-			       COMPARE(a->die, b->die),	  COMPARE(a->core, b->core),
-			       COMPARE(a->cpu, b->cpu),	  COMPARE(a->tid, b->tid) };
+	const int orders[] = { COMPARE(a->node, b->node),   COMPARE(a->socket, b->socket),
+			       COMPARE(a->die, b->die),	    COMPARE(a->cluster, b->cluster),
+			       COMPARE(a->cache, b->cache), COMPARE(a->core, b->core),
+			       COMPARE(a->cpu, b->cpu),	    COMPARE(a->tid, b->tid) };
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
 		if (orders[i])
 			return orders[i];
@@ -169,11 +181,19 @@ void count_totals_finish(struct count_totals *totals, const struct count_table *
 	struct count_row *rows = totals->rows.items;
 	vector_sort(&totals->rows, compare_by_place);
 	for (size_t first = 0, end = 0; first < totals->rows.count; first = end) {
-		while (end < totals->rows.count &&
-		       compare_places(&rows[first].place, &rows[end].place) == 0)
+		while (end < totals->rows.count && count_rows_share_place(&rows[first], &rows[end]))
 			end++;
-		count_metrics_derive(table, rows + first, end - first, totals->elapsed_ns.mean);
+		if (totals->metrics)
+			metric_bindings_evaluate(totals->metrics, table, rows + first, end - first,
+						 totals->elapsed_ns.mean);
+		else
+			count_metrics_derive(table, rows + first, end - first,
+					     totals->elapsed_ns.mean);
 	}
+}
+
+void count_totals_sort(struct count_totals *totals)
+{
 	if (totals->split == SPLIT_CPU)
 		vector_sort(&totals->rows, compare_by_counter);
 	else if (totals->split == SPLIT_THREAD)

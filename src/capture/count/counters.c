@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/count/cpu_topology.h"
 #include "capture/count/resctrl_counter.h"
 #include "capture/target/procfs.h"
 #include "kernel/events/event_open.h"
@@ -62,16 +63,17 @@ static struct error *list_cpus(struct counters *counters)
 	u32_vector *cpus = &counters->table.cpus;
 	vector_for_each(cpu, chosen)
 		vector_push(cpus, *cpu);
-	return chosen->count ? cpus_check_online(chosen) : cpus_online(cpus);
+	// Scripts know this failure by perf's words for it.
+	return chosen->count ? error_wrap(cpus_check_online(chosen), "No supported events found") :
+			       cpus_online(cpus);
 }
 
-static void locate_cpus(struct count_table *table, const u32_vector *cpus)
+static void locate_cpus(struct counters *counters)
 {
-	vector_for_each(cpu, cpus) {
-		struct cpu_place place = cpu_locate(*cpu);
-		*count_table_cpu(table, *cpu) =
-			(struct counted_cpu){ place.node, place.socket, place.die, place.core };
-	}
+	SCOPED(vector_release) u32_vector all = { 0 };
+	if (counters->settings->with_topology)
+		error_destroy(cpus_online(&all));
+	cpu_topology_read(&counters->table, all.count ? &all : &counters->table.cpus, all.count);
 }
 
 static bool counts_package_of(const struct count_table *table, const struct counter *counter,
@@ -107,7 +109,7 @@ static void add_cells(struct counters *counters, const struct event *event, stru
 		notes_add(counters->notes, "%s counts the whole machine, not only the target",
 			  event->name);
 		cpus = &event->cpus;
-		locate_cpus(table, cpus);
+		cpu_topology_read(table, cpus, false);
 	}
 	vector_for_each(cpu, cpus)
 		if (event_allows_cpu(event, *cpu) &&
@@ -220,6 +222,7 @@ static struct error *open_counter(struct counters *counters, size_t index)
 	free(counter->name);
 	counter->name = string_copy(event->name);
 	counter->attr = event->attr;
+	counter->leader = event->leader;
 	return err;
 }
 
@@ -280,7 +283,7 @@ struct error *counters_open(const struct counter_settings *settings, int32_t com
 	struct error *err = counters->counts_tasks ? NULL : list_cpus(counters);
 	if (err)
 		return err;
-	locate_cpus(&counters->table, &counters->table.cpus);
+	locate_cpus(counters);
 	size_t descriptors = 0;
 	for (size_t i = 0; i < events->count; i++) {
 		add_counter(counters, &events->items[i],

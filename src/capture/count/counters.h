@@ -12,6 +12,7 @@ struct counter_settings {
 	bool no_inherit;
 	bool every_thread; // Count each thread of the machine, in place of each CPU.
 	bool with_formats; // Give tracepoints their formats.
+	bool with_topology; // Describe every CPU, with its caches and its cluster.
 	bool verbose; // Say why an event is not supported.
 };
 

@@ -30,7 +30,12 @@ static struct error *parse_events(const struct event_plan_settings *settings, bo
 	put_if_counted(&usual, "stalled-cycles-frontend");
 	put_if_counted(&usual, "stalled-cycles-backend");
 	buffer_put_text(&usual, "instructions,branches,branch-misses");
-	struct error *err = event_args_parse(&settings->events, buffer_text(&usual), events);
+	struct error *err = event_args_parse(
+		&settings->events, settings->metric_events ? NULL : buffer_text(&usual), events);
+	if (!err && settings->metric_events)
+		err = event_args_parse(
+			&(struct event_args){ .events_file = settings->events.events_file },
+			settings->metric_events, events);
 	for (int level = 0; !err && level < MIN(settings->detail, (int)ARRAY_SIZE(details));
 	     level++)
 		err = events_parse(details[level], events);

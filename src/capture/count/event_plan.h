@@ -5,6 +5,8 @@
 
 struct event_plan_settings {
 	struct event_args events;
+	const char
+		*metric_events; // Counted beside those, and in place of the default set; or NULL.
 	int detail; // -d
 	bool nothing; // -n
 	bool one_group; // -g

@@ -3,6 +3,7 @@
 #include "cmd/shared/guest_options.h"
 #include "cmd/shared/input.h"
 #include "view/records/records.h"
+#include "view/stat/count_script.h"
 #include "view/text/terminal.h"
 
 struct script_args {
@@ -111,14 +112,18 @@ static struct error *print_samples(struct input *input, const struct script_args
 			notes,
 			"%s holds a hardware trace, which dwell does not decode; only its samples are printed",
 			input->path);
-	if (input->recording->features[FEATURE_STAT].bytes)
-		notes_add(notes, "%s holds counts, not samples; 'dwell stat report' prints them",
-			  input->path);
 	err = input_read(input, script_as_sink(script));
 	err = error_first(err, script_flush(script));
 	if (!err && !script_as_sink(script)->done)
 		warn_of_health(input->recording, notes);
 	return err;
+}
+
+static struct error *print_counts(struct input *input)
+{
+	SCOPED(count_script_deinit) struct count_script script = { 0 };
+	count_script_init(&script, stdout, input->recording);
+	return input_read(input, &script.sink);
 }
 
 static struct error *run_script(struct invocation *call, void *parsed)
@@ -147,6 +152,8 @@ static struct error *run_script(struct invocation *call, void *parsed)
 		return NULL;
 	if (args->dump || args->dump_unsorted)
 		return record_dump_print(stdout, input.pipeline);
+	if (recording_holds_counts(input.recording))
+		return print_counts(&input);
 	return print_samples(&input, args, call->notes);
 }
 

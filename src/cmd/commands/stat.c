@@ -5,11 +5,14 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "capture/count/cpu_topology.h"
+#include "capture/count/metric_events.h"
 #include "capture/host.h"
 #include "cmd/commands/stat_args.h"
 #include "cmd/shared/input.h"
 #include "format/file/reader.h"
 #include "format/stat/stat_file.h"
+#include "kernel/system/system.h"
 #include "view/event_list.h"
 #include "view/stat/count_report.h"
 
@@ -21,7 +24,11 @@ struct stat_output {
 	struct buffer subject;
 	struct stat_config config;
 	struct stat_writer *writer; // For `stat record`.
-	const struct host_desc *host; // For `stat report`.
+	const struct recording *recording; // For `stat report`.
+	struct notes *notes;
+	struct metric_set metrics;
+	metric_binding_vector bindings;
+	bool is_prepared;
 };
 
 static void stat_output_deinit(struct stat_output *output)
@@ -31,6 +38,8 @@ static void stat_output_deinit(struct stat_output *output)
 	count_report_deinit(&output->report);
 	buffer_deinit(&output->subject);
 	stat_writer_destroy(output->writer);
+	metric_bindings_deinit(&output->bindings);
+	metric_set_deinit(&output->metrics);
 }
 
 static struct error *open_for_append(const char *path, FILE **out)
@@ -65,22 +74,88 @@ static struct error *open_report(const struct stat_args *args, struct count_repo
 	return err;
 }
 
-static struct error *print_round(struct stat_output *output, const struct count_table *table,
-				 const struct count_round *round)
+static int last_cache_level(const struct count_table *table)
+{
+	int last = 0;
+	vector_for_each(cpu, &table->topology)
+		for (int level = last + 1; level <= MAX_CACHE_LEVEL; level++)
+			last = cpu->caches[level - 1] ? level : last;
+	return last;
+}
+
+// Fails if the machine's description lacks what the split goes by.
+static struct error *settle_split(struct stat_config *config, const struct count_table *table)
+{
+	if (config->split == SPLIT_CLUSTER && !table->has_clusters)
+		return error_hint(error_create(0, "the clusters of these CPUs are not known"),
+				  "use --per-cache=L2 or --per-die");
+	if (config->split != SPLIT_CACHE)
+		return NULL;
+	int last = last_cache_level(table);
+	config->cache_level = config->cache_level ?: last;
+	if (!last)
+		return error_hint(error_create(0, "the caches of these CPUs are not known"),
+				  "use --per-core or --per-die");
+	if (config->cache_level > last)
+		return error_hint(
+			error_create(0, "these CPUs have no L%d cache", config->cache_level),
+			"their last is L%d", last);
+	return NULL;
+}
+
+// Metrics that were not chosen before counting are chosen among those that the counts allow.
+static struct error *bind_metrics(struct stat_output *output, const struct count_table *table)
+{
+	struct metric_request request = stat_args_metric_request(output->args);
+	bool by_name = !metric_request_is_empty(&request);
+	if (!by_name && !output->args->metrics_only)
+		return NULL;
+	if (!output->metrics.metrics.count) {
+		SCOPED(metric_table_deinit) struct metric_table counts = { 0 };
+		metric_table_init(&counts, table,
+				  output->recording ? &output->recording->host :
+						      &(struct host_desc){ 0 });
+		struct error *err = metric_set_choose(&output->metrics, &request, &counts.source,
+						      output->notes);
+		if (err)
+			return err;
+	}
+	metric_bindings_create(&output->metrics, table, by_name ? output->notes : NULL,
+			       &output->bindings);
+	if (!output->bindings.count)
+		notes_add(output->notes,
+			  "no metric follows from these events, so their counts are shown");
+	output->report.metrics = output->bindings.count ? &output->bindings : NULL;
+	return NULL;
+}
+
+// Every round has the same counters as the first.
+static struct error *prepare_report(struct stat_output *output, const struct count_table *table)
 {
 	const struct stat_args *args = output->args;
 	struct count_report *report = &output->report;
-	// A file is only replaced once there is something to put in it.
-	struct error *err = report->out ? NULL : open_report(args, report);
+	struct error *err =
+		error_first(settle_split(&output->config, table), bind_metrics(output, table));
+	output->is_prepared = true;
 	report->subject = buffer_text(&output->subject);
 	report->layout.split = output->config.split;
+	report->layout.cache_level = output->config.cache_level;
 	report->layout.separator =
 		args->separator && text_equal(args->separator, "\\t") ? "\t" : args->separator;
 	report->layout.json = args->json;
 	report->layout.group_digits = args->group_digits;
+	report->layout.metrics_only = report->metrics && (args->metrics_only || args->topdown);
 	report->no_scale = output->config.no_scale;
 	report->has_intervals = output->config.interval_ns;
-	return err ? err : count_report_add(report, table, round);
+	// A file is only replaced once there is something to put in it.
+	return err || report->out ? err : open_report(args, report);
+}
+
+static struct error *print_round(struct stat_output *output, const struct count_table *table,
+				 const struct count_round *round)
+{
+	struct error *err = output->is_prepared ? NULL : prepare_report(output, table);
+	return err ? err : count_report_add(&output->report, table, round);
 }
 
 static struct error *take_live_round(struct count_sink *sink, const struct count_table *table,
@@ -123,8 +198,34 @@ static void describe_target(struct buffer *out, const struct target *target,
 		put_words(out, command->words, command->count);
 }
 
+// Sets *events to the list that they need, if any are asked for.
+static struct error *choose_metrics(const struct stat_args *args, struct notes *notes,
+				    struct metric_set *metrics, char **events)
+{
+	struct metric_request request = stat_args_metric_request(args);
+	if (metric_request_is_empty(&request))
+		return NULL;
+	SCOPED(metric_machine_close) struct metric_machine machine = { 0 };
+	struct error *err =
+		metric_machine_open(&machine, args->plan.events.events_file, &args->target);
+	if (!err)
+		err = metric_set_choose(metrics, &request, &machine.source, notes);
+	if (!err)
+		*events = metric_events_list(&machine, metrics, !args->no_metric_groups);
+	return err;
+}
+
+// Before the command runs, and not only when its counts are due.
+static struct error *check_split(struct stat_config config)
+{
+	SCOPED(count_table_deinit) struct count_table table = { 0 };
+	struct error *err = cpus_online(&table.cpus);
+	cpu_topology_read(&table, &table.cpus, true);
+	return err ? err : settle_split(&config, &table);
+}
+
 static struct error *choose_events(struct invocation *call, struct stat_args *args,
-				   struct event_plan *plan)
+				   struct metric_set *metrics, struct event_plan *plan)
 {
 	struct target *target = &args->target;
 	if (args->plan.cgroups.count || args->plan.each_cgroup.count)
@@ -138,7 +239,12 @@ static struct error *choose_events(struct invocation *call, struct stat_args *ar
 	}
 	args->plan.include_guest = call->guest && (call->guest->guest || !call->guest->host);
 	args->plan.exclude_host = call->guest && !call->guest->host;
-	err = event_plan_init(plan, &args->plan, target_is_cpu_wide(target));
+	SCOPED(memory_release) char *metric_events = NULL;
+	if ((err = choose_metrics(args, call->notes, metrics, &metric_events)))
+		return err;
+	struct event_plan_settings settings = args->plan;
+	settings.metric_events = metric_events;
+	err = event_plan_init(plan, &settings, target_is_cpu_wide(target));
 	target->all_cpus |= !target_has_tasks(target) && event_plan_is_uncore(plan);
 	for (size_t i = 0; !err && args->verbosity > 1 && i < plan->events.count; i++) {
 		SCOPED(buffer_deinit) struct buffer text = { 0 };
@@ -179,26 +285,29 @@ static struct error *count(struct invocation *call, struct stat_args *args)
 {
 	call->quiet = args->quiet;
 	SCOPED(event_plan_deinit) struct event_plan plan = { 0 };
-	struct error *err = choose_events(call, args, &plan);
-	if (err)
-		return err;
 	SCOPED(stat_output_deinit)
 	struct stat_output output = {
 		.sink = { take_live_round },
 		.args = args,
+		.notes = call->notes,
 		.config = { SPLIT_NONE, args->run.interval_ns, args->no_scale },
 		.report = { .with_summary = args->summary,
 			    .unstamped_summary = args->unstamped_summary,
 			    .clear_screen = args->clear_screen,
 			    .with_table = args->table,
-			    .hide_idle = args->per_thread && args->target.all_cpus,
 			    .runs = args->repeats },
 	};
+	struct error *err = choose_events(call, args, &output.metrics, &plan);
+	if (err)
+		return err;
+	output.report.layout.hide_idle = args->per_thread && args->target.all_cpus;
 	err = error_first(stat_args_check(args, call->operands.count),
-			  stat_args_choose_split(args, &output.config.split));
+			  stat_args_choose_split(args, &output.config));
 	if (err)
 		return command_usage_error(&stat_command, call, err);
-	if ((args->output && !args->append && (err = output_file_check(args->output))) ||
+	bool by_cache = args->per_cache || args->per_cluster;
+	if ((by_cache && (err = check_split(output.config))) ||
+	    (args->output && !args->append && (err = output_file_check(args->output))) ||
 	    (args->file && (err = output_file_check(args->file))))
 		return err;
 	if ((args->append || args->output_fd >= 0) && (err = open_report(args, &output.report)))
@@ -214,7 +323,8 @@ static struct error *count(struct invocation *call, struct stat_args *args)
 	args->run.counters.events = &plan.events;
 	args->run.counters.cgroups = &plan.cgroups;
 	args->run.counters.target = &args->target;
-	args->run.counters.every_thread = output.report.hide_idle;
+	args->run.counters.every_thread = output.report.layout.hide_idle;
+	args->run.counters.with_topology = by_cache || args->file;
 	// perf wants the formats of tracepoints in a file, and stumbles over them in a pipe.
 	args->run.counters.with_formats = args->file && !args->run.stdout_to_stderr;
 	args->run.counters.verbose = args->verbosity;
@@ -229,27 +339,32 @@ static struct error *run_record(struct invocation *call, void *untyped)
 	return count(call, args);
 }
 
-static struct error *take_saved_round(struct count_sink *sink, const struct count_table *table,
-				      const struct count_round *round)
+static struct error *adapt_to_file(struct stat_output *output, const struct count_table *table)
 {
-	struct stat_output *output = CONTAINER_OF(sink, struct stat_output, sink);
-	struct error *err = stat_args_choose_split(output->args, &output->config.split);
+	struct error *err = stat_args_choose_split(output->args, &output->config);
 	if (err)
 		return err;
-	bool has_tasks = table->threads.count && table->threads.items[0].tid != -1;
+	bool has_tasks = count_table_has_tasks(table);
 	enum count_split split = output->config.split;
 	if (split != SPLIT_NONE && has_tasks != (split == SPLIT_THREAD))
 		return error_hint(
 			error_create(0, "its counts are by %s", has_tasks ? "thread" : "CPU"),
 			"record with %s to split them so", has_tasks ? "-a" : "-p");
 	output->config.no_scale |= output->args->no_scale;
-	const string_vector *words = &output->host->command_line;
-	output->subject.size = 0;
-	if (words->count)
+	const string_vector *words = &output->recording->host.command_line;
+	if (words->count && !output->recording->layout.pipe)
 		put_words(&output->subject, words->items, words->count);
 	else
 		buffer_put_text(&output->subject, "'pipe'");
-	return print_round(output, table, round);
+	return NULL;
+}
+
+static struct error *take_saved_round(struct count_sink *sink, const struct count_table *table,
+				      const struct count_round *round)
+{
+	struct stat_output *output = CONTAINER_OF(sink, struct stat_output, sink);
+	struct error *err = output->is_prepared ? NULL : adapt_to_file(output, table);
+	return err ? err : print_round(output, table, round);
 }
 
 static struct error *run_report(struct invocation *call, void *untyped)
@@ -261,7 +376,8 @@ static struct error *run_report(struct invocation *call, void *untyped)
 	if (err)
 		return err;
 	SCOPED(stat_output_deinit) struct stat_output output = { { take_saved_round }, args };
-	output.host = &source->recording->host;
+	output.recording = source->recording;
+	output.notes = call->notes;
 	err = stat_file_read(source, &output.config, &output.sink);
 	return error_wrap(err, "%s", path);
 }
@@ -293,8 +409,10 @@ static const struct command_spec report_subcommand = {
 	.name = "stat report",
 	.summary = "Print saved counts",
 	.usage = "[OPTIONS]",
-	.description = "Prints what 'dwell stat record' or 'perf stat record' saved, split as it "
-		       "was then unless an option says otherwise.",
+	.description =
+		"Prints what 'dwell stat record' or 'perf stat record' saved, split as it "
+		"was then unless an option says otherwise. -M, --topdown and --metric-only work out "
+		"metrics from the counts that it holds.",
 	.options = stat_report_options,
 	.args_size = sizeof(struct stat_args),
 	.defaults = &stat_defaults,

@@ -23,7 +23,8 @@ struct counter *count_table_add(struct count_table *table, const char *name,
 	vector_push(&table->counters, (struct counter){ .name = string_copy(name),
 							.attr = *attr,
 							.scale = 1,
-							.merged_into = index });
+							.merged_into = index,
+							.leader = index });
 	return vector_last(&table->counters);
 }
 
@@ -32,4 +33,11 @@ struct counted_cpu *count_table_cpu(struct count_table *table, uint32_t cpu)
 	while (table->topology.count <= cpu)
 		vector_push(&table->topology, (struct counted_cpu){ 0 });
 	return &table->topology.items[cpu];
+}
+
+void counted_cpu_set_cache(struct counted_cpu *cpu, int64_t level, int64_t first_cpu)
+{
+	if (level >= 1 && level <= MAX_CACHE_LEVEL && first_cpu >= 0 &&
+	    first_cpu < MAX_COUNTED_CPUS)
+		cpu->caches[level - 1] = (int32_t)first_cpu + 1;
 }

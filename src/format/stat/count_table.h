@@ -6,15 +6,17 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-// Which counts share a line. The numbers are the file's.
+// Which counts share a line.
 enum count_split {
-	SPLIT_CPU = 0,
-	SPLIT_NONE = 1,
-	SPLIT_SOCKET = 2,
-	SPLIT_DIE = 3,
-	SPLIT_CORE = 4,
-	SPLIT_THREAD = 5,
-	SPLIT_NODE = 7,
+	SPLIT_CPU,
+	SPLIT_NONE,
+	SPLIT_SOCKET,
+	SPLIT_DIE,
+	SPLIT_CLUSTER,
+	SPLIT_CACHE,
+	SPLIT_CORE,
+	SPLIT_THREAD,
+	SPLIT_NODE,
 };
 
 // Since the start. Where counters share the hardware, each runs for only part of its time.
@@ -39,6 +41,7 @@ struct counter {
 	// Each round adds the level of that moment, so only the last step means anything.
 	bool is_level;
 	uint32_t merged_into; // The counter on whose line it is added up; its own index otherwise.
+	uint32_t leader; // Of the group in which it ran; its own index outside one.
 	VECTOR(struct count_cell) cells;
 };
 
@@ -49,10 +52,16 @@ struct counted_thread {
 	char comm[THREAD_NAME_SIZE];
 };
 
+enum { MAX_CACHE_LEVEL = 4, MAX_COUNTED_CPUS = 1 << 16 };
+
 // What is not known is 0.
 struct counted_cpu {
-	int32_t node, socket, die, core;
+	int32_t node, socket, die, core, cluster;
+	// A cache is known by the first CPU that shares it. This holds one more, by level from 1.
+	int32_t caches[MAX_CACHE_LEVEL];
 };
+
+void counted_cpu_set_cache(struct counted_cpu *cpu, int64_t level, int64_t first_cpu);
 
 // A zeroed table is empty.
 struct count_table {
@@ -60,6 +69,7 @@ struct count_table {
 	VECTOR(struct counted_thread) threads;
 	u32_vector cpus; // Empty if tasks are counted wherever they run.
 	VECTOR(struct counted_cpu) topology; // By CPU number.
+	bool has_clusters;
 };
 
 void count_table_deinit(struct count_table *table); // Usable as a guard.
@@ -68,6 +78,12 @@ struct counter *count_table_add(struct count_table *table, const char *name,
 				const struct perf_event_attr *attr);
 // The CPU's entry, added if need be.
 struct counted_cpu *count_table_cpu(struct count_table *table, uint32_t cpu);
+
+// Whether it counts threads, and not CPUs.
+static inline bool count_table_has_tasks(const struct count_table *table)
+{
+	return table->threads.count && table->threads.items[0].tid != -1;
+}
 
 // A moment at which every counter was read.
 struct count_round {

@@ -4,23 +4,52 @@
 #include "base/string_table.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "format/file/features.h"
 #include "format/stat/stat_file.h"
+#include "format/stat/topology.h"
 
-enum { MAX_CPUS = 1 << 16 };
+#define FIRST_SPLITS SPLIT_CPU, SPLIT_NONE, SPLIT_SOCKET, SPLIT_DIE
+#define LAST_SPLITS SPLIT_CORE, SPLIT_THREAD, SPLIT_NONE, SPLIT_NODE
+
+const enum count_split splits_by_number[SPLIT_NUMBERINGS][SPLIT_NUMBERS] = {
+	[SPLITS_OF_6_1] = { FIRST_SPLITS, LAST_SPLITS, SPLIT_NONE, SPLIT_NONE },
+	[SPLITS_OF_6_5] = { FIRST_SPLITS, SPLIT_CACHE, LAST_SPLITS, SPLIT_NONE },
+	[SPLITS_OF_6_9] = { FIRST_SPLITS, SPLIT_CLUSTER, SPLIT_CACHE, LAST_SPLITS },
+};
 
 struct stat_reader {
 	const struct recording *recording;
 	struct stat_config *config;
+	struct count_sink *sink;
 	struct count_table table;
 	struct id_map cells; // From a counter, CPU and thread to one more than the cell's index.
 	uint64_t rounds;
 };
 
-static void stat_reader_deinit(struct stat_reader *reader)
+// perf's pipe has no sections, so there it shows only in events that take no samples.
+bool recording_holds_counts(const struct recording *recording)
 {
+	bool only_counts = recording->layout.pipe && recording->events.count;
+	vector_for_each(event, &recording->events)
+		only_counts &= !(*event)->attr.sample_type && !(*event)->attr.sample_period;
+	return only_counts || recording->features[FEATURE_STAT].bytes;
+}
+
+struct stat_reader *stat_reader_create(const struct recording *recording,
+				       struct stat_config *config, struct count_sink *sink)
+{
+	*config = (struct stat_config){ .split = SPLIT_NONE };
+	struct stat_reader *reader = NEW(struct stat_reader);
+	*reader = (struct stat_reader){ recording, config, sink };
+	return reader;
+}
+
+void stat_reader_destroy(struct stat_reader *reader)
+{
+	if (!reader)
+		return;
 	count_table_deinit(&reader->table);
 	id_map_deinit(&reader->cells);
+	free(reader);
 }
 
 // In pipe mode, events arrive among the records.
@@ -66,17 +95,33 @@ static void read_threads(struct stat_reader *reader, struct cursor *body)
 	}
 }
 
-static void read_config(struct stat_config *config, struct cursor *body)
+static bool is_before_6_9(const char *version)
 {
+	return version && text_starts_with(version, "6.") && strtol(version + 2, NULL, 10) < 9;
+}
+
+static void read_config(struct stat_reader *reader, struct cursor *body)
+{
+	struct stat_config *config = reader->config;
+	uint64_t split = SPLIT_NUMBERS;
+	int numbering = SPLITS_OF_6_1;
 	for (uint64_t count = cursor_u64(body); count && !body->failed; count--) {
 		uint64_t term = cursor_u64(body), value = cursor_u64(body);
-		if (term == STAT_TERM_SPLIT && (value <= SPLIT_THREAD || value == SPLIT_NODE))
-			config->split = value;
-		else if (term == STAT_TERM_INTERVAL_MS)
+		if (term == STAT_TERM_SPLIT) {
+			split = value;
+		} else if (term == STAT_TERM_INTERVAL_MS) {
 			config->interval_ns = (uint32_t)value * NS_PER_MS;
-		else if (term == STAT_TERM_SCALE)
+		} else if (term == STAT_TERM_SCALE) {
 			config->no_scale = !value;
+		} else if (term == STAT_TERM_CACHE_LEVEL) {
+			config->cache_level = value <= MAX_CACHE_LEVEL ? (int)value : 0;
+			numbering = is_before_6_9(reader->recording->host.tool_version) ?
+					    SPLITS_OF_6_5 :
+					    SPLITS_OF_6_9;
+		}
 	}
+	if (split < SPLIT_NUMBERS)
+		config->split = splits_by_number[numbering][split];
 }
 
 static struct error *read_count(struct stat_reader *reader, struct cursor *body)
@@ -87,7 +132,7 @@ static struct error *read_count(struct stat_reader *reader, struct cursor *body)
 	struct counter *counter = find_counter(reader, id);
 	if (!counter)
 		return error_create(0, "no event has the id %" PRIu64, id);
-	if (cpu < -1 || cpu >= MAX_CPUS - 1 || thread >= reader->table.threads.count)
+	if (cpu < -1 || cpu >= MAX_COUNTED_CPUS - 1 || thread >= reader->table.threads.count)
 		return error_create(0, "a count for an unknown CPU or thread");
 	// Older perf wrote 0, the index of "any CPU", for the counts of a task.
 	if (cpu == 0 && reader->table.threads.items[thread].tid != -1)
@@ -107,48 +152,6 @@ static struct error *read_count(struct stat_reader *reader, struct cursor *body)
 	return NULL;
 }
 
-static void skip_strings(struct cursor *section)
-{
-	for (uint32_t count = cursor_u32(section); count && !section->failed; count--)
-		feature_take_string(section);
-}
-
-// Older files end before the dies, or before the cores.
-static void read_topology(struct stat_reader *reader)
-{
-	struct cursor section = feature_cursor(reader->recording, FEATURE_CPU_TOPOLOGY);
-	uint32_t count = MIN(reader->recording->host.cpus_available, MAX_CPUS);
-	skip_strings(&section);
-	skip_strings(&section);
-	for (uint32_t cpu = 0; cpu < count && !section.failed; cpu++) {
-		struct counted_cpu *place = count_table_cpu(&reader->table, cpu);
-		place->core = (int32_t)cursor_u32(&section);
-		place->socket = (int32_t)cursor_u32(&section);
-	}
-	skip_strings(&section);
-	for (uint32_t cpu = 0; cpu < count && !section.failed; cpu++) {
-		int32_t die = (int32_t)cursor_u32(&section);
-		count_table_cpu(&reader->table, cpu)->die = MAX(die, 0);
-	}
-}
-
-static void read_nodes(struct stat_reader *reader)
-{
-	struct cursor section = feature_cursor(reader->recording, FEATURE_NUMA_TOPOLOGY);
-	size_t listed = 0;
-	for (uint32_t count = cursor_u32(&section); count && !section.failed && listed < MAX_CPUS;
-	     count--) {
-		int32_t node = (int32_t)cursor_u32(&section);
-		cursor_take(&section, 2, sizeof(uint64_t));
-		SCOPED(vector_release) u32_vector cpus = { 0 };
-		error_destroy(parse_number_list(feature_take_string(&section), &cpus));
-		vector_for_each(cpu, &cpus)
-			if (*cpu < reader->table.topology.count)
-				reader->table.topology.items[*cpu].node = node;
-		listed += cpus.count;
-	}
-}
-
 // The file does not say which events are instances of one, but those share a name and differ in
 // PMU.
 static void name_counters(struct stat_reader *reader)
@@ -161,6 +164,7 @@ static void name_counters(struct stat_reader *reader)
 	for (uint32_t i = 0; i < reader->table.counters.count; i++) {
 		free(counters[i].name);
 		counters[i].name = string_copy(reader->recording->events.items[i]->name);
+		counters[i].leader = reader->recording->events.items[i]->leader;
 		size_t known = names.strings.count;
 		uint32_t name = string_table_id(&names, counters[i].name);
 		if (name == known)
@@ -170,8 +174,7 @@ static void name_counters(struct stat_reader *reader)
 	}
 }
 
-static struct error *read_round(struct stat_reader *reader, struct cursor *body,
-				struct count_sink *sink)
+static struct error *read_round(struct stat_reader *reader, struct cursor *body)
 {
 	struct count_round round = { .is_final = cursor_u64(body) };
 	round.time_ns = cursor_u64(body);
@@ -179,18 +182,16 @@ static struct error *read_round(struct stat_reader *reader, struct cursor *body,
 		return NULL;
 	if (!reader->rounds++) {
 		name_counters(reader);
-		read_topology(reader);
-		read_nodes(reader);
+		topology_read(reader->recording, &reader->table);
 	}
-	struct error *err = sink->round(sink, &reader->table, &round);
+	struct error *err = reader->sink->round(reader->sink, &reader->table, &round);
 	vector_for_each(counter, &reader->table.counters)
 		vector_for_each(cell, &counter->cells)
 			cell->before = cell->now;
 	return err;
 }
 
-static struct error *read_record(struct stat_reader *reader, const struct record *record,
-				 struct count_sink *sink)
+struct error *stat_reader_take(struct stat_reader *reader, const struct record *record)
 {
 	struct cursor body = record_cursor(record);
 	struct error *err = NULL;
@@ -199,10 +200,10 @@ static struct error *read_record(struct stat_reader *reader, const struct record
 	else if (record->type == RECORD_THREAD_MAP)
 		read_threads(reader, &body);
 	else if (record->type == RECORD_STAT_CONFIG)
-		read_config(reader->config, &body);
+		read_config(reader, &body);
 	else if (record->type == RECORD_STAT)
 		err = read_count(reader, &body);
-	else if (record->type == RECORD_STAT_ROUND && (err = read_round(reader, &body, sink)))
+	else if (record->type == RECORD_STAT_ROUND && (err = read_round(reader, &body)))
 		return err;
 	if (!err && body.failed)
 		err = error_create(0, "damaged");
@@ -213,18 +214,19 @@ static struct error *read_record(struct stat_reader *reader, const struct record
 struct error *stat_file_read(struct source *source, struct stat_config *config,
 			     struct count_sink *sink)
 {
-	*config = (struct stat_config){ .split = SPLIT_NONE };
-	SCOPED(stat_reader_deinit) struct stat_reader reader = { source->recording, config };
+	SCOPED(stat_reader_release)
+	struct stat_reader *reader = stat_reader_create(source->recording, config, sink);
 	for (;;) {
 		struct record record;
 		struct error *err = source->next(source, &record);
 		if (!err && record.type == RECORD_END)
 			break;
-		if (err || (err = read_record(&reader, &record, sink)))
+		if (err || (err = stat_reader_take(reader, &record)))
 			return err;
 	}
-	return reader.rounds ? NULL :
-			       error_hint(error_create(0, "it holds no counts"),
-					  "'dwell stat record' makes such a file; for samples, use "
-					  "'dwell report'");
+	return reader->rounds ?
+		       NULL :
+		       error_hint(error_create(0, "it holds no counts"),
+				  "'dwell stat record' makes such a file; for samples, use "
+				  "'dwell report'");
 }

@@ -1,9 +1,9 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "format/file/features.h"
 #include "format/file/writer.h"
 #include "format/stat/stat_file.h"
+#include "format/stat/topology.h"
 
 struct stat_writer {
 	const char *path;
@@ -34,54 +34,21 @@ static uint64_t id_of(const struct count_table *table, const struct counter *cou
 	return counter - table->counters.items + 1;
 }
 
-// The lists of siblings are left empty: readers take a CPU's place from the numbers.
-static void describe_topology(struct recording *recording, const struct count_table *table)
-{
-	recording->host.cpus_available = MAX(recording->host.cpus_available, table->topology.count);
-	SCOPED(buffer_deinit) struct buffer cores = { 0 };
-	SCOPED(buffer_deinit) struct buffer dies = { 0 };
-	buffer_put_u32(&cores, 0);
-	buffer_put_u32(&cores, 0);
-	buffer_put_u32(&dies, 0);
-	for (uint32_t cpu = 0; cpu < recording->host.cpus_available; cpu++) {
-		struct counted_cpu place = cpu < table->topology.count ?
-						   table->topology.items[cpu] :
-						   (struct counted_cpu){ 0 };
-		buffer_put_u32(&cores, place.core);
-		buffer_put_u32(&cores, place.socket);
-		buffer_put_u32(&dies, place.die);
-	}
-	buffer_put(&cores, dies.bytes, dies.size);
-	recording_set_feature(recording, FEATURE_CPU_TOPOLOGY, cores.bytes, cores.size);
-}
-
-static void describe_nodes(struct recording *recording, const struct count_table *table)
-{
-	int32_t last_node = 0;
-	vector_for_each(place, &table->topology)
-		last_node = MAX(last_node, place->node);
-	SCOPED(buffer_deinit) struct buffer section = { 0 };
-	buffer_put_u32(&section, last_node + 1);
-	for (int32_t node = 0; node <= last_node; node++) {
-		SCOPED(buffer_deinit) struct buffer cpus = { 0 };
-		for (size_t cpu = 0; cpu < table->topology.count; cpu++)
-			if (table->topology.items[cpu].node == node)
-				buffer_printf(&cpus, "%s%zu", cpus.size ? "," : "", cpu);
-		buffer_put_u32(&section, node);
-		buffer_put_u64(&section, 0); // Its memory, total and free.
-		buffer_put_u64(&section, 0);
-		feature_put_string(&section, buffer_text(&cpus));
-	}
-	recording_set_feature(recording, FEATURE_NUMA_TOPOLOGY, section.bytes, section.size);
-}
-
-static void describe_events(struct recording *recording, const struct count_table *table)
+static void describe_events(struct recording *recording, const struct count_table *table,
+			    bool is_pipe)
 {
 	vector_for_each(counter, &table->counters) {
 		struct perf_event_attr attr = counter->attr;
-		attr.sample_type = PERF_SAMPLE_IDENTIFIER;
+		// perf needs it in a file, and in a pipe takes it for a sign of samples.
+		attr.sample_type = is_pipe ? 0 : PERF_SAMPLE_IDENTIFIER;
 		struct event_desc *event = recording_add_event(recording, &attr, counter->name);
 		recording_add_id(recording, event, id_of(table, counter));
+		// A file's groups have no gaps, where a weak group may.
+		struct event_desc *leader = recording->events.items[counter->leader];
+		if (leader->index + leader->group_size == event->index) {
+			event->leader = leader->index;
+			leader->group_size++;
+		}
 		if (counter->tracepoint_format) {
 			event->tracepoint_system = string_copy(counter->tracepoint_system);
 			event->tracepoint_format = string_copy(counter->tracepoint_format);
@@ -150,16 +117,23 @@ static struct error *put_maps(struct buffer *out, const struct count_table *tabl
 	return NULL;
 }
 
+// In the oldest numbering that has the split.
 static void put_config(struct buffer *out, const struct stat_config *config)
 {
+	bool is_new = config->split == SPLIT_CLUSTER || config->split == SPLIT_CACHE;
+	uint64_t split = 0;
+	while (splits_by_number[is_new ? SPLITS_OF_6_9 : SPLITS_OF_6_1][split] != config->split)
+		split++;
 	const uint64_t values[STAT_TERMS] = {
-		[STAT_TERM_SPLIT] = config->split,
+		[STAT_TERM_SPLIT] = split,
 		[STAT_TERM_INTERVAL_MS] = (config->interval_ns + NS_PER_MS - 1) / NS_PER_MS,
 		[STAT_TERM_SCALE] = !config->no_scale,
+		[STAT_TERM_CACHE_LEVEL] = config->cache_level ?: MAX_CACHE_LEVEL + 1,
 	};
+	size_t terms = is_new ? STAT_TERMS : STAT_TERM_CACHE_LEVEL;
 	size_t start = record_begin(out, RECORD_STAT_CONFIG, 0);
-	buffer_put_u64(out, STAT_TERMS);
-	for (size_t term = 0; term < STAT_TERMS; term++) {
+	buffer_put_u64(out, terms);
+	for (size_t term = 0; term < terms; term++) {
 		buffer_put_u64(out, term);
 		buffer_put_u64(out, values[term]);
 	}
@@ -178,14 +152,12 @@ static struct error *start_file(struct stat_writer *writer, const struct count_t
 	if (err)
 		return err;
 	put_config(out, &writer->config);
-	describe_events(writer->recording, table);
-	if (table->topology.count) {
-		describe_topology(writer->recording, table);
-		describe_nodes(writer->recording, table);
-	}
+	bool is_pipe = text_equal(writer->path, "-");
+	describe_events(writer->recording, table, is_pipe);
+	topology_write(writer->recording, table);
 	recording_set_feature(writer->recording, FEATURE_STAT, NULL, 0);
 	struct writer_settings settings = { .path = writer->path,
-					    .pipe = text_equal(writer->path, "-"),
+					    .pipe = is_pipe,
 					    .no_extras = true };
 	return writer_create(fd, writer->recording, &settings, &writer->writer);
 }

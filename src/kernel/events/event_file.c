@@ -1,42 +1,14 @@
 #include <ctype.h>
 #include <inttypes.h>
-#include <json-c/json.h>
 
-#include "base/file.h"
-#include "base/library.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "kernel/events/vendor_events.h"
-
-enum { MAX_FILE_SIZE = 64 << 20 }; // Intel's largest is 6 MB.
-
-struct json_c {
-	LIBRARY_FUNCTION(json_tokener_parse_verbose);
-	LIBRARY_FUNCTION(json_tokener_error_desc);
-	LIBRARY_FUNCTION(json_object_put);
-	LIBRARY_FUNCTION(json_object_is_type);
-	LIBRARY_FUNCTION(json_object_object_get_ex);
-	LIBRARY_FUNCTION(json_object_get_string);
-	LIBRARY_FUNCTION(json_object_array_length);
-	LIBRARY_FUNCTION(json_object_array_get_idx);
-};
-
-static const struct library_symbol json_c_symbols[] = {
-	LIBRARY_SYMBOL(struct json_c, json_tokener_parse_verbose),
-	LIBRARY_SYMBOL(struct json_c, json_tokener_error_desc),
-	LIBRARY_SYMBOL(struct json_c, json_object_put),
-	LIBRARY_SYMBOL(struct json_c, json_object_is_type),
-	LIBRARY_SYMBOL(struct json_c, json_object_object_get_ex),
-	LIBRARY_SYMBOL(struct json_c, json_object_get_string),
-	LIBRARY_SYMBOL(struct json_c, json_object_array_length),
-	LIBRARY_SYMBOL(struct json_c, json_object_array_get_idx),
-	{ 0 },
-};
+#include "kernel/events/vendor_json.h"
 
 // One object of the file.
 struct entry {
-	const struct json_c *json;
-	struct json_object *object;
+	struct json_node node;
 	const char *bad_key; // The first whose value should have been a number.
 };
 
@@ -64,19 +36,10 @@ static char *as_name(const char *text)
 	return copy;
 }
 
-// The value as text, or NULL. Intel writes "null" and "na" for what is not there.
-static const char *entry_text(const struct entry *entry, const char *key)
-{
-	struct json_object *value = NULL;
-	entry->json->json_object_object_get_ex(entry->object, key, &value);
-	const char *text = entry->json->json_object_get_string(value);
-	return text && *text && !text_equal(text, "null") && !text_equal(text, "na") ? text : NULL;
-}
-
 // 0 if absent. Of alternatives, such as "0xB7, 0xBB", the first: the kernel picks among them.
 static uint64_t entry_number(struct entry *entry, const char *key)
 {
-	const char *text = entry_text(entry, key);
+	const char *text = json_node_text(entry->node, key);
 	SCOPED(string_vector_deinit) string_vector choices = { 0 };
 	text_split(text ? text : "", ',', &choices);
 	uint64_t number = 0;
@@ -116,7 +79,7 @@ static char *entry_terms(struct entry *entry, const char *name)
 	if (renamed(fixed, name))
 		return string_copy(renamed(fixed, name));
 	struct buffer terms = { 0 };
-	if (entry_text(entry, "ConfigCode"))
+	if (json_node_text(entry->node, "ConfigCode"))
 		buffer_printf(&terms, "config=%#" PRIx64, entry_number(entry, "ConfigCode"));
 	else
 		buffer_printf(&terms, "event=%#" PRIx64,
@@ -129,7 +92,7 @@ static char *entry_terms(struct entry *entry, const char *name)
 	uint64_t msr = entry_number(entry, "MSRIndex");
 	if (msr)
 		put_term(&terms, extra_register_term(msr), entry_number(entry, "MSRValue"));
-	const char *filter = entry_text(entry, "Filter");
+	const char *filter = json_node_text(entry->node, "Filter");
 	if (filter && strchr(filter, '='))
 		buffer_printf(&terms, ",%s", filter);
 	return buffer_text(&terms);
@@ -143,18 +106,21 @@ static char *entry_pmu(const struct entry *entry)
 		{ "imph-u", "arb" },   { "l3pmc", "amd_l3" },
 		{ "dfpmc", "amd_df" }, { 0 },
 	};
-	const char *given = entry_text(entry, "Unit");
+	const char *given = json_node_text(entry->node, "Unit");
 	SCOPED(memory_release) char *unit = as_name(given ? given : "cpu");
 	return renamed(units, unit) ? string_copy(renamed(units, unit)) : TAKE(unit);
 }
 
 static struct error *add_entry(struct entry *entry, vendor_event_vector *events)
 {
-	bool is_arms = entry_text(entry, "code");
-	const char *name = entry_text(entry, is_arms ? "name" : "EventName");
-	const char *description = entry_text(entry, is_arms ? "description" : "BriefDescription");
-	if (!name || !(is_arms || entry_text(entry, "EventCode") ||
-		       entry_text(entry, "ConfigCode") || entry_text(entry, "UMask")))
+	bool is_arms = json_node_text(entry->node, "code");
+	const char *name =
+		json_node_text(entry->node, is_arms ? "name" : "EventName") ?: entry->node.key;
+	const char *description =
+		json_node_text(entry->node, is_arms ? "description" : "BriefDescription");
+	if (!name ||
+	    !(is_arms || json_node_text(entry->node, "EventCode") ||
+	      json_node_text(entry->node, "ConfigCode") || json_node_text(entry->node, "UMask")))
 		return NULL; // A metric, or a reference to another file.
 	struct vendor_event *event = vector_add(events);
 	event->name = as_name(name);
@@ -162,7 +128,7 @@ static struct error *add_entry(struct entry *entry, vendor_event_vector *events)
 	event->pmu = entry_pmu(entry);
 	event->terms = entry_terms(entry, event->name);
 	event->scale = 1;
-	const char *scale = entry_text(entry, "ScaleUnit"); // "64Bytes"
+	const char *scale = json_node_text(entry->node, "ScaleUnit"); // "64Bytes"
 	char *unit;
 	if (scale && strtod(scale, NULL) > 0) {
 		event->scale = strtod(scale, &unit);
@@ -173,45 +139,30 @@ static struct error *add_entry(struct entry *entry, vendor_event_vector *events)
 		       NULL;
 }
 
-static struct error *add_entries(const struct json_c *json, struct json_object *root,
-				 vendor_event_vector *events)
+static struct error *add_entries(struct json_node root, void *events)
 {
-	struct json_object *list = root;
-	if (json->json_object_is_type(root, json_type_object) &&
-	    !json->json_object_object_get_ex(root, "Events", &list))
-		json->json_object_object_get_ex(root, "events", &list);
-	size_t before = events->count;
-	size_t count = json->json_object_is_type(list, json_type_array) ?
-			       json->json_object_array_length(list) :
-			       0;
+	SCOPED(vector_release) json_node_vector entries = { 0 };
+	json_node_entries(root, "Events", "events", &entries);
 	struct error *err = NULL;
-	for (size_t i = 0; !err && i < count; i++)
-		err = add_entry(&(struct entry){ json, json->json_object_array_get_idx(list, i) },
-				events);
-	return err || events->count > before ? err : error_create(0, "it lists no events");
+	vector_for_each(node, &entries)
+		err = err ? err : add_entry(&(struct entry){ *node }, events);
+	return err;
 }
 
 struct error *event_file_parse(struct buffer *text, vendor_event_vector *events)
 {
-	struct json_c json;
-	struct error *err = library_load("libjson-c.so.5", "libjson-c5", json_c_symbols, &json);
-	if (err)
-		return err;
-	enum json_tokener_error failure;
-	struct json_object *root = json.json_tokener_parse_verbose(lines_make(text).next, &failure);
-	if (failure == json_tokener_success)
-		err = add_entries(&json, root, events);
-	else
-		err = error_create(0, "not JSON: %s", json.json_tokener_error_desc(failure));
-	json.json_object_put(root);
-	return error_hint(err, "give an event file as the CPU's vendor publishes it");
+	return vendor_json_parse(text, add_entries, events);
 }
 
 struct error *event_file_read(const char *path, vendor_event_vector *events)
 {
-	SCOPED(buffer_deinit) struct buffer text = { 0 };
-	struct error *err = file_read(path, MAX_FILE_SIZE, &text);
-	return err ? err : error_wrap(event_file_parse(&text, events), "%s", path);
+	size_t before = events->count;
+	struct error *err = vendor_json_read(path, add_entries, events);
+	if (err || events->count > before)
+		return err;
+	return error_hint(error_create(0, "%s: it lists no events", path),
+			  "give an event file as the CPU's vendor publishes it; a file of metrics "
+			  "goes to --metrics-file");
 }
 
 void vendor_events_deinit(vendor_event_vector *events)

@@ -16,7 +16,7 @@ struct vendor_event {
 typedef VECTOR(struct vendor_event) vendor_event_vector;
 void vendor_events_deinit(vendor_event_vector *events); // Usable as a guard.
 
-// Append the events of a file in Intel's, Arm's or the Linux tree's layout.
+// Append the events of a file, or a folder of them, in Intel's, Arm's or the Linux tree's layout.
 struct error *event_file_read(const char *path, vendor_event_vector *events);
 struct error *event_file_parse(struct buffer *text, vendor_event_vector *events);
 

@@ -18,6 +18,8 @@ static const struct split_layout {
 	[SPLIT_NONE] = { NULL, "             counts" },
 	[SPLIT_CPU] = { "cpu", " CPU                    counts", 10 },
 	[SPLIT_CORE] = { "core", " core            cpus             counts", 15, true },
+	[SPLIT_CACHE] = { "cache", " cache                 cpus             counts", 21, true },
+	[SPLIT_CLUSTER] = { "cluster", " cluster             cpus             counts", 19, true },
 	[SPLIT_DIE] = { "die", " die          cpus             counts", 12, true },
 	[SPLIT_SOCKET] = { "socket", " socket cpus             counts", 6, true },
 	[SPLIT_NODE] = { "node", " node   cpus             counts", 6, true },
@@ -28,11 +30,21 @@ static const struct {
 	int width, decimals;
 	const char *suffix;
 } metric_styles[] = {
-	[METRIC_PLAIN] = { 8, 3, "" },
-	[METRIC_RATIO] = { 7, 2, " " },
-	[METRIC_SHARE] = { 7, 2, "%" },
-	[METRIC_FINE_SHARE] = { 8, 3, " %" },
+	[METRIC_PLAIN] = { 8, 3, "" },	[METRIC_RATIO] = { 7, 2, " " },
+	[METRIC_SHARE] = { 7, 2, "%" }, [METRIC_FINE_SHARE] = { 8, 3, " %" },
+	[METRIC_NAMED] = { 8, 1, "" },	[METRIC_NAMED_SHARE] = { 8, 1, "" },
 };
+
+// A vendor's metric may be of any size, so it gets three digits that count.
+int count_metric_decimals(const struct count_metric *metric)
+{
+	enum { MOST_DECIMALS = 6 };
+	int decimals = metric_styles[metric->style].decimals;
+	double size = fabs(metric->value);
+	if (metric->style != METRIC_NAMED || !(size > 0 && size < 10))
+		return decimals;
+	return MIN(2 - (int)floor(log10(size)), MOST_DECIMALS);
+}
 
 struct line {
 	struct buffer *out;
@@ -45,6 +57,28 @@ void count_heading_put(struct buffer *out, const struct count_layout *layout)
 {
 	buffer_printf(out, "#           time%s %*s events\n", splits[layout->split].heading,
 		      layout->unit_width, "unit");
+}
+
+void count_lead_heading_put(struct buffer *out, const struct count_layout *layout, bool is_stamped)
+{
+	const struct split_layout *split = &splits[layout->split];
+	const char *separator = layout->separator ?: " ";
+	if (is_stamped)
+		buffer_printf(out, "%s%s", layout->separator ? "time" : "#           time",
+			      separator);
+	if (split->json_key)
+		buffer_printf(out, "%*s%s", layout->separator ? 0 : -split->width,
+			      layout->split == SPLIT_THREAD ? "comm-pid" : split->json_key,
+			      separator);
+	if (split->has_cpus)
+		buffer_printf(out, "cpus%s", separator);
+}
+
+// The row's first metric, which may be none.
+static const struct count_metric *first_metric(const struct count_row *row)
+{
+	static const struct count_metric none;
+	return row->metrics.count ? row->metrics.items : &none;
 }
 
 static void pad_to(struct buffer *out, size_t end)
@@ -60,6 +94,11 @@ static char *place_name(const struct count_layout *layout, const struct count_ro
 		return string_printf("%s%d", layout->json ? "" : "CPU", place->cpu);
 	case SPLIT_CORE:
 		return string_printf("S%d-D%d-C%d", place->socket, place->die, place->core);
+	case SPLIT_CACHE:
+		return string_printf("S%d-D%d-L%d-ID%d", place->socket, place->die,
+				     layout->cache_level, place->cache);
+	case SPLIT_CLUSTER:
+		return string_printf("S%d-D%d-CLS%d", place->socket, place->die, place->cluster);
 	case SPLIT_DIE:
 		return string_printf("S%d-D%d", place->socket, place->die);
 	case SPLIT_SOCKET:
@@ -107,7 +146,9 @@ static void put_lead(const struct line *line, const char *stamp)
 	const struct split_layout *split = &splits[layout->split];
 	const char *separator = layout->separator ? layout->separator : " ";
 	if (stamp)
-		buffer_printf(line->out, "%*s%s", STAMP_WIDTH, stamp, separator);
+		buffer_printf(line->out, "%*s%s",
+			      layout->separator && layout->metrics_only ? 0 : STAMP_WIDTH, stamp,
+			      separator);
 	if (layout->split == SPLIT_NONE)
 		return;
 	SCOPED(memory_release) char *name = place_name(layout, line->row);
@@ -121,10 +162,12 @@ static void put_lead(const struct line *line, const char *stamp)
 static void put_metric_column(struct buffer *out, const struct count_metric *metric)
 {
 	size_t start = out->size;
-	if (metric->unit)
-		buffer_printf(out, " # %*.*f%s %s", metric_styles[metric->style].width,
-			      metric_styles[metric->style].decimals, metric->value,
-			      metric_styles[metric->style].suffix, metric->unit);
+	if (metric->unit) {
+		buffer_printf(out, " # %*.*f%s ", metric_styles[metric->style].width,
+			      count_metric_decimals(metric), metric->value,
+			      metric_styles[metric->style].suffix);
+		text_put_printable(out, metric->unit);
+	}
 	pad_to(out, start + METRIC_WIDTH);
 }
 
@@ -144,12 +187,12 @@ static void put_columns(const struct line *line, const char *stamp)
 		text_put_printable(out, line->counter->cgroup);
 	}
 	size_t metric_column = out->size - start;
-	put_metric_column(out, &row->metrics[0]);
-	if (row->metrics[1].unit) {
+	put_metric_column(out, first_metric(row));
+	for (size_t i = 1; i < row->metrics.count; i++) {
 		buffer_put_u8(out, '\n');
 		put_lead(line, stamp);
 		put_repeated(out, ' ', metric_column);
-		put_metric_column(out, &row->metrics[1]);
+		put_metric_column(out, &row->metrics.items[i]);
 	}
 	if (line->layout->with_noise && average_error(&row->value) > 0)
 		buffer_printf(out, "  ( +-%6.2f%% )", average_error_percent(&row->value));
@@ -160,11 +203,11 @@ static void put_columns(const struct line *line, const char *stamp)
 
 static void put_metric_fields(const struct line *line, const struct count_metric *metric)
 {
-	if (metric->unit)
-		buffer_printf(line->out, "%.*f", metric_styles[metric->style].decimals,
-			      metric->value);
-	buffer_printf(line->out, "%s%s\n", line->layout->separator,
-		      metric->unit ? metric->unit : "");
+	if (metric->unit && !isnan(metric->value))
+		buffer_printf(line->out, "%.*f", count_metric_decimals(metric), metric->value);
+	buffer_put_text(line->out, line->layout->separator);
+	text_put_printable(line->out, metric->unit ?: "");
+	buffer_put_u8(line->out, '\n');
 }
 
 static void put_field(const struct line *line, const char *text)
@@ -187,13 +230,14 @@ static void put_separated(const struct line *line, const char *stamp)
 		buffer_printf(line->out, "%s%.2f%%", separator, average_error_percent(&row->value));
 	buffer_printf(line->out, "%s%.0f%s%.2f%s", separator, row->running_ns.mean, separator,
 		      running_percent(row), separator);
-	put_metric_fields(line, &row->metrics[0]);
-	if (!row->metrics[1].unit)
-		return;
-	put_lead(line, stamp);
-	for (int empty = 5 + !!line->counter->cgroup + line->layout->with_noise; empty; empty--)
-		buffer_put_text(line->out, separator);
-	put_metric_fields(line, &row->metrics[1]);
+	put_metric_fields(line, first_metric(row));
+	for (size_t i = 1; i < row->metrics.count; i++) {
+		put_lead(line, stamp);
+		for (int empty = 5 + !!line->counter->cgroup + line->layout->with_noise; empty;
+		     empty--)
+			buffer_put_text(line->out, separator);
+		put_metric_fields(line, &row->metrics.items[i]);
+	}
 }
 
 // With perf's spacing, which scripts match.
@@ -220,8 +264,12 @@ static void put_json_lead(const struct line *line, const char *stamp)
 
 static void put_json_metric(struct buffer *out, const struct count_metric *metric)
 {
-	buffer_printf(out, "\"metric-value\" : %f, \"metric-unit\" : \"%s\"}\n", metric->value,
-		      metric->unit ? metric->unit : "");
+	// A named one is quoted, as in today's perf, so that it can be "nan".
+	const char *quote = metric->style >= METRIC_NAMED ? "\"" : "";
+	SCOPED(buffer_deinit) struct buffer unit = { 0 };
+	json_string(&unit, NULL, metric->unit ?: "");
+	buffer_printf(out, "\"metric-value\" : %s%f%s, \"metric-unit\" : %s}\n", quote,
+		      metric->value, quote, buffer_text(&unit));
 }
 
 static void put_json(const struct line *line, const char *stamp)
@@ -241,10 +289,10 @@ static void put_json(const struct line *line, const char *stamp)
 		buffer_printf(out, "\"variance\" : %.2f, ", average_error_percent(&row->value));
 	buffer_printf(out, "\"event-runtime\" : %.0f, \"pcnt-running\" : %.2f, ",
 		      row->running_ns.mean, running_percent(row));
-	put_json_metric(out, &row->metrics[0]);
-	if (row->metrics[1].unit) {
+	put_json_metric(out, first_metric(row));
+	for (size_t i = 1; i < row->metrics.count; i++) {
 		put_json_lead(line, stamp);
-		put_json_metric(out, &row->metrics[1]);
+		put_json_metric(out, &row->metrics.items[i]);
 	}
 }
 
@@ -258,4 +306,14 @@ void count_line_put(struct buffer *out, const struct count_layout *layout, const
 		put_separated(&line, stamp);
 	else
 		put_columns(&line, stamp);
+}
+
+void count_lead_put(struct buffer *out, const struct count_layout *layout, const char *stamp,
+		    const struct count_row *row)
+{
+	struct line line = { .out = out, .layout = layout, .row = row };
+	if (layout->json)
+		put_json_lead(&line, stamp);
+	else
+		put_lead(&line, stamp);
 }

@@ -8,6 +8,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "view/stat/metric_lines.h"
 #include "view/text/put.h"
 #include "view/text/terminal.h"
 
@@ -19,13 +20,26 @@ void count_report_deinit(struct count_report *report)
 	vector_deinit(&report->run_times_ns);
 }
 
+static void configure(struct count_totals *totals, const struct count_report *report)
+{
+	totals->split = report->layout.split;
+	totals->no_scale = report->no_scale;
+	totals->cache_level = report->layout.cache_level;
+	totals->metrics = report->metrics;
+}
+
 static void put_rows(struct buffer *out, const struct count_report *report,
 		     const struct count_table *table, struct count_totals *totals,
 		     const char *stamp)
 {
 	count_totals_finish(totals, table);
+	if (report->layout.metrics_only) {
+		metric_lines_put(out, &report->layout, stamp, totals);
+		return;
+	}
+	count_totals_sort(totals);
 	vector_for_each(row, &totals->rows)
-		if (!report->hide_idle || row->value.mean > 0)
+		if (!report->layout.hide_idle || row->value.mean > 0)
 			count_line_put(out, &report->layout, stamp,
 				       &table->counters.items[row->counter], row);
 }
@@ -35,11 +49,15 @@ static void put_interval(struct buffer *out, struct count_report *report,
 {
 	if (report->clear_screen)
 		buffer_put_text(out, CLEAR_SCREEN);
-	if (count_layout_is_columns(&report->layout) &&
-	    (report->clear_screen || report->intervals % INTERVALS_PER_HEADING == 0))
+	bool repeats_heading =
+		count_layout_is_columns(&report->layout) &&
+		(report->clear_screen || report->intervals % INTERVALS_PER_HEADING == 0);
+	if (report->layout.metrics_only && (repeats_heading || !report->intervals))
+		metric_heading_put(out, &report->layout, true, report->metrics);
+	else if (repeats_heading)
 		count_heading_put(out, &report->layout);
-	SCOPED(count_totals_deinit)
-	struct count_totals totals = { report->layout.split, report->no_scale };
+	SCOPED(count_totals_deinit) struct count_totals totals = { 0 };
+	configure(&totals, report);
 	count_totals_add(&totals, table, true, time_ns - MIN(report->last_interval_ns, time_ns));
 	SCOPED(memory_release)
 	char *stamp =
@@ -92,6 +110,8 @@ static void put_final(struct buffer *out, struct count_report *report,
 	if (!count_layout_is_columns(&report->layout)) {
 		bool stamped = report->has_intervals && report->layout.separator &&
 			       !report->unstamped_summary;
+		if (report->layout.metrics_only && !report->has_intervals)
+			metric_heading_put(out, &report->layout, false, report->metrics);
 		put_rows(out, report, table, &report->totals, stamped ? "summary" : NULL);
 		return;
 	}
@@ -100,6 +120,8 @@ static void put_final(struct buffer *out, struct count_report *report,
 	if (report->layout.with_noise)
 		buffer_printf(out, " (%zu runs)", report->run_times_ns.count);
 	buffer_put_text(out, ":\n\n");
+	if (report->layout.metrics_only)
+		metric_heading_put(out, &report->layout, false, report->metrics);
 	put_rows(out, report, table, &report->totals, NULL);
 	if (table->counters.count)
 		buffer_put_u8(out, '\n');
@@ -117,8 +139,7 @@ static void put_round(struct buffer *out, struct count_report *report,
 	report->last_interval_ns = 0;
 	if (report->has_intervals && !report->with_summary)
 		return;
-	report->totals.split = report->layout.split;
-	report->totals.no_scale = report->no_scale;
+	configure(&report->totals, report);
 	count_totals_add(&report->totals, table, false, round->time_ns);
 	vector_push(&report->run_times_ns, round->time_ns);
 	if (report->run_times_ns.count < report->runs && !round->was_interrupted)

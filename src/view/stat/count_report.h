@@ -15,7 +15,7 @@ struct count_report {
 	bool unstamped_summary; // In separated values.
 	bool clear_screen; // Before each interval.
 	bool with_table; // Of each run's time.
-	bool hide_idle; // Leave out rows that counted nothing.
+	const metric_binding_vector *metrics; // Or NULL.
 	uint32_t runs; // How many make one report.
 
 	struct count_totals totals;
