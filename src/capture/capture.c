@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/count/cpu_topology.h"
 #include "capture/heap/preload.h"
 #include "capture/heap/programs_watch.h"
 #include "capture/heap/reports.h"
@@ -311,6 +312,7 @@ struct capture *capture_create(const struct capture_request *request)
 	capture->earlier_nice = priority_raise();
 	capture->pauser = request->settings->lossless ? target_pauser_create(request->notes) : NULL;
 	host_describe(&recording->host, request->command_line);
+	cpu_topology_describe(recording);
 	if (kernel_has(FEATURE_KERNEL_SIDE))
 		kernel_layout_read_host(&capture->kernel, recording);
 	return capture;

@@ -131,6 +131,7 @@ def test_junk_may_begin_within_a_record(sh, fields, missing):
     seen, warning = periods(sh, whole[:-missing] + b"[ perf record: Woken up 1 times ]\n")
     assert seen == [1, 2]
     assert f"ends early, at offset {whole.index(samples[2]):#x}" in warning
+    assert "SAMPLE (9)" in warning
 
 
 def test_damage_in_the_middle_is_located(sh, clock):

@@ -72,7 +72,8 @@ static void each_cpu_is_scaled_by_its_own_share(void **state)
 	struct counter *counter = add(&table, PERF_TYPE_RAW, 1, 10);
 	vector_push(&counter->cells, (struct count_cell){ .cpu = 1, .now = { 500, 100, 25 } });
 	vector_push(&counter->cells, (struct count_cell){ .cpu = 2, .now = { 0, 50, 0 } });
-	count_table_cpu(&table, 2)->socket = 1;
+	for (int cpu = 0; cpu < 3; cpu++)
+		count_table_cpu(&table, cpu)->socket = cpu == 2;
 	assert_lines(&table, (struct count_totals){ SPLIT_NONE }, "2010,,e,125,50.00,,\n");
 	assert_lines(&table, (struct count_totals){ SPLIT_NONE, .no_scale = true },
 		     "510,,e,125,50.00,,\n");

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "format/stat/topology.h"
 #include "kernel/system/system.h"
 
 static void read_caches(struct counted_cpu *place, const char *folder)
@@ -37,4 +38,12 @@ void cpu_topology_read(struct count_table *table, const u32_vector *cpus, bool w
 		place->cluster = (int32_t)MAX(cluster, 0);
 		table->has_clusters |= cluster >= 0;
 	}
+}
+
+void cpu_topology_describe(struct recording *recording)
+{
+	SCOPED(count_table_deinit) struct count_table table = { 0 };
+	error_destroy(cpus_online(&table.cpus));
+	cpu_topology_read(&table, &table.cpus, false);
+	topology_write_places(recording, &table);
 }

@@ -17,6 +17,7 @@ struct part {
 	struct data_file *file;
 	struct record head; // Its next record, if `has_head`.
 	bool has_head, ended;
+	char fault[64]; // The text of one that names its record.
 };
 
 struct reader {
@@ -182,6 +183,13 @@ static bool ends_in_junk(const struct recording *recording, const struct record 
 	return err || fields.period >> PERIOD_BITS;
 }
 
+static const char *describe_junk(struct part *part, uint32_t type)
+{
+	snprintf(part->fault, sizeof part->fault, "a record of type %s (%u) ends in junk",
+		 record_type_name(type) ?: "unknown", type);
+	return part->fault;
+}
+
 // Sets *out to a part's next record, or to RECORD_END.
 static struct error *read_part(struct reader *reader, struct part *part, struct record *out)
 {
@@ -191,7 +199,7 @@ static struct error *read_part(struct reader *reader, struct part *part, struct 
 		if (!record_identify(recording, out))
 			records->fault = "a sample is too short for its event";
 		else if (record_stream_faces_junk(records) && ends_in_junk(recording, out))
-			records->fault = "a record ends in junk";
+			records->fault = describe_junk(part, out->type);
 		if (records->fault) {
 			records->fault_offset = out->file_offset;
 			break;

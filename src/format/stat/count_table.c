@@ -31,7 +31,7 @@ struct counter *count_table_add(struct count_table *table, const char *name,
 struct counted_cpu *count_table_cpu(struct count_table *table, uint32_t cpu)
 {
 	while (table->topology.count <= cpu)
-		vector_push(&table->topology, (struct counted_cpu){ 0 });
+		vector_push(&table->topology, OFFLINE_CPU);
 	return &table->topology.items[cpu];
 }
 

@@ -61,6 +61,8 @@ struct counted_cpu {
 	int32_t caches[MAX_CACHE_LEVEL];
 };
 
+#define OFFLINE_CPU ((struct counted_cpu){ .socket = -1, .core = -1 })
+
 void counted_cpu_set_cache(struct counted_cpu *cpu, int64_t level, int64_t first_cpu);
 
 // A zeroed table is empty.
@@ -76,7 +78,7 @@ void count_table_deinit(struct count_table *table); // Usable as a guard.
 // Appends a counter without cells, valid until the next is added.
 struct counter *count_table_add(struct count_table *table, const char *name,
 				const struct perf_event_attr *attr);
-// The CPU's entry, added if need be.
+// The CPU's entry, added as offline if need be.
 struct counted_cpu *count_table_cpu(struct count_table *table, uint32_t cpu);
 
 // Whether it counts threads, and not CPUs.

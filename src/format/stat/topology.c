@@ -6,21 +6,63 @@
 
 enum { CACHE_SECTION_VERSION = 1, CACHE_GEOMETRY_WORDS = 3 }; // Line size, sets and ways.
 
-// The lists of siblings are left empty: readers take a CPU's place from the numbers.
-static void describe_places(struct recording *recording, const struct count_table *table)
+enum { PERF_STRING_ALIGNMENT = 64 };
+
+enum sibling_level { SAME_SOCKET, SAME_DIE, SAME_CORE };
+
+static bool are_siblings(const struct counted_cpu *a, const struct counted_cpu *b,
+			 enum sibling_level level)
+{
+	return a->socket == b->socket && (level < SAME_DIE || a->die == b->die) &&
+	       (level < SAME_CORE || a->core == b->core);
+}
+
+// The number of sockets, dies or cores, and for each its CPUs, as in "0-3,8-11".
+static void put_siblings(struct buffer *out, const struct count_table *table,
+			 enum sibling_level level)
+{
+	const struct counted_cpu *cpus = table->topology.items;
+	size_t count = table->topology.count;
+	SCOPED(memory_release) bool *is_listed = memory_alloc(count, sizeof *is_listed);
+	SCOPED(buffer_deinit) struct buffer lists = { 0 };
+	uint32_t groups = 0;
+	for (size_t first = 0; first < count; first++) {
+		if (is_listed[first] || cpus[first].core < 0)
+			continue;
+		SCOPED(buffer_deinit) struct buffer list = { 0 };
+		for (size_t start = first, end; start < count; start = end + 1) {
+			for (end = start;
+			     end < count && are_siblings(&cpus[first], &cpus[end], level); end++)
+				is_listed[end] = true;
+			if (end > start)
+				buffer_printf(&list, "%s%zu", list.size ? "," : "", start);
+			if (end > start + 1)
+				buffer_printf(&list, "-%zu", end - 1);
+		}
+		// perf tells whether more follows the lists by the size that it would have given them.
+		buffer_put_u8(&list, '\0');
+		buffer_align(&list, 0, PERF_STRING_ALIGNMENT);
+		buffer_put_u32(&lists, list.size);
+		buffer_put(&lists, list.bytes, list.size);
+		groups++;
+	}
+	buffer_put_u32(out, groups);
+	buffer_put(out, lists.bytes, lists.size);
+}
+
+void topology_write_places(struct recording *recording, const struct count_table *table)
 {
 	recording->host.cpus_available = MAX(recording->host.cpus_available, table->topology.count);
 	SCOPED(buffer_deinit) struct buffer cores = { 0 };
 	SCOPED(buffer_deinit) struct buffer dies = { 0 };
 	SCOPED(buffer_deinit) struct buffer clusters = { 0 };
-	buffer_put_u32(&cores, 0);
-	buffer_put_u32(&cores, 0);
-	buffer_put_u32(&dies, 0);
-	buffer_put_u32(&clusters, 0);
+	put_siblings(&cores, table, SAME_SOCKET);
+	put_siblings(&cores, table, SAME_CORE);
+	put_siblings(&dies, table, SAME_DIE);
+	buffer_put_u32(&clusters, 0); // They have the layout of the dies, without the lists.
 	for (uint32_t cpu = 0; cpu < recording->host.cpus_available; cpu++) {
-		struct counted_cpu place = cpu < table->topology.count ?
-						   table->topology.items[cpu] :
-						   (struct counted_cpu){ 0 };
+		struct counted_cpu place =
+			cpu < table->topology.count ? table->topology.items[cpu] : OFFLINE_CPU;
 		buffer_put_u32(&cores, place.core);
 		buffer_put_u32(&cores, place.socket);
 		buffer_put_u32(&dies, place.die);
@@ -90,7 +132,7 @@ void topology_write(struct recording *recording, const struct count_table *table
 {
 	if (!table->topology.count)
 		return;
-	describe_places(recording, table);
+	topology_write_places(recording, table);
 	describe_nodes(recording, table);
 	describe_caches(recording, table);
 }

@@ -43,7 +43,7 @@ static void add_topology(metric_fact_vector *facts, const struct count_table *ta
 	SCOPED(id_map_deinit) struct id_map dies = { 0 };
 	SCOPED(id_map_deinit) struct id_map packages = { 0 };
 	vector_for_each(cpu, &table->topology) {
-		if (cpu->core < 0) // perf's mark of an offline CPU.
+		if (cpu->core < 0)
 			continue;
 		uint64_t die = hash_mix(hash_mix(0, cpu->socket), cpu->die);
 		id_map_put(&packages, cpu->socket);
