@@ -5,6 +5,7 @@
 #include "format/file/features.h"
 #include "format/file/writer.h"
 #include "model/mapped_binary.h"
+#include "stream/part.h"
 
 struct injection {
 	struct sink sink;
@@ -16,6 +17,7 @@ struct injection {
 	struct id_map seen_binaries;
 	size_t build_ids_copied;
 	struct buffer encoded;
+	u64_vector chain;
 	struct inject_counts counts;
 };
 
@@ -26,6 +28,7 @@ static void injection_deinit(struct injection *injection)
 	recording_destroy(injection->output);
 	id_map_deinit(&injection->seen_binaries);
 	buffer_deinit(&injection->encoded);
+	vector_deinit(&injection->chain);
 }
 
 // What the reader learns as it goes.
@@ -72,6 +75,19 @@ static struct error *check_event(const struct injection *injection, const struct
 	return NULL;
 }
 
+static struct error *encode_unwound(struct injection *injection, const struct sample *sample)
+{
+	const struct event_desc *event = sample->record->event;
+	if (!(event->attr.sample_type & PERF_SAMPLE_STACK_USER))
+		return NULL;
+	struct sample_fields fields = *sample->fields;
+	stack_to_chain(&sample->stack, &injection->chain, &fields.stack);
+	if (sample_fields_encode(injection->output->events.items[event->index], &fields,
+				 &injection->encoded))
+		return NULL;
+	return error_create(0, "a sample of %s does not fit in a record", event->name);
+}
+
 static struct error *copy_sample(struct sink *sink, const struct sample *sample)
 {
 	struct injection *injection = CONTAINER_OF(sink, struct injection, sink);
@@ -86,6 +102,8 @@ static struct error *copy_sample(struct sink *sink, const struct sample *sample)
 	struct error *err = check_event(injection, sample->record);
 	if (!err)
 		err = put_encoded(injection);
+	if (!err && injection->settings->unwind)
+		err = encode_unwound(injection, sample);
 	if (!err && injection->merge)
 		err = sched_merge_sample(injection->merge, sample, &injection->encoded);
 	if (err)
@@ -145,7 +163,7 @@ struct error *inject_run(struct pipeline *pipeline, const struct inject_settings
 		return error_create(0, "the recording describes no event");
 	SCOPED(injection_deinit)
 	struct injection injection = {
-		.sink = { .wants_stacks = settings->sampled_build_ids,
+		.sink = { .wants_stacks = settings->sampled_build_ids || settings->unwind,
 			  .wants_native_frames = true,
 			  .ignores_names = true,
 			  .sample = copy_sample,
@@ -154,6 +172,9 @@ struct error *inject_run(struct pipeline *pipeline, const struct inject_settings
 		.input = input,
 		.output = recording_copy(input),
 	};
+	vector_for_each(event, &injection.output->events)
+		if (settings->unwind)
+			attr_replace_stack_copy(&(*event)->attr);
 	struct error *err = NULL;
 	if (settings->merge_delays)
 		err = sched_merge_create(input, injection.output, &injection.merge);

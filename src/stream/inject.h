@@ -7,6 +7,7 @@
 struct inject_settings {
 	const char *path; // "-" is standard output, in pipe mode.
 	bool sampled_build_ids, all_build_ids; // Of the binaries with samples, or of all mapped.
+	bool unwind; // Store call chains in place of stack copies.
 	bool merge_delays; // See sched_merge.h.
 };
 

@@ -24,6 +24,16 @@ struct part {
 	u64_vector chain, waker_chain;
 };
 
+void attr_replace_stack_copy(struct perf_event_attr *attr)
+{
+	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
+		return;
+	attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_regs_user = attr->sample_stack_user = 0;
+	attr->exclude_callchain_user = 0;
+}
+
 static void store_events(struct part *part)
 {
 	vector_for_each(each, &part->stored->events) {
@@ -32,12 +42,7 @@ static void store_events(struct part *part)
 			heap_store_attr(part->live, attr);
 		if (event_is_wait(*each))
 			attr->sample_type |= PERF_SAMPLE_AUX;
-		if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
-			continue;
-		attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
-		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-		attr->sample_regs_user = attr->sample_stack_user = 0;
-		attr->exclude_callchain_user = 0;
+		attr_replace_stack_copy(attr);
 	}
 }
 
@@ -171,7 +176,7 @@ static uint64_t context_mark(uint8_t cpumode)
 
 // An ordinary call chain holds return addresses, which readers look up less one. A frame that a
 // signal interrupted is exact, and is stored plus one so that it reads back the same.
-static void make_chain(const struct stack *stack, u64_vector *room, struct raw_stack *out)
+void stack_to_chain(const struct stack *stack, u64_vector *room, struct raw_stack *out)
 {
 	vector_reserve(room, 2 * stack->depth);
 	uint64_t *words = room->items;
@@ -248,8 +253,8 @@ struct error *part_put_sample(struct part *part, const struct sample *sample)
 	const struct event_desc *event = part->stored->events.items[sample->record->event->index];
 	struct sample_fields fields = *sample->fields;
 	if (!(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
-		make_chain(&sample->stack, &part->chain, &fields.stack);
-	make_chain(&sample->waker_stack, &part->waker_chain, &fields.wait.waker_stack);
+		stack_to_chain(&sample->stack, &part->chain, &fields.stack);
+	stack_to_chain(&sample->waker_stack, &part->waker_chain, &fields.wait.waker_stack);
 	encode_functions(part, &fields.stack.language_frames);
 	encode_functions(part, &fields.wait.waker_stack.language_frames);
 	settle_object(part, sample, &fields.object);

@@ -36,3 +36,9 @@ struct error *part_end_round(struct part *part);
 struct error *part_finish(struct part *part, bool complete);
 uint64_t part_size(const struct part *part);
 uint64_t part_samples(const struct part *part);
+
+// Makes an event whose samples hold registers and a copy of the stack one whose samples hold a
+// chain.
+void attr_replace_stack_copy(struct perf_event_attr *attr);
+// *out points into `room`.
+void stack_to_chain(const struct stack *stack, u64_vector *room, struct raw_stack *out);

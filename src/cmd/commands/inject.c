@@ -23,6 +23,8 @@ static const struct option_spec inject_options[] = {
 	  "Add the build id of each binary that has samples" },
 	{ 0, "buildid-all", ARG_FLAG, ARG(inject.all_build_ids),
 	  "Add the build id of every mapped binary" },
+	{ 0, "convert-callchain", ARG_FLAG, ARG(inject.unwind),
+	  "Unwind the stack copies of perf's --call-graph dwarf, and keep only the call chains" },
 	{ 'v', "verbose", ARG_COUNT, ARG(verbosity), "Say what was copied and added" },
 	{ 'k', "vmlinux", ARG_PATH, ARG(input.pipeline.binaries.vmlinux),
 	  "The recorded kernel's image" },
@@ -34,8 +36,6 @@ static const struct option_spec inject_options[] = {
 	{ 0, "unwind-style", ARG_IGNORED, 0, "dwell has one unwinder", "STYLE" },
 	{ 'B', "mmap2-buildids", ARG_REFUSED, 0, "-b puts the same ids in the header" },
 	{ 0, "mmap2-buildid-all", ARG_REFUSED, 0, "--buildid-all puts the same ids in the header" },
-	{ 0, "convert-callchain", ARG_REFUSED, 0,
-	  "'dwell record -g' stores call chains, and no stack bytes" },
 	{ 0, "aslr", ARG_REFUSED, 0, "'dwell export --format folded' leaves addresses out" },
 	{ 0, "known-build-ids", ARG_REFUSED, 0, "run inject -b where the binaries are", "LIST" },
 	{ 0, "guest-data", ARG_REFUSED, 0,
@@ -74,6 +74,9 @@ static struct error *run_inject(struct invocation *call, void *parsed)
 	if (text_equal(args->inject.path, "-") && isatty(STDOUT_FILENO))
 		return error_hint(error_create(0, "a recording is not written to a terminal"),
 				  "name a file with -o");
+	if (args->inject.unwind && args->inject.merge_delays)
+		return error_hint(error_create(0, "-s and --convert-callchain take a run each"),
+				  "pipe the one into the other");
 	SCOPED(input_close) struct input input = { 0 };
 	struct inject_counts counts = { 0 };
 	struct error *err = input_open(&input, &args->input, NULL, call);
