@@ -3,7 +3,8 @@
 commands = [
   'run', 'record', 'report', 'script', 'annotate', 'diff', 'top', 'export', 'stat', 'trace',
   'sched', 'lock',
-  'list', 'probe', 'inject', 'kvm', 'evlist', 'buildid-list', 'doctor', 'version', 'help',
+  'list', 'probe', 'inject', 'kvm', 'evlist', 'buildid-list',
+  'buildid-cache', 'archive', 'data', 'kallsyms', 'check', 'doctor', 'version', 'help',
 ]
 if meson.can_run_host_binaries()
   custom_target(output: 'dwell.1', command: [dwell, 'help', '--man'], capture: true,

@@ -7,7 +7,7 @@ benchmarks = ['replay', 'unwind']
 fuzzers = [
   'elf', 'event', 'event_file', 'go_table', 'hotspot', 'instructions', 'jitdump', 'kallsyms', 'perf_data', 'perf_map',
   'node', 'pipeline', 'probe', 'python', 'stat_file', 'trace_format', 'unwind',
-  'metric_file', 'php', 'ruby', 'trace',
+  'cache_path', 'metric_file', 'php', 'ruby', 'trace',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 # dwell loads these only when it needs them, so the program itself does not name them.
-LOADED_ON_DEMAND = ("capstone", "pfm", "json-c", "debuginfod", "traceevent")
+LOADED_ON_DEMAND = ("capstone", "pfm", "json-c", "debuginfod", "traceevent", "archive")
 CONTROL = """\
 Package: dwell
 Version: {version}

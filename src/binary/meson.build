@@ -10,6 +10,7 @@ sources += files(
   'jit/jit.c', 'jit/jit_names.c',
   'kernel/kallsyms.c', 'kernel/kallsyms_cache.c', 'kernel/kernel.c', 'kernel/kernel_binary.c',
   'kernel/variables.c',
+  'search/build_id_cache.c', 'search/cache_archive.c',
   'search/debuginfod.c', 'search/process_files.c', 'search/search.c', 'search/search_path.c',
 )
 
@@ -17,3 +18,6 @@ libraries += [
   dependency('libelf'), dependency('libdw'), dependency('zlib'), dependency('liblzma'),
   dependency('libzstd'), cc.find_library('iberty'),
 ]
+
+# It is loaded when first needed, so only its headers count here.
+libraries += dependency('libarchive').partial_dependency(compile_args: true, includes: true)

@@ -47,7 +47,8 @@ bool word_abbreviates(const char *word, const char *name);
 struct error *command_usage_error(const struct command_spec *command, struct invocation *call,
 				  struct error *err);
 
-extern const struct command_spec annotate_command, buildid_list_command, diff_command,
-	doctor_command, evlist_command, export_command, help_command, inject_command, kvm_command,
+extern const struct command_spec annotate_command, archive_command, buildid_cache_command,
+	buildid_list_command, check_command, data_command, diff_command, doctor_command,
+	evlist_command, export_command, help_command, inject_command, kallsyms_command, kvm_command,
 	list_command, lock_command, probe_command, record_command, report_command, run_command,
 	sched_command, script_command, stat_command, top_command, trace_command, version_command;

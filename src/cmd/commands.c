@@ -3,23 +3,18 @@
 #include "base/text.h"
 
 const struct command_spec *const commands[] = {
-	&run_command,	   &record_command,
-	&report_command,   &script_command,
-	&annotate_command, &diff_command,
-	&top_command,	   &export_command,
-	&stat_command,	   &trace_command,
-	&sched_command,	   &lock_command,
-	&list_command,	   &probe_command,
-	&inject_command,   &kvm_command,
-	&evlist_command,   &buildid_list_command,
-	&doctor_command,   &version_command,
-	&help_command,	   NULL,
+	&run_command,		&record_command,   &report_command,
+	&script_command,	&annotate_command, &diff_command,
+	&top_command,		&export_command,   &stat_command,
+	&trace_command,		&sched_command,	   &lock_command,
+	&list_command,		&probe_command,	   &inject_command,
+	&kvm_command,		&evlist_command,   &buildid_list_command,
+	&buildid_cache_command, &archive_command,  &data_command,
+	&kallsyms_command,	&check_command,	   &doctor_command,
+	&version_command,	&help_command,	   NULL,
 };
 
 const struct missing_command missing_commands[] = {
-	{ "archive", "a recording carries its own names, so copy the file alone" },
-	{ "buildid-cache", "a recording carries its own names; perf's cache is read as it is" },
-	{ "data", "'dwell export' converts recordings" },
 	{ "timechart", "the page that 'dwell run' writes has a timeline" },
 	{ "ftrace", "use 'dwell probe', or trace-cmd" },
 	{ "kmem", "record -e 'kmem:*' -g" },
@@ -29,9 +24,7 @@ const struct missing_command missing_commands[] = {
 	{ "iostat", "'dwell stat' counts uncore events" },
 	{ "daemon", "run 'dwell record --switch-output' from a systemd unit" },
 	{ "config", "dwell has no configuration file" },
-	{ "kallsyms", "read /proc/kallsyms" },
 	{ "test", "'dwell doctor' checks the machine" },
-	{ "check", "see 'dwell version --build-options'" },
 	{ "bench", "use perf" },
 	{ 0 },
 };

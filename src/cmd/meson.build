@@ -8,6 +8,7 @@ sources += files(
   'commands/stat_args.c', 'commands/top.c', 'commands/version.c',
   'commands/lock.c', 'commands/sched.c',
   'commands/trace.c', 'commands/trace_args.c',
+  'commands/archive.c', 'commands/buildid_cache.c', 'commands/check.c', 'commands/data.c', 'commands/kallsyms.c', 'shared/build_features.c', 'shared/recorded_files.c',
   'help/completion.c', 'help/help.c', 'help/manual.c', 'help/usage.c',
   'shared/code_options.c', 'shared/guest_options.c', 'shared/input.c', 'shared/recorder.c',
   'shared/recorder_options.c',

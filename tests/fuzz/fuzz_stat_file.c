@@ -19,6 +19,7 @@ static struct error *print_round(struct count_sink *sink, const struct count_tab
 {
 	struct printer *printer = CONTAINER_OF(sink, struct printer, sink);
 	printer->report.layout.split = printer->config.split;
+	printer->report.layout.cache_level = MAX(printer->config.cache_level, 1);
 	return count_report_add(&printer->report, table, round);
 }
 

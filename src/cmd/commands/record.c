@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "capture/part_hook.h"
 #include "cmd/commands/record_args.h"
-#include "cmd/shared/input.h"
+#include "cmd/shared/recorded_files.h"
 #include "view/health_text.h"
 
 #define DEFAULT_KEEP_NS (30 * NS_PER_S)
@@ -139,6 +139,14 @@ static struct error *record(struct record_args *args, struct invocation *call,
 	return NULL;
 }
 
+static struct error *fill_cache(const struct record_args *args, struct invocation *call)
+{
+	struct error *err = has_parts(args) || args->recorder.data_on_stdout ?
+				    error_create(0, "the recording is not one file") :
+				    recorded_files_cache(args->file.path, call);
+	return error_wrap(err, "the build-id cache was not filled");
+}
+
 static struct error *run_record(struct invocation *call, void *parsed)
 {
 	struct record_args *args = parsed;
@@ -154,6 +162,8 @@ static struct error *run_record(struct invocation *call, void *parsed)
 	part_hook_init(&parts.hook, args->part_command, call->notes);
 	err = record(args, call, &parts);
 	part_hook_deinit(&parts.hook);
+	if (!err && args->fill_cache && !args->no_cache && getenv("PERF_BUILDID_DIR"))
+		notes_add_error(call->notes, fill_cache(args, call));
 	return err;
 }
 

@@ -16,6 +16,7 @@ struct record_args {
 	int max_files;
 	const char *part_command;
 	bool overwrite, stamp_name, quiet, dry_run;
+	bool fill_cache, no_cache;
 	int verbosity;
 };
 

@@ -100,6 +100,6 @@ void usage_print_overview(FILE *out, const struct command_spec *const *commands)
 	      "  dwell run -- PROGRAM\n\n"
 	      "Commands:\n",
 	      out);
-	print_commands(out, commands, 14);
+	print_commands(out, commands, 15);
 	fputs("\n'dwell COMMAND --help' describes each.\n", out);
 }

@@ -39,7 +39,8 @@ static void put_siblings(struct buffer *out, const struct count_table *table,
 			if (end > start + 1)
 				buffer_printf(&list, "-%zu", end - 1);
 		}
-		// perf tells whether more follows the lists by the size that it would have given them.
+		// perf tells whether more follows the lists by the size that it would have given
+		// them.
 		buffer_put_u8(&list, '\0');
 		buffer_align(&list, 0, PERF_STRING_ALIGNMENT);
 		buffer_put_u32(&lists, list.size);

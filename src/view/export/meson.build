@@ -1,6 +1,6 @@
 sources += files(
   'export_data.c', 'firefox.c', 'folded.c', 'gzip.c', 'hot_lines.c', 'pprof.c', 'prefix_tree.c',
-  'rank.c',
+  'rank.c', 'sample_json.c',
 )
 
 libraries += [dependency('zlib'), dependency('libprotobuf-c')]
