@@ -76,16 +76,25 @@ static const struct interval *sample_under(const struct evidence *evidence,
 					   const struct timeline *holder, uint32_t function,
 					   uint64_t until_ns)
 {
+	const struct interval *found = NULL;
+	uint64_t total_ns = 0;
 	size_t end = timeline_count_before(holder, until_ns);
-	for (size_t i = end; i-- > end - MIN(end, LOOK_BACK);) {
+	for (size_t i = end - MIN(end, LOOK_BACK); i < end; i++) {
 		const struct interval *interval = &holder->intervals.items[i];
-		if (interval->reason != WAIT_LOCK && interval->reason != WAIT_CPU &&
-		    own_code_is_under(&evidence->code,
-				      interval_entry(&evidence->timelines, interval)->stack,
-				      function))
-			return interval;
+		const struct profile_entry *entry = interval_entry(&evidence->timelines, interval);
+		// Waking the next thread comes after the release.
+		bool wakes = text_starts_with(entry_object(evidence->profile, entry).syscall ?: "",
+					      "futex");
+		if (interval->reason == WAIT_LOCK || interval->reason == WAIT_CPU || wakes ||
+		    !own_code_is_under(&evidence->code, entry->stack, function))
+			continue;
+		// Each is drawn by its time. Always taking the last would favour the function's
+		// end.
+		total_ns += interval->time_ns;
+		if (hash_mix(until_ns, i) % total_ns < interval->time_ns)
+			found = interval;
 	}
-	return NULL;
+	return found;
 }
 
 // An interpreter's lock is awaited with timeouts, and held by whichever thread of the process runs.
