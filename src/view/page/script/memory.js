@@ -131,7 +131,7 @@ export class MemoryChart {
   render() {
     const { scene } = this;
     const { profile, state, view } = scene;
-    const isHidden = !view.isBytes || !scene.views.some(({ id }) => id === 'held');
+    const isHidden = !scene.views.some(({ id }) => id === 'held') || !view.isBytes;
     byId('memory').hidden = isHidden;
     if (isHidden) return;
     const bands = scene.keep('bands', [scene.heldTotals], () => findBands(scene));
