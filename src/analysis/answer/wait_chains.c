@@ -6,7 +6,9 @@
 #include "profile/own_function.h"
 
 // Chains are followed at this many instants, spaced evenly over the wait's time.
-enum { PROBES = 2000, MAX_CHAIN = 64, LOOK_BACK = 8, LOOK_AHEAD = 256, LEAST_HANDOVERS = 8 };
+enum { PROBES = 2000, MAX_CHAIN = 64, LOOK_AHEAD = 256, LEAST_HANDOVERS = 8 };
+// In a storm one wait is reported for many, so it takes this many intervals to hold their share.
+enum { LOOK_BACK = 256 };
 enum { LEAST_BLOCKED_PART = 4 };
 // Owners are not all read at one instant, so brief waits can seem to form a cycle.
 #define LEAST_DEADLOCK_NS (50 * NS_PER_MS)
@@ -90,8 +92,12 @@ static const struct interval *sample_under(const struct evidence *evidence,
 			continue;
 		// Each is drawn by its time. Always taking the last would favour the function's
 		// end.
-		total_ns += interval->time_ns;
-		if (hash_mix(until_ns, i) % total_ns < interval->time_ns)
+		// A short wait overlaps only a little of a long one.
+		uint64_t weight_ns = interval->start_ns < interval->end_ns ?
+					     MIN(interval->time_ns, NS_PER_MS) :
+					     interval->time_ns;
+		total_ns += weight_ns;
+		if (hash_mix(until_ns, i) % total_ns < weight_ns)
 			found = interval;
 	}
 	return found;
