@@ -278,7 +278,8 @@ def test_recorded_tracepoints_and_pipes(sh):
 @pytest.mark.perf
 @pytest.mark.parametrize("output", ["-", "stat.data"])
 def test_script_prints_recorded_counts_as_perf_does(sh, output):
-    for recorder in (sh.tool, "perf"):
+    # perf 7.2 refuses its own file of counts, though not its pipe.
+    for recorder in (sh.tool, "perf") if output == "-" else (sh.tool,):
         data = sh.run(recorder, "stat", "record", "-e", "faults,cs", "-o", output, "true",
                       errors=None).stdout
         ours, theirs = (sh.run(reader, "script", "-i", output, input=data, errors=None).stdout
