@@ -34,9 +34,11 @@ INLINE bool splits_by_object(void)
 	return calls.adds_up && calls.mode >= SUMMARY_FILE;
 }
 
-// Keeps the one detail in `data` under its hash, which it gives the call.
-VERIFIED_ONCE int keep_object(const struct call_data *data, struct open_call *call)
+// Keeps the one detail in the thread's data under its hash, which it gives the call.
+VERIFIED_ONCE int keep_object(struct open_call *call)
 {
+	// Before Linux 6.2, an argument's memory cannot be stored in a map.
+	const struct call_data *data = own_data();
 	if (!data || !call)
 		return 0;
 	const uint64_t *words = (const void *)data->bytes;
@@ -67,7 +69,7 @@ VERIFIED_ONCE int find_object(struct call_data *data, struct open_call *call)
 		data->size *= found;
 	}
 	if (found || put_planned(data, call, plan->descriptor, 0, 0))
-		keep_object(data, call);
+		keep_object(call);
 	return 0;
 }
 
@@ -77,7 +79,7 @@ INLINE void find_object_at_exit(struct call_data *data, struct open_call *call, 
 	data->size = 0;
 	if (plan->path != NO_ARGUMENT && plan->returns_file && result >= 0 &&
 	    put_file(data, bpf_get_current_task(), result, CALL_RESULT))
-		keep_object(data, call);
+		keep_object(call);
 	else if (!call->object && plan->path != NO_ARGUMENT && !memory_was_replaced(plan, result))
 		find_object(data, call);
 }
