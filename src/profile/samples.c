@@ -219,7 +219,7 @@ static struct error *take_sideband(struct sink *sink, const struct sideband_even
 {
 	struct profile_builder *builder = CONTAINER_OF(sink, struct profile_builder, sink);
 	profile_follow_process(builder->profile, sideband);
-	if (sideband->record->type == RECORD_HEAP_RELEASE && builder->profile->settings.timeline)
+	if (sideband->side->type == RECORD_HEAP_RELEASE && builder->profile->settings.timeline)
 		profile_add_release(builder->profile, sideband->record);
 	if (keeps_parallelism(builder->profile))
 		running_threads_follow(&builder->running, sideband);

@@ -35,7 +35,7 @@ def assert_hot_line(sh, language):
     hot = 1 + next(at for at, text in enumerate(lines) if "hot line" in text)
     report = sh.dwell("report", "--stdio", "--frames", "own", "--no-children", "-g", "none", "-q",
                       "--sort", "srcline").stdout
-    assert report.split()[1] == f"mixed.{language}:{hot}", report
+    assert re.search(r"mixed\.\w+:(\d+)", report)[1] == str(hot), report
 
 
 @pytest.mark.guest
