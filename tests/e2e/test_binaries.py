@@ -62,9 +62,13 @@ def test_stubs_are_named_after_their_targets(sh, linker, flags):
     needs_linker(linker)
     (sh / "caller.c").write_text(STUB_CALLER)
     sh.run("cc", "-O1", "-fno-builtin", f"-fuse-ld={linker}", *flags.split(), "caller.c")
-    sh.dwell(*RECORD, "-F", "9999", "./a.out")
-    stacks = [s.frames for s in sh.samples() if "main" in s.frames]
-    assert {"chosen@plt", "labs@plt"} & {frames[0] for frames in stacks}
+    stacks, stubs = [], {"chosen@plt", "labs@plt"}
+    for _ in range(12):  # Some CPUs seldom take an interrupt in a stub of one instruction.
+        sh.dwell(*RECORD, "-F", "9999", "./a.out")
+        stacks += [s.frames for s in sh.samples() if "main" in s.frames]
+        if stubs & {frames[0] for frames in stacks}:
+            break
+    assert stubs & {frames[0] for frames in stacks}
     assert not [frames for frames in stacks if frames[0].startswith(("[unknown]", "a.out+"))]
 
 

@@ -50,7 +50,7 @@ def test_bash_completes(sh):
     (sh / "a file.data").touch()
     (sh / "folder").mkdir()
     (sh / "rc").write_text(sh.dwell("help", "--completion", "bash").stdout + "PS1='$ '")
-    lines = [("rep", "ort"), ("help buil", "did-list"), ("record --off-cpu-thresho", "ld"),
+    lines = [("rep", "ort"), ("help buildid-l", "ist"), ("record --off-cpu-thresho", "ld"),
              ("report -i a", r"\ file.data"), ("report --input=a", r"\ file.data"),
              ("report --symfs f", "older/"), ("stat -e task-c", "lock"),
              ("stat -e cs,task-c", "lock"), ("stat -e cs:u repor", "t"), ("kvm buildi", "d-list"),
