@@ -8,8 +8,12 @@ enum { LARGEST_LOCK = 56 };
 bool address_space_put_lock_name(const struct address_space *space, uint64_t address,
 				 struct buffer *out)
 {
-	// Only code is in the space. A binary's variables follow its code.
-	const struct mapping *code = space ? mapping_tree_previous(space->mappings, address) : NULL;
+	if (!space)
+		return false;
+	// Only code is in the space, and a binary's variables follow its code. If that comes first
+	// in the file, as on arm64, it was mapped with the size of the whole and so covers them.
+	const struct mapping *code = mapping_tree_find(space->mappings, address) ?:
+					     mapping_tree_previous(space->mappings, address);
 	uint64_t within;
 	const struct symbol *variable =
 		code ? binary_find_variable(code->binary, code->offset, address - code->start,
