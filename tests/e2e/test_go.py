@@ -77,7 +77,9 @@ def test_stacks_cross_the_system_stack_and_c(sh, go):
 def test_stacks_on_other_kernels_and_processors(sh):
     sh.dwell("record", "-q", "-e", "cpu-clock", "-g", "-F", "299", sh.program("go_stacks"), "1s")
     check_stacks(sh, ON_TWO_STACKS)
-    check_lines(sh)
+    # An emulated CPU takes interrupts only after jumps, so never at the inlined line.
+    text = sh.dwell("script", "-F", "ip,sym,srcline").stdout
+    assert re.search(r"main\.compute\b.*\n\s*\S*main\.go:\d", text)
 
 
 @pytest.mark.statistical

@@ -10,7 +10,7 @@ import pytest
 from harness import wait_until
 from recording import CLOCK, NO_BPF, thread_states
 
-pytestmark = [pytest.mark.guest, pytest.mark.bpf, pytest.mark.root]
+pytestmark = [pytest.mark.bpf, pytest.mark.root]
 RECORD = ("record", "-g", "--off-cpu", *CLOCK)
 
 
@@ -26,6 +26,8 @@ def told(done):
     return dict(line.split(" ", 1) for line in done.stdout.splitlines())
 
 
+@pytest.mark.statistical
+@pytest.mark.guest
 def test_each_wait_has_its_call_and_object(sh):
     real = told(sh.dwell(*RECORD, sh.program("objects"), "waits"))
     found = rows(sh, "syscall,object")
@@ -47,6 +49,7 @@ def test_the_answer_tells_a_server_from_a_client(sh):
         ("await_server", True, False), ("await_client", False, True)}
 
 
+@pytest.mark.statistical
 def test_objects_that_proc_tells_without_bpf(sh):
     sh.dwell(*RECORD, sh.program("objects"), "waits", env=NO_BPF)
     found = rows(sh, "syscall,object")
@@ -54,6 +57,7 @@ def test_objects_that_proc_tells_without_bpf(sh):
     assert any(call == "read" and name.startswith("socket:[") for call, name in found)
 
 
+@pytest.mark.guest
 @pytest.mark.parametrize("folder", ["data", "/".join(["f" * 50] * 6)], ids=["short", "long"])
 def test_sample_in_a_call_has_its_path(sh, folder):
     path = sh / folder / "orders.dat"
@@ -67,6 +71,7 @@ def test_sample_in_a_call_has_its_path(sh, folder):
         assert name.startswith(".../") and str(path).endswith(name[3:]) and len(name) > 200
 
 
+@pytest.mark.guest
 def test_reused_descriptor_is_not_taken_for_the_new_file(sh):
     sh.dwell(*RECORD, sh.program("objects"), "reuse")
     assert rows(sh, "syscall,object", "--label", "reason=pipe or socket") == [("read", "[unknown]")]
@@ -86,6 +91,7 @@ def test_mutex_held_since_before_the_recording_has_its_owner(sh, method, prefix)
 
 
 @pytest.mark.statistical
+@pytest.mark.guest
 def test_wait_for_a_cpu_names_who_had_it(sh):
     on_one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
     spin = "printf hog >/proc/self/comm; while :; do :; done"

@@ -1,5 +1,7 @@
 """Ruby's and PHP's own frames, in the versions that the system has."""
 import glob
+import os
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -41,11 +43,14 @@ def assert_hot_line(sh, language):
 @pytest.mark.guest
 def test_ruby_methods_blocks_fibers_and_children(sh):
     record(sh, "rb", "kinds")
-    assert callers(sh, "Object#burn", "--frames", "own") == {
-        ("<main>", "Object#kinds", "Trade::Shop.open", "Trade::Shop#sort",
-         "block in Trade::Shop#sort", "Trade::Shop#größe"),
-        ("block in Object#kinds", "Object#in_fiber"),
-        ("<main>", "Object#kinds", "block in Object#kinds")}
+    in_parent = {("<main>", "Object#kinds", "Trade::Shop.open", "Trade::Shop#sort",
+                  "block in Trade::Shop#sort", "Trade::Shop#größe"),
+                 ("block in Object#kinds", "Object#in_fiber")}
+    ways = callers(sh, "Object#burn", "--frames", "own")
+    assert in_parent < ways
+    # The arm64 guest's CPU cuts the stacks of a forked child; see docs/platforms.md.
+    if not (os.environ.get("DWELL_GUEST") and platform.machine() == "aarch64"):
+        assert ways - in_parent == {("<main>", "Object#kinds", "block in Object#kinds")}
     # sort_by is C code between the method and its block.
     sorting = {";".join(way) for way in callers(sh, "Trade::Shop#größe")}
     assert sorting and all(re.fullmatch(
