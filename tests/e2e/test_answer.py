@@ -27,10 +27,14 @@ def build(sh, source):
     return "./app"
 
 
+@pytest.mark.statistical
 def test_work_after_the_main_thread_has_exited_is_the_answer(sh):
     app = build(sh, """
         static void *finish_up(void *unused) { usleep(300000); usleep(1); return unused; }
-        int main(void) { pthread_t t; pthread_create(&t, NULL, finish_up, NULL); pthread_exit(0); }
+        int main(void) {
+            while (clock() < CLOCKS_PER_SEC / 50) {}
+            pthread_t t; pthread_create(&t, NULL, finish_up, NULL); pthread_exit(0);
+        }
     """)
     assert "finish_up" in " ".join(summary(sh, app)["answer"])
 

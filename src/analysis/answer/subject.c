@@ -91,6 +91,20 @@ static const struct pool *find_awaited_pool(const struct evidence *evidence,
 	return collects && !evidence->code.tasks_move ? &pools->all.items[by_pool.leader] : NULL;
 }
 
+// Whether most of the wall time on a path came after all of a pool's threads had ended.
+static bool outlasts(const struct timelines *timelines, const struct subject *path,
+		     const struct pool *pool)
+{
+	uint64_t end_ns = 0, later_ns = 0;
+	vector_for_each(id, &pool->timelines)
+		vector_for_each(interval, &timelines->all.items[*id].intervals)
+			end_ns = MAX(end_ns, interval->end_ns);
+	vector_for_each(interval, &path->intervals)
+		later_ns +=
+			MIN(interval->time_ns, interval->end_ns - MIN(end_ns, interval->end_ns));
+	return is_most(later_ns, timelines->wall_ns);
+}
+
 static void take_pool(const struct timelines *timelines, const struct pool *pool,
 		      struct subject *out)
 {
@@ -151,7 +165,8 @@ struct subject subject_choose(const struct evidence *evidence, const struct pool
 			(!is_most(path_ns, wall_ns) || is_delegated(timelines, &subject)) &&
 				pool_ns > path_ns :
 			percent_of(path_ns, wall_ns) < TELLING_PERCENT && pool_ns > path_ns &&
-				percent_of(pool_ns, wall_ns) >= WORKING_PERCENT;
+				percent_of(pool_ns, wall_ns) >= WORKING_PERCENT &&
+				!outlasts(timelines, &subject, pool);
 	if (root && !pool_tells_more)
 		pool = subject.is_server ? NULL : find_awaited_pool(evidence, pools, &subject);
 	if (pool && (!root || profile_running_event(evidence->profile)))
