@@ -2,6 +2,7 @@ import functools
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import warnings
@@ -19,6 +20,11 @@ from tools import browsers
 def perf_version():
     said = subprocess.run(["perf", "version"], capture_output=True, text=True).stdout
     return ".".join(re.findall(r"\d+", said)[:2])
+
+
+def pytest_configure():
+    """A shell starts background jobs with Ctrl-C ignored, which the cases would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

@@ -46,6 +46,7 @@ def test_record_leaves_a_clocks_periods_alone(sh):
 
 
 @pytest.mark.statistical
+@pytest.mark.alone
 def test_a_storm_of_waits_gives_fewer_samples_with_the_same_sum(sh, urgent):
     def record(*options):
         done = sh.dwell("record", *CLOCK, "-g", "--off-cpu", *options,

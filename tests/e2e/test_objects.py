@@ -50,6 +50,7 @@ def test_the_answer_tells_a_server_from_a_client(sh):
 
 
 @pytest.mark.statistical
+@pytest.mark.slow
 def test_objects_that_proc_tells_without_bpf(sh):
     sh.dwell(*RECORD, sh.program("objects"), "waits", env=NO_BPF)
     found = rows(sh, "syscall,object")

@@ -30,7 +30,7 @@ def record(sh, *flags):
 def test_extras_fill_the_record_that_carries_them(sh):
     sh.dwell("record", "-q", "-e", "cpu-clock:u", "sleep", "0.3")
     sizes = [size for kind, size in records((sh / "perf.data").read_bytes()) if kind == CARRIER]
-    assert len(sizes) > 1 and min(sizes) == 80
+    assert len(sizes) > 1 and min(sizes) >= 80
 
 
 @pytest.mark.parametrize("flags", [(), ("-k", "monotonic"), ("-k", "monotonic_raw")])

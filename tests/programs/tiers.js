@@ -74,5 +74,5 @@ const cases = {
 };
 
 cases[process.argv[2]]();
-// The recorder reads names a little after their samples.
-if (isMainThread) setTimeout(() => {}, 100);
+// The recorder reads names a little after their samples, and under a sanitizer much later.
+if (isMainThread) setTimeout(() => {}, process.env.UBSAN_OPTIONS ? 1200 : 150);
