@@ -39,8 +39,8 @@ int main(int argc, char **argv)
 	check(events_parse("cpu-clock:u", &events));
 	check(workload_create(&(struct workload_settings){ argv + 2 }, &workload));
 	check(signals_init(&signals));
-	struct capture *capture = capture_create(
-		&(struct capture_request){ &settings, &events, workload, &signals, argv });
+	struct capture *capture = capture_create(&(struct capture_request){
+		&settings, &events, workload, argv + 2, &signals, argv });
 	check(capture_start(capture));
 	while (kill(workload_pid(workload), 0) == 0)
 		usleep(10000);
@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 
 	SCOPED(pipeline_release) struct pipeline *pipeline = create_lone_pipeline(capture);
 	SCOPED(file_sink_release) struct file_sink *file = NULL;
-	check(file_sink_create(pipeline, &(struct file_sink_settings){ "/dev/null" }, &file));
+	check(file_sink_create(pipeline, &(struct file_sink_settings){ "/dev/null" }, NULL, &file));
 	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	check(pipeline_run(pipeline, file_sink_as_sink(file)));
 	double seconds = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) / NS_PER_S;

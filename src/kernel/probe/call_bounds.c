@@ -61,9 +61,9 @@ static bool decode_x86(const uint8_t *bytes, size_t size, struct step *step)
 		return false;
 	step->size = fields.size;
 	bool is_endbr = fields.map == X86_MAP_0F && fields.opcode == 0x1e;
-	// The prefixes for es, cs, ss, ds and lock.
+	static const uint8_t prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0xf0 }; // es, cs, ss, ds, lock
 	step->is_simple = step->is_awkward = fields.form != X86_LEGACY || is_endbr ||
-					     memchr("\x26\x2e\x36\x3e\xf0", bytes[0], 5);
+					     memchr(prefixes, bytes[0], sizeof prefixes);
 	if (fields.form != X86_LEGACY || fields.map > X86_MAP_0F)
 		return true;
 	unsigned opcode = fields.map << 8 | fields.opcode;

@@ -135,8 +135,8 @@ bool position_reader_next(struct position_reader *reader)
 
 void line_table_add(line_table *table, int64_t code_offset, uint32_t line, uint32_t inlining)
 {
-	const struct code_line *last = table->count ? vector_last(table) : NULL;
-	if (!last || last->line != line || last->inlining != inlining)
+	if (!table->count || vector_last(table)->line != line ||
+	    vector_last(table)->inlining != inlining)
 		vector_push(table, (struct code_line){ (int32_t)code_offset, line, inlining });
 }
 
