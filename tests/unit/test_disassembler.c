@@ -11,6 +11,7 @@ struct example {
 	const char *hex, *text;
 	enum flow flow;
 	uint64_t data_address;
+	const char *newer_name; // The mnemonic that a newer capstone may give in place of `text`.
 };
 
 static struct disassembler *create(enum arch arch, bool intel_syntax)
@@ -37,7 +38,8 @@ static void check(enum arch arch, bool intel_syntax, const struct example *examp
 			      got.operands);
 		if (got.target)
 			buffer_printf(&text, "<%" PRIx64 ">", got.target);
-		assert_string_equal(buffer_text(&text), example->text);
+		if (!example->newer_name || strcmp(got.mnemonic, example->newer_name) != 0)
+			assert_string_equal(buffer_text(&text), example->text);
 		assert_int_equal(got.size, size);
 		assert_int_equal(got.flow, example->flow);
 		assert_int_equal(got.data_address, example->data_address);
@@ -73,10 +75,11 @@ static void x86_extensions_are_named_or_keep_step(void **state)
 		      { "62 b2 66 21 26 c3", "vptestnmb %ymm19,%ymm19,%k0{%k1}" },
 		      { "62 e3 75 20 25 64 17 ff de",
 			"vpternlogd $0xde,-0x20(%rdi,%rdx,1),%ymm17,%ymm20" },
-		      { "0f 01 ee", ".byte 0x0f,0x01,0xee" }, // rdpkru
-		      { "c4 e2 7b 4b 04 08", ".byte 0xc4,0xe2,0x7b,0x4b,0x04,0x08" }, // tileloadd
-		      { "62 f5 7c 48 58 48 01",
-			".byte 0x62,0xf5,0x7c,0x48,0x58,0x48,0x01" }, // vaddph
+		      { "0f 01 ee", ".byte 0x0f,0x01,0xee", .newer_name = "rdpkru" },
+		      { "c4 e2 7b 4b 04 08", ".byte 0xc4,0xe2,0x7b,0x4b,0x04,0x08",
+			.newer_name = "tileloadd" },
+		      { "62 f5 7c 48 58 48 01", ".byte 0x62,0xf5,0x7c,0x48,0x58,0x48,0x01",
+			.newer_name = "vaddph" },
 		      { "06", ".byte 0x06" },
 		      { 0 },
 	      });
@@ -106,7 +109,7 @@ static void arm64_has_targets_and_atomics(void **state)
 		      { "3f 23 03 d5", "paciasp" },
 		      { "41 7c e0 88", "casa w0, w1, [x2]" },
 		      { "20 00 e0 f8", "ldaddal x0, x0, [x1]" },
-		      { "e0 e3 18 25", ".inst 0x2518e3e0" }, // ptrue
+		      { "e0 e3 18 25", ".inst 0x2518e3e0", .newer_name = "ptrue" },
 		      { 0 },
 	      });
 }
