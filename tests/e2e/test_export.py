@@ -147,7 +147,7 @@ def test_pprof_has_build_ids_lines_and_inlined_frames(sh):
     record_inlining(sh)
     sh.dwell("export", "--format", "pprof")
     raw = pprof(sh, "-raw")
-    assert re.search(r"^1: \S+ \S+/inlining 0123456789abcdef", raw, re.M), raw
+    assert re.search(r"^Mappings\n\d+: \S+ \S+/inlining 0123456789abcdef", raw, re.M), raw
     assert re.search(r"inner \S*inlining.c:3\b.*\n +main \S*inlining.c:7\b", raw), raw
     assert "inner" not in {stack[-1] for stack in folded(sh, "--no-inline")}
 

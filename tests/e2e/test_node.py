@@ -62,7 +62,8 @@ def test_methods_generators_and_callbacks_lie_among_the_native_frames(sh, node, 
     assert all(any("Json" in frame[0] for frame in stack) for stack in called_back)
     assert {int(line) for stack in called_back for name, _, _, line in stack
             if name == "toJSON"} == {line_of("calling line")}
-    assert "no name" not in said and health(sh)["language_stacks"]["whole"] > 0.8 * len(found)
+    assert not re.search(r"no name(?!, in \S*libnode)", said)  # Debian strips that.
+    assert health(sh)["language_stacks"]["whole"] > 0.8 * len(found)
 
 
 @pytest.mark.statistical

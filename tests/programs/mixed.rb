@@ -33,6 +33,7 @@ def hold(lock, taken)
     taken << true
     sleep 0.3
   end
+  sleep 0.02 # From Ruby 3.3 the waiter is woken only once this thread gives up the VM's lock.
 end
 
 def wait_for(lock) = lock.synchronize {}
