@@ -37,7 +37,7 @@ def test_stack_past_the_kernels_limit_is_whole(sh):
 @pytest.mark.statistical
 @pytest.mark.alone
 def test_megabytes_of_stack_lower_the_rate_and_keep_the_weight(sh):
-    real = truth(sh.dwell(*RECORD, sh.program("deep"), 7000, 200).stdout)
+    real = truth(sh.dwell(*RECORD, "-F", 4000, sh.program("deep"), 7000, 300).stdout)
     samples = sh.samples()
     busy = inside(samples, "bottom")
     assert share(busy, lambda s: s.frames.count("descend") == 7000 and "main" in s.frames) >= 90

@@ -10,7 +10,7 @@ import pytest
 from harness import TESTS, wait_until
 
 PUZZLES = TESTS / "puzzles"
-SOURCES = sorted(path for path in PUZZLES.iterdir() if path.suffix not in (".h", ".md"))
+SOURCES = sorted(path for path in PUZZLES.glob("[!.]*") if path.suffix not in (".h", ".md"))
 
 
 def environment(source):

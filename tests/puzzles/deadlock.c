@@ -1,6 +1,6 @@
 /* Two threads of 42 hold a lock each and want the other's. The rest are an idle pool.
  * start: ./puzzle
- * until: [ $(grep -l 'State:.S' /proc/$PID/task/*/status | wc -l) = 43 ]
+ * until: [ $(grep -l 'State:.S' /proc/$PID/task/*[0-9]/status | wc -l) = 43 ]
  * run: -p $PID --duration 300ms
  * first: (?i)deadlock
  * answer: debit
