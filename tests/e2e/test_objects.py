@@ -52,7 +52,9 @@ def test_the_answer_tells_a_server_from_a_client(sh):
 @pytest.mark.statistical
 @pytest.mark.slow
 def test_objects_that_proc_tells_without_bpf(sh):
-    sh.dwell(*RECORD, sh.program("objects"), "waits", env=NO_BPF)
+    # The first waits may pass while the recorder reads symbols, and polls no thread.
+    thrice = f"for i in 1 2 3; do {sh.program('objects')} waits; rm prices.sock; done"
+    sh.dwell(*RECORD, "sh", "-c", thrice, env=NO_BPF)
     found = rows(sh, "syscall,object")
     assert ("futex", "ledger_lock") in found and ("epoll_pwait", "[unknown]") in found
     assert any(call == "read" and name.startswith("socket:[") for call, name in found)
