@@ -21,7 +21,7 @@ def terminal(sh):
 
 @pytest.fixture
 def report(sh, terminal):
-    sh.dwell("record", "-g", sh.program("split"), 20)
+    sh.dwell("record", "--all-user", "-g", sh.program("split"), 20)
     terminal.dwell("report")
     terminal.expect(r"Children +Self", r"\] heavy$", r"samples, none lost")
     return terminal

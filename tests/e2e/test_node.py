@@ -123,6 +123,7 @@ def test_no_name_is_wrong_while_the_collector_moves_and_frees(sh, node, method):
 
 
 @pytest.mark.statistical
+@pytest.mark.slow
 def test_an_ordinary_user_gets_the_frames_of_workers(sh):
     record(sh, installed.program("node"), "workers", unprivileged=True)
     assert callers_of_burn(stacks(sh)) == {
