@@ -261,17 +261,21 @@ static void merge_entries(const struct merger *m)
 	}
 }
 
+// Where a time of the recording, cut to its length, lies after those that were merged before.
+static uint64_t merged_time_ns(const struct merger *m, uint64_t time_ns)
+{
+	uint64_t start_ns = m->from->start_ns, end_ns = MAX(m->from->end_ns, start_ns);
+	return m->to->end_ns + MIN(MAX(time_ns, start_ns), end_ns) - start_ns;
+}
+
 // Each recording's blocks begin and end within it, so that those of the next do not add to them.
 static void merge_blocks(const struct merger *m)
 {
-	uint64_t start_ns = m->from->start_ns, end_ns = MAX(m->from->end_ns, start_ns);
 	vector_for_each(from, &m->from->blocks) {
 		struct profile_block block = *from;
 		block.entry = m->entries[from->entry];
-		block.from_ns =
-			m->to->end_ns + MIN(MAX(from->from_ns, start_ns), end_ns) - start_ns;
-		block.until_ns =
-			m->to->end_ns + MIN(MAX(from->until_ns, start_ns), end_ns) - start_ns;
+		block.from_ns = merged_time_ns(m, from->from_ns);
+		block.until_ns = merged_time_ns(m, from->until_ns);
 		if (block.entry != LEFT_OUT)
 			vector_push(&m->to->blocks, block);
 	}
@@ -279,16 +283,14 @@ static void merge_blocks(const struct merger *m)
 
 static void merge_moments(const struct merger *m)
 {
-	uint64_t start_ns = m->from->start_ns, end_ns = MAX(m->from->end_ns, start_ns);
 	vector_for_each(from, &m->from->moments) {
 		struct profile_moment moment = *from;
 		moment.entry = m->entries[from->entry];
-		moment.time_ns =
-			m->to->end_ns + MIN(MAX(from->time_ns, start_ns), end_ns) - start_ns;
+		moment.time_ns = merged_time_ns(m, from->time_ns);
 		if (moment.entry != LEFT_OUT)
 			vector_push(&m->to->moments, moment);
 	}
-	m->to->end_ns += end_ns - start_ns;
+	m->to->end_ns = merged_time_ns(m, m->from->end_ns);
 }
 
 bool profile_merge(struct profile *to, const struct profile *from,
