@@ -329,10 +329,11 @@ def test_a_label_is_a_facet(page, sh):
 
 
 def test_a_process_has_its_children_and_its_command_line(page, sh):
-    record(sh, "sh", "-c", f"{sh.program('split')} 4; ./split 5; true")
+    """The shell runs too briefly to be sure of a sample, so its waits give it its duration."""
+    record(sh, "sh", "-c", f"{sh.program('split')} 40; ./split 50; true", waits=True)
     page.export()
-    page.press("/", "split 5", Keys.ENTER, Keys.ENTER)
-    assert page.text("#details .copyable code") == "./split 5"
+    page.press("/", "split 50", Keys.ENTER, Keys.ENTER)
+    assert page.text("#details .copyable code") == "./split 50"
     page.press(Keys.ESCAPE, Keys.ESCAPE)
     whole = page.text("#view-running")
     page.open("order=duration")
