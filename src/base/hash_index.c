@@ -1,5 +1,7 @@
 #include "base/hash_index.h"
 
+enum { SMALL_INDEX = 1 << 15 };
+
 static void place(struct hash_index *index, struct hash_slot slot)
 {
 	size_t position = slot.hash;
@@ -12,7 +14,8 @@ static void grow(struct hash_index *index)
 {
 	SCOPED(memory_release) struct hash_slot *old = index->slots;
 	size_t old_size = old ? index->mask + 1 : 0;
-	index->mask = MAX(old_size * 2, 16) - 1;
+	// Moving the slots costs more than the room that a small index leaves empty.
+	index->mask = MAX(old_size * (old_size < SMALL_INDEX ? 4 : 2), 16) - 1;
 	index->slots = memory_alloc(index->mask + 1, sizeof *index->slots);
 	for (size_t i = 0; i < old_size; i++)
 		if (old[i].id_plus_one)

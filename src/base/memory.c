@@ -1,9 +1,10 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { PAGE = 4096, LARGE_BLOCK = 8 << 20 };
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20, LARGE_BLOCK = 8 << 20, HUGE_HEAP = 24 << 20 };
 
 void memory_exhausted(void)
 {
@@ -38,6 +39,22 @@ static void *on_huge_pages(void *block, size_t size)
 	if (size >= LARGE_BLOCK)
 		madvise((char *)block - into_page, size + into_page, MADV_HUGEPAGE);
 	return block;
+}
+
+// One large block is taken from the heap and given back, for the small ones to be cut from.
+void memory_put_heap_on_huge_pages(void)
+{
+	static void
+		*unaligned_part; // It cannot have a huge page, so it stays allocated, and unused.
+	if (unaligned_part)
+		return;
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP);
+	mallopt(M_MMAP_THRESHOLD, HUGE_HEAP + PAGE);
+	void *block = malloc(HUGE_HEAP);
+	if (block)
+		unaligned_part = realloc(on_huge_pages(block, HUGE_HEAP),
+					 HUGE_PAGE - (uintptr_t)block % HUGE_PAGE);
 }
 
 void *memory_alloc(size_t count, size_t size)

@@ -29,6 +29,10 @@
 _Noreturn void memory_exhausted(void);
 const char *memory_advice(void); // What the user can do about a lack of memory.
 
+// For a program that is about to fill many small tables: saves a page fault for every 4 KB of them.
+// Finding a huge page can stall a machine that is short of memory, so a recorder does without.
+void memory_put_heap_on_huge_pages(void);
+
 #define NEVER_NULL __attribute__((returns_nonnull))
 NEVER_NULL void *memory_alloc(size_t count, size_t size); // Zeroed.
 NEVER_NULL void *memory_resize(void *block, size_t count, size_t size); // New bytes are not zeroed.

@@ -387,9 +387,12 @@ void binary_set_add_jitdump(struct binary_set *set, int32_t pid, const char *pat
 		claim_jitdump(set, member->binary);
 }
 
-static void *prefetch(void *files)
+static void *prefetch(void *context)
 {
+	struct binary_files *files = context;
 	binary_files_symbols(files);
+	if (files->desc->kind == BINARY_ELF)
+		binary_files_imports(files);
 	return NULL;
 }
 
@@ -397,7 +400,8 @@ void binary_set_prefetch(struct binary_set *set, struct binary *binary)
 {
 	// The thread is only a head start: without it, the first lookup does the work.
 	struct member *member = *find_link(set, binary);
-	if (member->is_prefetched || set->prefetches.count == MAX_PREFETCHES)
+	if (member->is_prefetched || binary->files.has_symbols || binary->desc.kind == BINARY_JIT ||
+	    set->prefetches.count == MAX_PREFETCHES)
 		return;
 	member->is_prefetched = true;
 	binary_hold(binary); // For good, as the thread is joined only at the end.

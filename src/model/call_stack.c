@@ -211,11 +211,13 @@ static void date_frames(struct frame *frames, size_t count, const struct task_sn
 }
 
 struct frame call_stack_place_leaf(const struct sample_fields *fields,
-				   const struct task_snapshot *snapshot)
+				   const struct task_snapshot *snapshot,
+				   struct mapping_cache *cache)
 {
-	struct placer placer = { snapshot };
+	struct frame leaf;
+	struct placer placer = { snapshot, cache, &leaf };
 	enter(&placer, fields->cpumode);
-	struct frame leaf = address_space_place(placer.space, fields->ip, fields->cpumode, false);
+	place(&placer, fields->ip, false);
 	date_frames(&leaf, 1, snapshot, fields->time_ns);
 	return leaf;
 }

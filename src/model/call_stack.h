@@ -46,4 +46,5 @@ struct stack_sources {
 struct stack call_stack_place(const struct stack_sources *sources, frame_vector *frames);
 // The frame of the sample's own address.
 struct frame call_stack_place_leaf(const struct sample_fields *fields,
-				   const struct task_snapshot *snapshot);
+				   const struct task_snapshot *snapshot,
+				   struct mapping_cache *cache);

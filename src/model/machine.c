@@ -200,7 +200,9 @@ void machine_locate(struct machine *machine, int32_t pid, int32_t tid, uint8_t c
 	struct thread *thread = threads_get(&machine->threads, pid, tid);
 	struct process *process = thread->process;
 	process->in_exec &= cpumode != PERF_RECORD_MISC_USER;
-	*out = (struct task_snapshot){ .task = thread_task(thread), .in_exec = process->in_exec };
+	out->task = thread_task(thread);
+	out->in_exec = process->in_exec;
+	out->user_space = NULL;
 	int32_t kernel = HOST;
 	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER)
 		kernel = pid > 0 && (machine->guests_apart || id_map_find(&machine->kernels, pid)) ?

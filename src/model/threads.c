@@ -195,12 +195,3 @@ void threads_unmap_exited(struct threads *threads, uint64_t time_ns)
 			address_space_drop(TAKE(thread->process->space));
 	}
 }
-
-struct task thread_task(const struct thread *thread)
-{
-	struct task task = { .pid = thread->process->pid,
-			     .tid = thread->tid,
-			     .process_serial = thread->process->serial };
-	memcpy(task.comm, thread->comm, sizeof task.comm);
-	return task;
-}

@@ -48,4 +48,9 @@ struct thread *threads_exit(struct threads *threads, const struct task_record *e
 // Drops the address spaces of the processes that had exited by a time.
 void threads_unmap_exited(struct threads *threads, uint64_t time_ns);
 
-struct task thread_task(const struct thread *thread);
+static inline struct task thread_task(const struct thread *thread)
+{
+	struct task task = { thread->process->pid, thread->tid, thread->process->serial };
+	memcpy(task.comm, thread->comm, sizeof task.comm);
+	return task;
+}

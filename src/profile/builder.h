@@ -42,6 +42,8 @@ struct profile_builder {
 	// Root first. Most of a stack is as in the sample before, and then needs no look-up.
 	VECTOR(struct recent_frame) recent;
 	bool recent_is_cut;
+	struct task recent_task; // Of the last sample, as it is often that of the next.
+	uint32_t recent_thread;
 	struct running_threads running; // Followed only for LABEL_PARALLELISM.
 	size_t named_frames;
 	struct buffer text;

@@ -4,6 +4,13 @@
 #include "base/units.h"
 #include "profile/builder.h"
 
+// Most frames share their binary with the frame before, and their symbol with some other.
+struct namer {
+	const struct naming *naming;
+	const struct profile_binary *binary;
+	struct id_map functions; // By symbol, for those that a symbol alone describes.
+};
+
 static uint32_t intern_function(struct profile *profile, struct profile_function function)
 {
 	function.start = function.name ? 0 : function.symbol->start;
@@ -45,17 +52,29 @@ static uint64_t shown_address(const struct profile_frame *frame)
 }
 
 static void name_frame(struct profile *profile, const struct profile_frame *frame,
-		       const struct naming *naming)
+		       struct namer *namer)
 {
+	const struct naming *naming = namer->naming;
 	struct profile_function outer = { .cpumode = frame->cpumode };
 	const struct source_place *places = NULL;
 	size_t count = 0;
 	if (frame->binary) {
-		outer.binary = intern_binary(profile, frame->binary);
+		if (!namer->binary || namer->binary->code != frame->binary)
+			namer->binary = intern_binary(profile, frame->binary);
+		outer.binary = namer->binary;
 		outer.symbol = binary_find_symbol(frame->binary, frame->offset);
 		if (naming->inlines || naming->lines)
 			count = binary_find_places(frame->binary, frame->offset, naming->lines,
 						   &places);
+	}
+	struct id_entry *known = NULL;
+	if (outer.symbol && !count) {
+		known = id_map_put(&namer->functions, (uintptr_t)outer.symbol);
+		const struct profile_function *function = &profile->functions.items[known->number];
+		if (function->binary == outer.binary && function->cpumode == outer.cpumode) {
+			vector_add(&profile->sites)->function = known->number;
+			return;
+		}
 	}
 	for (size_t i = 0; naming->inlines && i + 1 < count; i++) {
 		struct profile_function inlined = outer;
@@ -81,6 +100,8 @@ static void name_frame(struct profile *profile, const struct profile_frame *fram
 	// A frame that stays in one piece has the line of the code itself, not that of a call.
 	const struct source_place *place = !count ? NULL : &places[naming->inlines ? count - 1 : 0];
 	add_site(profile, &outer, place, naming);
+	if (known)
+		known->number = vector_last(&profile->sites)->function;
 }
 
 struct unnamed_binary {
@@ -184,12 +205,14 @@ static void complete_events(struct profile *profile)
 void profile_name(struct profile *profile, const struct naming *naming)
 {
 	struct profile_builder *builder = profile->builder;
+	struct namer namer = { naming };
 	for (; builder->named_frames < profile->frames.count; builder->named_frames++) {
 		struct profile_frame *frame = &profile->frames.items[builder->named_frames];
 		frame->first_site = profile->sites.count;
-		name_frame(profile, frame, naming);
+		name_frame(profile, frame, &namer);
 		frame->site_count = profile->sites.count - frame->first_site;
 	}
+	id_map_deinit(&namer.functions);
 	complete_events(profile);
 	profile_complete_processes(profile);
 	profile_complete_blocks(profile);

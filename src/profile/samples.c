@@ -40,24 +40,33 @@ static uint32_t add_stack(struct profile *profile, const struct stack *stack)
 	builder->recent.count = shared;
 	builder->recent_is_cut = is_cut;
 
+	// Frames do not depend on each other as stacks do, so their cache misses overlap.
 	uint32_t id = shared ? vector_last(&builder->recent)->stack : stack_root(profile, is_cut);
-	for (size_t i = stack->depth - shared; i--;) {
-		const struct frame *frame = &stack->frames[i];
-		id = profile_intern_stack(profile, add_frame(profile, frame), id);
-		vector_push(&builder->recent, (struct recent_frame){ *frame, id });
+	vector_reserve(&builder->recent, stack->depth - shared);
+	builder->recent.count = stack->depth;
+	struct recent_frame *recent = builder->recent.items;
+	for (size_t i = shared; i < stack->depth; i++) {
+		recent[i].frame = stack->frames[stack->depth - 1 - i];
+		recent[i].stack = add_frame(profile, &recent[i].frame);
 	}
+	for (size_t i = shared; i < stack->depth; i++)
+		id = recent[i].stack = profile_intern_stack(profile, recent[i].stack, id);
 	return id;
 }
 
 static uint32_t add_thread(struct profile *profile, const struct task *task)
 {
+	struct profile_builder *builder = profile->builder;
+	if (builder->recent_thread && memcmp(task, &builder->recent_task, sizeof *task) == 0)
+		return builder->recent_thread;
 	struct profile_thread thread = {
 		.pid = task->pid,
 		.tid = task->tid,
 		.process = profile_task_process(profile, task),
 		.comm = task->comm,
 	};
-	return profile_intern_thread(profile, thread);
+	builder->recent_task = *task;
+	return builder->recent_thread = profile_intern_thread(profile, thread);
 }
 
 static void describe_wait(struct profile *profile, const struct sample *sample,

@@ -14,13 +14,14 @@
 // are unwound, by any thread; and it is delivered to the sink. Records travel in batches between
 // the first step and the last, and skip that when nothing ahead of them needs unwinding.
 enum {
-	BATCH_ITEMS = 128,
+	BATCH_ITEMS = 64,
 	LONE_BATCH_ITEMS = 16, // Without workers, a batch only serves to fetch stacks ahead.
 	BATCH_BYTES = 1 << 20, // Of records, so that deep stacks do not tie up a source's memory.
 	PREFETCHED_ITEMS = 2,
 	MAX_WORKERS = 15, // Delivery is serial, and cannot keep more of them busy.
 	LIVE_CPUS_PER_WORKER = 4,
 	RECORDS_PER_PROGRESS = 1024,
+	SAMPLES_PER_PREFETCH = 128,
 };
 
 // One thread's stack in a sample: its own, or its waker's.
@@ -59,6 +60,7 @@ struct pipeline {
 	struct tally tally;
 	struct sink *sink;
 	struct notes *notes;
+	uint64_t admitted; // Samples.
 	bool kernel_prefetched;
 
 	struct workers *workers;
@@ -85,6 +87,18 @@ static void drop_unwinders(struct pipeline *pipeline)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(pipeline->unwinders); i++)
 		unwinder_destroy(TAKE(pipeline->unwinders[i]));
+}
+
+static void batch_destroy(struct batch *batch)
+{
+	vector_deinit(&batch->addresses);
+	free(batch);
+}
+
+static void drop_spare_batches(struct pipeline *pipeline)
+{
+	for (struct batch *batch; (batch = pipeline->spare); batch_destroy(batch))
+		pipeline->spare = batch->next_spare;
 }
 
 static void unwind_stack(const struct pipeline *pipeline, struct unwinder *unwinder,
@@ -153,13 +167,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	if (!pipeline)
 		return;
 	workers_destroy(pipeline->workers);
-	drop_unwinders(pipeline);
-	pipeline->filling->next_spare = pipeline->spare;
-	for (struct batch *batch = pipeline->filling, *next; batch; batch = next) {
-		next = batch->next_spare;
-		vector_deinit(&batch->addresses);
-		free(batch);
-	}
+	batch_destroy(pipeline->filling);
 	vector_deinit(&pipeline->frames);
 	vector_deinit(&pipeline->waker_frames);
 	vector_deinit(&pipeline->chosen_frames);
@@ -194,13 +202,28 @@ const struct function_table *pipeline_functions(const struct pipeline *pipeline)
 	return pipeline->chooser.functions;
 }
 
-// The kernel's names take longest to load. dwell's own files carry those that they need.
-static void prefetch_kernel(struct pipeline *pipeline, const struct address_space *kernel)
+// dwell's own files carry the names that they need.
+static bool needs_names(const struct pipeline *pipeline)
 {
-	pipeline->kernel_prefetched = true;
-	if (pipeline->sink->sample && !pipeline->sink->ignores_names &&
-	    (pipeline->source->is_live || !pipeline->source->recording->dwell_version))
-		binary_set_prefetch(pipeline->binaries, kernel->image.binary);
+	return pipeline->sink->sample && !pipeline->sink->ignores_names &&
+	       (pipeline->source->is_live || !pipeline->source->recording->dwell_version);
+}
+
+// Names are loaded beside the reading: the kernel's, which take longest, and in a file those of the
+// binaries that most samples are in.
+static void prefetch_names(struct pipeline *pipeline, const struct sample_fields *fields,
+			   const struct task_snapshot *snapshot)
+{
+	const struct mapping *mapping = NULL;
+	if (fields->cpumode == PERF_RECORD_MISC_KERNEL && !pipeline->kernel_prefetched) {
+		pipeline->kernel_prefetched = true;
+		mapping = &snapshot->kernel_space->image;
+	} else if (++pipeline->admitted % SAMPLES_PER_PREFETCH == 0 && !pipeline->source->is_live &&
+		   pipeline->batch_items == BATCH_ITEMS) {
+		mapping = address_space_find(snapshot->user_space, fields->ip);
+	}
+	if (mapping && needs_names(pipeline))
+		binary_set_prefetch(pipeline->binaries, mapping->binary);
 }
 
 // A stack in a language's runtime is unwound at once, and on this thread: names have to be read
@@ -261,8 +284,7 @@ static struct error *admit_sample(struct pipeline *pipeline, struct pending_reco
 							  call_stack_needs_walk(&fields->stack) };
 	machine_locate(pipeline->machine, fields->pid, fields->tid, fields->cpumode,
 		       &item->own.snapshot);
-	if (fields->cpumode == PERF_RECORD_MISC_KERNEL && !pipeline->kernel_prefetched)
-		prefetch_kernel(pipeline, item->own.snapshot.kernel_space);
+	prefetch_names(pipeline, fields, &item->own.snapshot);
 
 	struct wait_fields *wait = &fields->wait;
 	item->waker = (struct pending_stack){ .snapshot.task = { .pid = -1, .tid = -1 } };
@@ -427,7 +449,7 @@ static struct error *deliver_sample(struct pipeline *pipeline, const struct batc
 		.fields = fields,
 		.task = item->own.snapshot.task,
 		.cgroup = machine_cgroup_path(pipeline->machine, fields->cgroup),
-		.leaf = call_stack_place_leaf(fields, &item->own.snapshot),
+		.leaf = call_stack_place_leaf(fields, &item->own.snapshot, &pipeline->mappings),
 		.waker = item->waker.snapshot.task,
 		.user_space = item->own.snapshot.user_space,
 		.kernel_space = item->own.snapshot.kernel_space,
@@ -588,5 +610,8 @@ struct error *pipeline_run(struct pipeline *pipeline, struct sink *sink)
 			err = pass_thread_name(pipeline, &name);
 	}
 	// What came before a record that cannot be read is still delivered.
-	return error_first(drain(pipeline, err), unreadable);
+	err = drain(pipeline, err);
+	drop_unwinders(pipeline);
+	drop_spare_batches(pipeline);
+	return error_first(err, unreadable);
 }

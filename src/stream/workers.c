@@ -2,7 +2,7 @@
 
 #include "base/thread.h"
 
-enum { JOBS_PER_THREAD = 3 };
+enum { JOBS_PER_THREAD = 4, JOBS_PER_WAKING = 3 }; // To wake a thread takes as long as a job.
 
 struct slot {
 	void *job;
@@ -119,6 +119,7 @@ void workers_give(struct workers *workers, void *job, bool wake)
 	pthread_mutex_lock(&workers->lock);
 	workers->slots[workers->given++ % workers->capacity] = (struct slot){ job, false };
 	bool all_busy = !workers->idle;
+	wake &= workers->given - workers->taken >= JOBS_PER_WAKING;
 	pthread_mutex_unlock(&workers->lock);
 	if (wake && !all_busy)
 		pthread_cond_signal(&workers->job_given);

@@ -4,7 +4,7 @@
 
 #include "format/records/sample_fields.h"
 
-enum { PREFETCH_FRAMES = 32, PREFETCH_AHEAD = 768, CACHE_LINE_SIZE = 64 };
+enum { PREFETCH_FRAMES = 32, PREFETCH_AHEAD = 1536, CACHE_LINE_SIZE = 64 };
 
 struct prefetch_hints {
 	uint32_t depths[PREFETCH_FRAMES]; // From the end of the copy.

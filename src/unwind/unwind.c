@@ -477,6 +477,8 @@ static bool is_new_thread(const struct architecture *arch, const struct code_map
 
 void unwinder_prefetch(const struct unwinder *unwinder, const struct raw_stack *stack)
 {
+	for (size_t i = 0; i < stack->regs.values.count; i += CACHE_LINE_SIZE / WORD)
+		__builtin_prefetch(stack->regs.values.bytes + i * WORD);
 	if (stack->segment_count)
 		prefetch_hints_apply(&unwinder->hints, &stack->segments[0]);
 }

@@ -77,27 +77,31 @@ static uint32_t find_row(struct table *table, uint32_t context, uint32_t place, 
 	return known->number - 1;
 }
 
-static void append_steps(struct table *table, uint32_t stack)
+static void append_steps(struct table *table, struct stack_group *group, uint32_t stack)
 {
 	const struct profile *profile = table->profile;
-	struct table_index *index = table->index;
-	for (; stack; stack = profile->stacks.items[stack].caller) {
-		const struct profile_frame *frame =
-			&profile->frames.items[profile->stacks.items[stack].frame];
-		const struct site_class *sites = &index->sites[frame->first_site];
-		vector_reserve(&index->steps, frame->site_count);
+	const struct profile_stack *stacks = profile->stacks.items;
+	const struct table_index *index = table->index;
+	u32_vector steps = index->steps; // A copy stays in registers.
+	for (; stack; stack = stacks[stack].caller) {
+		uint32_t only_step = index->frame_steps[stacks[stack].frame];
+		if (only_step) {
+			vector_push(&steps, only_step);
+			continue;
+		}
+		const struct profile_frame *frame = &profile->frames.items[stacks[stack].frame];
 		for (uint32_t i = 0; i < frame->site_count; i++)
-			index->steps.items[index->steps.count++] = sites[i].same_place;
+			vector_push(&steps, index->sites[frame->first_site + i].same_place);
 	}
+	group->first = index->steps.count;
+	group->depth = steps.count - group->first;
+	table->index->steps = steps;
 }
 
 // Adds the weight to an equal group, if there is one.
-static uint32_t add_group(struct table *table, struct stack_group *group, uint32_t stack)
+static uint32_t add_group(struct table *table, const struct stack_group *group)
 {
 	struct table_index *index = table->index;
-	group->first = index->steps.count;
-	append_steps(table, stack);
-	group->depth = index->steps.count - group->first;
 	const uint32_t *steps = &index->steps.items[group->first];
 	size_t size = group->depth * sizeof *steps;
 	uint64_t hash = hash_mix(hash_bytes(steps, size), group->context);
@@ -124,6 +128,12 @@ static void add_own_weight(struct table *table, const struct stack_group *group,
 {
 	uint32_t site = profile_outer_site(table->profile, frame);
 	uint32_t row = find_row(table, group->context, group->own_place, group->entry, site);
+	struct row_state *state = &table->index->rows.items[row];
+	if (!state->has_own_samples) {
+		state->has_own_samples = true;
+		table->rows.items[row].entry = group->entry;
+		table->rows.items[row].site = site;
+	}
 	struct row_sums *sums = &table->rows.items[row].sums[group->column];
 	uint8_t cpumode = table->profile->frames.items[frame].cpumode;
 	weight_add(&sums->self, &group->weight);
@@ -138,6 +148,53 @@ static void add_to_total(struct table *table, const struct stack_group *group)
 	struct table_column *column = &table->columns.items[group->column];
 	weight_add(&column->total, &group->weight);
 	column->total_squares += group->squares;
+}
+
+// Notes that a group passes a row, and tells whether that is for the first time.
+static bool pass_row(struct table *table, uint32_t row, uint32_t group, uint32_t position)
+{
+	struct row_state *state = &table->index->rows.items[row];
+	bool is_first = state->last_group != group + 1;
+	state->last_group = group + 1;
+	if (!table->settings.trees)
+		return is_first;
+	if (is_first)
+		vector_push(&state->occurrences, (struct occurrence){ .group = group });
+	struct occurrence *occurrence = vector_last(&state->occurrences);
+	occurrence->innermost = occurrence->innermost ? occurrence->innermost : position;
+	occurrence->outermost = position;
+	return is_first;
+}
+
+static void follow_group(struct table *table, const struct stack_group *group, uint32_t id)
+{
+	struct table_index *index = table->index;
+	bool counted = group->own_place != HIDDEN;
+	if (counted)
+		pass_row(table, find_row(table, group->context, group->own_place, 0, 0), id, 0);
+	for (uint32_t i = 0; i < group->depth; i++) {
+		uint32_t site = index->steps.items[group->first + i];
+		uint32_t place = index->sites[site].place;
+		if (place == HIDDEN || (!table->settings.children && place != group->own_place))
+			continue;
+		struct recent_row *recent = &index->recent_rows[place];
+		if (recent->context_plus_one != group->context + 1)
+			*recent = (struct recent_row){
+				group->context + 1,
+				find_row(table, group->context, place, group->entry, site),
+			};
+		struct row_state *state = &index->rows.items[recent->row];
+		state->height = MIN(state->height, group->depth - i);
+		// A recursive function counts once.
+		if (!pass_row(table, recent->row, id, group->first + i))
+			continue;
+		struct row_sums *sums = &table->rows.items[recent->row].sums[group->column];
+		weight_add(&sums->children, &group->weight);
+		sums->children_squares += group->squares;
+		if (!counted && table->settings.relative)
+			add_to_total(table, group);
+		counted = true;
+	}
 }
 
 static void add_entry(struct table *table, uint32_t id, uint32_t column)
@@ -170,61 +227,14 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 		add_to_total(table, &group);
 	if (has_own_row)
 		add_own_weight(table, &group, leaf);
-	if (group.context != HIDDEN && (settings->children || (settings->trees && has_own_row)))
-		table->index->entry_groups[id] =
-			add_group(table, &group, cut ? cut : entry->stack) + 1;
-}
-
-// Notes that a group passes a row, and tells whether that is for the first time.
-static bool pass_row(struct table *table, uint32_t row, uint32_t group, uint32_t position)
-{
-	struct row_state *state = &table->index->rows.items[row];
-	bool is_first = state->last_group != group + 1;
-	state->last_group = group + 1;
-	if (!table->settings.trees)
-		return is_first;
-	if (is_first)
-		vector_push(&state->occurrences, (struct occurrence){ .group = group });
-	struct occurrence *occurrence = vector_last(&state->occurrences);
-	occurrence->innermost = occurrence->innermost ? occurrence->innermost : position;
-	occurrence->outermost = position;
-	return is_first;
-}
-
-// The row that a place last led to. It saves most look-ups, as few contexts share a place.
-struct recent_row {
-	uint32_t context_plus_one, row;
-};
-
-static void follow_group(struct table *table, uint32_t id, struct recent_row *recent_rows)
-{
-	struct table_index *index = table->index;
-	const struct stack_group *group = &index->groups.items[id];
-	bool counted = group->own_place != HIDDEN;
-	if (counted)
-		pass_row(table, find_row(table, group->context, group->own_place, 0, 0), id, 0);
-	for (uint32_t i = 0; i < group->depth; i++) {
-		uint32_t site = index->steps.items[group->first + i];
-		uint32_t place = index->sites[site].place;
-		if (place == HIDDEN || (!table->settings.children && place != group->own_place))
-			continue;
-		struct recent_row *recent = &recent_rows[place];
-		if (recent->context_plus_one != group->context + 1)
-			*recent = (struct recent_row){
-				group->context + 1,
-				find_row(table, group->context, place, group->entry, site),
-			};
-		struct row_state *state = &index->rows.items[recent->row];
-		state->height = MIN(state->height, group->depth - i);
-		// A recursive function counts once.
-		if (!pass_row(table, recent->row, id, group->first + i))
-			continue;
-		struct row_sums *sums = &table->rows.items[recent->row].sums[group->column];
-		weight_add(&sums->children, &group->weight);
-		sums->children_squares += group->squares;
-		if (!counted && table->settings.relative)
-			add_to_total(table, group);
-		counted = true;
+	if (group.context == HIDDEN || !(settings->children || (settings->trees && has_own_row)))
+		return;
+	append_steps(table, &group, cut ? cut : entry->stack);
+	if (settings->trees) {
+		table->index->entry_groups[id] = add_group(table, &group) + 1;
+	} else {
+		follow_group(table, &group, id);
+		table->index->steps.count = group.first; // Only call trees look at a stack again.
 	}
 }
 
@@ -275,16 +285,15 @@ struct table *table_create(const struct profile *profile, const struct table_set
 	*table = (struct table){ .profile = profile, .settings = *settings, .index = index };
 	table_keys_init(table);
 	index->entry_groups = memory_alloc(profile->entries.count + 1, sizeof *index->entry_groups);
+	index->recent_rows = memory_alloc(index->places.count + 1, sizeof *index->recent_rows);
 	vector_push(&index->steps, 0);
 
 	SCOPED(memory_release) uint32_t *columns = make_columns(table);
 	for (size_t id = 0; id < profile->entries.count; id++)
 		if (columns[profile->entries.items[id].event] != NO_COLUMN)
 			add_entry(table, id, columns[profile->entries.items[id].event]);
-	SCOPED(memory_release)
-	struct recent_row *recent_rows = memory_alloc(index->places.count + 1, sizeof *recent_rows);
 	for (size_t id = 0; id < index->groups.count; id++)
-		follow_group(table, id, recent_rows);
+		follow_group(table, &index->groups.items[id], id);
 	table_sort(table, settings->order);
 	return table;
 }
@@ -304,6 +313,7 @@ void table_destroy(struct table *table)
 	vector_deinit(&index->groups);
 	hash_index_deinit(&index->groups_by_steps);
 	free(index->entry_groups);
+	free(index->recent_rows);
 	free(index);
 	vector_deinit(&table->columns);
 	vector_deinit(&table->rows);

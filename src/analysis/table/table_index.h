@@ -35,7 +35,13 @@ struct row_state {
 	uint32_t place;
 	uint32_t last_group; // That passed it, plus one.
 	uint32_t height; // Its least distance from a stack's root.
+	bool has_own_samples;
 	VECTOR(struct occurrence) occurrences;
+};
+
+// The row that a place last led to. It saves most look-ups, as few contexts share a place.
+struct recent_row {
+	uint32_t context_plus_one, row;
 };
 
 // A place or a context: for each key of the table its cell, or 0 if the key is of the other kind.
@@ -52,11 +58,13 @@ struct table_index {
 	// Entries without their stacks. In place of its count, each has its context.
 	INTERNED(struct profile_entry) circumstances;
 	struct site_class *sites;
+	uint32_t *frame_steps; // The `same_place` of a frame's one site; 0 if it has several.
 	uint32_t *frame_places; // For a sample's own address. Plus two, or 0 if not yet known.
 	uint8_t *parent_matches, *callee_matches; // By function, once known.
 
 	VECTOR(struct row_state) rows; // By a row's id.
 	struct id_map rows_by_key;
+	struct recent_row *recent_rows; // By the place of a site.
 	u32_vector steps; // The sites of each group, leaf first, with a 0 before and after.
 	VECTOR(struct stack_group) groups;
 	struct hash_index groups_by_steps;

@@ -79,6 +79,9 @@ static void classify_sites(struct table *table)
 			class->place = class->same_place == id ? find_place(table, &place) :
 								 classes[class->same_place].place;
 		}
+		if (frame->site_count == 1)
+			table->index->frame_steps[frame - profile->frames.items] =
+				classes[frame->first_site].same_place;
 	}
 	interned_deinit(&lines);
 }
@@ -88,6 +91,7 @@ void table_keys_init(struct table *table)
 	const struct profile *profile = table->profile;
 	struct table_index *index = table->index;
 	index->sites = memory_alloc(profile->sites.count, sizeof *index->sites);
+	index->frame_steps = memory_alloc(profile->frames.count, sizeof *index->frame_steps);
 	index->frame_places = memory_alloc(profile->frames.count, sizeof *index->frame_places);
 	index->parent_matches = memory_alloc(profile->functions.count, 1);
 	index->callee_matches = memory_alloc(profile->functions.count, 1);
@@ -103,6 +107,7 @@ void table_keys_deinit(struct table_index *index)
 	interned_deinit(&index->circumstances);
 	interned_deinit(&index->cells);
 	free(index->sites);
+	free(index->frame_steps);
 	free(index->frame_places);
 	free(index->parent_matches);
 	free(index->callee_matches);

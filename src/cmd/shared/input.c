@@ -209,6 +209,7 @@ struct error *input_read_profile(struct input *input, const struct profile_setti
 {
 	struct profile_settings filtered = *settings;
 	filtered.filter = input->filter;
+	memory_put_heap_on_huge_pages();
 	input->profile = profile_create(input->recording, &filtered);
 	progress_bar_start(&input->progress, "Reading");
 	struct error *err = pipeline_run(input->pipeline, profile_as_sink(input->profile));

@@ -1,11 +1,12 @@
 #include "format/file/byte_stream.h"
 
 enum {
-	// The kernel maps a file's pages in aligned runs of at most this size.
-	WINDOW_SIZE = 2 << 20,
+	// A multiple of the longest run of pages that the kernel maps at once. Giving pages back
+	// interrupts every CPU that runs a worker, so it is done for several runs together.
+	WINDOW_SIZE = 4 << 20,
 	// While more than this many wait to be put in order, new ones give back their pages at once
 	// and fault them in again later. That bounds memory at the price of some time.
-	MAX_RESIDENT_WINDOWS = 12,
+	MAX_RESIDENT_WINDOWS = 6,
 	BLOCK_SIZE = 512 << 10,
 };
 

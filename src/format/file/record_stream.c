@@ -5,6 +5,7 @@
 enum {
 	MAX_TRAILER_SIZE = 1 << 30,
 	PREFETCH_DISTANCE = 2048,
+	PREFETCH_RECORDS = 8,
 	CACHE_LINE = 64,
 	// Stack copies that repeat compress up to about 1,000 to 1.
 	MAX_EXPANSION = 4096,
@@ -103,9 +104,12 @@ static inline bool take_record(struct byte_stream *bytes, bool swap, struct reco
 		size += trailer_size;
 	}
 	// Where a record lies depends on the one before, so the CPU would wait for each in turn.
-	if (bytes->ready > PREFETCH_DISTANCE + CACHE_LINE) {
-		__builtin_prefetch(bytes->next + PREFETCH_DISTANCE);
-		__builtin_prefetch(bytes->next + PREFETCH_DISTANCE + CACHE_LINE);
+	// Large ones are copies of stacks, and mostly of one size.
+	size_t ahead = MAX(PREFETCH_DISTANCE, PREFETCH_RECORDS * size);
+	if (bytes->ready > ahead + 2 * CACHE_LINE) {
+		__builtin_prefetch(bytes->next + ahead);
+		__builtin_prefetch(bytes->next + ahead + CACHE_LINE);
+		__builtin_prefetch(bytes->next + ahead + 2 * CACHE_LINE);
 	}
 	out->chunk = bytes->chunk;
 	byte_stream_skip(bytes, size);
