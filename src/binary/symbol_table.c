@@ -1,5 +1,7 @@
 #include "binary/symbol_table.h"
 
+#include "base/search.h"
+
 // How many symbols may lie inside a function, as labels in assembly do, without hiding its rest.
 enum { MAX_NESTED = 16 };
 
@@ -89,13 +91,9 @@ void symbol_table_finish(struct symbol_table *table, bool in_any_order)
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset)
 {
 	const struct symbol_entry *entries = table->entries.items;
-	if (!table->entries.count)
-		return NULL;
-	size_t low = 0;
-	for (size_t count = table->entries.count; count > 1; count -= count / 2)
-		low += entries[low + count / 2].symbol.start <= offset ? count / 2 : 0;
-	for (size_t back = 0; back <= MIN(low, MAX_NESTED); back++) {
-		const struct symbol *symbol = &entries[low - back].symbol;
+	size_t before = partition_point(i, table->entries.count, entries[i].symbol.start <= offset);
+	for (size_t back = 1; back <= MIN(before, MAX_NESTED + 1); back++) {
+		const struct symbol *symbol = &entries[before - back].symbol;
 		if (offset >= symbol->start && offset - symbol->start < symbol->size)
 			return symbol;
 	}

@@ -148,7 +148,7 @@ static struct error *open_events(struct capture *capture)
 	const struct capture_request *request = &capture->request;
 	const struct capture_settings *settings = request->settings;
 	const struct target *target = &settings->target;
-	bool is_own_target = !target_has_tasks(target) && !target_is_cpu_wide(target);
+	bool is_own_target = target_is_command(target);
 	int32_t command_pid = is_own_target ? workload_pid(request->workload) : 0;
 	struct error *err = settings->lossless ? check_lossless(target, command_pid) : NULL;
 	if (!err && settings->control)

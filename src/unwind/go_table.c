@@ -1,5 +1,7 @@
 #include "unwind/go_table.h"
 
+#include "base/search.h"
+
 enum { WORD = 8, MAX_NAME_SIZE = 64 << 10 };
 // Which of a function's further tables give the inlined call at an address, and list those calls.
 enum { PCDATA_INLINED_INDEX = 2, FUNCDATA_INLINED_CALLS = 3 };
@@ -115,10 +117,9 @@ bool go_table_function(const struct go_table *table, uint64_t index, struct go_f
 
 bool go_table_find(const struct go_table *table, uint64_t elf_vaddr, struct go_function *out)
 {
-	uint64_t low = 0;
-	for (uint64_t count = table->function_count; count > 1; count -= count / 2)
-		low += go_table_start(table, low + count / 2) <= elf_vaddr ? count / 2 : 0;
-	return table->function_count && go_table_function(table, low, out) &&
+	size_t before =
+		partition_point(i, table->function_count, go_table_start(table, i) <= elf_vaddr);
+	return before && go_table_function(table, before - 1, out) &&
 	       elf_vaddr - out->start < out->size;
 }
 

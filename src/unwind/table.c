@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/search.h"
+
 struct indexed_function {
 	uint64_t start;
 	size_t entry_offset;
@@ -103,10 +105,11 @@ static uint64_t search_table_word(const struct unwind_table *table, size_t index
 static bool find_by_header(const struct unwind_table *table, uint64_t elf_vaddr,
 			   struct cfi_function *out)
 {
-	size_t low = 0;
-	for (size_t count = table->search_count; count > 1; count -= count / 2)
-		low += search_table_word(table, 2 * (low + count / 2)) <= elf_vaddr ? count / 2 : 0;
-	uint64_t offset = search_table_word(table, 2 * low + 1) - table->eh_frame.data.elf_vaddr;
+	size_t before = partition_point(i, table->search_count,
+					search_table_word(table, 2 * i) <= elf_vaddr);
+	if (!before)
+		return false;
+	uint64_t offset = search_table_word(table, 2 * before - 1) - table->eh_frame.data.elf_vaddr;
 	return read_covering(&table->eh_frame, offset, elf_vaddr, out);
 }
 
@@ -142,10 +145,10 @@ static bool find_by_index(const struct unwind_table *table, struct function_inde
 			build_index(table, index);
 		pthread_mutex_unlock(&table->indexes->lock);
 	}
-	const struct indexed_function *low = index->functions.items;
-	for (size_t count = index->functions.count; count > 1; count -= count / 2)
-		low += low[count / 2].start <= elf_vaddr ? count / 2 : 0;
-	return low && read_covering(&index->section, low->entry_offset, elf_vaddr, out);
+	const struct indexed_function *functions = index->functions.items;
+	size_t before = partition_point(i, index->functions.count, functions[i].start <= elf_vaddr);
+	return before &&
+	       read_covering(&index->section, functions[before - 1].entry_offset, elf_vaddr, out);
 }
 
 bool unwind_table_find(const struct unwind_table *table, uint64_t elf_vaddr,

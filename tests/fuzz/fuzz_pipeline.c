@@ -1,9 +1,7 @@
 // A recording, through the pipeline and one of the sinks that look at its bytes, or into every
 // export.
-#include <sys/mman.h>
-
 #include "analysis/kvm/vm_exits.h"
-#include "format/file/reader.h"
+#include "pipeline_input.h"
 #include "stream/inject.h"
 #include "view/export/firefox.h"
 #include "view/export/folded.h"
@@ -15,8 +13,6 @@
 #include "view/sched/delay_table.h"
 #include "view/sched/timehist.h"
 #include "view/script/script.h"
-
-typedef struct error *pipeline_user(FILE *out, struct pipeline *pipeline);
 
 // Without `trace`, which has a fuzzer of its own.
 static struct error *print_samples(FILE *out, struct pipeline *pipeline)
@@ -140,20 +136,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pipeline_user *const users[] = { record_dump_print, print_samples, count_exits,
 					 merge_delays,	    export_all,	   list_delays,
 					 map_cpus,	    print_history, list_locks };
-	const struct pipeline_settings settings = { .binaries = { .symfs = "/dev/null",
-								  .kallsyms = "/dev/null" } };
-	SCOPED(fd_release) int fd = memfd_create("input", MFD_CLOEXEC);
-	SCOPED(stdio_release) FILE *out = fopen("/dev/null", "we");
-	SCOPED(memory_release) char *path = string_printf("/proc/self/fd/%d", fd);
-	if (!out || write(fd, data, size) != (ssize_t)size)
-		abort();
-	struct source *source = NULL;
-	error_destroy(reader_open(path, true, NULL, &source));
-	if (!source)
-		return 0;
-	SCOPED(pipeline_release)
-	struct pipeline *pipeline = pipeline_create(source, &settings, NULL);
 	// Bytes past the last section mean nothing, so any recording can meet any sink.
-	error_destroy(users[size % ARRAY_SIZE(users)](out, pipeline));
+	use_as_pipeline(data, size, users[size % ARRAY_SIZE(users)]);
 	return 0;
 }

@@ -1,5 +1,6 @@
 #include "analysis/answer/critical_path.h"
 
+#include "base/search.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -164,14 +165,8 @@ static bool leave_join(struct path_walker *walker, const struct interval *interv
 // The first of the profile's moments that is after a time.
 static const struct profile_moment *moment_after(const struct profile *profile, uint64_t time_ns)
 {
-	size_t low = 0, high = profile->moments.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (profile->moments.items[middle].time_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = partition_point(i, profile->moments.count,
+				     profile->moments.items[i].time_ns <= time_ns);
 	return profile->moments.items + low;
 }
 

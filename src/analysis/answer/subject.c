@@ -137,6 +137,50 @@ static uint64_t unsampled_ns(const struct evidence *evidence, const struct subje
 	return wall_ns - MIN(waiting_ns, wall_ns);
 }
 
+static void take_unfinished_waits(const struct timelines *timelines, struct subject *out)
+{
+	vector_for_each(timeline, &timelines->all)
+		vector_for_each(interval, &timeline->intervals)
+			if (interval_entry(timelines, interval)->unfinished)
+				vector_push(&out->intervals, *interval);
+}
+
+static void take_critical_path(const struct evidence *evidence, uint32_t process,
+			       struct subject *out)
+{
+	out->root = evidence->timelines.of_process[process];
+	critical_path_walk(evidence, out->root, &out->intervals);
+	out->name = evidence->timelines.all.items[out->root].name;
+	out->is_server = !evidence->profile->processes.items[process].exited;
+}
+
+// A server's path gives way if it idles or supervises, and a job's only if it is a dead end.
+static bool pool_tells_more(const struct evidence *evidence, const struct pools *pools,
+			    const struct pool *pool, const struct subject *path)
+{
+	const struct timelines *timelines = &evidence->timelines;
+	uint64_t path_ns = telling_ns(evidence, pools, path), wall_ns = timelines->wall_ns;
+	uint64_t pool_ns = pool->time_ns - pool->loop_ns;
+	if (pool_ns <= path_ns)
+		return false;
+	if (path->is_server)
+		return !is_most(path_ns, wall_ns) || is_delegated(timelines, path);
+	return percent_of(path_ns, wall_ns) < TELLING_PERCENT &&
+	       percent_of(pool_ns, wall_ns) >= WORKING_PERCENT && !outlasts(timelines, path, pool);
+}
+
+// The pool to speak of in place of a critical path, or NULL.
+static const struct pool *find_better_pool(const struct evidence *evidence,
+					   const struct pools *pools, const struct subject *path)
+{
+	const struct pool *busiest = pools_busiest(pools);
+	if (!profile_running_event(evidence->profile))
+		return NULL;
+	if (busiest && pool_tells_more(evidence, pools, busiest, path))
+		return busiest;
+	return path->is_server ? NULL : find_awaited_pool(evidence, pools, path);
+}
+
 struct subject subject_choose(const struct evidence *evidence, const struct pools *pools)
 {
 	const struct timelines *timelines = &evidence->timelines;
@@ -144,32 +188,15 @@ struct subject subject_choose(const struct evidence *evidence, const struct pool
 				   .processes = 1,
 				   .all_blocked = all_blocked(timelines) };
 	if (subject.all_blocked) {
-		vector_for_each(timeline, &timelines->all)
-			vector_for_each(interval, &timeline->intervals)
-				if (interval_entry(timelines, interval)->unfinished)
-					vector_push(&subject.intervals, *interval);
+		take_unfinished_waits(timelines, &subject);
 		return subject;
 	}
 	uint32_t root = profile_waiting_event(evidence->profile) ? root_process(timelines) : 0;
-	if (root) {
-		subject.root = timelines->of_process[root];
-		critical_path_walk(evidence, subject.root, &subject.intervals);
-		subject.name = timelines->all.items[subject.root].name;
-		subject.is_server = !evidence->profile->processes.items[root].exited;
-	}
-	const struct pool *pool = pools_busiest(pools);
-	uint64_t path_ns = telling_ns(evidence, pools, &subject), wall_ns = timelines->wall_ns;
-	uint64_t pool_ns = pool ? pool->time_ns - pool->loop_ns : 0;
-	bool pool_tells_more =
-		subject.is_server ?
-			(!is_most(path_ns, wall_ns) || is_delegated(timelines, &subject)) &&
-				pool_ns > path_ns :
-			percent_of(path_ns, wall_ns) < TELLING_PERCENT && pool_ns > path_ns &&
-				percent_of(pool_ns, wall_ns) >= WORKING_PERCENT &&
-				!outlasts(timelines, &subject, pool);
-	if (root && !pool_tells_more)
-		pool = subject.is_server ? NULL : find_awaited_pool(evidence, pools, &subject);
-	if (pool && (!root || profile_running_event(evidence->profile)))
+	if (root)
+		take_critical_path(evidence, root, &subject);
+	const struct pool *pool =
+		root ? find_better_pool(evidence, pools, &subject) : pools_busiest(pools);
+	if (pool)
 		take_pool(timelines, pool, &subject);
 	subject.unsampled_ns = unsampled_ns(evidence, &subject);
 	if (!subject.name && timelines->all.count > 1)

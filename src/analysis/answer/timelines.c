@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/search.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -144,15 +145,8 @@ uint32_t interval_waker(const struct timelines *timelines, const struct interval
 
 size_t timeline_count_before(const struct timeline *timeline, uint64_t time_ns)
 {
-	size_t low = 0, high = timeline->intervals.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (timeline->intervals.items[middle].end_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, timeline->intervals.count,
+			       timeline->intervals.items[i].end_ns < time_ns);
 }
 
 bool timeline_ends_by(const struct timeline *timeline, uint64_t time_ns)

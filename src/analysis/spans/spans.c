@@ -1,5 +1,6 @@
 #include "analysis/spans/spans.h"
 
+#include "base/search.h"
 #include "profile/own_function.h"
 
 enum { SLOWEST_CALLS = 5 };
@@ -42,15 +43,8 @@ static void add_up_buckets(struct span_summary *summary)
 
 static size_t first_moment_from(const struct profile *profile, uint64_t time_ns)
 {
-	size_t low = 0;
-	for (size_t high = profile->moments.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (profile->moments.items[middle].time_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, profile->moments.count,
+			       profile->moments.items[i].time_ns < time_ns);
 }
 
 static struct slow_call explain_call(const struct profile *profile, const struct span_call *call)

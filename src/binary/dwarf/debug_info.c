@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/search.h"
 #include "base/text.h"
 #include "binary/search/search.h"
 
@@ -72,10 +73,9 @@ static int compare_extents(const void *a, const void *b)
 
 static const struct extent *find_extent(const extent_vector *sorted, uint64_t address)
 {
-	const struct extent *low = sorted->items;
-	for (size_t count = sorted->count; count > 1; count -= count / 2)
-		low += low[count / 2].start <= address ? count / 2 : 0;
-	return low && low->start <= address && address < low->end ? low : NULL;
+	size_t before = partition_point(i, sorted->count, sorted->items[i].start <= address);
+	return before && address < sorted->items[before - 1].end ? &sorted->items[before - 1] :
+								   NULL;
 }
 
 // .debug_aranges would be quicker, but Clang leaves it out.

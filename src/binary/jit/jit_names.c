@@ -1,5 +1,6 @@
 #include "binary/jit/jit_names.h"
 
+#include "base/search.h"
 #include "base/text.h"
 
 enum { DUMP_MAGIC = 0x4a695444, DUMP_HEADER_SIZE = 40, JIT_RECORD_HEADER_SIZE = 16 };
@@ -181,14 +182,8 @@ struct error *jit_names_read_dump(struct jit_names *names, const uint8_t *bytes,
 static const struct logged_symbol *find_at_time(const struct jit_history *history, uint64_t address,
 						uint64_t time_ns)
 {
-	size_t low = 0, high = history->arrivals.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (history->arrivals.items[middle].time_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = partition_point(i, history->arrivals.count,
+				     history->arrivals.items[i].time_ns <= time_ns);
 	const struct logged_symbol *logged = symbol_log_find_among(&history->log, address, low);
 	// The two clocks may differ, or the code ran before it was announced.
 	return logged || low == history->arrivals.count ? logged :

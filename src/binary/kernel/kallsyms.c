@@ -1,5 +1,6 @@
 #include "binary/kernel/kallsyms.h"
 
+#include "base/search.h"
 #include "base/text.h"
 #include "binary/symbol_table.h"
 
@@ -106,16 +107,15 @@ static uint64_t entry_address(const struct kallsyms *kallsyms, size_t index)
 
 const struct symbol *kallsyms_find(struct kallsyms *kallsyms, const char *module, uint64_t address)
 {
-	size_t count = kallsyms->entries.count / ENTRY_WORDS, low = 0;
-	if (!count)
-		return NULL;
+	size_t count = kallsyms->entries.count / ENTRY_WORDS;
 	uint64_t listed = address - kallsyms->slide;
-	for (size_t left = count; left > 1; left -= left / 2)
-		low += entry_address(kallsyms, low + left / 2) <= listed ? left / 2 : 0;
-	uint64_t start = entry_address(kallsyms, low);
-	uint64_t gap = low + 1 < count ? entry_address(kallsyms, low + 1) - start : UINT64_MAX;
+	size_t next = partition_point(i, count, entry_address(kallsyms, i) <= listed);
+	if (!next)
+		return NULL;
+	uint64_t start = entry_address(kallsyms, next - 1);
+	uint64_t gap = next < count ? entry_address(kallsyms, next) - start : UINT64_MAX;
 	struct cursor names = kallsyms->names;
-	cursor_take(&names, word_at(&kallsyms->entries, low * ENTRY_WORDS + 1), 1);
+	cursor_take(&names, word_at(&kallsyms->entries, (next - 1) * ENTRY_WORDS + 1), 1);
 	struct symbol symbol = { start + kallsyms->slide,
 				 gap <= MAX_FUNCTION_SIZE ? gap : LAST_FUNCTION_SIZE,
 				 cursor_string(&names) };

@@ -53,8 +53,7 @@ static struct error *prepare(struct run *run)
 	if (!run->workload) // Beside a command, the target's exit is not the end.
 		run->loop.exit_watch = exit_watch_create(settings->counters.target);
 	const struct target *target = settings->counters.target;
-	if (settings->command && !target_has_tasks(target) && !target_is_cpu_wide(target) &&
-	    workload_changes_user(run->workload))
+	if (settings->command && target_is_command(target) && workload_changes_user(run->workload))
 		notes_add(
 			run->notes,
 			"%s is setuid or setgid, so the kernel removes its counters as it starts; count it as its owner, or with 'sudo dwell stat -a'",

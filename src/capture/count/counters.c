@@ -276,7 +276,7 @@ struct error *counters_open(const struct counter_settings *settings, int32_t com
 		.notes = notes,
 		.open = memory_alloc(events->count, sizeof *counters->open),
 		.counts_tasks = !is_cpu_wide || settings->every_thread,
-		.waits_for_exec = at_exec && !is_cpu_wide && !target_has_tasks(settings->target),
+		.waits_for_exec = at_exec && target_is_command(settings->target),
 	};
 	resctrl_remove_abandoned_groups();
 	list_threads(counters, command_pid);

@@ -1,5 +1,6 @@
 #include "capture/heap/blocks.h"
 
+#include "base/search.h"
 #include "format/heap.h"
 
 struct heap_block {
@@ -87,15 +88,7 @@ void heap_blocks_follow(struct heap_blocks *blocks, const struct stage_item *ite
 // The position of the first range that ends after an address.
 static size_t find_range(const struct heap_process *process, uint64_t address)
 {
-	size_t low = 0, high = process->ranges.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (process->ranges.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, process->ranges.count, process->ranges.items[i].end <= address);
 }
 
 static void insert_range(struct heap_process *process, size_t at, struct heap_range range)

@@ -28,6 +28,12 @@ static inline bool target_is_cpu_wide(const struct target *target)
 	       (target->all_cpus || target->cpus.count || target->cgroups.count);
 }
 
+// Otherwise a command only says how long to measure something else.
+static inline bool target_is_command(const struct target *target)
+{
+	return !target_has_tasks(target) && !target_is_cpu_wide(target);
+}
+
 // Applies perf's rules: tasks win over -a, with a note, and with neither a target nor a command it
 // is the whole machine. A thread's id given as a pid stands for its process. Fails if a task does
 // not exist.

@@ -204,7 +204,7 @@ static struct error *run(struct invocation *call, void *parsed)
 {
 	struct run_args *args = parsed;
 	const struct target *target = &args->recorder.capture.target;
-	if (!call->operands.count && !target_has_tasks(target) && !target_is_cpu_wide(target))
+	if (!call->operands.count && target_is_command(target))
 		return command_usage_error(&run_command, call,
 					   error_hint(error_create(0, "nothing to profile"),
 						      "give a command, as in 'dwell run -- make', "

@@ -118,11 +118,10 @@ struct error *recorder_open(struct recorder *recorder, struct recorder_args *arg
 	if (args->threshold_lacks_unit)
 		notes_add(recorder->notes, "the threshold for waits is %s",
 			  format_time(args->capture.wait_threshold_ns).text);
-	const struct target *target = &args->capture.target;
-	bool is_command = !target_has_tasks(target) && !target_is_cpu_wide(target);
 	if (args->capture.heap.wanted)
 		args->capture.heap.library = heap_preload_prepare(
-			is_command ? recorder->workload : NULL, recorder->notes);
+			target_is_command(&args->capture.target) ? recorder->workload : NULL,
+			recorder->notes);
 	recorder->capture = capture_create(&(struct capture_request){
 		.settings = &args->capture,
 		.events = &recorder->events,
@@ -240,15 +239,11 @@ struct error *recorder_write(struct recorder *recorder, const struct file_sink_s
 		capture_stop(recorder->capture);
 		return mention_command(recorder, err);
 	}
-	struct tee tee = {
-		.sink = { .wants_stacks = true,
-			  .sample = tee_sample,
-			  .sideband = tee_sideband,
-			  .round = tee_round,
-			  .forget = tee_forget },
-		.file = file_sink_as_sink(file),
-		.observer = observer,
-	};
+	struct tee tee = { *file_sink_as_sink(file), file_sink_as_sink(file), observer };
+	tee.sink.sample = tee_sample;
+	tee.sink.sideband = tee_sideband;
+	tee.sink.round = tee_round;
+	tee.sink.forget = tee_forget;
 	err = run_pipeline(recorder, observer ? &tee.sink : tee.file);
 	err = error_first(err, file_sink_finish(file));
 	recorder->written = file_sink_totals(file);

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/elf/elf_symbols.h"
@@ -193,14 +194,8 @@ const struct image_symbol *image_find_symbol(const struct image *image, const ch
 
 const struct image_symbol *image_function_at(const struct image *image, uint64_t vaddr)
 {
-	size_t low = 0, high = image->symbols.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (image->symbols.items[middle].vaddr <= vaddr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low =
+		partition_point(i, image->symbols.count, image->symbols.items[i].vaddr <= vaddr);
 	const struct image_symbol *symbol = low ? &image->symbols.items[low - 1] : NULL;
 	bool covers = symbol && (!symbol->size || vaddr - symbol->vaddr < symbol->size);
 	return covers && symbol->is_function ? symbol : NULL;

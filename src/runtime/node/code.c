@@ -1,5 +1,6 @@
 #include "runtime/node/code.h"
 
+#include "base/search.h"
 #include "runtime/node/maglev.h"
 #include "unwind/architecture.h"
 
@@ -278,16 +279,9 @@ static bool read_code(struct js_functions *known, struct js_code *code,
 // The index of the first code that ends after the address.
 static size_t first_after(const struct js_code_map *map, uint64_t address)
 {
-	size_t low = 0, high = map->by_start.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct js_code *code = &map->by_start.items[middle];
-		if (code->start + code->identity.size <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	const struct js_code *codes = map->by_start.items;
+	return partition_point(i, map->by_start.count,
+			       codes[i].start + codes[i].identity.size <= address);
 }
 
 // It takes the place of all that it overlaps.

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/search.h"
 #include "base/text.h"
 
 enum { MAX_SOURCE_LENGTH = 128 << 20, CHUNK_BYTES = 64 << 10 };
@@ -100,14 +101,8 @@ uint32_t js_script_line(const struct js_script *script, int64_t source_offset)
 {
 	if (!script->has_source || source_offset < 0)
 		return 0;
-	size_t low = 0, high = script->line_ends.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (script->line_ends.items[middle] < source_offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = partition_point(i, script->line_ends.count,
+				     script->line_ends.items[i] < source_offset);
 	int64_t line = (int64_t)low + 1 + script->line_offset;
 	return line > 0 && line <= MAX_LINE ? line : 0;
 }
@@ -142,13 +137,6 @@ void line_table_add(line_table *table, int64_t code_offset, uint32_t line, uint3
 
 struct code_line line_table_find(const line_table *table, int64_t code_offset)
 {
-	size_t low = 0, high = table->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (table->items[middle].code_offset <= code_offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = partition_point(i, table->count, table->items[i].code_offset <= code_offset);
 	return low ? table->items[low - 1] : (struct code_line){ 0 };
 }

@@ -1,5 +1,6 @@
 #include "view/report/rows.h"
 
+#include "base/search.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "view/report/grid.h"
@@ -165,15 +166,10 @@ static const struct table_row *level_row(const struct level *level, size_t posit
 // Finds the first of a level's rows that lie under an outer one.
 static void level_seek(struct level *level, const struct table_row *outer)
 {
-	size_t low = 0, high = level->rows.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (table_compare_keys(&level->outer_keys, level_row(level, middle)->cells,
-				       outer->cells) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low =
+		partition_point(i, level->rows.count,
+				table_compare_keys(&level->outer_keys, level_row(level, i)->cells,
+						   outer->cells) < 0);
 	level->next = low;
 }
 
