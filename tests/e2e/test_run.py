@@ -146,6 +146,25 @@ def test_attaching_shows_a_status_line_until_ctrl_c(sh):
 
 @pytest.mark.statistical
 @pytest.mark.root
+def test_a_status_line_changes_no_stack_of_a_language(sh):
+    def hottest():
+        stacks = sh.dwell("export", "--format", "folded").stdout.splitlines()
+        return max(stacks, key=lambda line: int(line.split()[-1])).rpartition(" ")[0]
+
+    (sh / "spin.py").write_text("def turn():\n print(flush=True)\n while True: pass\nturn()\n")
+    with sh.start("/usr/bin/python3", "spin.py") as target:
+        target.stdout.readline()
+        words = ("run", "-p", target.pid, "--duration", "0.5s")
+        sh.dwell(*words)
+        without = hottest()
+        with Terminal(sh, *words) as terminal:
+            terminal.expect("profile.html")
+            assert terminal.status() == 0
+    assert "spin.turn" in without and hottest() == without
+
+
+@pytest.mark.statistical
+@pytest.mark.root
 @pytest.mark.alone
 def test_names_a_lock_and_who_held_it(sh):
     lines = sh.dwell("run", sh.program("waits"), 8).stderr.splitlines()
