@@ -2,7 +2,7 @@
 // builds strings. A zeroed buffer is empty.
 #pragma once
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 
 struct buffer {
 	uint8_t *bytes;

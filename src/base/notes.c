@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 
 // A damaged or hostile file must not bury the terminal.
 enum { MAX_NOTES = 40 };

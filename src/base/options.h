@@ -4,8 +4,8 @@
 // long name, and "--no-NAME" to turn a flag off (or "--NAME" for a flag called "no-NAME").
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 // Selects the parser, the help placeholder and the completer. The field's type is on the right.
 enum arg_kind {

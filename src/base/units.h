@@ -3,8 +3,8 @@
 
 #include <time.h>
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)

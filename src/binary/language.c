@@ -1,7 +1,7 @@
 #include "binary/language.h"
 
-#include "base/interned.h"
-#include "base/string_table.h"
+#include "base/containers/interned.h"
+#include "base/containers/string_table.h"
 #include "binary/kind.h"
 
 enum { MAX_FUNCTIONS = 1 << 22, MAX_LANGUAGES = 64 };

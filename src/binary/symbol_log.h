@@ -2,8 +2,8 @@
 // a JIT, and those that a recording carries. Symbols never move. A zeroed log is empty.
 #pragma once
 
-#include "base/arena.h"
-#include "base/id_map.h"
+#include "base/containers/arena.h"
+#include "base/containers/id_map.h"
 #include "binary/symbol.h"
 
 struct logged_symbol {

@@ -1,6 +1,6 @@
 #include "binary/symbol_table.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 // How many symbols may lie inside a function, as labels in assembly do, without hiding its rest.
 enum { MAX_NESTED = 16 };

@@ -1,7 +1,7 @@
 // The functions of a binary, all known at once. A zeroed table is empty.
 #pragma once
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "binary/symbol.h"
 
 enum symbol_binding { BINDING_WEAK, BINDING_LOCAL, BINDING_GLOBAL }; // Later ones are preferred.

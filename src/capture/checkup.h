@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/vector.h"
+#include "base/containers/vector.h"
 
 struct finding {
 	const char *key; // For programs: "hardware_counters".

@@ -1,8 +1,8 @@
 // Hands each finished part of a recording to a shell command, without waiting for it.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/notes.h"
-#include "base/vector.h"
 
 struct hook_run {
 	pid_t pid;

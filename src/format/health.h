@@ -1,7 +1,7 @@
 // How far a recording can be trusted.
 #pragma once
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 #include "format/language.h"
 
 // How a user stack ended. The values are stored in files: add to the end, below 16.

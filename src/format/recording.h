@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-#include "base/id_map.h"
+#include "base/containers/id_map.h"
 #include "format/build_id.h"
 #include "format/feature_id.h"
 #include "format/health.h"

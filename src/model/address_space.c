@@ -1,6 +1,6 @@
 #include "model/address_space.h"
 
-#include "base/hash_index.h"
+#include "base/containers/hash_index.h"
 
 enum { FEWEST_TO_CACHE = 256, CACHE_SLOTS = 1 << 16 };
 

@@ -1,6 +1,6 @@
 #include "model/machine.h"
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "base/units.h"
 #include "format/records/function_record.h"
 #include "model/mapped_binary.h"

@@ -3,8 +3,8 @@
 // table but `events` and `entries`, and that row is zeroed.
 #pragma once
 
-#include "base/interned.h"
-#include "base/string_table.h"
+#include "base/containers/interned.h"
+#include "base/containers/string_table.h"
 #include "profile/filter.h"
 #include "stream/sink.h"
 

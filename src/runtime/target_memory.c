@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/uio.h>
 
-#include "base/hash_index.h"
+#include "base/containers/hash_index.h"
 #include "runtime/walker_abi.h"
 
 enum { BLOCK_SIZE = 1024, BLOCKS = 512 }; // A block never spans two pages.

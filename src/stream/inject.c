@@ -5,7 +5,7 @@
 #include "format/file/features.h"
 #include "format/file/writer.h"
 #include "model/mapped_binary.h"
-#include "stream/part.h"
+#include "stream/writing/part.h"
 
 struct injection {
 	struct sink sink;

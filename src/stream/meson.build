@@ -1,4 +1,6 @@
 sources += files(
-  'deferred.c', 'file_sink.c', 'heap_ledger.c', 'inject.c', 'order.c', 'part.c', 'pipeline.c', 'sampled_names.c',
-  'sched_merge.c', 'tally.c', 'throttles.c', 'triggers.c', 'window.c', 'workers.c',
+  'deferred.c', 'inject.c', 'order.c', 'pipeline.c', 'sched_merge.c', 'tally.c', 'throttles.c',
+  'workers.c',
+  'writing/file_sink.c', 'writing/heap_ledger.c', 'writing/part.c', 'writing/sampled_names.c',
+  'writing/triggers.c', 'writing/window.c',
 )

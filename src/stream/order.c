@@ -1,6 +1,6 @@
 #include "stream/order.h"
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 
 // When this much waits, the older half is passed on without waiting for a round. Until a source has
 // shown that it ends rounds at all, less is kept.

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/recording.h"
+#include "unwind/arch/path.h"
 #include "unwind/cfi.h"
-#include "unwind/path.h"
 
 struct architecture {
 	enum arch arch;

@@ -1,6 +1,6 @@
 #include "unwind/go_table.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 enum { WORD = 8, MAX_NAME_SIZE = 64 << 10 };
 // Which of a function's further tables give the inlined call at an address, and list those calls.

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 
 struct indexed_function {
 	uint64_t start;

@@ -2,7 +2,7 @@
 // they are first needed.
 #pragma once
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 #include "format/recording.h"
 #include "unwind/go_table.h"
 

@@ -6,7 +6,7 @@
 #include "capture/capture.h"
 #include "capture/transport/clock.h"
 #include "kernel/events/event_parse.h"
-#include "stream/file_sink.h"
+#include "stream/writing/file_sink.h"
 
 static void check(struct error *err)
 {

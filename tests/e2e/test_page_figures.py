@@ -148,7 +148,7 @@ def test_the_noise_test_gives_the_margins_that_it_gives_in_c(sh):
     [false_alarms, drift], *vectors = ([*map(float, line.split())] for line in lines
                                        if line[0] != "#")
     script = f"""
-        import {{ estimateChange }} from '{ROOT}/src/view/page/script/noise.js';
+        import {{ estimateChange }} from '{ROOT}/src/view/page/script/data/noise.js';
         for (const v of {vectors}) console.log(100 * estimateChange(
             [0, 2, 4, 6].map((i) => v.slice(i, i + 2)), v[8],
             {{ falseAlarms: {false_alarms}, drift: {drift} }}).margin);"""

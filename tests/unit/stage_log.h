@@ -1,7 +1,7 @@
 // The end of a chain of stages under test: it keeps a copy of each item, without its bytes.
 #pragma once
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 #include "capture/stages/stage.h"
 
 struct stage_log {

@@ -1,8 +1,8 @@
 #include "unit.h"
 
+#include "base/containers/id_map.h"
+#include "base/containers/string_table.h"
 #include "base/cursor.h"
-#include "base/id_map.h"
-#include "base/string_table.h"
 #include "base/text.h"
 
 static void id_map_agrees_with_an_array(void **state)

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/hash_index.h"
+#include "base/containers/hash_index.h"
 #include "capture/bpf/ring_lease.h"
 
 enum { RING_SIZE = 64 << 10, SECRET = 12345, MOST_HELD = 24 };

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/units.h"
-#include "stream/triggers.h"
+#include "stream/writing/triggers.h"
 
 #define START_NS (1000 * NS_PER_S)
 

@@ -1,6 +1,6 @@
 #include "analysis/answer/critical_path.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "base/text.h"
 #include "base/units.h"
 

@@ -2,7 +2,7 @@
 // it.
 #pragma once
 
-#include "base/id_map.h"
+#include "base/containers/id_map.h"
 
 // Time by key. A zeroed one is empty.
 struct tally {

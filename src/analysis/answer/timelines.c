@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "base/text.h"
 #include "base/units.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/counts/count_metrics.h"
 
-#include "base/id_map.h"
+#include "base/containers/id_map.h"
 #include "base/units.h"
 
 // What a counter counts, whichever PMU and privilege level it is for.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/counts/metric_bindings.h"
-#include "base/hash_index.h"
+#include "base/containers/hash_index.h"
 
 void average_add(struct average *average, double value);
 double average_error(const struct average *average); // The standard error of the mean.

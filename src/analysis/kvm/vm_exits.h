@@ -1,7 +1,7 @@
 // Why virtual CPUs left their guests, and for how long, from KVM's tracepoints.
 #pragma once
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "stream/sink.h"
 
 enum vm_exit_view { VM_EXITS_BY_REASON, VM_EXITS_BY_MMIO, VM_EXITS_BY_PORT };

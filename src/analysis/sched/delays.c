@@ -1,6 +1,6 @@
 #include "analysis/sched/delays.h"
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 
 enum run_state { NOT_YET_SEEN, ASLEEP, RUNNABLE, RUNNING };
 

@@ -1,7 +1,7 @@
 // The scheduler's tracepoints, as events on threads. Each view of `sched` handles these.
 #pragma once
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "base/notes.h"
 #include "stream/sink.h"
 

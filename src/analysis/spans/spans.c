@@ -1,6 +1,6 @@
 #include "analysis/spans/spans.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "profile/own_function.h"
 
 enum { SLOWEST_CALLS = 5 };

@@ -1,9 +1,9 @@
 // System calls added up by name, and by thread, cgroup, file or peer.
 #pragma once
 
-#include "base/id_map.h"
-#include "base/interned.h"
-#include "base/string_table.h"
+#include "base/containers/id_map.h"
+#include "base/containers/interned.h"
+#include "base/containers/string_table.h"
 #include "capture/syscalls/syscall_tracer.h"
 
 // A thread or a cgroup. The other modes have one section.

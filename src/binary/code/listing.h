@@ -1,8 +1,8 @@
 // A function's instructions, with their targets named and their places in the source.
 #pragma once
 
-#include "base/arena.h"
 #include "base/buffer.h"
+#include "base/containers/arena.h"
 #include "base/error.h"
 #include "binary/binary.h"
 #include "binary/code/instruction.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "binary/code/instruction.h"
-#include "unwind/x86_fields.h"
+#include "unwind/arch/x86_fields.h"
 
 // Each sets the mnemonic and operands, or returns false.
 bool recent_x86_decode(const struct x86_fields *fields, bool intel_syntax, struct instruction *out);

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "base/text.h"
 #include "binary/search/search.h"
 

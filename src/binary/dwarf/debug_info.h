@@ -1,7 +1,7 @@
 // Source lines and inlined functions, from DWARF. One thread at a time may use it.
 #pragma once
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "binary/dwarf/dwarf_view.h"
 #include "binary/search/search_path.h"
 #include "binary/symbol.h"

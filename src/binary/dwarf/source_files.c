@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
+#include "base/containers/string_table.h"
 #include "base/file.h"
-#include "base/string_table.h"
 #include "base/text.h"
 #include "binary/search/search_path.h"
 

@@ -4,8 +4,8 @@
 
 #include <gelf.h>
 
-#include "base/arena.h"
 #include "base/buffer.h"
+#include "base/containers/arena.h"
 #include "base/mapped_file.h"
 #include "base/notes.h"
 #include "format/recording.h"

@@ -1,7 +1,7 @@
 // Finds the function table in a Go program of any version and link mode, and takes names from it.
 #pragma once
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "binary/elf/elf_symbols.h"
 #include "unwind/go_table.h"
 

@@ -1,6 +1,6 @@
 #include "binary/jit/jit_names.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "base/text.h"
 
 enum { DUMP_MAGIC = 0x4a695444, DUMP_HEADER_SIZE = 40, JIT_RECORD_HEADER_SIZE = 16 };

@@ -1,6 +1,6 @@
 #include "binary/kernel/kallsyms.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "base/text.h"
 #include "binary/symbol_table.h"
 

@@ -2,8 +2,8 @@
 // FOLDER/PATH/ID/, and FOLDER/.build-id/ab/cdef... is a link to that.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 #include "format/build_id.h"
 
 // $PERF_BUILDID_DIR, or ~/.debug. The caller frees it.

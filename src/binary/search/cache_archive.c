@@ -6,10 +6,10 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "base/containers/string_table.h"
 #include "base/file.h"
 #include "base/library.h"
 #include "base/output_file.h"
-#include "base/string_table.h"
 #include "base/text.h"
 
 enum { BLOCK_SIZE = 64 << 10 };

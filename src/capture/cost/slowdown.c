@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 
 enum {
 	SAMPLE_NS = 5000, // About what it takes to copy, unwind and write one.

@@ -1,7 +1,7 @@
 // The running machine as a source of metrics, and the events that it counts for them.
 #pragma once
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "capture/target/target.h"
 #include "kernel/events/event_catalog.h"
 #include "kernel/metrics/metric.h"

@@ -1,6 +1,6 @@
 #include "capture/heap/blocks.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "format/heap.h"
 
 struct heap_block {

@@ -6,8 +6,8 @@
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 
+#include "base/containers/hash_index.h"
 #include "base/file.h"
-#include "base/hash_index.h"
 #include "base/text.h"
 #include "capture/heap/abi.h"
 #include "capture/heap/allocators.h"

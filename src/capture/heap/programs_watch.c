@@ -1,6 +1,6 @@
 #include "capture/heap/programs_watch.h"
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "base/text.h"
 #include "capture/heap/allocators.h"
 #include "format/heap.h"

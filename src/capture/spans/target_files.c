@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/containers/id_map.h"
 #include "base/file.h"
-#include "base/id_map.h"
 #include "base/text.h"
 #include "capture/target/describe.h"
 #include "capture/target/procfs.h"

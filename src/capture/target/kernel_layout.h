@@ -1,7 +1,7 @@
 // Where a kernel and its modules lie in memory.
 #pragma once
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "capture/stages/outbox.h"
 
 // A zeroed one is empty.

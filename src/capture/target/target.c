@@ -8,8 +8,8 @@
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
+#include "base/containers/id_map.h"
 #include "base/file.h"
-#include "base/id_map.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/target/procfs.h"

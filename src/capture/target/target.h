@@ -1,8 +1,8 @@
 // What is measured, as the user named it: processes, threads, CPUs or cgroups.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/notes.h"
-#include "base/vector.h"
 
 // With nothing set, the target is the command that dwell starts.
 struct target {

@@ -4,7 +4,7 @@
 #include <semaphore.h>
 #include <sys/ptrace.h>
 
-#include "base/id_map.h"
+#include "base/containers/id_map.h"
 #include "base/thread.h"
 #include "capture/target/procfs.h"
 #include "capture/target/target.h"

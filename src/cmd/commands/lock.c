@@ -1,7 +1,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cmd/commands/record_args.h"
+#include "cmd/commands/record/record_args.h"
 #include "cmd/shared/subcommands.h"
 #include "cmd/shared/table_options.h"
 #include "view/lock_text.h"

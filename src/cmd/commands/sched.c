@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cmd/commands/record_args.h"
+#include "cmd/commands/record/record_args.h"
 #include "cmd/shared/subcommands.h"
 #include "view/sched/cpu_map.h"
 #include "view/sched/delay_table.h"

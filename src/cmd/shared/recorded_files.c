@@ -1,7 +1,7 @@
 #include "cmd/shared/recorded_files.h"
 
+#include "base/containers/string_table.h"
 #include "base/file.h"
-#include "base/string_table.h"
 #include "base/text.h"
 #include "binary/elf/elf_file.h"
 #include "binary/kernel/kernel.h"

@@ -6,7 +6,7 @@
 #include "capture/signals.h"
 #include "cmd/command.h"
 #include "kernel/events/event_parse.h"
-#include "stream/file_sink.h"
+#include "stream/writing/file_sink.h"
 
 // A command sets its own defaults here, such as capture.stacks.method and capture.waits.
 struct recorder_args {

@@ -3,8 +3,8 @@
 
 #include <linux/perf_event.h>
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 // Which counts share a line.
 enum count_split {

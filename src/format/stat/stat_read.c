@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "format/stat/stat_file.h"

@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-#include "base/vector.h"
+#include "base/containers/vector.h"
 
 // What the event's own text chose. A command's defaults and the fallbacks leave these alone.
 enum event_choice {

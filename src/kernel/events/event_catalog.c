@@ -1,6 +1,6 @@
 #include "kernel/events/event_catalog.h"
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "base/text.h"
 #include "kernel/events/event_open.h"
 #include "kernel/events/generic_events.h"

@@ -1,8 +1,8 @@
 // Takes event text apart, without asking what any name means.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 struct term {
 	char *name;

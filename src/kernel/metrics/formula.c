@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "base/text.h"
 
 enum { MAX_DEPTH = 256, MAX_OPERANDS = 3 };

@@ -1,8 +1,8 @@
 // The arithmetic of a metric, in the syntax of the vendors' files. docs/metrics.md describes it.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 // What the names in a formula mean. Any other name is an event's.
 struct formula_scope {

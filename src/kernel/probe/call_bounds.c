@@ -1,7 +1,7 @@
 #include "kernel/probe/call_bounds.h"
 
 #include "base/text.h"
-#include "unwind/x86_fields.h"
+#include "unwind/arch/x86_fields.h"
 
 enum { MAX_FOLLOWED_FUNCTIONS = 16, MAX_RETURN_SITES = 32, MAX_BOUNDS = 256 };
 // A jump through a table of offsets comes this close after the addition that makes its target.

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
+#include "base/containers/search.h"
 #include "base/file.h"
-#include "base/search.h"
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/elf/elf_symbols.h"

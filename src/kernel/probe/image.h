@@ -4,7 +4,7 @@
 // the running ones where there is no vmlinux.
 #pragma once
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "binary/binary_set.h"
 #include "binary/dwarf/dwarf_view.h"
 #include "binary/dwarf/source_files.h"

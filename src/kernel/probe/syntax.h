@@ -1,8 +1,8 @@
 // The text of a probe, as `perf probe` takes it. docs/probe.md describes it.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 enum { MAX_PROBE_ARGUMENTS = 128, MAX_PROBE_NAME = 63 }; // The kernel's.
 

@@ -1,7 +1,7 @@
 // The structs and enums that parameters name, from the running kernel's BTF.
 #pragma once
 
-#include "base/id_map.h"
+#include "base/containers/id_map.h"
 #include "format/syscalls/signature.h"
 
 // A zeroed one loads the types when first asked. Without BTF it knows none.

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "base/containers/id_map.h"
 #include "base/file.h"
-#include "base/id_map.h"
 #include "base/text.h"
 
 #define GROUP_PREFIX "dwell-"

@@ -2,8 +2,8 @@
 // $DWELL_RESCTRL. It took over from the intel_cqm PMU in Linux 4.14.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 #define RESCTRL_PMU "intel_cqm"
 

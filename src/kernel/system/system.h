@@ -1,8 +1,8 @@
 // The running machine: its CPUs, its cgroups, and where its file systems are.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 // "/sys", or $DWELL_SYSFS. Like every such setting, that is ignored in a program that gained
 // privileges from its file.

@@ -1,8 +1,8 @@
 // The kernel's tracing file system: tracepoints and probes.
 #pragma once
 
+#include "base/containers/vector.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 // A zeroed one is closed.
 struct tracefs {

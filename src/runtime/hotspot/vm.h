@@ -1,7 +1,7 @@
 // One HotSpot VM, and what has been read from it. Private to this folder.
 #pragma once
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "runtime/hotspot/vm_structs.h"
 #include "unwind/architecture.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/node/code.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "runtime/node/maglev.h"
 #include "unwind/architecture.h"
 

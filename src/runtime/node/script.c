@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "base/text.h"
 
 enum { MAX_SOURCE_LENGTH = 128 << 20, CHUNK_BYTES = 64 << 10 };

@@ -1,7 +1,7 @@
 // Names and lines of CPython's code objects.
 #pragma once
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "runtime/python/layout.h"
 #include "runtime/runtime.h"
 

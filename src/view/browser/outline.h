@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/table/call_tree.h"
-#include "base/id_map.h"
+#include "base/containers/id_map.h"
 
 enum line_kind {
 	LINE_ROW,

@@ -19,7 +19,7 @@ def order_modules(path: Path, seen: set[Path]) -> list[Path]:
     if path in seen:
         return []
     seen.add(path)
-    imported = [path.parent / name for name in IMPORT.findall(path.read_text("utf-8"))]
+    imported = [(path.parent / name).resolve() for name in IMPORT.findall(path.read_text("utf-8"))]
     return [module for other in imported for module in order_modules(other, seen)] + [path]
 
 
@@ -45,7 +45,7 @@ def c_array(name: str, text: str) -> str:
 def main() -> None:
     output, depfile, markup = map(Path, sys.argv[1:])
     style = markup.with_suffix(".css")
-    modules = order_modules(markup.parent / "script" / "main.js", set())
+    modules = order_modules((markup.parent / "script" / "main.js").resolve(), set())
     page = markup.read_text("utf-8")
     for name, text in ("STYLE", style.read_text("utf-8")), ("SCRIPT", join_modules(modules)):
         page = page.replace(f"@{name}_HASH@", policy_hash(text)).replace(f"@{name}@", text)

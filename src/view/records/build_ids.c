@@ -1,6 +1,6 @@
 #include "view/records/build_ids.h"
 
-#include "base/string_table.h"
+#include "base/containers/string_table.h"
 #include "base/text.h"
 
 struct listing {

@@ -1,6 +1,6 @@
 #include "view/report/rows.h"
 
-#include "base/search.h"
+#include "base/containers/search.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "view/report/grid.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/sched/history.h"
-#include "base/interned.h"
-#include "base/string_table.h"
+#include "base/containers/interned.h"
+#include "base/containers/string_table.h"
 
 struct timehist_settings {
 	struct history_settings history;

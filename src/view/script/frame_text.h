@@ -1,7 +1,7 @@
 // Addresses with their functions, binaries and lines, as `script` prints them.
 #pragma once
 
-#include "base/hash_index.h"
+#include "base/containers/hash_index.h"
 #include "model/sample.h"
 
 // Set the first member and zero the rest.

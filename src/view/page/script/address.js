@@ -3,7 +3,7 @@
 import { DEFAULT_STATE } from './state.js';
 
 /**
- * @typedef {import('./profile.js').Profile} Profile
+ * @typedef {import('./data/profile.js').Profile} Profile
  * @typedef {import('./state.js').State} State
  * @typedef {{count: number, nameAt: (position: number) => string}} Table
  */

@@ -1,17 +1,17 @@
 // The panel beside the graph: the chosen function or wait, or else what stands out.
-import { colorOf } from './colors.js';
-import { formatChange, formatMargin, judge } from './diff.js';
-import { byId, fill, make } from './dom.js';
-import { formatShare, formatTime } from './format.js';
-import { listFunctions, surroundingsOf } from './functions.js';
+import { colorOf } from './widgets/colors.js';
+import { formatChange, formatMargin, judge } from './data/diff.js';
+import { byId, fill, make } from './widgets/dom.js';
+import { formatShare, formatTime } from './widgets/format.js';
+import { listFunctions, surroundingsOf } from './data/functions.js';
 import { histogramSection } from './histogram.js';
 import { weighLabel, withLabel } from './labels.js';
-import { homeOf } from './profile.js';
+import { homeOf } from './data/profile.js';
 import { sourceListings } from './source.js';
 import { NO_SELECTION } from './state.js';
 import { longestWaits, waitDetails, wakersUnder } from './wait_details.js';
-import { partsOver, sumOver } from './weights.js';
-import { asRankedRow, copyable, firstFew, functionButton, section } from './widgets.js';
+import { partsOver, sumOver } from './data/weights.js';
+import { asRankedRow, copyable, firstFew, functionButton, section } from './widgets/widgets.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene

@@ -1,16 +1,16 @@
 // The flame graph: the root is at the top, and a frame is as wide as its weight.
-import { RowCanvas } from './canvas.js';
-import { colorOf, reasonColor } from './colors.js';
-import { formatChange, formatMargin, judge } from './diff.js';
-import { announce, byId, dispatchKey, hasKeyboard, hideTooltip, make, showTooltip, swatch } from './dom.js';
-import { formatShare, plural } from './format.js';
-import { homeOf } from './profile.js';
-import { ownOrigin } from './shape.js';
+import { RowCanvas } from './widgets/canvas.js';
+import { colorOf, reasonColor } from './widgets/colors.js';
+import { formatChange, formatMargin, judge } from './data/diff.js';
+import { announce, byId, dispatchKey, hasKeyboard, hideTooltip, make, showTooltip, swatch } from './widgets/dom.js';
+import { formatShare, plural } from './widgets/format.js';
+import { homeOf } from './data/profile.js';
+import { ownOrigin } from './data/shape.js';
 import { NO_SELECTION, NO_ZOOM } from './state.js';
 
 /**
- * @typedef {import('./frames.js').Frame} Frame
- * @typedef {import('./canvas.js').Painter} Painter
+ * @typedef {import('./data/frames.js').Frame} Frame
+ * @typedef {import('./widgets/canvas.js').Painter} Painter
  * @typedef {{frame: Frame, x: number, width: number, isRest?: boolean}} Box
  *   A rest stands for all the children, from its frame on, that are too narrow to draw.
  */

@@ -1,8 +1,8 @@
 // The top of the page: what was profiled, the answer, and how far it can be trusted.
-import { byId, fill, make } from './dom.js';
-import { formatTime, plural, sentence } from './format.js';
+import { byId, fill, make } from './widgets/dom.js';
+import { formatTime, plural, sentence } from './widgets/format.js';
 
-/** @typedef {import('./profile.js').Profile} Profile */
+/** @typedef {import('./data/profile.js').Profile} Profile */
 
 /** @param {string} id */
 export function openDialog(id) {
@@ -41,7 +41,7 @@ function listEconomies({ pruned, thinning }) {
 }
 
 /**
- * @param {import('./profile.js').Part} part
+ * @param {import('./data/profile.js').Part} part
  * @param {boolean} isOneOfMany
  */
 function healthOfPart({ name, machine, details }, isOneOfMany) {

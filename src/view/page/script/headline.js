@@ -1,11 +1,11 @@
 // The answer at the top of the page: the summary's sentences, or what stands out in a selection.
-import { byId, fill, make } from './dom.js';
-import { formatShare, formatTime } from './format.js';
+import { byId, fill, make } from './widgets/dom.js';
+import { formatShare, formatTime } from './widgets/format.js';
 import { binsFrom } from './histogram.js';
-import { WAITING_FOR_CPU, nameOf } from './profile.js';
+import { WAITING_FOR_CPU, nameOf } from './data/profile.js';
 import { NO_FILTERS, NO_SELECTION, NO_ZOOM } from './state.js';
-import { viewOfReason } from './views.js';
-import { describeWait, selectWaits } from './waits.js';
+import { viewOfReason } from './data/views.js';
+import { describeWait, selectWaits } from './data/waits.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 
@@ -37,7 +37,7 @@ function describeWaiting(scene) {
 /**
  * The heaviest entry of a finding's reason that has its function in the stack, and that function.
  * @param {Scene} scene
- * @param {import('./profile.js').Finding} finding
+ * @param {import('./data/profile.js').Finding} finding
  */
 function findEvidence({ profile: { nodes, entries, functions }, periods, view }, { name, reason }) {
   const within = new Int32Array(nodes.count);
@@ -55,8 +55,8 @@ function findEvidence({ profile: { nodes, entries, functions }, periods, view },
 
 /**
  * The filters that leave the time that a sentence is about.
- * @param {import('./profile.js').Profile} profile
- * @param {import('./profile.js').Finding} finding
+ * @param {import('./data/profile.js').Profile} profile
+ * @param {import('./data/profile.js').Finding} finding
  * @returns {Partial<import('./state.js').State>}
  */
 function filtersFor({ processes, histograms }, { pid, slowNs, from, to }) {
@@ -68,9 +68,9 @@ function filtersFor({ processes, histograms }, { pid, slowNs, from, to }) {
 
 /**
  * What a link such as "#answer=1" or "#holder=1" is about, if an address is one.
- * @param {import('./profile.js').Profile} profile
+ * @param {import('./data/profile.js').Profile} profile
  * @param {string} hash
- * @returns {import('./profile.js').Finding | undefined}
+ * @returns {import('./data/profile.js').Finding | undefined}
  */
 export function findingAt({ findings }, hash) {
   const [, end, position] = /^#(answer|holder)=(\d+)$/.exec(hash) ?? [];
@@ -81,7 +81,7 @@ export function findingAt({ findings }, hash) {
 
 /**
  * Where a sentence gives both ends of a wait, each is a link of its own.
- * @param {import('./profile.js').Finding} finding
+ * @param {import('./data/profile.js').Finding} finding
  * @param {number} position
  */
 function linksOf({ text, holderName }, position) {
@@ -96,7 +96,7 @@ function linksOf({ text, holderName }, position) {
  * @param {Scene} scene
  * @param {import('./flame.js').FlameGraph} flameGraph
  * @param {import('./timeline.js').Timeline} timeline
- * @param {import('./profile.js').Finding} finding
+ * @param {import('./data/profile.js').Finding} finding
  */
 export function showEvidence(scene, flameGraph, timeline, finding) {
   const { profile } = scene;

@@ -1,12 +1,12 @@
 // The durations of requests, or of a function's calls. Dragging over them filters every view.
-import { make } from './dom.js';
-import { formatTime, plural } from './format.js';
+import { make } from './widgets/dom.js';
+import { formatTime, plural } from './widgets/format.js';
 import { NO_BINS, NO_SELECTION, NO_ZOOM, keepsBin } from './state.js';
-import { section } from './widgets.js';
+import { section } from './widgets/widgets.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
- * @typedef {import('./profile.js').Histogram} Histogram
+ * @typedef {import('./data/profile.js').Histogram} Histogram
  */
 
 const SLOW_SHARE = 0.05;

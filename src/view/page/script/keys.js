@@ -1,5 +1,5 @@
 // The keys that work anywhere on the page. page.html lists them for the user.
-import { byId, dispatchKey } from './dom.js';
+import { byId, dispatchKey } from './widgets/dom.js';
 import { openDialog } from './header.js';
 import { NO_FILTERS, NO_SELECTION, NO_ZOOM } from './state.js';
 import { showTab } from './toolbar.js';

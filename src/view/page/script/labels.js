@@ -1,6 +1,6 @@
 // The labels of samples, such as their CPU: as filters, and as lists to choose from.
 
-/** @typedef {import('./profile.js').Profile} Profile */
+/** @typedef {import('./data/profile.js').Profile} Profile */
 
 /**
  * Each entry's value for a label, as a position in `labelTexts`; all 0 if there is no such label.

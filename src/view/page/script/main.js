@@ -1,16 +1,16 @@
 // Loads the profile, and draws the page again whenever the state changes.
 import { Address } from './address.js';
 import { renderDetails } from './details.js';
-import { byId, hideTooltip } from './dom.js';
+import { byId, hideTooltip } from './widgets/dom.js';
 import { FlameGraph } from './flame.js';
 import { explainEmpty, openDialog, renderHeader, showBlank } from './header.js';
 import { findingAt, renderHeadline, showEvidence } from './headline.js';
 import { connectKeys } from './keys.js';
 import { MemoryChart } from './memory.js';
-import { loadProfile, showNames } from './profile.js';
+import { loadProfile, showNames } from './data/profile.js';
 import { Scene } from './scene.js';
 import { Search } from './search.js';
-import { markInterpreters } from './shape.js';
+import { markInterpreters } from './data/shape.js';
 import { renderTables } from './tables.js';
 import { Timeline } from './timeline.js';
 import { renderToolbar } from './toolbar.js';
@@ -38,7 +38,7 @@ function keepingFocus(draw) {
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }
 
-/** @param {import('./profile.js').Profile} profile */
+/** @param {import('./data/profile.js').Profile} profile */
 function runPage(profile) {
   markInterpreters(profile);
   const address = new Address(profile);

@@ -1,9 +1,9 @@
 // The chart of held bytes over time, in which the moment for the flame graph is chosen.
-import { Painter } from './canvas.js';
-import { announce, byId, dispatchKey, fill, hideTooltip, make, nameSpan, showTooltip, swatch } from './dom.js';
-import { formatBytes, formatInstant } from './format.js';
-import { chosenStep, heldLevels } from './held.js';
-import { ownOrigin } from './shape.js';
+import { Painter } from './widgets/canvas.js';
+import { announce, byId, dispatchKey, fill, hideTooltip, make, nameSpan, showTooltip, swatch } from './widgets/dom.js';
+import { formatBytes, formatInstant } from './widgets/format.js';
+import { chosenStep, heldLevels } from './data/held.js';
+import { ownOrigin } from './data/shape.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 
@@ -14,7 +14,7 @@ const BAND_COLORS = ['code-program', 'code-language', 'code-generated', 'disk', 
 
 /**
  * The innermost of the program's own functions in a node's stack, or else the node's.
- * @param {import('./profile.js').Profile} profile
+ * @param {import('./data/profile.js').Profile} profile
  */
 function findChargedFunctions(profile) {
   const { nodes } = profile;

@@ -1,18 +1,18 @@
 // All that follows from the profile and the state. What is costly is kept until its inputs change.
-import { judge, weighComparison } from './diff.js';
-import { FrameTree } from './frames.js';
-import { billFunctions, matchFunctions, weighFunctions } from './functions.js';
-import { chosenStep, heldAt, heldLevels } from './held.js';
+import { judge, weighComparison } from './data/diff.js';
+import { FrameTree } from './data/frames.js';
+import { billFunctions, matchFunctions, weighFunctions } from './data/functions.js';
+import { chosenStep, heldAt, heldLevels } from './data/held.js';
 import { passLabels } from './labels.js';
-import { findPlumbing, shapeTree } from './shape.js';
+import { findPlumbing, shapeTree } from './data/shape.js';
 import { rangeOf } from './state.js';
-import { chooseView, listViews } from './views.js';
-import { findHolders, findObjects, findOwners, groupWaits } from './waits.js';
-import { chooseTracks, selectPeriods, weigh } from './weights.js';
+import { chooseView, listViews } from './data/views.js';
+import { findHolders, findObjects, findOwners, groupWaits } from './data/waits.js';
+import { chooseTracks, selectPeriods, weigh } from './data/weights.js';
 
 export class Scene {
   /**
-   * @param {import('./profile.js').Profile} profile
+   * @param {import('./data/profile.js').Profile} profile
    * @param {import('./state.js').State} state
    * @param {import('./state.js').Update} update
    */
@@ -177,7 +177,7 @@ export class Scene {
   /**
    * @param {number} func
    * @param {'self' | 'total'} measure
-   * @returns {import('./diff.js').Verdict}
+   * @returns {import('./data/diff.js').Verdict}
    */
   verdictOf(func, measure) {
     return judge(this, func, this.partsOf(func, measure), measure);
@@ -220,7 +220,7 @@ export class Scene {
     return this.keep('owners', [], () => findOwners(this.profile));
   }
 
-  /** @returns {import('./waits.js').WaitGroup[]} */
+  /** @returns {import('./data/waits.js').WaitGroup[]} */
   get waits() {
     return this.keep('waits', [this.waitingNs], () => groupWaits(this));
   }

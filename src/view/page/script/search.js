@@ -1,11 +1,11 @@
 // The search box: counts what matches, and steps through the functions and command lines that do.
-import { byId, fill } from './dom.js';
-import { formatShare, plural } from './format.js';
-import { groupNodes, makeMatcher } from './functions.js';
-import { stackOf } from './profile.js';
+import { byId, fill } from './widgets/dom.js';
+import { formatShare, plural } from './widgets/format.js';
+import { groupNodes, makeMatcher } from './data/functions.js';
+import { stackOf } from './data/profile.js';
 import { NO_SELECTION } from './state.js';
-import { objectOf, selectWaits } from './waits.js';
-import { sumOver } from './weights.js';
+import { objectOf, selectWaits } from './data/waits.js';
+import { sumOver } from './data/weights.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene

@@ -1,10 +1,10 @@
 // The source lines in which a function spent its time.
-import { make, withBar } from './dom.js';
-import { formatShare } from './format.js';
-import { sumOver } from './weights.js';
-import { baseName } from './widgets.js';
+import { make, withBar } from './widgets/dom.js';
+import { formatShare } from './widgets/format.js';
+import { sumOver } from './data/weights.js';
+import { baseName } from './widgets/widgets.js';
 
-/** @typedef {import('./profile.js').Line} Line */
+/** @typedef {import('./data/profile.js').Line} Line */
 
 const MOST_HOT_LINES = 12;
 const LINES_AROUND = 2;
@@ -28,7 +28,7 @@ function listing(lines, shares) {
 }
 
 /**
- * @param {import('./profile.js').Profile} profile
+ * @param {import('./data/profile.js').Profile} profile
  * @param {Line[]} lines
  */
 function remarkOn({ noSource }, lines) {

@@ -1,19 +1,19 @@
 // What the tables of functions and of waits hold.
-import { colorOf, reasonColor } from './colors.js';
-import { formatChange, formatMargin, verdictColor } from './diff.js';
-import { byId, make, nameSpan, swatch, withBar } from './dom.js';
-import { formatShare, formatTime } from './format.js';
-import { listFunctions } from './functions.js';
-import { homeOf, nameOf } from './profile.js';
+import { colorOf, reasonColor } from './widgets/colors.js';
+import { formatChange, formatMargin, verdictColor } from './data/diff.js';
+import { byId, make, nameSpan, swatch, withBar } from './widgets/dom.js';
+import { formatShare, formatTime } from './widgets/format.js';
+import { listFunctions } from './data/functions.js';
+import { homeOf, nameOf } from './data/profile.js';
 import { matchWaits } from './search.js';
 import { NO_SELECTION } from './state.js';
-import { renderTable } from './table.js';
+import { renderTable } from './widgets/table.js';
 import { renderWaitGraph } from './wait_graph.js';
-import { describeWaker, groupWakers, nameObject, objectOf, placeOfWait, selectWaits, waitKey } from './waits.js';
+import { describeWaker, groupWakers, nameObject, objectOf, placeOfWait, selectWaits, waitKey } from './data/waits.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
- * @typedef {import('./waits.js').WaitGroup} WaitGroup
+ * @typedef {import('./data/waits.js').WaitGroup} WaitGroup
  */
 
 /**
@@ -21,7 +21,7 @@ import { describeWaker, groupWakers, nameObject, objectOf, placeOfWait, selectWa
  * @param {string} title
  * @param {'name' | 'aside'} kind
  * @param {(row: R) => string} text
- * @returns {import('./table.js').Column<R>}
+ * @returns {import('./widgets/table.js').Column<R>}
  */
 function textColumn(title, kind, text) {
   return {
@@ -46,7 +46,7 @@ function shareCell(figure, share, color) {
 
 /**
  * @param {Scene} scene
- * @returns {import('./table.js').Column<number>[]}
+ * @returns {import('./widgets/table.js').Column<number>[]}
  */
 function weightColumns(scene) {
   const { byFunction, view, weights } = scene;
@@ -65,7 +65,7 @@ function weightColumns(scene) {
 
 /**
  * Real changes come before noise of any size.
- * @param {import('./diff.js').Verdict} verdict
+ * @param {import('./data/diff.js').Verdict} verdict
  */
 function importanceOf({ change, real }) {
   return Math.abs(change) + (real ? 1 : 0);
@@ -73,7 +73,7 @@ function importanceOf({ change, real }) {
 
 /**
  * @param {Scene} scene
- * @returns {import('./table.js').Column<number>[]}
+ * @returns {import('./widgets/table.js').Column<number>[]}
  */
 function changeColumns(scene) {
   const change = (/** @type {'self' | 'total'} */ id, title = '') => ({
@@ -102,7 +102,7 @@ function changeColumns(scene) {
 
 /**
  * @param {Scene} scene
- * @returns {import('./table.js').TableContents<number>}
+ * @returns {import('./widgets/table.js').TableContents<number>}
  */
 function functionTable(scene) {
   const { profile, byFunction, matches, isComparison } = scene;
@@ -122,7 +122,7 @@ function functionTable(scene) {
 
 /**
  * @param {Scene} scene
- * @returns {import('./table.js').TableContents<WaitGroup>}
+ * @returns {import('./widgets/table.js').TableContents<WaitGroup>}
  */
 function waitTable(scene) {
   const { profile, owners, waits } = scene;
@@ -130,7 +130,7 @@ function waitTable(scene) {
   const whole = waits.reduce((sum, { weight }) => sum + weight, 0);
   const nodeOf = (/** @type {WaitGroup} */ group) => entries.node[group.heaviest];
   const reasonOf = (/** @type {WaitGroup} */ group) => entries.reason[group.heaviest];
-  /** @type {import('./table.js').Column<WaitGroup>[]} */
+  /** @type {import('./widgets/table.js').Column<WaitGroup>[]} */
   const columns = [
     {
       id: 'time',

@@ -1,21 +1,21 @@
 // The timeline's behaviour: drag to choose a range, click a name to keep a thread, click a wait to
 // see who ended it.
-import { findMoment, listProcesses, measureActivity, rowsOfProcess } from './activity.js';
-import { Painter, RowCanvas } from './canvas.js';
-import { reasonColor } from './colors.js';
-import { announce, byId, dispatchKey, hasKeyboard, hideTooltip, make, showTooltip, swatch } from './dom.js';
-import { formatTime } from './format.js';
-import { nameOf } from './profile.js';
+import { findMoment, listProcesses, measureActivity, rowsOfProcess } from './data/activity.js';
+import { Painter, RowCanvas } from './widgets/canvas.js';
+import { reasonColor } from './widgets/colors.js';
+import { announce, byId, dispatchKey, hasKeyboard, hideTooltip, make, showTooltip, swatch } from './widgets/dom.js';
+import { formatTime } from './widgets/format.js';
+import { nameOf } from './data/profile.js';
 import { NO_FILTERS, NO_SELECTION, rangeOf } from './state.js';
 import {
   AXIS_HEIGHT, CARET_WIDTH, CHART_HEIGHT, Scale, TRACK_HEIGHT,
   drawAxis, drawChart, drawRow, drawSelection,
 } from './timeline_drawing.js';
-import { describeWaker } from './waits.js';
+import { describeWaker } from './data/waits.js';
 
 /**
- * @typedef {import('./activity.js').Row} Row
- * @typedef {import('./activity.js').Span} Span
+ * @typedef {import('./data/activity.js').Row} Row
+ * @typedef {import('./data/activity.js').Span} Span
  */
 
 const LEAST_DRAG = 4;

@@ -1,11 +1,11 @@
 // Draws the timeline: a chart of the whole recording, an axis, and a row for each thread.
-import { measureActivity } from './activity.js';
-import { reasonColor } from './colors.js';
-import { formatInstant } from './format.js';
+import { measureActivity } from './data/activity.js';
+import { reasonColor } from './widgets/colors.js';
+import { formatInstant } from './widgets/format.js';
 
 /**
- * @typedef {import('./activity.js').Span} Span
- * @typedef {import('./canvas.js').Painter} Painter
+ * @typedef {import('./data/activity.js').Span} Span
+ * @typedef {import('./widgets/canvas.js').Painter} Painter
  * @typedef {import('./scene.js').Scene} Scene
  */
 
@@ -118,7 +118,7 @@ export function drawSelection(painter, scale, span, height) {
  * @param {Painter} painter
  * @param {Scene} scene
  * @param {Scale} scale
- * @param {import('./activity.js').Row} row
+ * @param {import('./data/activity.js').Row} row
  * @param {{top: number, levels: Float64Array[], isOpen: boolean}} look
  */
 export function drawRow(painter, scene, scale, row, { top, levels, isOpen }) {

@@ -1,12 +1,12 @@
 // The controls around the timeline and the graph: views, filters, tabs, switches and legends.
-import { reasonColor } from './colors.js';
-import { byId, fill, make, swatch } from './dom.js';
-import { formatInstant, plural } from './format.js';
-import { chosenStep } from './held.js';
+import { reasonColor } from './widgets/colors.js';
+import { byId, fill, make, swatch } from './widgets/dom.js';
+import { formatInstant, plural } from './widgets/format.js';
+import { chosenStep } from './data/held.js';
 import { describeBins } from './histogram.js';
 import { withLabel } from './labels.js';
-import { CODE_KINDS, LANGUAGE, RUNTIME } from './profile.js';
-import { ownOrigin } from './shape.js';
+import { CODE_KINDS, LANGUAGE, RUNTIME } from './data/profile.js';
+import { ownOrigin } from './data/shape.js';
 import { NO_BINS, NO_ZOOM, rangeOf } from './state.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */

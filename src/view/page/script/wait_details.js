@@ -1,17 +1,17 @@
 // The details of waits: how long and why, who ended them, and both stacks.
-import { reasonColor } from './colors.js';
-import { make, swatch } from './dom.js';
-import { formatCount, formatTime } from './format.js';
-import { nameOf } from './profile.js';
+import { reasonColor } from './widgets/colors.js';
+import { make, swatch } from './widgets/dom.js';
+import { formatCount, formatTime } from './widgets/format.js';
+import { nameOf } from './data/profile.js';
 import {
   describePlace, describeWaker, groupWakers, nameObject, objectOf, placeOfWait, selectWaits, waitKey, wakerKey,
-} from './waits.js';
-import { nodeOfEntry } from './weights.js';
-import { asRankedRow, firstFew, section, stackList } from './widgets.js';
+} from './data/waits.js';
+import { nodeOfEntry } from './data/weights.js';
+import { asRankedRow, firstFew, section, stackList } from './widgets/widgets.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
- * @typedef {import('./waits.js').WaitGroup} WaitGroup
+ * @typedef {import('./data/waits.js').WaitGroup} WaitGroup
  */
 
 /**

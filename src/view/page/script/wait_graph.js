@@ -1,10 +1,10 @@
 // Who waits for whom: bands lead from the threads that waited, over what they waited on, to
 // whoever ended the wait or still holds the lock. A band is as wide as its time.
-import { reasonColor } from './colors.js';
-import { byId, fill, hideTooltip, make, showTooltip } from './dom.js';
-import { formatTime } from './format.js';
+import { reasonColor } from './widgets/colors.js';
+import { byId, fill, hideTooltip, make, showTooltip } from './widgets/dom.js';
+import { formatTime } from './widgets/format.js';
 import { matchWaits } from './search.js';
-import { describeObject, describePlace, describeWaker, groupEntries, placeOfWait, selectWaits } from './waits.js';
+import { describeObject, describePlace, describeWaker, groupEntries, placeOfWait, selectWaits } from './data/waits.js';
 
 /**
  * @typedef {import('./scene.js').Scene} Scene
@@ -43,7 +43,7 @@ function routeOf(scene, entry) {
 /**
  * The heaviest first. A column's lighter names become one, so that every figure is a whole sum.
  * @param {Scene} scene
- * @param {import('./waits.js').WaitGroup[]} groups
+ * @param {import('./data/waits.js').WaitGroup[]} groups
  * @param {number} mostStops
  */
 function listBands(scene, groups, mostStops) {
@@ -89,7 +89,7 @@ function placeStops(bands, column, scale) {
 
 /**
  * @param {Scene} scene
- * @param {import('./waits.js').WaitGroup} group
+ * @param {import('./data/waits.js').WaitGroup} group
  * @param {string[]} route
  * @param {number[][]} points The middle of the band in each column.
  * @param {number} thickness
