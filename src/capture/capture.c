@@ -50,7 +50,7 @@ struct capture {
 	struct health_sources parts;
 	struct stage *first_stage, *output;
 	const struct stage_item *handed_out;
-	int earlier_nice;
+	struct priority priority;
 };
 
 static struct error *next_record(struct source *source, struct record *out)
@@ -98,7 +98,7 @@ static void destroy_capture(struct source *source)
 	kernel_layout_deinit(&capture->kernel);
 	kernel_layout_deinit(&capture->guest_kernel);
 	recording_destroy(source->recording);
-	priority_restore(capture->earlier_nice);
+	priority_restore(&capture->priority);
 	free(capture);
 }
 
@@ -185,6 +185,7 @@ static struct error *start_readers(struct capture *capture)
 	struct reader_settings readers = {
 		.transport = &capture->transport,
 		.queue = capture->queue,
+		.priority = &capture->priority,
 		.recording = capture->source.recording,
 		.interval_ms =
 			plan->waits_from_switches ? WATCHFUL_DRAIN_INTERVAL_MS : DRAIN_INTERVAL_MS,
@@ -309,7 +310,7 @@ struct capture *capture_create(const struct capture_request *request)
 					   .destroy = destroy_capture };
 	struct recording *recording = capture->source.recording;
 	capture->request = *request;
-	capture->earlier_nice = priority_raise();
+	priority_init(&capture->priority);
 	capture->pauser = request->settings->lossless ? target_pauser_create(request->notes) : NULL;
 	host_describe(&recording->host, request->command_line);
 	cpu_topology_describe(recording);
@@ -373,6 +374,7 @@ struct error *capture_start(struct capture *capture)
 	int spare_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	struct error *err = start(capture);
 	fd_release(&spare_fd);
+	priority_settle(&capture->priority);
 	if (!err || !err->hint || !strstr(err->hint, "ulimit -n"))
 		return err;
 	error_destroy(err);
@@ -401,6 +403,6 @@ struct capture_end capture_stop(struct capture *capture)
 {
 	struct capture_end end = supervisor_stop(capture->parts.supervisor);
 	health_sources_read(&capture->parts, &capture->source.recording->health.capture);
-	priority_restore(capture->earlier_nice);
+	priority_restore(&capture->priority);
 	return end;
 }

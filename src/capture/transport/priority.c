@@ -1,12 +1,17 @@
 #include "capture/transport/priority.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/units.h"
+#include "capture/target/target.h"
 
-enum { HIGHEST_NICE = -20, SHORTEST_SLICE_NS = 100000 };
+enum { HIGHEST_NICE = -20, USUAL_NICE = -5, SHORTEST_SLICE_NS = 100000 };
+
+// Each time that the pipeline falls behind, it keeps the highest priority for twice as long.
+enum { LONGEST_LAG_MS = 20, FIRST_HOLD_MS = 100, LONGEST_HOLD_MS = 60 * 1000 };
 
 // The kernel's struct sched_attr, whose header clashes with libc's.
 struct scheduling {
@@ -30,14 +35,52 @@ void priority_make_urgent(void)
 	syscall(SYS_sched_setattr, 0, &wish, 0);
 }
 
-int priority_raise(void)
+static void set_nice(int nice)
 {
-	int earlier = getpriority(PRIO_PROCESS, 0);
-	setpriority(PRIO_PROCESS, 0, HIGHEST_NICE);
-	return earlier;
+	SCOPED(vector_release) thread_vector threads = { 0 };
+	process_list_threads(getpid(), &threads);
+	setpriority(PRIO_PROCESS, getpid(), nice);
+	// /proc may be that of another pid namespace, where these ids are other programs'.
+	vector_for_each(thread, &threads)
+		if (tgkill(getpid(), thread->tid, 0) == 0)
+			setpriority(PRIO_PROCESS, thread->tid, nice);
 }
 
-void priority_restore(int nice)
+void priority_init(struct priority *priority)
 {
-	setpriority(PRIO_PROCESS, 0, nice);
+	*priority = (struct priority){ .given_nice = getpriority(PRIO_PROCESS, 0),
+				       .hold_ns = FIRST_HOLD_MS * NS_PER_MS / 2 };
+	set_nice(HIGHEST_NICE);
+}
+
+static void lower(struct priority *priority)
+{
+	priority->raised_until_ns = 0;
+	set_nice(MIN(priority->given_nice, USUAL_NICE));
+}
+
+void priority_settle(struct priority *priority)
+{
+	lower(priority);
+	priority->follows_lag = true;
+}
+
+void priority_follow_lag(struct priority *priority, uint64_t now_ns, uint64_t lag_ns)
+{
+	if (!priority->follows_lag)
+		return;
+	if (lag_ns > LONGEST_LAG_MS * NS_PER_MS) {
+		if (!priority->raised_until_ns) {
+			priority->hold_ns = MIN(2 * priority->hold_ns, LONGEST_HOLD_MS * NS_PER_MS);
+			set_nice(HIGHEST_NICE);
+		}
+		priority->raised_until_ns = now_ns + priority->hold_ns;
+	} else if (priority->raised_until_ns && now_ns > priority->raised_until_ns) {
+		lower(priority);
+	}
+}
+
+void priority_restore(const struct priority *priority)
+{
+	set_nice(priority->given_nice);
 }

@@ -33,6 +33,7 @@ struct lane {
 	size_t unpublished_bytes;
 	struct position published; // Under the lock.
 	uint64_t watermark_ns;
+	uint64_t first_untaken_ns; // Of its watermarks; 0 if the consumer has taken all.
 	struct position read, batch_end; // The consumer's.
 } __attribute__((aligned(64)));
 
@@ -203,7 +204,7 @@ static void set_backlog(struct queue *queue, size_t bytes)
 		eventfd_write(queue->pressure_fd, 1);
 }
 
-void queue_publish(struct queue *queue, unsigned lane_index, uint64_t watermark_ns)
+uint64_t queue_publish(struct queue *queue, unsigned lane_index, uint64_t watermark_ns)
 {
 	struct lane *lane = &queue->lanes[lane_index];
 	pthread_mutex_lock(&queue->lock);
@@ -211,9 +212,12 @@ void queue_publish(struct queue *queue, unsigned lane_index, uint64_t watermark_
 	lane->watermark_ns = MAX(lane->watermark_ns, watermark_ns);
 	set_backlog(queue, queue->backlog_bytes + lane->unpublished_bytes);
 	lane->unpublished_bytes = 0;
+	lane->first_untaken_ns = lane->first_untaken_ns ?: lane->watermark_ns;
+	uint64_t lag_ns = lane->watermark_ns - lane->first_untaken_ns;
 	queue->has_news = true;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->changed);
+	return lag_ns;
 }
 
 void queue_close(struct queue *queue, uint64_t end_ns)
@@ -251,6 +255,7 @@ bool queue_begin_batch(struct queue *queue, uint64_t *watermark_ns)
 	*watermark_ns = UINT64_MAX;
 	for (struct lane *lane = queue->lanes; lane < queue->lanes + queue->lane_count; lane++) {
 		lane->batch_end = lane->published;
+		lane->first_untaken_ns = 0;
 		*watermark_ns = MIN(*watermark_ns, lane->watermark_ns);
 	}
 	set_backlog(queue, 0);

@@ -30,7 +30,8 @@ enum queue_room queue_room(const struct queue *queue, size_t size);
 // Returns the entry's bytes, aligned to 8, for the caller to fill.
 void *queue_add(struct queue *queue, unsigned lane, struct queue_entry entry);
 // Hands over what was added, and promises that nothing older than `watermark_ns` will follow.
-void queue_publish(struct queue *queue, unsigned lane, uint64_t watermark_ns);
+// Returns how far that is past the first watermark that the consumer has not yet taken.
+uint64_t queue_publish(struct queue *queue, unsigned lane, uint64_t watermark_ns);
 
 // Once all producers have published their last.
 void queue_close(struct queue *queue, uint64_t end_ns);

@@ -6,7 +6,6 @@
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
-#include "capture/transport/priority.h"
 
 enum {
 	CPUS_PER_READER = 8,
@@ -133,7 +132,10 @@ static void drain(struct reader *reader)
 	}
 	if (settings->transport->tracer)
 		tracer_drain(settings->transport->tracer, room_for_tracer, reader);
-	queue_publish(settings->queue, reader->lane, began_ns - WATERMARK_LAG_MS * NS_PER_MS);
+	uint64_t lag_ns = queue_publish(settings->queue, reader->lane,
+					began_ns - WATERMARK_LAG_MS * NS_PER_MS);
+	if (reader->lane == 0)
+		priority_follow_lag(settings->priority, began_ns, lag_ns);
 }
 
 static void *read_rings(void *context)

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "capture/transport/priority.h"
 #include "capture/transport/queue.h"
 #include "capture/transport/transport.h"
 
@@ -11,6 +12,7 @@
 struct reader_settings {
 	struct transport *transport;
 	struct queue *queue; // The readers take its first lanes.
+	struct priority *priority; // The first reader raises it while the pipeline is behind.
 	const struct recording *recording; // For the layout of samples.
 	_Atomic int interval_ms; // The longest time between two drains.
 	atomic_uint eager_drains; // The first so many are a millisecond apart, until
