@@ -462,6 +462,24 @@ TEST(many_requests_in_a_row_are_not_a_slow_one)
 		"app: 18% of its time running in handle > reply\napp: 82% of its time idle in serve"));
 }
 
+// In a storm, one sample stands for 64 ms of short waits that were spread over many requests.
+TEST(a_sum_of_short_waits_is_not_a_stall)
+{
+	double now = 0;
+	for (int round = 1; round <= 100; round++, now += 10) {
+		add(200, now, now + 8, "main serve k:do_poll", WAIT_PIPE, .summed = true);
+		add(200, now + 8, now + 10, "main serve handle");
+		if (round % 10)
+			continue;
+		add(200, now + 10, now + 74, "main serve k:do_poll", WAIT_CPU, .summed = true);
+		now += 64;
+	}
+	add(100, 0, now, "main c:wait", WAIT_CHILD, STILL);
+	const char *answer = solve(scene, GOES_ON);
+	assert_non_null(strstr(answer, "39% of its time waiting for a CPU"));
+	assert_null(strstr(answer, "stalls"));
+}
+
 TEST(a_phase_that_ran_alone_is_named)
 {
 	add(100, 0, 300, "main load");
@@ -490,6 +508,19 @@ TEST(more_threads_than_cpus_are_counted)
 		}
 	}
 	assert_non_null(strstr(solve(scene, EXITS), "4.0 threads were runnable, and got 1.0 CPUs"));
+}
+
+TEST(a_sum_of_short_waits_for_a_cpu_is_not_many_threads_at_once)
+{
+	for (int tid = 100; tid < 104; tid++) {
+		for (int now = 16 * (tid - 100); now < 1900; now += 4) {
+			add(tid, now, now + 1, "main solve");
+			if ((now + 4) % 64 == 16 * (tid - 100))
+				add(tid, now - 44, now + 4, "main solve", WAIT_CPU, .summed = true);
+		}
+	}
+	solve(scene, EXITS);
+	assert_in_range(10 * scene->summary.bottleneck.parallelism.runnable_threads, 38, 42);
 }
 
 TEST(tracing_hooks_are_not_billed_to_the_target)
@@ -556,9 +587,11 @@ int main(void)
 		SCENE(slow_requests_are_explained_by_their_wait),
 		SCENE(slow_requests_are_explained_by_the_code_that_only_they_run),
 		SCENE(many_requests_in_a_row_are_not_a_slow_one),
+		SCENE(a_sum_of_short_waits_is_not_a_stall),
 		SCENE(a_phase_that_ran_alone_is_named),
 		SCENE(uneven_work_is_named),
 		SCENE(more_threads_than_cpus_are_counted),
+		SCENE(a_sum_of_short_waits_for_a_cpu_is_not_many_threads_at_once),
 		SCENE(tracing_hooks_are_not_billed_to_the_target),
 		SCENE(every_kind_of_core_counts_as_running),
 		SCENE(without_a_clock_the_time_between_waits_is_running),

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-enum { MAX_SLOTS = 200, LEAST_TEAM_RATIO = 3 };
+enum { MAX_SLOTS = 200, LEAST_TEAM_RATIO = 3, WIDEST_SPREAD = 4 };
 #define LEAST_SLOT_NS (10 * NS_PER_MS)
 // Numbers of threads that want a CPU at once.
 static const double LEAST_ALONE = 0.5, MOST_ALONE = 1.25, LEAST_PARALLEL = 1.5;
@@ -33,25 +33,38 @@ static bool is_own_work(const struct evidence *evidence, const struct interval *
 				   interval_entry(&evidence->timelines, interval)->stack);
 }
 
+// Spreads an interval's time evenly from `start_ns` to its end.
+static void add_to_slots(const struct evidence *evidence, const struct interval *interval,
+			 uint64_t start_ns, struct slots *slots)
+{
+	size_t first = slot_at(slots, start_ns), last = slot_at(slots, interval->end_ns);
+	for (size_t i = first; i <= last; i++) {
+		uint64_t from_ns = slots->start_ns + i * slots->length_ns;
+		double time = (double)interval->time_ns;
+		if (first != last)
+			time *= (double)(MIN(interval->end_ns, from_ns + slots->length_ns) -
+					 MAX(start_ns, from_ns)) /
+				(double)(interval->end_ns - start_ns);
+		*(interval->reason == WAIT_CPU ? &slots->all[i].runnable :
+						 &slots->all[i].running) += time;
+		slots->all[i].own += is_own_work(evidence, interval) ? time : 0;
+	}
+}
+
 static void fill_slots(const struct evidence *evidence, struct slots *slots)
 {
 	vector_for_each(timeline, &evidence->timelines.all) {
+		uint64_t last_sum_ns = 0; // The short waits of a sum came since the sum before.
 		vector_for_each(interval, &timeline->intervals) {
-			if (reason_is_blocked(interval->reason))
-				continue;
-			size_t first = slot_at(slots, interval->start_ns),
-			       last = slot_at(slots, interval->end_ns);
-			for (size_t i = first; i <= last; i++) {
-				uint64_t from_ns = slots->start_ns + i * slots->length_ns;
-				double time = first == last ?
-						      (double)interval->time_ns :
-						      (double)(MIN(interval->end_ns,
-								   from_ns + slots->length_ns) -
-							       MAX(interval->start_ns, from_ns));
-				*(interval->reason == WAIT_CPU ? &slots->all[i].runnable :
-								 &slots->all[i].running) += time;
-				slots->all[i].own += is_own_work(evidence, interval) ? time : 0;
+			uint64_t start_ns = interval->start_ns;
+			if (interval_is_summed(interval)) {
+				uint64_t span_ns = MIN(start_ns - last_sum_ns,
+						       WIDEST_SPREAD * interval->time_ns);
+				last_sum_ns = start_ns;
+				start_ns -= MIN(MAX(span_ns, interval->time_ns), start_ns);
 			}
+			if (!reason_is_blocked(interval->reason))
+				add_to_slots(evidence, interval, start_ns, slots);
 		}
 	}
 }

@@ -57,7 +57,7 @@ static size_t cut_stretches(struct comparison *comparison, const struct timeline
 			for (const struct interval *part = last + 1; part < wait; part++)
 				stretch.runnable_ns += part->reason == WAIT_CPU ? part->time_ns : 0;
 			vector_push(&comparison->stretches, stretch);
-			inexact += wait->start_ns == wait->end_ns ||
+			inexact += interval_is_summed(wait) ||
 				   interval_entry(&comparison->evidence->timelines, last)
 						   ->waker_kind == WAKER_TIMER;
 		}
@@ -181,6 +181,18 @@ static bool choose_cause(struct comparison *comparison)
 	return false;
 }
 
+// How much of the time of some intervals may lie outside the stretch that they were reported in. A
+// sum of short waits began before it. Short waits for a CPU are a full machine, and never a stall.
+static uint64_t doubtful_ns(const struct interval *intervals, size_t count)
+{
+	uint64_t most_ns = 0;
+	for (const struct interval *wait = intervals; wait < intervals + count; wait++)
+		if (interval_is_summed(wait))
+			most_ns = wait->reason == WAIT_CPU ? most_ns + wait->time_ns :
+							     MAX(most_ns, wait->time_ns);
+	return most_ns;
+}
+
 // Measures the slow stretches that are mostly the cause, and collects its intervals in them.
 static void measure_slow(const struct comparison *comparison, struct requests *out,
 			 interval_vector *cause)
@@ -197,7 +209,9 @@ static void measure_slow(const struct comparison *comparison, struct requests *o
 				cause_ns += stretch->intervals[i].time_ns;
 			}
 		}
-		if (!is_most(cause_ns, counted_ns(comparison, stretch))) {
+		if (!cause_ns ||
+		    !is_most(cause_ns - doubtful_ns(&cause->items[before], cause->count - before),
+			     counted_ns(comparison, stretch))) {
 			cause->count = before;
 			continue;
 		}

@@ -44,6 +44,11 @@ static inline bool reason_is_blocked(enum wait_reason reason)
 	return reason != WAIT_NONE && reason != WAIT_CPU;
 }
 
+static inline bool interval_is_summed(const struct interval *interval)
+{
+	return interval->reason != WAIT_NONE && interval->start_ns == interval->end_ns;
+}
+
 static inline const struct profile_entry *interval_entry(const struct timelines *timelines,
 							 const struct interval *interval)
 {

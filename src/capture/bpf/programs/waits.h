@@ -183,7 +183,7 @@ INLINE struct wait end_wait(struct thread *thread, uint64_t now_ns)
 		.runqueue_ns =
 			is_short ? short_waits_add(&thread->short_waits, length_ns) : length_ns,
 		.woken_ns = blocked_ns ? thread->woken_ns : 0,
-		.summed = is_short,
+		.summed = is_short || (!thread->slept_long && blocked_ns > length_ns),
 	};
 }
 
