@@ -88,6 +88,7 @@ def test_assembly_that_cannot_be_unwound_does_not_skip_its_caller(sh):
     assert callers and callers <= {"caller", "[truncated]"}
 
 
+@pytest.mark.statistical
 def test_files_of_exited_processes_are_closed_and_keep_their_names(sh):
     """More programs come and go than dwell remembers. They are too large for it to copy."""
     (sh / "brief.c").write_text(

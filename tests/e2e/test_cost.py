@@ -102,6 +102,7 @@ def test_a_limit_lowers_the_rate_and_keeps_the_weights(sh, command):
     assert ("over the limit of 1%" in done.stderr) == (figures["cost"]["percent"] > 1)
 
 
+@pytest.mark.statistical
 def test_plenty_of_samples_lower_the_rate(sh):
     script = f"{sh.program('pingpong')} 55000; sleep 0.6; exec {sh.program('split')} 60"
     sh.dwell("run", "--off-cpu-threshold", "1ns", "--", "sh", "-c", script)

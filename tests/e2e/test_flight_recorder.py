@@ -98,6 +98,7 @@ def test_a_slow_call_writes_a_part_with_its_cause(sh):
     assert 11 <= calls[0] < 60 < calls[1]
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("flight", [(), ("--overwrite",)], ids=["parts", "flight"])
 def test_an_event_writes_a_part_and_a_storm_only_a_few(sh, flight):
     storm = "for i in 1 2 3 4 5 6; do sleep 0.2; done"

@@ -89,6 +89,7 @@ has_counters = pytest.mark.skipif(platform.machine() != "aarch64",
                                   reason="only the arm64 guest has a PMU")
 
 
+@pytest.mark.statistical
 @has_counters
 @pytest.mark.guest_only
 def test_default_event_is_as_precise_as_can_be(sh):
@@ -107,6 +108,7 @@ def test_cycles_in_bursts_give_the_true_cpu_time(sh, method):
     assert summary["cpu_ns"] / 1e9 == pytest.approx(truth(done.stdout)["cpu_s"], rel=0.15)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("wait, reason", [
     ("select.poll().poll(200)", "sleep"),
     ("signal.sigtimedwait([signal.SIGUSR1], 0.2)", "sleep"),

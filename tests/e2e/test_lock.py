@@ -163,6 +163,7 @@ def test_watching_writes_no_file(sh):
     assert not (sh / "perf.data").exists()
 
 
+@pytest.mark.statistical
 def test_an_ordinary_user_gets_the_programs_locks(sh):
     said = sh.dwell("lock", "record", sh.program("locked"), unprivileged=True).stderr
     assert "spinlocks are left out" in said
@@ -177,6 +178,7 @@ def test_watching_the_machine_by_cgroup(sh):
     assert len(rows) == 1 and rows[0].split()[-1].startswith("/")
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.bpf
 def test_a_lock_of_pythons_is_told_from_a_join(sh):

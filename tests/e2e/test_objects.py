@@ -60,6 +60,7 @@ def test_objects_that_proc_tells_without_bpf(sh):
     assert any(call == "read" and name.startswith("socket:[") for call, name in found)
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 @pytest.mark.parametrize("folder", ["data", "/".join(["f" * 50] * 6)], ids=["short", "long"])
 def test_sample_in_a_call_has_its_path(sh, folder):
@@ -67,13 +68,16 @@ def test_sample_in_a_call_has_its_path(sh, folder):
     path.parent.mkdir(parents=True)
     sh.dwell(*RECORD, sh.program("objects"), "file", path)
     found = rows(sh, "reason,syscall,object")
-    name, = (name for reason, call, name in found if (reason, call) == ("running", "pread64"))
+    names = [name for reason, call, name in found if (reason, call) == ("running", "pread64")]
+    assert len(names) == 1, found
+    name = names[0]
     if len(str(path)) < 250:
         assert name == str(path)
     else:
         assert name.startswith(".../") and str(path).endswith(name[3:]) and len(name) > 200
 
 
+@pytest.mark.statistical
 @pytest.mark.guest
 def test_reused_descriptor_is_not_taken_for_the_new_file(sh):
     sh.dwell(*RECORD, sh.program("objects"), "reuse")
@@ -132,6 +136,7 @@ def test_wait_for_a_cpu_names_the_quota(sh):
     assert rows(sh, "object")[0] == (f"CPU quota of cgroup {group.name}",)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("flag", ["--no-paths", "--no-argv"])
 def test_paths_and_addresses_can_be_left_out(sh, flag):
     done = sh.dwell("run", flag, "--no-source", "--json", "-o", "out",

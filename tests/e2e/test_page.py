@@ -173,7 +173,7 @@ def test_a_finding_leads_to_its_evidence(page, sh):
     page.open("tab=wakers&search=doze")
     assert re.search(r"nap.*sleep.*\[timer\]", page.text("#wait-graph"))
     assert float(re.search(r"([\d.]+)%", page.text("#matches"))[1]) > 50
-    page.open("from=100000000&to=200000000")
+    page.open("from=500000000&to=600000000")  # Within the nap, even if that began late.
     assert "100 ms waiting" in page.text("#answer li")
 
 

@@ -75,6 +75,7 @@ def ranked(page, title):
     return [(row.get_attribute("title"), row.text.splitlines()[-1]) for row in rows]
 
 
+@pytest.mark.statistical
 def test_a_deadlock_leads_to_both_of_its_waits(page, sh):
     (sh / "transfer.c").write_text(TRANSFER)
     sh.run("cc", "-O2", "-g", "-pthread", "-o", "bank", "transfer.c")
@@ -106,6 +107,7 @@ def test_both_ends_of_a_wait_are_links_and_fit_a_small_screen(page, sh):
             "return all.scrollWidth <= all.clientWidth && all.scrollHeight <= all.clientHeight")
 
 
+@pytest.mark.statistical
 def test_the_slowest_process_is_chosen(page, sh):
     summary = run(page, sh, "--", "sh", "-c", "sleep 0.05; sleep 0.4; sleep 0.05; true",
                   state="answer=1")
@@ -116,13 +118,14 @@ def test_the_slowest_process_is_chosen(page, sh):
 def test_waits_for_a_cpu_are_one_row_that_names_who_had_it(page, sh):
     split = sh.program("split")
     record(sh, "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
-           f"{split} 4 & {split} 4 & {split} 4; wait", waits=True)
+           f"{split} 12 & {split} 12 & {split} 12; wait", waits=True)
     page.export(state="tab=waits")
     assert [row[1:4] for row in page.rows()].count(["split", "[any]", "waiting for a CPU"]) == 1
     page.driver.find_element("xpath", "//tr[td='split' and td='waiting for a CPU']/td").click()
     assert "split (had the CPU)" in [name for name, _ in page.rows("#details .ranked")]
 
 
+@pytest.mark.statistical
 def test_an_interpreters_time_is_its_functions_as_in_the_summary(page, sh):
     (sh / "game.py").write_text(SCORE)
     summary = run(page, sh, "--", installed.program("python3"), "-S", "game.py",

@@ -13,6 +13,7 @@ int main(void) { load(); usleep(400000); free(escaped); serve(); usleep(400000);
 """
 
 
+@pytest.mark.statistical
 def test_the_flame_graph_is_of_the_chosen_moment(page, sh):
     sh.run("cc", "-O2", "-g", "-o", "phases", "-x", "c", "-", input=PHASES)
     if "resident memory" in sh.dwell("record", "--heap", "./phases").stderr:
