@@ -79,6 +79,7 @@ def test_a_wait_for_the_gil_is_blamed_on_its_holder(sh, python):
     assert blamed > 0.1e9 and blamed > 0.5 * sum(ns for _, ns in waits)
 
 
+@pytest.mark.statistical
 @VERSIONS
 def test_a_function_keeps_its_name_when_its_memory_is_reused(sh, python):
     record(sh, "fleeting", python=[python])
@@ -90,12 +91,14 @@ def test_a_function_keeps_its_name_when_its_memory_is_reused(sh, python):
     assert order == sorted(order)
 
 
+@pytest.mark.statistical
 def test_children_are_followed_across_fork_and_exec(sh):
     record(sh, "family")
     assert {own(stack) for stack, _ in folded(sh) if "mixed.burn" in stack} == {
         ("<module>", "family", "in_child", "burn"), ("<module>", "hog", "burn")}
 
 
+@pytest.mark.statistical
 def test_a_stack_that_is_too_deep_says_so(sh):
     record(sh, "deep")
     stacks = [stack for stack, _ in folded(sh) if "mixed.burn" in stack]
@@ -131,7 +134,7 @@ def test_frames_chooses_what_is_shown(sh):
     record(sh, "kinds")
     native = [stack for stack, _ in folded(sh, "--frames", "native")]
     assert not any(map(own, native)) and any("_PyEval_EvalFrameDefault" in s for s in native)
-    mine = [stack for stack, _ in folded(sh, "--frames", "own") if own(stack)]
+    mine = [stack for stack, _ in folded(sh, "--frames", "own") if "mixed.burn" in stack]
     assert mine and all(len(own(stack)) == len(stack) for stack in mine)
     table = sh.dwell("report", "--stdio", "-q", "--no-children", "-g", "none", "-s", "dso,sym",
                      "--frames", "own").stdout
@@ -139,6 +142,7 @@ def test_frames_chooses_what_is_shown(sh):
     assert "use all, native or own" in sh.refused("script", "--frames", "python")
 
 
+@pytest.mark.statistical
 @pytest.mark.perf
 def test_the_frames_survive_inject_and_perf_steps_over_them(sh):
     record(sh, "hog", "--off-cpu")
@@ -149,6 +153,7 @@ def test_the_frames_survive_inject_and_perf_steps_over_them(sh):
     assert share(theirs, lambda sample: "_PyEval_EvalFrameDefault" in sample.frames) > 50
 
 
+@pytest.mark.statistical
 def test_the_runtimes_own_switch_shows_no_frame_twice(sh):
     record(sh, "kinds", python=[installed.program("python3", "python=3.13"), "-X", "perf"])
     stacks = [stack for stack, _ in folded(sh) if "mixed.burn" in stack]

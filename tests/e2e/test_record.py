@@ -49,6 +49,7 @@ def test_a_program_that_keeps_time_is_not_sampled_in_step(sh):
         assert 0.6 < seen / real[f"{name}_s"] < 1.5
 
 
+@pytest.mark.statistical
 @every_method
 def test_attaching_names_what_was_there_and_ends_with_the_target(sh, method):
     with attachable(sh, **method) as target, \
@@ -165,6 +166,7 @@ def test_thread_counts_cover_threads_that_exit_and_threads_that_stay(sh):
     assert len(rows) == 5 and all(int(count) > 0 for count in rows)
 
 
+@pytest.mark.statistical
 @every_method
 def test_control_turns_sampling_on_and_off(sh, method):
     with attachable(sh, **method) as target, \
@@ -301,6 +303,7 @@ def test_whole_machine_and_chosen_cpus(sh, env):
     assert set(script(sh, "-F", "cpu").split()) == {"[000]"}
 
 
+@pytest.mark.statistical
 @pytest.mark.old_kernel
 @pytest.mark.guest_only
 def test_cgroup_includes_a_process_that_moves_in_later(sh):

@@ -49,6 +49,11 @@ def is_held(pid):
     return set(thread_states(pid)) == {"t"}
 
 
+def catches(pid, number):
+    caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(caught, 16) >> (number - 1) & 1
+
+
 def stays_held(pid):
     """Short holds come and go; only the one for a stalled pipe lasts."""
     until = time.monotonic() + 0.7
@@ -81,6 +86,7 @@ def test_an_idle_cpu_is_not_throttled(sh):
     assert health(sh)["throttled_ns"] == 0
 
 
+@pytest.mark.statistical
 def test_samples_that_the_kernel_drops_are_counted(sh):
     with attachable(sh) as target, \
             recording(sh, *CLOCK, "-F", 4000, "-m", 1, "-p", target.pid) as recorder:
@@ -141,7 +147,7 @@ def test_holding_loses_no_signal(sh):
     job = f"echo $$ >pid; exec {sh.program('signalled')} >truth"
     with stalled(sh, "-F", 10000, "--lossless", "--queue-size", "64K", "sh", "-c", job):
         pid = read_pid(sh / "pid")
-        wait_until(lambda: stays_held(pid))
+        wait_until(lambda: catches(pid, signal.SIGTERM) and stays_held(pid))
         os.kill(pid, signal.SIGTERM)
     real = truth((sh / "truth").read_text())
     assert real["handled"] == real["sent"] > 0 and health(sh)["held_ns"] > 0
@@ -290,6 +296,7 @@ def test_no_lockable_memory_shrinks_the_rings_and_the_copy(sh):
     assert "ulimit -l" in done.stderr and any("main" in s.frames for s in sh.samples())
 
 
+@pytest.mark.statistical
 @root
 def test_two_recorders_at_once_see_the_same(sh):
     with attachable(sh) as target, \
@@ -302,6 +309,7 @@ def test_two_recorders_at_once_see_the_same(sh):
     assert all(seconds_in(sh.samples(file)) > 0.07 for file in ("one", "two"))
 
 
+@pytest.mark.statistical
 @root
 @pytest.mark.slow
 def test_ten_thousand_threads_need_no_descriptor_each(sh):

@@ -161,6 +161,7 @@ def test_mistakes(sh):
     assert "avg, max" in sh.refused("sched", "latency", "-s", "worst")
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_recording_one_process_is_called_incomplete(sh):
     with sh.start("sh", "-c", "while :; do sleep 0.01; done") as target:
@@ -171,6 +172,7 @@ def test_recording_one_process_is_called_incomplete(sh):
     assert "sched:sched_waking\n" in sh.dwell("evlist").stdout
 
 
+@pytest.mark.statistical
 @pytest.mark.guest_only
 def test_recording_the_machine(sh):
     sh.dwell("sched", "record", "--", "sleep", "0.2")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
-from recording import CLOCK
+from recording import CLOCK, recording
 
 pytestmark = [
     pytest.mark.root,
@@ -80,6 +80,7 @@ def folded(sh, *words):
     return [(stack, int(ns)) for stack, _, ns in (x.rpartition(" ") for x in lines.splitlines())]
 
 
+@pytest.mark.statistical
 def test_calls_are_counted_and_the_slow_ones_explained(sh):
     [span] = run(sh, "handle_request", sh.program("timed"), "requests", 200)
     assert (span["function"], span["calls"], span["notes"]) == ("handle_request", 200, [])
@@ -124,6 +125,7 @@ def test_a_call_that_is_jumped_out_of_has_no_time(sh):
     assert (span["calls"], span["unfinished_calls"]) == (100, 25)
 
 
+@pytest.mark.statistical
 @pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
 def test_exceptions_pass_through(sh):
     sh.run("c++", "-O2", "-g", "-o", "shop", "-x", "c++", "-", input=THROWER)
@@ -132,6 +134,7 @@ def test_exceptions_pass_through(sh):
     assert (forgive["calls"], forgive["unfinished_calls"]) == (100, 0)
 
 
+@pytest.mark.statistical
 @pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
 def test_go_calls_belong_to_their_goroutines(sh):
     (sh / "main.go").write_text(GOROUTINES)
@@ -176,19 +179,18 @@ def test_attaching_probes_no_bystander_and_leaves_no_probe(sh, killed):
     with serving(sh) as target, serving(sh) as bystander:
         assert target.stdout.readline() and bystander.stdout.readline()
         clean = code_of(target.pid)
-        with sh.start(sh.tool, "record", *CLOCK, "--span", "handle_request", "-p",
-                      target.pid) as recorder:
-            wait_until((sh / "perf.data").exists)
+        with recording(sh, *CLOCK, "--span", "handle_request", "-p", target.pid) as recorder:
             assert code_of(target.pid) != clean and code_of(bystander.pid) == clean
             ask(target)
             ask(bystander)
-            (recorder.kill if killed else recorder.terminate)()
-            recorder.wait()
+            (recorder.process.kill if killed else recorder.process.terminate)()
+            recorder.process.wait()
         wait_until(lambda: code_of(target.pid) == clean)
         ask(target)
     assert killed or reported(sh)[0]["calls"] == 50
 
 
+@pytest.mark.statistical
 def test_the_parts_of_a_recording_add_up(sh):
     sh.dwell("record", *CLOCK, "--span", "handle_request", "--switch-output", "100ms",
              sh.program("timed"), "requests", 500)

@@ -11,7 +11,7 @@ import pytest
 
 from counting import (SOFTWARE, broadwell_server, columns, counts, machine, pmu, record_counts,
                       rows, write_tree, writes)
-from harness import NOBODY, wait_until
+from harness import NOBODY, SANITIZER_REPORT, wait_until
 
 pytestmark = pytest.mark.root
 WRITE = "syscalls:sys_enter_write"
@@ -63,6 +63,7 @@ def test_everyday_lines(sh, words, events):
     assert int(shown.get("page-faults", 1)) > 0
 
 
+@pytest.mark.statistical
 @pytest.mark.perf("6.1")
 @pytest.mark.parametrize("words", ["", "-x,", "-j", "-I 5000"])
 def test_layout_is_perfs(sh, words):
@@ -254,15 +255,21 @@ def test_bad_options_are_refused(sh, words, problem):
 @pytest.mark.perf("6.1")
 @pytest.mark.parametrize("words", [[], ["-I", "10"]])
 def test_recorded_counts_go_both_ways(sh, words):
-    def lines(done):
-        return re.findall(r"^[ \d.]*(?:msec)? +(?:faults|task-clock)", done.stderr, re.M)
+    def lines(text):
+        return re.findall(r"^[ \d.]*(?:msec)? +(?:faults|task-clock)", text, re.M)
 
     for recorder in (sh.tool, "perf"):
-        live = lines(sh.run(recorder, "stat", "-e", "faults,task-clock", *words, "record", "-o",
-                            "stat.data", "--", "sleep", 0.03))
+        with sh.start(recorder, "stat", "-e", "faults,task-clock", *words, "record", "-o",
+                      "stat.data", "--", "timeout", 60, "cat", stdin=subprocess.PIPE) as stat:
+            # With -I, perf prints nothing if its command ends before it has read an interval.
+            live = next(filter(None, map(lines, stat.stderr))) if words else []
+            stat.stdin.close()
+            text = stat.stderr.read()
+            assert stat.wait() == 0 and not SANITIZER_REPORT.search(text), text
+        live += lines(text)
         assert live
         for reader in (sh.tool, "perf"):
-            assert lines(sh.run(reader, "stat", "report", "-i", "stat.data")) == live
+            assert lines(sh.run(reader, "stat", "report", "-i", "stat.data").stderr) == live
 
 
 @pytest.mark.perf

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.root
 bpf = pytest.mark.bpf
 LINE = re.compile(r"^ *(\S+) \( *([\d.]*)(?: ms| *)\): (.*?)/(\d+) (.*\)) +(?:= (.*)|\.\.\.)$",
                   re.M)
+CONTINUED = " ... [continued]: "
 ROW = re.compile(r"^   (\w+) +(\d+) +(\d+)((?: +[\d.]+){5})%(?:  (.*))?$", re.M)
 BOTH_WAYS = pytest.mark.parametrize("env", [pytest.param({}, id="bpf", marks=bpf),
                                             pytest.param(NO_BPF, id="tracepoints")])
@@ -26,8 +27,15 @@ def trace(sh, *words, **options):
 
 
 def calls(text):
-    """Each line as 'name(arguments) = result'."""
-    return [f"{line[5]} = {line[6]}" for line in LINE.finditer(text)]
+    """Each call as 'name(arguments) = result', also if it was slow enough to get two lines."""
+    shown = []
+    for line in LINE.finditer(text):
+        call = line[5]
+        if call.startswith(CONTINUED) and shown and shown[-1].endswith(" = None"):
+            call = call.removeprefix(CONTINUED)
+            shown.pop()
+        shown.append(f"{call} = {line[6]}")
+    return shown
 
 
 def counts(text):
@@ -99,7 +107,7 @@ def test_choosing_calls(sh, env):
     assert len(failed) >= 3 and all(" = -1 E" in call for call in failed)
     slow = LINE.findall(trace(sh, "--duration", 50, sh.program("caller"), "files", env=env))
     assert all(float(line[1]) >= 50 for line in slow if line[1])
-    assert any(line[4].startswith("clock_nanosleep") and float(line[1]) >= 60 for line in slow)
+    assert any("clock_nanosleep(" in line[4] and float(line[1]) >= 60 for line in slow if line[1])
 
 
 @bpf
@@ -140,8 +148,8 @@ def test_calls_on_too_many_files_are_still_counted(sh):
 def test_summary_figures(sh, env):
     text = trace(sh, "-S", "--errno-summary", "-e", "clock_nanosleep,*access*",
                  sh.program("caller"), "files", env=env)
-    short, long = (float(line[1]) for line in LINE.findall(text)
-                   if "nanosleep" in line[4] and line[1])
+    short, long = sorted(float(line[1]) for line in LINE.findall(text)
+                         if "nanosleep" in line[4] and line[1])
     row = next(row for row in ROW.findall(text) if row[0] == "clock_nanosleep")
     assert list(map(float, row[3].split())) == pytest.approx(
         [short + long, short, (short + long) / 2, long, 100 * (long - short) / (long + short)],
