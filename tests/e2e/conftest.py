@@ -15,6 +15,8 @@ import installed
 from harness import SANITIZER_REPORT, Programs, Shell
 from tools import browsers
 
+OFF_OR_MISSING = (AssertionError, LookupError, StopIteration, ValueError, ZeroDivisionError)
+
 
 @functools.cache
 def perf_version():
@@ -85,15 +87,15 @@ def page(driver, sh):
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(call):
-    """Tells a figure that is off from a crash, a hang or a broken fixture."""
+    """Tells a figure that is off, or a missing sample, from a crash, a hang or a broken fixture."""
     report = (yield).get_result()
     report.may_be_chance = (report.failed and call.when == "call"
-                            and call.excinfo.errisinstance(AssertionError)
+                            and call.excinfo.errisinstance(OFF_OR_MISSING)
                             and not SANITIZER_REPORT.search(report.longreprtext))
 
 
 def pytest_runtest_protocol(item, nextitem):
-    """Runs a case marked `statistical` once more if an assertion failed, and warns of it.
+    """Runs a case marked `statistical` once more if that may be chance, and warns of it.
 
     Such a case holds samples of a real program against the truth, so a stall of a shared or
     emulated machine can fail it.

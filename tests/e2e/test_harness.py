@@ -22,11 +22,12 @@ STATISTICAL = "@pytest.mark.statistical"
 @pytest.mark.slow
 @pytest.mark.parametrize("mark, failure, passes", [
     (STATISTICAL, "assert 49 > 50", True),
+    (STATISTICAL, "hottest, = []", True),
     ("", "assert 49 > 50", False),
     (STATISTICAL, "sh.run('sh', '-c', 'kill -SEGV $$')", False),
     (STATISTICAL, "sh.run('sleep', 9, timeout=0.01)", False),
     (STATISTICAL, "wait_until(lambda: False, seconds=0)", False),
-], ids=["chance", "unmarked", "crash", "timeout", "hang"])
+], ids=["chance", "missing", "unmarked", "crash", "timeout", "hang"])
 def test_only_what_may_be_chance_is_run_again(sh, mark, failure, passes):
     for path in (ROOT / "setup.cfg", TESTS / "e2e/conftest.py"):
         shutil.copy(path, sh.folder)
