@@ -145,11 +145,13 @@ static struct error *add_recording(struct export_job *job, const char *path)
 		string_table_id(&job->event_names, (*event)->name);
 	if (html) {
 		SCOPED(summary_deinit) struct summary summary = { 0 };
-		summary_init(&summary, input.profile);
-		// Without all of one recording's waits, the answer would be wrong about the time.
-		page_content_add(&job->page, &summary,
-				 args->inputs.count == 1 && !args->event &&
-					 profile_waiting_event(input.profile));
+		// Without waits, or with only a part of them, the answer would be wrong about the
+		// time.
+		if (profile_waiting_event(input.profile))
+			summary_init(&summary, input.profile);
+		else
+			summary_init_without_answer(&summary, input.profile);
+		page_content_add(&job->page, &summary, args->inputs.count == 1 && !args->event);
 	}
 	return NULL;
 }

@@ -34,6 +34,20 @@ static bool hides_python_functions(const struct profile *profile)
 	return interprets;
 }
 
+static void summarize_spans_and_heap(struct summary *summary)
+{
+	spans_summarize(summary->profile, &summary->spans);
+	heap_use_find(&summary->bottleneck.evidence.code, &summary->heap);
+	heap_sentences(summary->profile, &summary->heap, &summary->heap_answer);
+}
+
+void summary_init_without_answer(struct summary *summary, const struct profile *profile)
+{
+	*summary = (struct summary){ profile };
+	own_code_init(&summary->bottleneck.evidence.code, profile);
+	summarize_spans_and_heap(summary);
+}
+
 void summary_init(struct summary *summary, const struct profile *profile)
 {
 	*summary = (struct summary){ profile };
@@ -60,9 +74,7 @@ void summary_init(struct summary *summary, const struct profile *profile)
 		vector_push(&summary->advice,
 			    string_copy("to see Python's own functions, use 'python3 -X perf' or "
 					"PYTHONPERFSUPPORT=1 (Python 3.12 and later)"));
-	spans_summarize(profile, &summary->spans);
-	heap_use_find(&summary->bottleneck.evidence.code, &summary->heap);
-	heap_sentences(profile, &summary->heap, &summary->heap_answer);
+	summarize_spans_and_heap(summary);
 	heap_advice(profile, &summary->advice);
 }
 

@@ -21,6 +21,8 @@ struct summary {
 
 // The profile must have stacks, wakers and its timeline.
 void summary_init(struct summary *summary, const struct profile *profile);
+// Only its spans and its heap.
+void summary_init_without_answer(struct summary *summary, const struct profile *profile);
 void summary_deinit(struct summary *summary); // Usable as a guard.
 
 // One screen. On a terminal, lines fit its width and the answer is bold. `page` is the path of
