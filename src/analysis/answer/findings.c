@@ -114,7 +114,7 @@ static void name_object(const struct evidence *evidence, const struct tally *ent
 	SCOPED(tally_deinit) struct tally syscalls = { 0 };
 	SCOPED(tally_deinit) struct tally objects = { 0 };
 	struct entry_object leader = { 0 };
-	uint64_t mutex_ns = 0, fault_ns = 0, client_ns = 0;
+	uint64_t mutex_ns = 0, fault_ns = 0, client_ns = 0, server_ns = 0;
 	id_map_for_each(id, &entries->sums) {
 		const struct profile_entry *entry = &profile->entries.items[id->key];
 		struct entry_object object = entry_object(profile, entry);
@@ -124,7 +124,7 @@ static void name_object(const struct evidence *evidence, const struct tally *ent
 		enum futex_use use = entry_futex_use(profile, entry);
 		mutex_ns += use != FUTEX_USE_OTHER ? id->number : 0;
 		client_ns += object.is_client ? id->number : 0;
-		finding->awaits_server = object.is_server && reason_is_blocked(entry->reason);
+		server_ns += object.is_server ? id->number : 0;
 		if (evidence->timelines.overheads[entry->stack] == OVERHEAD_PAGE_FAULT)
 			fault_ns += id->number;
 		// Where a runtime parks a thread, the futex is not what the program waits for.
@@ -140,6 +140,8 @@ static void name_object(const struct evidence *evidence, const struct tally *ent
 	finding->is_mutex = is_most(mutex_ns, finding->time_ns);
 	finding->awaits_client =
 		reason_is_blocked(finding->reason) && is_most(client_ns, finding->time_ns);
+	finding->awaits_server =
+		reason_is_blocked(finding->reason) && is_most(server_ns, finding->time_ns);
 	finding->syscall_ns = syscalls.leader_ns;
 	bool running = finding->reason == WAIT_NONE;
 	if (running && fault_ns > finding->time_ns / LEAST_KERNEL_PART)
