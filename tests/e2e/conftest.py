@@ -15,7 +15,9 @@ import installed
 from harness import SANITIZER_REPORT, Programs, Shell
 from tools import browsers
 
-OFF_OR_MISSING = (AssertionError, LookupError, StopIteration, ValueError, ZeroDivisionError)
+# A search that finds nothing gives None, which ends in a TypeError.
+OFF_OR_MISSING = (AssertionError, LookupError, StopIteration, TypeError, ValueError,
+                  ZeroDivisionError)
 
 
 @functools.cache

@@ -135,8 +135,9 @@ def test_a_repl_keeps_its_terminal_and_its_ctrl_c(sh):
 def test_attaching_shows_a_status_line_until_ctrl_c(sh):
     with sh.start(sh.program("split"), 100000) as target:
         with Terminal(sh, "run", "-p", target.pid) as terminal:
-            terminal.expect("Recording for 1.")
-            terminal.expect("samples, 0 lost")
+            for _ in range(5):
+                terminal.expect("Recording for ")
+                terminal.expect("samples, 0 lost")
             terminal.type("\x03")
             terminal.expect("heavy")
             terminal.expect("profile.html")
