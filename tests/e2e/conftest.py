@@ -27,7 +27,9 @@ def perf_version():
 
 
 def pytest_configure():
-    """A shell starts background jobs with Ctrl-C ignored, which the cases would inherit."""
+    """A shell starts background jobs with signals ignored, which the cases would inherit."""
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
