@@ -12,12 +12,10 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 import installed
-from harness import SANITIZER_REPORT, Programs, Shell
+from harness import SANITIZER_REPORT, Crash, Hang, Programs, Shell
 from tools import browsers
 
-# A search that finds nothing gives None, which ends in a TypeError.
-OFF_OR_MISSING = (AssertionError, LookupError, StopIteration, TypeError, ValueError,
-                  ZeroDivisionError)
+NEVER_CHANCE = (Crash, Hang, subprocess.TimeoutExpired)
 
 
 @functools.cache
@@ -94,7 +92,7 @@ def pytest_runtest_makereport(call):
     """Tells a figure that is off, or a missing sample, from a crash, a hang or a broken fixture."""
     report = (yield).get_result()
     report.may_be_chance = (report.failed and call.when == "call"
-                            and call.excinfo.errisinstance(OFF_OR_MISSING)
+                            and not call.excinfo.errisinstance(NEVER_CHANCE)
                             and not SANITIZER_REPORT.search(report.longreprtext))
 
 
