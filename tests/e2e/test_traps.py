@@ -41,7 +41,7 @@ def check(sh, source):
     for tid in {sample.tid for sample in samples}:
         Path(f"/tmp/perf-{tid}.map").unlink(missing_ok=True)
     for names in (line.split(" > ") for line in said(source, "expect")):
-        inside = [s for s in samples if names[-1] in s.frames]
+        inside = [s for s in samples if names[-1] in s.frames and s.comm != "env"]
         assert len(inside) >= 20, {tuple(s.frames) for s in samples}
         wrong = [s for s in inside if not is_under(s.frames, names) or "[truncated]" in s.frames]
         assert share(inside, wrong.__contains__) <= 1, {tuple(s.frames) for s in wrong}

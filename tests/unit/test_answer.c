@@ -480,6 +480,19 @@ TEST(a_sum_of_short_waits_is_not_a_stall)
 	assert_null(strstr(answer, "stalls"));
 }
 
+TEST(a_shell_that_waits_for_a_cpu_is_no_idle_server)
+{
+	scene->names[1] = "sh";
+	for (int child = 2; child <= 4; child++) {
+		double now = 200 * (child - 2);
+		scene->names[child] = "sleep";
+		add(100, now, now + 5, "main spawn", WAIT_CPU);
+		add(100 * child, now, now + 200, "main nap", WAIT_SLEEP, TIMER);
+		add(100, now + 5, now + 200, "main reap", WAIT_CHILD, 100 * child);
+	}
+	assert_non_null(strstr(solve(scene, EXITS), "asleep in nap"));
+}
+
 TEST(a_phase_that_ran_alone_is_named)
 {
 	add(100, 0, 300, "main load");
@@ -588,6 +601,7 @@ int main(void)
 		SCENE(slow_requests_are_explained_by_the_code_that_only_they_run),
 		SCENE(many_requests_in_a_row_are_not_a_slow_one),
 		SCENE(a_sum_of_short_waits_is_not_a_stall),
+		SCENE(a_shell_that_waits_for_a_cpu_is_no_idle_server),
 		SCENE(a_phase_that_ran_alone_is_named),
 		SCENE(uneven_work_is_named),
 		SCENE(more_threads_than_cpus_are_counted),

@@ -154,6 +154,21 @@ static void take_critical_path(const struct evidence *evidence, uint32_t process
 	out->is_server = !evidence->profile->processes.items[process].exited;
 }
 
+// Whether a path already tells all about a pool: it leads through the pool's threads, which never
+// wait for work, or it follows the waits of a root that only supervises.
+static bool is_explained(const struct timelines *timelines, const struct pools *pools,
+			 const struct pool *pool, const struct subject *path)
+{
+	uint32_t id = pool - pools->all.items;
+	if (pools->of_timeline[path->root] == id && is_delegated(timelines, path))
+		return pool->timelines.count == 1;
+	uint64_t on_path_ns = 0;
+	vector_for_each(interval, &path->intervals)
+		if (pools->of_timeline[interval_timeline(timelines, interval)] == id)
+			on_path_ns += interval->time_ns;
+	return !pool->loop_is_idle && is_most(on_path_ns, pool->time_ns);
+}
+
 // A server's path gives way if it idles or supervises, and a job's only if it is a dead end.
 static bool pool_tells_more(const struct evidence *evidence, const struct pools *pools,
 			    const struct pool *pool, const struct subject *path)
@@ -166,7 +181,8 @@ static bool pool_tells_more(const struct evidence *evidence, const struct pools 
 	if (path->is_server)
 		return !is_most(path_ns, wall_ns) || is_delegated(timelines, path);
 	return percent_of(path_ns, wall_ns) < TELLING_PERCENT &&
-	       percent_of(pool_ns, wall_ns) >= WORKING_PERCENT && !outlasts(timelines, path, pool);
+	       percent_of(pool_ns, wall_ns) >= WORKING_PERCENT &&
+	       !outlasts(timelines, path, pool) && !is_explained(timelines, pools, pool, path);
 }
 
 // The pool to speak of in place of a critical path, or NULL.
