@@ -68,9 +68,9 @@ def test_sample_in_a_call_has_its_path(sh, folder):
     path.parent.mkdir(parents=True)
     sh.dwell(*RECORD, sh.program("objects"), "file", path)
     found = rows(sh, "reason,syscall,object")
-    names = [name for reason, call, name in found if (reason, call) == ("running", "pread64")]
-    assert len(names) == 1, found
-    name = names[0]
+    # The dynamic loader reads the C library with the same call.
+    name, = (name for reason, call, name in found
+             if (reason, call) == ("running", "pread64") and ".so" not in name)
     if len(str(path)) < 250:
         assert name == str(path)
     else:
