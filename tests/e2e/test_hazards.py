@@ -31,6 +31,7 @@ def test_doctor_shows_why_bpf_was_refused(sh, with_bpf):
 
 @pytest.mark.guest
 @pytest.mark.bpf
+@pytest.mark.statistical
 def test_precise_event_gets_whole_stacks(sh, with_bpf):
     sh.dwell("record", "-g", "-e", "cpu-clock:pp", sh.program("misjudged"), "calls")
     assert any(sample.frames[:5] == ["leaf", *["descend"] * 3, "main"] for sample in sh.samples())
@@ -57,6 +58,7 @@ def return_probe(sh, with_bpf):
 
 @pytest.mark.guest
 @pytest.mark.bpf
+@pytest.mark.statistical
 def test_return_probe_cuts_no_stack(sh, return_probe):
     sh.dwell("record", "-g", "-e", "cpu-clock", "-e", f"{return_probe}/call-graph=no/",
              "./misjudged", "calls")

@@ -172,6 +172,7 @@ def test_an_ordinary_user_gets_the_programs_locks(sh):
 
 
 @pytest.mark.guest_only
+@pytest.mark.statistical
 def test_watching_the_machine_by_cgroup(sh):
     rows = table(sh, "contention", "-ab", "--lock-cgroup", "-qE", "1", "-Y", "futex", "--",
                  sh.program("locked"))

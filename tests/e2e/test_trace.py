@@ -94,6 +94,7 @@ def test_peers(sh):
 
 @BOTH_WAYS
 @pytest.mark.guest
+@pytest.mark.statistical
 def test_choosing_calls(sh, env):
     def names(*flags):
         text = trace(sh, *flags, sh.program("caller"), "files", env=env)
