@@ -134,7 +134,15 @@ __attribute__((always_inline)) static inline void
 decode_up_to_raw(struct cursor *body, const struct perf_event_attr *attr, struct sample_fields *out)
 {
 	uint64_t type = attr->sample_type;
-	decode_scalars(body, attr, out);
+	// With a size and a byte order that it knows, the compiler drops the tests of each read.
+	enum { ALL_SCALARS_SIZE = 9 * sizeof(uint64_t) };
+	if (body->left >= ALL_SCALARS_SIZE && !body->swap && !body->failed) {
+		struct cursor scalars = cursor_make(body->next, ALL_SCALARS_SIZE, false);
+		decode_scalars(&scalars, attr, out);
+		cursor_take(body, ALL_SCALARS_SIZE - scalars.left, 1);
+	} else {
+		decode_scalars(body, attr, out);
+	}
 	if (type & PERF_SAMPLE_READ) {
 		struct cursor values = *body;
 		counter_values_decode(&values, attr->read_format, &out->counters);
