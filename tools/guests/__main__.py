@@ -4,12 +4,14 @@ Words that name no guest go to pytest, to choose among those tests.
 """
 import argparse
 import os
+import re
 import shlex
 import shutil
 import sys
 import tempfile
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +24,8 @@ from .shell import Failure
 # Of the guest's Python: no plug-ins to load, and nothing to write.
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -B -m pytest -v --color=no --tb=short -rfEs"
 LINES_OF_A_FAILURE = 80
+FINISHED_CASE = re.compile(r"(\S+::.*?) (?:PASSED|SKIPPED)\b")
+MOST_BOOTS_IN_PLACE = 5
 
 
 @dataclass
@@ -42,13 +46,36 @@ def prepare(architecture: Architecture, guests: list[Guest], scratch: Path) -> P
                  job.build_programs(architecture, system / "tree"))
 
 
+def without_finished_cases(command: str, lines: list[str]) -> str:
+    """The last of them stays, since pytest takes no case at all to mean every one."""
+    finished = [match[1] for line in lines if (match := FINISHED_CASE.match(line))]
+    for case in finished[:-1]:
+        command = f"{command} ".replace(f" {shlex.quote(case)} ", " ").rstrip()
+    return command
+
+
+def boot_until_done(guest: Guest, parts: Parts, command: str, folder: Path,
+                    show: Callable[[str], None]) -> bool:
+    """After a crash that is QEMU's fault, the next boot goes on from the case that it came in."""
+    boots_in_place = 0
+    while boots_in_place < MOST_BOOTS_IN_PLACE:
+        (folder / "command").write_text(command + "\n")
+        try:
+            return qemu.boot(guest, parts.kernels[guest], parts.system, folder, show)
+        except qemu.StaleBreakpoint as crash:
+            show("warning: QEMU ran a stale breakpoint, so the guest is booted again")
+            rest = without_finished_cases(command, crash.lines)
+            boots_in_place = boots_in_place + 1 if rest == command else 0
+            command = rest
+    raise Failure(f"QEMU crashed it at the same case in {MOST_BOOTS_IN_PLACE} boots")
+
+
 def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: Path) -> list[str]:
     """Returns the last lines of a guest that failed, and none of one that passed."""
     folder = scratch / guest.name / "job"
     shutil.copytree(project, folder / "project")
     shutil.copytree(parts.programs, folder / "programs")
     shutil.copy(parts.dwell, folder / "dwell")
-    (folder / "command").write_text(command + "\n")
 
     lines: deque[str] = deque(maxlen=LINES_OF_A_FAILURE)
 
@@ -58,7 +85,7 @@ def run_guest(guest: Guest, parts: Parts, command: str, project: Path, scratch: 
 
     began = time.monotonic()
     try:
-        passed = qemu.boot(guest, parts.kernels[guest], parts.system, folder, show)
+        passed = boot_until_done(guest, parts, command, folder, show)
     except Failure as failure:
         show(str(failure))
         passed = False

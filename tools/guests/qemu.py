@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 
 from .catalogue import Guest
@@ -15,12 +16,19 @@ LONGEST_SILENCE_S = 300
 # let the other run a breakpoint that is long gone. The kernel then dies of "Oops: int3". Switching
 # tracepoints on and off from a shell is enough to see it. No other crash earns another boot.
 QEMU_FAULT = re.compile(r"\bint3: \d+ \[#1\]")
-MOST_BOOTS = 3
+
+
+class StaleBreakpoint(Exception):
+    """QEMU crashed the guest. It has the lines that the guest printed until then."""
+
+    def __init__(self, lines: list[str]) -> None:
+        super().__init__()
+        self.lines = lines
 
 
 def _make_initrd(kernel: Path, system: Path, scratch: Path) -> Path:
     folder = scratch / "initrd"
-    shutil.copytree(kernel / "modules", folder / "modules")
+    shutil.copytree(kernel / "modules", folder / "modules", dirs_exist_ok=True)
     shutil.copy(system / "tree/bin/busybox", folder)
     shutil.copy(Path(__file__).with_name("init"), folder)
     (folder / "init").chmod(0o755)
@@ -68,6 +76,7 @@ def boot(guest: Guest, kernel: Path, system: Path, job: Path, show: Callable[[st
 
     Its own files go beside that folder.
     """
+    job.with_suffix(".img").unlink(missing_ok=True)
     make_disk(job, job.with_suffix(".img"), 512)
     options = (f"console={guest.architecture.console} loglevel=3 panic=-1 mitigations=off "
                f"no_timer_check watchdog_thresh=60 cryptomgr.notests DWELL_GUEST={guest.name}")
@@ -76,12 +85,9 @@ def boot(guest: Guest, kernel: Path, system: Path, job: Path, show: Callable[[st
                "-kernel", str(kernel / "vmlinuz"), "-append", options,
                "-initrd", str(_make_initrd(kernel, system, job.parent)),
                *_disk(system / "root.img"), *_disk(job.with_suffix(".img"))]
-    for _ in range(MOST_BOOTS):
-        status, lines = _watch(command, show)
-        if status != "0" and any(QEMU_FAULT.search(line) for line in lines):
-            show("warning: QEMU ran a stale breakpoint, so the guest is booted again")
-        elif status is None:
-            raise Failure(f"it crashed, or was silent for {LONGEST_SILENCE_S} s")
-        else:
-            return status == "0"
-    raise Failure(f"QEMU crashed it in each of {MOST_BOOTS} boots")
+    status, lines = _watch(command, show)
+    if status != "0" and any(QEMU_FAULT.search(line) for line in lines):
+        raise StaleBreakpoint(list(takewhile(lambda line: not QEMU_FAULT.search(line), lines)))
+    if status is None:
+        raise Failure(f"it crashed, or was silent for {LONGEST_SILENCE_S} s")
+    return status == "0"
