@@ -44,8 +44,8 @@ static void *on_huge_pages(void *block, size_t size)
 // One large block is taken from the heap and given back, for the small ones to be cut from.
 void memory_put_heap_on_huge_pages(void)
 {
-	static void
-		*unaligned_part; // It cannot have a huge page, so it stays allocated, and unused.
+	// It cannot have a huge page, so it stays allocated, and unused.
+	static void *unaligned_part;
 	if (unaligned_part)
 		return;
 	mallopt(M_ARENA_MAX, 1);

@@ -1,5 +1,6 @@
 #include "format/spans.h"
 
+#include "base/containers/search.h"
 #include "base/text.h"
 #include "format/source.h"
 
@@ -172,15 +173,9 @@ void span_set_destroy(struct span_set *set)
 static const void *find_last(const void *key, const void *items, size_t count, size_t size,
 			     int (*compare)(const void *item, const void *key))
 {
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		if (compare((const char *)items + middle * size, key) <= 0)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low ? (const char *)items + (low - 1) * size : NULL;
+	const char *bytes = items;
+	size_t before = partition_point(i, count, compare(bytes + i * size, key) <= 0);
+	return before ? bytes + (before - 1) * size : NULL;
 }
 
 static uint64_t goroutine_at(const struct span_set *set, int32_t tid, uint64_t time_ns)

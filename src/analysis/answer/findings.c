@@ -222,8 +222,8 @@ static size_t count_waits(const struct finding *finding)
 	uint64_t summed_ns = 0;
 	for (size_t i = 0; i < finding->interval_count; i++) {
 		const struct interval *wait = &finding->intervals[i];
-		count += wait->start_ns < wait->end_ns;
-		summed_ns += wait->start_ns < wait->end_ns ? 0 : wait->time_ns;
+		count += !interval_is_summed(wait);
+		summed_ns += interval_is_summed(wait) ? wait->time_ns : 0;
 	}
 	return summed_ns < finding->time_ns / NEGLIGIBLE_PART ? count : 0;
 }
