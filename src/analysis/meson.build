@@ -11,7 +11,8 @@ sources += files(
   'sched/delays.c', 'sched/history.c', 'sched/sched_trace.c',
   'heap/heap_use.c',
   'spans/spans.c',
-  'table/call_tree.c', 'table/cell.c', 'table/sort_key.c', 'table/table.c', 'table/table_keys.c',
+  'table/call_tree.c', 'table/callers.c', 'table/cell.c', 'table/sort_key.c', 'table/table.c',
+  'table/table_keys.c',
 )
 
 subdir('trace')

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { MAX_DEPTH = 12, FUNCTIONS = 7 };
+enum { MAX_DEPTH = 12, FUNCTIONS = 7, SAMPLES = 400, PROCESSES = 3 };
 
 struct fixture {
 	struct recording *recording;
@@ -125,16 +125,39 @@ static uint64_t weight_along(struct call_tree *tree, const struct profile *profi
 	return node->own.period;
 }
 
-static void rows_and_trees_agree_with_the_samples(void **state)
+// Sample i has the period i + 1, and the processes take turns. `paths` must be zeroed.
+static void add_random_paths(struct fixture *fixture, char paths[SAMPLES][MAX_DEPTH])
 {
-	enum { SAMPLES = 400 };
-	struct fixture *fixture = *state;
-	char paths[SAMPLES][MAX_DEPTH] = { 0 };
 	for (size_t i = 0; i < SAMPLES; i++) {
 		for (size_t depth = 0; !depth || (depth < MAX_DEPTH - 1 && roll(fixture) < 0.7);)
 			paths[i][depth++] = (char)('a' + roll(fixture) * FUNCTIONS);
-		add(fixture, 1 + (int32_t)i % 3, paths[i], i + 1, NULL);
+		add(fixture, 1 + (int32_t)i % PROCESSES, paths[i], i + 1, NULL);
 	}
+}
+
+static void threads_that_share_callers_keep_their_own_sums(void **state)
+{
+	struct fixture *fixture = *state;
+	char paths[SAMPLES][MAX_DEPTH] = { 0 };
+	add_random_paths(fixture, paths);
+	struct table_settings settings = { .children = true };
+	key_list_add(&settings.keys, KEY_PID);
+	SCOPED(table_release) struct table *table = make_table(fixture, settings);
+	assert_int_equal(table->rows.count, PROCESSES * FUNCTIONS);
+	vector_for_each(row, &table->rows) {
+		uint64_t inside = 0;
+		for (size_t i = row->cells[0].number - 1; i < SAMPLES; i += PROCESSES)
+			inside += strchr(paths[i], letter_at(fixture->profile, row->site)) ? i + 1 :
+											     0;
+		assert_int_equal(row->sums->children.period, inside);
+	}
+}
+
+static void rows_and_trees_agree_with_the_samples(void **state)
+{
+	struct fixture *fixture = *state;
+	char paths[SAMPLES][MAX_DEPTH] = { 0 };
+	add_random_paths(fixture, paths);
 	SCOPED(table_release)
 	struct table *table =
 		make_table(fixture, (struct table_settings){ .children = true, .trees = true });
@@ -335,6 +358,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(equal_stacks_are_stored_once),
+		TEST(threads_that_share_callers_keep_their_own_sums),
 		TEST(rows_and_trees_agree_with_the_samples),
 		TEST(wall_time_is_running_blocked_and_queued),
 		TEST(a_process_lasts_until_its_last_thread_ends),

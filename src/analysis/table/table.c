@@ -56,27 +56,6 @@ static uint32_t *make_columns(struct table *table)
 	return columns;
 }
 
-static uint32_t find_row(struct table *table, uint32_t context, uint32_t place, uint32_t entry,
-			 uint32_t site)
-{
-	struct table_index *index = table->index;
-	struct id_entry *known = id_map_put(&index->rows_by_key, (uint64_t)context << 32 | place);
-	if (!known->number) {
-		struct table_row row = {
-			.sums = arena_alloc(&index->arena, table->columns.count * sizeof *row.sums),
-			.cells = table_make_cells(table, context, place),
-			.entry = entry,
-			.site = site,
-			.id = table->rows.count,
-		};
-		vector_push(&table->rows, row);
-		vector_push(&index->rows,
-			    (struct row_state){ .place = place, .height = UINT32_MAX });
-		known->number = table->rows.count;
-	}
-	return known->number - 1;
-}
-
 static void append_steps(struct table *table, struct stack_group *group, uint32_t stack)
 {
 	const struct profile *profile = table->profile;
@@ -127,9 +106,9 @@ static uint32_t add_group(struct table *table, const struct stack_group *group)
 static void add_own_weight(struct table *table, const struct stack_group *group, uint32_t frame)
 {
 	uint32_t site = profile_outer_site(table->profile, frame);
-	uint32_t row = find_row(table, group->context, group->own_place, group->entry, site);
+	uint32_t row = table_find_row(table, group->context, group->own_place, group->entry, site);
 	struct row_state *state = &table->index->rows.items[row];
-	if (!state->has_own_samples) {
+	if (!state->has_own_samples || group->entry < table->rows.items[row].entry) {
 		state->has_own_samples = true;
 		table->rows.items[row].entry = group->entry;
 		table->rows.items[row].site = site;
@@ -137,10 +116,10 @@ static void add_own_weight(struct table *table, const struct stack_group *group,
 	struct row_sums *sums = &table->rows.items[row].sums[group->column];
 	uint8_t cpumode = table->profile->frames.items[frame].cpumode;
 	weight_add(&sums->self, &group->weight);
-	weight_add(&sums->children, &group->weight);
 	sums->self_by_cpumode[cpumode & PERF_RECORD_MISC_CPUMODE_MASK] += group->weight.period;
 	sums->self_squares += group->squares;
-	sums->children_squares += group->squares;
+	if (!callers_include(table->index->callers, group->own_place))
+		add_to_children(sums, &group->weight, group->squares);
 }
 
 static void add_to_total(struct table *table, const struct stack_group *group)
@@ -150,54 +129,33 @@ static void add_to_total(struct table *table, const struct stack_group *group)
 	column->total_squares += group->squares;
 }
 
-// Notes that a group passes a row, and tells whether that is for the first time.
-static bool pass_row(struct table *table, uint32_t row, uint32_t group, uint32_t position)
+static void add_occurrence(struct table *table, uint32_t row, uint32_t group, uint32_t position)
 {
 	struct row_state *state = &table->index->rows.items[row];
-	bool is_first = state->last_group != group + 1;
-	state->last_group = group + 1;
-	if (!table->settings.trees)
-		return is_first;
-	if (is_first)
+	if (state->last_group != group + 1)
 		vector_push(&state->occurrences, (struct occurrence){ .group = group });
+	state->last_group = group + 1;
 	struct occurrence *occurrence = vector_last(&state->occurrences);
 	occurrence->innermost = occurrence->innermost ? occurrence->innermost : position;
 	occurrence->outermost = position;
-	return is_first;
 }
 
-static void follow_group(struct table *table, const struct stack_group *group, uint32_t id)
+// Notes a group in each row that it counts in.
+static void add_occurrences(struct table *table, uint32_t id)
 {
 	struct table_index *index = table->index;
-	bool counted = group->own_place != HIDDEN;
-	if (counted)
-		pass_row(table, find_row(table, group->context, group->own_place, 0, 0), id, 0);
-	for (uint32_t i = 0; i < group->depth; i++) {
-		uint32_t site = index->steps.items[group->first + i];
-		uint32_t place = index->sites[site].place;
-		if (place == HIDDEN || (!table->settings.children && place != group->own_place))
-			continue;
-		struct recent_row *recent = &index->recent_rows[place];
-		if (recent->context_plus_one != group->context + 1)
-			*recent = (struct recent_row){
-				group->context + 1,
-				find_row(table, group->context, place, group->entry, site),
-			};
-		struct row_state *state = &index->rows.items[recent->row];
-		state->height = MIN(state->height, group->depth - i);
-		// A recursive function counts once.
-		if (!pass_row(table, recent->row, id, group->first + i))
-			continue;
-		struct row_sums *sums = &table->rows.items[recent->row].sums[group->column];
-		weight_add(&sums->children, &group->weight);
-		sums->children_squares += group->squares;
-		if (!counted && table->settings.relative)
-			add_to_total(table, group);
-		counted = true;
+	const struct stack_group *group = &index->groups.items[id];
+	if (group->own_place != HIDDEN)
+		add_occurrence(table, table_find_row(table, group->context, group->own_place, 0, 0),
+			       id, 0);
+	for (uint32_t step = group->first; step < group->first + group->depth; step++) {
+		uint32_t site = index->steps.items[step], place = index->sites[site].place;
+		if (place != HIDDEN && (table->settings.children || place == group->own_place))
+			add_occurrence(table, table_site_row(table, group, site), id, step);
 	}
 }
 
-static void add_entry(struct table *table, uint32_t id, uint32_t column)
+static void add_entry(struct table *table, uint32_t id, uint32_t context, uint32_t column)
 {
 	const struct profile *profile = table->profile;
 	const struct table_settings *settings = &table->settings;
@@ -210,7 +168,7 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 	double factor = period_factor(table, &profile->events.items[entry->event]);
 	const struct label_value *parallelism = profile_label(profile, entry, LABEL_PARALLELISM);
 	struct stack_group group = {
-		.context = table_context(table, entry),
+		.context = context,
 		.own_place = table_own_place(table, leaf),
 		.column = column,
 		.entry = id,
@@ -223,18 +181,37 @@ static void add_entry(struct table *table, uint32_t id, uint32_t column)
 		.squares = entry->period_squares * factor * factor,
 	};
 	bool has_own_row = group.context != HIDDEN && group.own_place != HIDDEN;
-	if (has_own_row || !settings->relative)
-		add_to_total(table, &group);
+	uint32_t stack = cut ? cut : entry->stack;
+	bool has_caller_rows = settings->children && group.context != HIDDEN &&
+			       callers_add(table->index->callers, &group, stack);
 	if (has_own_row)
 		add_own_weight(table, &group, leaf);
-	if (group.context == HIDDEN || !(settings->children || (settings->trees && has_own_row)))
-		return;
-	append_steps(table, &group, cut ? cut : entry->stack);
-	if (settings->trees) {
+	if (has_own_row || has_caller_rows || !settings->relative)
+		add_to_total(table, &group);
+	if (settings->trees && (has_own_row || has_caller_rows)) {
+		append_steps(table, &group, stack);
 		table->index->entry_groups[id] = add_group(table, &group) + 1;
-	} else {
-		follow_group(table, &group, id);
-		table->index->steps.count = group.first; // Only call trees look at a stack again.
+	}
+}
+
+static void add_entries(struct table *table)
+{
+	enum { LOOK_AHEAD = 8 };
+	const struct profile_entry *entries = table->profile->entries.items;
+	size_t count = table->profile->entries.count;
+	SCOPED(memory_release) uint32_t *columns = make_columns(table);
+	SCOPED(memory_release) uint32_t *contexts = memory_alloc(count, sizeof *contexts);
+	for (size_t id = 0; id < count; id++)
+		if (columns[entries[id].event] != NO_COLUMN)
+			contexts[id] = table_context(table, &entries[id]);
+	SCOPED(memory_release) uint32_t *order = callers_order_entries(table, contexts);
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_entry *later = &entries[order[MIN(i + LOOK_AHEAD, count - 1)]];
+		__builtin_prefetch(later);
+		__builtin_prefetch(&later->period_squares);
+		uint32_t id = order[i], column = columns[entries[id].event];
+		if (column != NO_COLUMN)
+			add_entry(table, id, contexts[id], column);
 	}
 }
 
@@ -285,15 +262,13 @@ struct table *table_create(const struct profile *profile, const struct table_set
 	*table = (struct table){ .profile = profile, .settings = *settings, .index = index };
 	table_keys_init(table);
 	index->entry_groups = memory_alloc(profile->entries.count + 1, sizeof *index->entry_groups);
-	index->recent_rows = memory_alloc(index->places.count + 1, sizeof *index->recent_rows);
+	index->callers = callers_create(table);
 	vector_push(&index->steps, 0);
 
-	SCOPED(memory_release) uint32_t *columns = make_columns(table);
-	for (size_t id = 0; id < profile->entries.count; id++)
-		if (columns[profile->entries.items[id].event] != NO_COLUMN)
-			add_entry(table, id, columns[profile->entries.items[id].event]);
+	add_entries(table);
+	callers_finish(TAKE(index->callers));
 	for (size_t id = 0; id < index->groups.count; id++)
-		follow_group(table, &index->groups.items[id], id);
+		add_occurrences(table, id);
 	table_sort(table, settings->order);
 	return table;
 }
@@ -313,7 +288,6 @@ void table_destroy(struct table *table)
 	vector_deinit(&index->groups);
 	hash_index_deinit(&index->groups_by_steps);
 	free(index->entry_groups);
-	free(index->recent_rows);
 	free(index);
 	vector_deinit(&table->columns);
 	vector_deinit(&table->rows);

@@ -74,8 +74,8 @@ struct cell {
 struct table_row {
 	struct row_sums *sums; // By column; without `group` there is one.
 	struct cell *cells; // As the keys.
-	// The first entry and site that fell in the row, of its own samples if it has any. They
-	// give its thread, binary and function, as far as the keys tell those apart.
+	// An entry and a site that fell in the row: the first of its own samples, if it has any.
+	// They give its thread, binary and function, as far as the keys tell those apart.
 	uint32_t entry, site;
 	uint32_t id; // Private.
 };

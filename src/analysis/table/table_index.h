@@ -65,6 +65,9 @@ struct table_index {
 	VECTOR(struct row_state) rows; // By a row's id.
 	struct id_map rows_by_key;
 	struct recent_row *recent_rows; // By the place of a site.
+	struct callers *callers; // While entries are added.
+
+	// For call trees.
 	u32_vector steps; // The sites of each group, leaf first, with a 0 before and after.
 	VECTOR(struct stack_group) groups;
 	struct hash_index groups_by_steps;
@@ -79,4 +82,38 @@ uint32_t table_context(struct table *table, const struct profile_entry *entry);
 uint32_t table_own_place(struct table *table, uint32_t frame);
 // What is left of an entry's stack without the callees that are to be ignored; 0 if there are none.
 uint32_t table_cut_callees(struct table *table, const struct profile_entry *entry);
-struct cell *table_make_cells(struct table *table, uint32_t context, uint32_t place);
+// A row that is new gets the entry and the site.
+uint32_t table_find_row(struct table *table, uint32_t context, uint32_t place, uint32_t entry,
+			uint32_t site);
+
+// The row of a site on a group's stack.
+static inline uint32_t table_site_row(struct table *table, const struct stack_group *group,
+				      uint32_t site)
+{
+	uint32_t place = table->index->sites[site].place;
+	struct recent_row *recent = &table->index->recent_rows[place];
+	if (recent->context_plus_one != group->context + 1)
+		*recent = (struct recent_row){
+			group->context + 1,
+			table_find_row(table, group->context, place, group->entry, site),
+		};
+	return recent->row;
+}
+
+static inline void add_to_children(struct row_sums *sums, const struct weight *weight,
+				   double squares)
+{
+	weight_add(&sums->children, weight);
+	sums->children_squares += squares;
+}
+
+// callers.c
+// The ids of all entries, with those that share a context and callers side by side.
+uint32_t *callers_order_entries(const struct table *table, const uint32_t *contexts);
+struct callers *callers_create(struct table *table);
+// Counts a group's weight in every row on its stack, and tells whether there is one.
+bool callers_add(struct callers *callers, const struct stack_group *group, uint32_t stack);
+// Whether a place is on the stack that was added last.
+bool callers_include(const struct callers *callers, uint32_t place);
+// Completes the rows' sums, and frees it.
+void callers_finish(struct callers *callers);

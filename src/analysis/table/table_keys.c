@@ -1,4 +1,4 @@
-// Turns sites into places and entries into contexts.
+// Turns sites into places, entries into contexts, and the two into rows.
 #include "analysis/table/cell.h"
 #include "analysis/table/table_index.h"
 #include "base/text.h"
@@ -96,6 +96,7 @@ void table_keys_init(struct table *table)
 	index->parent_matches = memory_alloc(profile->functions.count, 1);
 	index->callee_matches = memory_alloc(profile->functions.count, 1);
 	classify_sites(table);
+	index->recent_rows = memory_alloc(index->places.count, sizeof *index->recent_rows);
 }
 
 void table_keys_deinit(struct table_index *index)
@@ -107,6 +108,7 @@ void table_keys_deinit(struct table_index *index)
 	interned_deinit(&index->circumstances);
 	interned_deinit(&index->cells);
 	free(index->sites);
+	free(index->recent_rows);
 	free(index->frame_steps);
 	free(index->frame_places);
 	free(index->parent_matches);
@@ -214,7 +216,7 @@ uint32_t table_context(struct table *table, const struct profile_entry *entry)
 	return index->circumstances.items[id].count;
 }
 
-struct cell *table_make_cells(struct table *table, uint32_t context, uint32_t place)
+static struct cell *make_cells(struct table *table, uint32_t context, uint32_t place)
 {
 	struct table_index *index = table->index;
 	const struct key_list *keys = &table->settings.keys;
@@ -224,6 +226,27 @@ struct cell *table_make_cells(struct table *table, uint32_t context, uint32_t pl
 	for (size_t i = 0; i < keys->count; i++)
 		cells[i] = index->cells.items[of_place[i] | of_context[i]];
 	return cells;
+}
+
+uint32_t table_find_row(struct table *table, uint32_t context, uint32_t place, uint32_t entry,
+			uint32_t site)
+{
+	struct table_index *index = table->index;
+	struct id_entry *known = id_map_put(&index->rows_by_key, (uint64_t)context << 32 | place);
+	if (!known->number) {
+		struct table_row row = {
+			.sums = arena_alloc(&index->arena, table->columns.count * sizeof *row.sums),
+			.cells = make_cells(table, context, place),
+			.entry = entry,
+			.site = site,
+			.id = table->rows.count,
+		};
+		vector_push(&table->rows, row);
+		vector_push(&index->rows,
+			    (struct row_state){ .place = place, .height = UINT32_MAX });
+		known->number = table->rows.count;
+	}
+	return known->number - 1;
 }
 
 static int compare_cells(enum sort_key key, const struct cell *a, const struct cell *b)
