@@ -8,7 +8,7 @@ enum { MAX_WAITING_RECORDS = 2 << 20 };
 #define MAX_WAITING_BYTES (UINT64_C(2) << 30)
 #define MAX_WAITING_BYTES_WITHOUT_ROUNDS (UINT64_C(256) << 20)
 
-enum { CACHE_LINE = 64, RECORDS_AHEAD = 6 };
+enum { CACHE_LINE = 64, LINES_AHEAD = 3, RECORDS_AHEAD = 6 };
 
 // Records that came in order of their times, as those of one ring do. It is never empty.
 struct run {
@@ -92,8 +92,8 @@ static const struct record *take_oldest(struct order *order)
 		run.time_ns = oldest[1].time_ns;
 		// All this was last touched a round ago, and has left the cache since.
 		__builtin_prefetch(oldest + MIN(run.end - run.next, (uint32_t)RECORDS_AHEAD));
-		__builtin_prefetch(oldest[1].body);
-		__builtin_prefetch(oldest[1].body + MIN(oldest[1].size, (size_t)CACHE_LINE));
+		for (size_t line = 0; line < LINES_AHEAD; line++)
+			__builtin_prefetch(oldest[1].body + MIN(oldest[1].size, line * CACHE_LINE));
 	} else {
 		run = order->heap.items[--order->heap.count];
 	}

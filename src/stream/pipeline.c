@@ -64,7 +64,7 @@ struct pipeline {
 	bool kernel_prefetched;
 
 	struct workers *workers;
-	size_t batch_items;
+	bool has_workers;
 	struct unwinder *unwinders[MAX_WORKERS + 1]; // By worker; each makes its own.
 	struct batch *filling, *spare;
 	frame_vector frames, waker_frames;
@@ -118,11 +118,11 @@ static void unwind_batch(void *context, unsigned worker, void *job)
 	struct pipeline *pipeline = context;
 	struct batch *batch = job;
 	struct unwinder *unwinder = get_unwinder(pipeline, worker);
-	const struct pending_record *end = batch->items + batch->count;
+	const struct pending_record *fetched = batch->items, *end = fetched + batch->count;
 	for (struct pending_record *item = batch->items; item < end; item++) {
-		if (end - item > PREFETCHED_ITEMS &&
-		    item[PREFETCHED_ITEMS].record.type == PERF_RECORD_SAMPLE)
-			unwinder_prefetch(unwinder, &item[PREFETCHED_ITEMS].fields.stack);
+		for (; fetched < end && fetched - item <= PREFETCHED_ITEMS; fetched++)
+			if (fetched->record.type == PERF_RECORD_SAMPLE)
+				unwinder_prefetch(unwinder, &fetched->fields.stack);
 		if (item->record.type != PERF_RECORD_SAMPLE)
 			continue;
 		unwind_stack(pipeline, unwinder, batch, &item->own, &item->fields.stack);
@@ -157,7 +157,7 @@ struct pipeline *pipeline_create(struct source *source, const struct pipeline_se
 	pipeline->tally.recording = source->recording;
 	unsigned workers = workers_for(source);
 	pipeline->workers = workers_create(workers, unwind_batch, pipeline);
-	pipeline->batch_items = workers ? BATCH_ITEMS : LONE_BATCH_ITEMS;
+	pipeline->has_workers = workers > 0;
 	pipeline->filling = NEW(struct batch);
 	return pipeline;
 }
@@ -219,7 +219,7 @@ static void prefetch_names(struct pipeline *pipeline, const struct sample_fields
 		pipeline->kernel_prefetched = true;
 		mapping = &snapshot->kernel_space->image;
 	} else if (++pipeline->admitted % SAMPLES_PER_PREFETCH == 0 && !pipeline->source->is_live &&
-		   pipeline->batch_items == BATCH_ITEMS) {
+		   pipeline->has_workers) {
 		mapping = address_space_find(snapshot->user_space, fields->ip);
 	}
 	if (mapping && needs_names(pipeline))
@@ -528,7 +528,8 @@ static struct error *advance(struct pipeline *pipeline, const struct pending_rec
 			  (item->own.needs_walk || item->waker.needs_walk);
 	if (batch->count == 1 && !needs_walk && !workers_pending(pipeline->workers))
 		return deliver_batch(pipeline, batch, NULL);
-	if (batch->count < pipeline->batch_items && batch->bytes < BATCH_BYTES)
+	if (batch->count < (pipeline->has_workers ? BATCH_ITEMS : LONE_BATCH_ITEMS) &&
+	    batch->bytes < BATCH_BYTES)
 		return NULL;
 	send_batch(pipeline, true);
 	return workers_full(pipeline->workers) ? deliver_oldest(pipeline, NULL) : NULL;

@@ -161,6 +161,7 @@ static void test_a_stack_says_what_it_lacks(void **state)
 	struct entry *entry = begin(rig, ENTRY_SAMPLE, SLEEPER, 1000, PIPE_READ);
 	assert_null(decode(rig)->stack.segments[0].holes);
 	rig->words[entry->kernel_room] = 2; // The second page could not be read.
+	entry->segments_with_holes = 1 << 1;
 	entry->copy = COPY_CAPPED;
 	assert_int_equal(decode(rig)->stack.end, STACK_CUT_SIZE);
 	assert_int_equal(stack->segments[0].holes[0], 2);

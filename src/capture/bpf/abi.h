@@ -213,7 +213,10 @@ struct entry {
 	bool in_user, is_32_bit;
 	uint64_t time_ns;
 	int32_t pid, tid;
-	uint32_t cpu;
+	uint16_t cpu;
+	// These two spare the recorder a look at the entry's far end.
+	bool is_go;
+	uint8_t segments_with_holes; // A bit for each. The bitmaps of the others mean nothing.
 	uint16_t kernel_room, kernel_frames; // The first word is left for a context mark.
 	uint64_t cgroup;
 	uint64_t walk_key; // Its time; in a sweep, that since when the thread has not run.
@@ -242,7 +245,7 @@ struct entry {
 	uint64_t regs[ENTRY_REGISTERS];
 	struct cpu_holder cpu_holder; // Of a wait.
 	struct operand operand; // Of a sample or a wait in a system call.
-	struct go_stacks go;
+	struct go_stacks go; // With `is_go`.
 };
 
 // A call without a stack ends here, and its data follows.

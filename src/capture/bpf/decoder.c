@@ -125,15 +125,6 @@ static void decode_kernel_stack(struct decoder *decoder, struct entry *entry, st
 	}
 }
 
-static bool has_holes(const struct entry_segment *segment, const uint8_t *bitmap)
-{
-	const uint64_t *words = (const void *)bitmap;
-	for (size_t i = 0; i < segment_bitmap_size(segment) / sizeof *words; i++)
-		if (words[i])
-			return true;
-	return false;
-}
-
 static void decode_user_stack(struct entry *entry, struct raw_stack *out)
 {
 	out->regs = (struct sample_regs){
@@ -146,7 +137,7 @@ static void decode_user_stack(struct entry *entry, struct raw_stack *out)
 		return;
 	}
 	out->end = entry->copy == COPY_CAPPED ? STACK_CUT_SIZE : STACK_CUT_BAD_RULE;
-	out->go = entry->go.system_sp ? &entry->go : NULL;
+	out->go = entry->is_go ? &entry->go : NULL;
 	const uint8_t *next = first_segment(entry);
 	for (size_t i = 0; i < ENTRY_SEGMENTS; i++) {
 		const struct entry_segment *segment = &entry->segments[i];
@@ -155,7 +146,7 @@ static void decode_user_stack(struct entry *entry, struct raw_stack *out)
 				.address = segment->address,
 				.bytes = next + segment_bitmap_size(segment),
 				.size = segment->size,
-				.holes = has_holes(segment, next) ? next : NULL,
+				.holes = entry->segments_with_holes >> i & 1 ? next : NULL,
 			};
 		next += segment_room(segment);
 	}
@@ -174,7 +165,7 @@ static void decode_common(struct decoder *decoder, struct entry *entry, struct s
 	*out = (struct sample_fields){
 		.pid = entry->pid,
 		.tid = entry->tid,
-		.cpu = (int32_t)entry->cpu,
+		.cpu = entry->cpu,
 		.time_ns = entry->time_ns,
 		.cgroup = entry->cgroup,
 	};
@@ -271,7 +262,7 @@ static void decode_command_line(struct entry *entry, struct side_record *out)
 		arguments[segment->size - 1] = '\0'; // A long one was cut.
 	*out = (struct side_record){
 		.type = RECORD_COMMAND_LINE,
-		.id = { entry->pid, entry->tid, (int32_t)entry->cpu, entry->time_ns },
+		.id = { entry->pid, entry->tid, entry->cpu, entry->time_ns },
 		.command_line = { entry->pid, arguments, segment->size },
 	};
 }
@@ -298,7 +289,7 @@ void decoder_decode(struct decoder *decoder, const struct record *record, struct
 		out->kind = TRACED_UNSAMPLED;
 		out->fields = (struct sample_fields){ .pid = entry->pid,
 						      .tid = entry->tid,
-						      .cpu = (int32_t)entry->cpu,
+						      .cpu = entry->cpu,
 						      .time_ns = entry->time_ns,
 						      .period = entry->sample.period,
 						      .cgroup = entry->cgroup };

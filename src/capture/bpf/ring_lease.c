@@ -1,6 +1,6 @@
 #include "capture/bpf/ring_lease.h"
 
-enum { CACHE_LINE = 64, ENTRIES_AHEAD = 3 };
+enum { ENTRIES_AHEAD = 8 };
 
 static struct loan *loan_at(struct ring_lease *lease, uint64_t position)
 {
@@ -35,8 +35,6 @@ static void prefetch_after(const struct entry *entry)
 {
 	for (size_t i = 1; i <= ENTRIES_AHEAD; i++)
 		__builtin_prefetch((const uint8_t *)entry + i * entry->size);
-	for (size_t offset = CACHE_LINE; offset <= sizeof *entry; offset += CACHE_LINE)
-		__builtin_prefetch((const uint8_t *)entry + offset);
 }
 
 struct entry *ring_lease_next(struct ring_lease *lease, struct chunk **chunk)

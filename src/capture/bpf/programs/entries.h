@@ -28,11 +28,9 @@ INLINE long copy_block(uint64_t block, const struct page_copy *copy, bool is_cur
 	uint64_t from = MIN(block * SMALL_STACK, copy->segment.size);
 	uint64_t size = MIN(copy->segment.size - from, SMALL_STACK);
 	void *out = arena_at(copy->bytes + from);
-	uint64_t *holes = arena_at(MIN(copy->bitmap + 8 * block, copy->bytes - 8));
 	barrier_var(size);
-	if (!out || !holes || size > SMALL_STACK)
+	if (!out || size > SMALL_STACK)
 		return 1;
-	*holes = 0;
 	return size && read_user((struct subject){ copy->task, is_current }, out, size,
 				 copy->segment.address + from);
 }
@@ -127,7 +125,8 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 	entry->kernel_room = draft->kernel_room;
 	entry->kernel_frames = 0;
 	put_registers(entry, subject.task);
-	entry->go.system_sp = 0;
+	entry->segments_with_holes = 0;
+	entry->is_go = thread && thread->go.system_sp;
 	if (thread && thread->go.system_sp)
 		entry->go = thread->go;
 	if (draft->plan.copy == COPY_NONE)
@@ -139,9 +138,11 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 		struct page_copy copy = { subject.task, *segment, offset,
 					  offset + segment_bitmap_size(segment) };
 		entry->segments[i] = *segment;
-		if (segment->size && !copy_in_blocks(&copy, subject))
+		if (segment->size && !copy_in_blocks(&copy, subject)) {
+			entry->segments_with_holes |= 1 << i;
 			bpf_loop(segment_pages(segment),
 				 subject.is_current ? copy_own_page : copy_other_page, &copy, 0);
+		}
 		offset += segment_room(segment);
 	}
 	undo_probes(subject.task, draft->slot.offset);
