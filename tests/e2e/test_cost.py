@@ -49,8 +49,9 @@ def test_record_leaves_a_clocks_periods_alone(sh):
 @pytest.mark.alone
 def test_a_storm_of_waits_gives_fewer_samples_with_the_same_sum(sh, urgent):
     def record(*options):
-        done = sh.dwell("record", *CLOCK, "-g", "--off-cpu", *options,
-                        *urgent, sh.program("bursts"), 1)
+        # Each CPU has an allowance of its own, and two of them would outlast this storm.
+        done = sh.dwell("record", *CLOCK, "-g", "--off-cpu", *options, *urgent,
+                        "taskset", "-c", min(os.sched_getaffinity(0)), sh.program("bursts"), 1)
         real = truth(done.stdout)
         waiting = running_and_waiting(sh)[1]
         assert real["wall_s"] - real["cpu_s"] - 0.05 < seconds_in(waiting) < real["wall_s"] + 0.05
