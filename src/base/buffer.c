@@ -23,10 +23,9 @@ void buffer_put_text(struct buffer *buffer, const char *text)
 	buffer_put(buffer, text, strlen(text));
 }
 
-void buffer_printf(struct buffer *buffer, const char *fmt, ...)
+void buffer_vprintf(struct buffer *buffer, const char *fmt, va_list args)
 {
-	va_list args, again;
-	va_start(args, fmt);
+	va_list again;
 	va_copy(again, args);
 	char *end = buffer_extend(buffer, 0);
 	size_t room = buffer->capacity - buffer->size;
@@ -37,6 +36,13 @@ void buffer_printf(struct buffer *buffer, const char *fmt, ...)
 			vsnprintf(end, (size_t)length + 1, fmt, again);
 	}
 	va_end(again);
+}
+
+void buffer_printf(struct buffer *buffer, const char *fmt, ...)
+{
+	va_list args;
+	va_start(args, fmt);
+	buffer_vprintf(buffer, fmt, args);
 	va_end(args);
 }
 

@@ -51,6 +51,7 @@ void buffer_put_uleb(struct buffer *buffer, uint64_t value);
 void buffer_put_string(struct buffer *buffer, const char *string); // With its NUL.
 void buffer_put_text(struct buffer *buffer, const char *text); // Without it.
 void buffer_printf(struct buffer *buffer, const char *fmt, ...) PRINTF_LIKE(2, 3);
+void buffer_vprintf(struct buffer *buffer, const char *fmt, va_list args) PRINTF_LIKE(2, 0);
 // Appends zeroes until the bytes since `start` are a multiple of `alignment`.
 void buffer_align(struct buffer *buffer, size_t start, size_t alignment);
 // The contents as a C string, valid until the buffer changes.

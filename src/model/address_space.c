@@ -2,12 +2,7 @@
 
 #include "base/containers/hash_index.h"
 
-enum { FEWEST_TO_CACHE = 256, CACHE_SLOTS = 1 << 16 };
-
-struct cached_mapping {
-	uint64_t version; // Of the space; the mapping lives as long as that does.
-	const struct mapping *mapping;
-};
+enum { MANY_MAPPINGS = 256, ADDRESS_SLOTS = 1 << 16, REGION_BITS = 20 };
 
 struct address_space *address_space_hold(struct address_space *space)
 {
@@ -49,14 +44,23 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 	return !mapping && mapping_holds(&space->image, address) ? &space->image : mapping;
 }
 
+static struct cached_mapping *find_slot(struct mapping_cache *cache,
+					const struct address_space *space, uint64_t address)
+{
+	if (mapping_tree_count(space->mappings) < MANY_MAPPINGS)
+		return &cache->by_region[hash_mix(space->version, address >> REGION_BITS) %
+					 ARRAY_SIZE(cache->by_region)];
+	if (!cache->by_address)
+		cache->by_address = memory_alloc(ADDRESS_SLOTS, sizeof *cache->by_address);
+	return &cache->by_address[hash_mix(0, address) % ADDRESS_SLOTS];
+}
+
 const struct mapping *mapping_cache_find(struct mapping_cache *cache,
 					 const struct address_space *space, uint64_t address)
 {
-	if (!space || mapping_tree_count(space->mappings) < FEWEST_TO_CACHE)
-		return address_space_find(space, address);
-	if (!cache->slots)
-		cache->slots = memory_alloc(CACHE_SLOTS, sizeof *cache->slots);
-	struct cached_mapping *slot = &cache->slots[hash_mix(0, address) % CACHE_SLOTS];
+	if (!space)
+		return NULL;
+	struct cached_mapping *slot = find_slot(cache, space, address);
 	if (slot->version == space->version && slot->mapping &&
 	    mapping_holds(slot->mapping, address))
 		return slot->mapping;
@@ -68,7 +72,7 @@ const struct mapping *mapping_cache_find(struct mapping_cache *cache,
 
 void mapping_cache_deinit(struct mapping_cache *cache)
 {
-	free(TAKE(cache->slots));
+	free(TAKE(cache->by_address));
 }
 
 bool address_space_overlaps(const struct address_space *space, uint64_t start, uint64_t end)

@@ -32,10 +32,15 @@ bool address_space_overlaps(const struct address_space *space, uint64_t start, u
 struct frame address_space_place(const struct address_space *space, uint64_t address,
 				 uint8_t cpumode, bool is_return);
 
-// Remembers look-ups in the spaces of one machine that are too large to search quickly, such as a
-// JIT's. It serves one thread. A zeroed one is empty.
+struct cached_mapping {
+	uint64_t version; // Of the space; the mapping lives as long as that does.
+	const struct mapping *mapping;
+};
+
+// Remembers look-ups in the spaces of one machine. It serves one thread. A zeroed one is empty.
 struct mapping_cache {
-	struct cached_mapping *slots;
+	struct cached_mapping by_region[256];
+	struct cached_mapping *by_address; // For spaces with many small mappings, such as a JIT's.
 };
 
 // As address_space_find.

@@ -5,6 +5,8 @@
 #include "profile/parallelism.h"
 #include "profile/profile.h"
 
+enum { FRAME_GUESSES = 1 << 14 };
+
 // One frame of the stack that was added last.
 struct recent_frame {
 	struct frame frame;
@@ -42,6 +44,8 @@ struct profile_builder {
 	// Root first. Most of a stack is as in the sample before, and then needs no look-up.
 	VECTOR(struct recent_frame) recent;
 	bool recent_is_cut;
+	// By a hash of its offset, the frame that was last there. Most look-ups end here.
+	uint32_t frame_guesses[FRAME_GUESSES];
 	struct task recent_task; // Of the last sample, as it is often that of the next.
 	uint32_t recent_thread;
 	struct running_threads running; // Followed only for LABEL_PARALLELISM.

@@ -104,9 +104,13 @@ static void name_frame(struct profile *profile, const struct profile_frame *fram
 		known->number = vector_last(&profile->sites)->function;
 }
 
+struct frame_uses {
+	uint64_t frames, leaves;
+};
+
 struct unnamed_binary {
 	const struct profile_binary *binary;
-	uint64_t frames, leaves;
+	struct frame_uses uses;
 };
 
 struct unnamed_counts {
@@ -115,7 +119,7 @@ struct unnamed_counts {
 };
 
 static void count_if_unnamed(const struct profile *profile, struct unnamed_counts *counts,
-			     uint32_t frame, uint64_t frames, uint64_t leaves)
+			     uint32_t frame, struct frame_uses uses)
 {
 	const struct profile_function *function =
 		&profile->functions.items[profile_frame_function(profile, frame)];
@@ -126,8 +130,8 @@ static void count_if_unnamed(const struct profile *profile, struct unnamed_count
 		vector_add(&counts->binaries)->binary = function->binary;
 		position->number = counts->binaries.count;
 	}
-	counts->binaries.items[position->number - 1].frames += frames;
-	counts->binaries.items[position->number - 1].leaves += leaves;
+	counts->binaries.items[position->number - 1].uses.frames += uses.frames;
+	counts->binaries.items[position->number - 1].uses.leaves += uses.leaves;
 }
 
 static void count_unnamed_frames(const struct profile *profile)
@@ -136,24 +140,28 @@ static void count_unnamed_frames(const struct profile *profile)
 	health_deinit(health);
 	health->frames = 0;
 
-	struct unnamed_counts counts = { 0 };
 	SCOPED(memory_release) uint64_t *uses = memory_alloc(profile->stacks.count, sizeof *uses);
+	SCOPED(memory_release)
+	struct frame_uses *by_frame = memory_alloc(profile->frames.count, sizeof *by_frame);
 	vector_for_each(entry, &profile->entries) {
 		uses[entry->stack] += entry->count;
-		if (profile->frames.items[entry->leaf].address)
-			count_if_unnamed(profile, &counts, entry->leaf, 0, entry->count);
+		by_frame[entry->leaf].leaves += entry->count;
 	}
 	for (size_t id = profile->stacks.count - 1; id; id--) {
-		const struct profile_stack *stack = &profile->stacks.items[id];
-		uses[stack->caller] += uses[id];
-		if (!uses[id] || !profile->frames.items[stack->frame].address)
+		uses[profile->stacks.items[id].caller] += uses[id];
+		by_frame[profile->stacks.items[id].frame].frames += uses[id];
+	}
+	struct unnamed_counts counts = { 0 };
+	for (size_t id = 1; id < profile->frames.count; id++) {
+		if (!profile->frames.items[id].address ||
+		    !(by_frame[id].frames || by_frame[id].leaves))
 			continue;
-		health->frames += uses[id];
-		count_if_unnamed(profile, &counts, stack->frame, uses[id], 0);
+		health->frames += by_frame[id].frames;
+		count_if_unnamed(profile, &counts, id, by_frame[id]);
 	}
 	vector_for_each(item, &counts.binaries)
 		health_count_unnamed(health, item->binary ? item->binary->path : UNKNOWN_NAME,
-				     item->frames, item->leaves);
+				     item->uses.frames, item->uses.leaves);
 	vector_deinit(&counts.binaries);
 	id_map_deinit(&counts.positions);
 }

@@ -4,13 +4,19 @@
 
 static uint32_t add_frame(struct profile *profile, const struct frame *frame)
 {
-	return profile_intern_frame(profile, &(struct profile_frame){
-						     .binary = frame->binary,
-						     .offset = frame_lookup_offset(frame),
-						     .address = frame->address,
-						     .cpumode = frame->cpumode,
-						     .is_return = frame->is_return,
-					     });
+	uint64_t offset = frame_lookup_offset(frame);
+	uint32_t *guess = &profile->builder->frame_guesses[hash_mix(0, offset) % FRAME_GUESSES];
+	const struct profile_frame *known = &profile->frames.items[*guess];
+	if (known->offset == offset && known->binary == frame->binary &&
+	    known->cpumode == frame->cpumode && known->is_return == frame->is_return && *guess)
+		return *guess;
+	return *guess = profile_intern_frame(profile, &(struct profile_frame){
+							      .binary = frame->binary,
+							      .offset = offset,
+							      .address = frame->address,
+							      .cpumode = frame->cpumode,
+							      .is_return = frame->is_return,
+						      });
 }
 
 static uint32_t stack_root(struct profile *profile, bool is_cut)

@@ -79,7 +79,7 @@ static void the_cache_follows_a_space_that_changes(void **state)
 			assert_null(mapping_cache_find(&cache, space, start + 1));
 		}
 	}
-	assert_non_null(cache.slots);
+	assert_non_null(cache.by_address);
 	mapping_cache_deinit(&cache);
 	address_space_drop(space);
 }

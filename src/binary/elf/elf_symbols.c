@@ -103,6 +103,7 @@ static void add_section(const struct elf_file *file, uint32_t type,
 	symbol_section_copy_names(&section, &table->names);
 	SCOPED(memory_release)
 	uint64_t *module_starts = file->header.e_type == ET_REL ? lay_out_module(file) : NULL;
+	vector_reserve(&table->entries, section.data ? section.data->d_size / sizeof(GElf_Sym) : 0);
 	GElf_Sym symbol;
 	for (int i = 1; gelf_getsym(section.data, i, &symbol); i++) {
 		struct symbol out = { .size = symbol.st_size,

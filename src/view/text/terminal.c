@@ -132,9 +132,8 @@ void put_coloured(struct buffer *out, const char *colour, const char *fmt, ...)
 {
 	va_list args;
 	va_start(args, fmt);
-	SCOPED(memory_release) char *text = string_vprintf(fmt, args);
-	va_end(args);
 	buffer_put_text(out, colour ? colour : "");
-	buffer_put_text(out, text);
+	buffer_vprintf(out, fmt, args);
+	va_end(args);
 	buffer_put_text(out, colour ? COLOUR_RESET : "");
 }
