@@ -74,6 +74,11 @@ void *memory_copy(const void *bytes, size_t size)
 	return size ? memcpy(copy, bytes, size) : copy;
 }
 
+void memory_clear(void *bytes, size_t size)
+{
+	memset(bytes, 0, size);
+}
+
 char *string_copy(const char *string)
 {
 	return present(strdup(string));

@@ -37,6 +37,9 @@ void memory_put_heap_on_huge_pages(void);
 NEVER_NULL void *memory_alloc(size_t count, size_t size); // Zeroed.
 NEVER_NULL void *memory_resize(void *block, size_t count, size_t size); // New bytes are not zeroed.
 NEVER_NULL void *memory_copy(const void *bytes, size_t size);
+// For a large struct that is cleared for every sample. GCC would use `rep stos`, which on AMD's
+// processors is much slower than the C library.
+void memory_clear(void *bytes, size_t size);
 NEVER_NULL char *string_copy(const char *string);
 NEVER_NULL char *string_copy_n(const char *string, size_t most);
 NEVER_NULL char *string_printf(const char *fmt, ...) PRINTF_LIKE(1, 2);

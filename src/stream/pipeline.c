@@ -273,6 +273,19 @@ static struct unwound_stack blame_gil_holder(const struct gil_holder *holder,
 	return walk;
 }
 
+static void unwind_own_in_runtime(struct pipeline *pipeline, struct pending_record *item)
+{
+	struct sample_fields *fields = &item->fields;
+	enum wait_reason reason = fields->wait.reason;
+	struct runtime_stack stack = { fields->time_ns,
+				       .owner = reason ? OWNER_WAITS : OWNER_RUNS };
+	const struct runtime_process *runtime =
+		unwind_in_runtime(pipeline, &item->own, &fields->stack, &stack);
+	if (stack.waits_for_gil && reason != WAIT_NONE && reason != WAIT_CPU)
+		item->waker.walk = blame_gil_holder(runtime_gil_holder(runtime), fields,
+						    &pipeline->filling->addresses);
+}
+
 static struct error *admit_sample(struct pipeline *pipeline, struct pending_record *item)
 {
 	struct sample_fields *fields = &item->fields;
@@ -280,26 +293,22 @@ static struct error *admit_sample(struct pipeline *pipeline, struct pending_reco
 	if (err)
 		return err;
 	bool stacks = pipeline->sink->wants_stacks || pipeline->chooser.choice == FRAMES_OWN;
-	item->own = (struct pending_stack){ .needs_walk = stacks &&
-							  call_stack_needs_walk(&fields->stack) };
+	item->own.needs_walk = stacks && call_stack_needs_walk(&fields->stack);
+	item->waker.needs_walk = false;
+	item->own.walk = item->waker.walk = (struct unwound_stack){ 0 };
 	machine_locate(pipeline->machine, fields->pid, fields->tid, fields->cpumode,
 		       &item->own.snapshot);
 	prefetch_names(pipeline, fields, &item->own.snapshot);
 
 	struct wait_fields *wait = &fields->wait;
-	item->waker = (struct pending_stack){ .snapshot.task = { .pid = -1, .tid = -1 } };
-	struct runtime_stack stack = { fields->time_ns,
-				       .owner = wait->reason ? OWNER_WAITS : OWNER_RUNS };
-	const struct runtime_process *runtime =
-		unwind_in_runtime(pipeline, &item->own, &fields->stack, &stack);
-	if (stack.waits_for_gil && wait->reason != WAIT_NONE && wait->reason != WAIT_CPU)
-		item->waker.walk = blame_gil_holder(runtime_gil_holder(runtime), fields,
-						    &pipeline->filling->addresses);
+	item->waker.snapshot = (struct task_snapshot){ .task = { .pid = -1, .tid = -1 } };
+	if (pipeline->runtimes)
+		unwind_own_in_runtime(pipeline, item);
 	if (wait->waker_kind == WAKER_THREAD) {
 		machine_locate(pipeline->machine, wait->waker_pid, wait->waker_tid,
 			       PERF_RECORD_MISC_KERNEL, &item->waker.snapshot);
 		item->waker.needs_walk = stacks && call_stack_needs_walk(&wait->waker_stack);
-		stack = (struct runtime_stack){ fields->time_ns, .owner = OWNER_WAKES };
+		struct runtime_stack stack = { fields->time_ns, .owner = OWNER_WAKES };
 		unwind_in_runtime(pipeline, &item->waker, &wait->waker_stack, &stack);
 	} else {
 		item->waker.snapshot.kernel_space =

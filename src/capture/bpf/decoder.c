@@ -160,15 +160,19 @@ static void decode_stacks(struct decoder *decoder, struct entry *entry, struct r
 		decode_user_stack(entry, out);
 }
 
+static void decode_header(const struct entry *entry, struct sample_fields *out)
+{
+	memory_clear(out, sizeof *out);
+	out->pid = entry->pid;
+	out->tid = entry->tid;
+	out->cpu = entry->cpu;
+	out->time_ns = entry->time_ns;
+	out->cgroup = entry->cgroup;
+}
+
 static void decode_common(struct decoder *decoder, struct entry *entry, struct sample_fields *out)
 {
-	*out = (struct sample_fields){
-		.pid = entry->pid,
-		.tid = entry->tid,
-		.cpu = entry->cpu,
-		.time_ns = entry->time_ns,
-		.cgroup = entry->cgroup,
-	};
+	decode_header(entry, out);
 	decode_stacks(decoder, entry, &out->stack);
 	decoder->in_use = take_walk(decoder, entry->tid, entry);
 	out->stack.walker_report = report_of(decoder->in_use);
@@ -287,12 +291,8 @@ void decoder_decode(struct decoder *decoder, const struct record *record, struct
 		break;
 	case ENTRY_UNSAMPLED:
 		out->kind = TRACED_UNSAMPLED;
-		out->fields = (struct sample_fields){ .pid = entry->pid,
-						      .tid = entry->tid,
-						      .cpu = entry->cpu,
-						      .time_ns = entry->time_ns,
-						      .period = entry->sample.period,
-						      .cgroup = entry->cgroup };
+		decode_header(entry, &out->fields);
+		out->fields.period = entry->sample.period;
 		break;
 	case ENTRY_COMMAND_LINE:
 		out->kind = TRACED_COMMAND_LINE;

@@ -288,8 +288,9 @@ struct error *sample_fields_decode(const struct recording *recording, const stru
 				    record->file_offset);
 	const struct perf_event_attr *attr = &record->event->attr;
 	struct cursor body = record_cursor(record);
-	*out = (struct sample_fields){ .cpumode = record_cpumode(record),
-				       .exact_ip = record->misc & PERF_RECORD_MISC_EXACT_IP };
+	memory_clear(out, sizeof *out);
+	out->cpumode = record_cpumode(record);
+	out->exact_ip = record->misc & PERF_RECORD_MISC_EXACT_IP;
 	decode_up_to_raw(&body, attr, out);
 	decode_arrays(&body, attr, out);
 	decode_tail(&body, attr, out);
