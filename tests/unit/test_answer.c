@@ -241,6 +241,14 @@ TEST(the_path_goes_through_the_thread_that_is_joined_last)
 	assert_int_equal(on_path(scene, "quick"), 40);
 }
 
+TEST(a_wait_for_a_mutex_is_no_join_though_its_holder_ends)
+{
+	add(100, 0, 10, "main set_up");
+	add(101, 10, 100, "worker refresh", WAIT_SLEEP, TIMER);
+	add(100, 10, 100, "main look_up c:pthread_mutex_lock", WAIT_LOCK, 101, "worker");
+	assert_non_null(strstr(solve(scene, EXITS), "waiting in look_up"));
+}
+
 TEST(the_path_leaves_a_helper_where_the_join_began)
 {
 	add(100, 0, 100, "main c:join", WAIT_LOCK, 101);
@@ -580,6 +588,7 @@ int main(void)
 		SCENE(a_program_that_only_computes_gets_one_line),
 		SCENE(time_that_is_spread_is_called_spread),
 		SCENE(the_path_goes_through_the_thread_that_is_joined_last),
+		SCENE(a_wait_for_a_mutex_is_no_join_though_its_holder_ends),
 		SCENE(the_path_leaves_a_helper_where_the_join_began),
 		SCENE(the_path_goes_through_a_child_and_back_to_its_parent),
 		SCENE(time_in_children_is_told_with_the_function_that_waits_for_them),

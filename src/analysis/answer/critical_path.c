@@ -1,5 +1,6 @@
 #include "analysis/answer/critical_path.h"
 
+#include "analysis/answer/objects.h"
 #include "base/containers/search.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -47,13 +48,6 @@ static bool can_go_on_in(const struct path_walker *walker, uint32_t id)
 	       timeline->intervals.items[count - 1].end_ns + LONGEST_GAP_NS >= walker->now_ns;
 }
 
-bool interval_is_join(const struct timelines *timelines, const struct interval *interval)
-{
-	const struct timeline *waker = &timelines->all.items[interval_waker(timelines, interval)];
-	return interval->reason == WAIT_LOCK && waker->thread->tid != waker->thread->pid &&
-	       timeline_ends_by(waker, interval->end_ns);
-}
-
 static bool was_ended_by_exit(const struct timelines *timelines, const struct interval *wait)
 {
 	const struct profile *profile = timelines->profile;
@@ -64,6 +58,18 @@ static bool was_ended_by_exit(const struct timelines *timelines, const struct in
 			    "sys_exit_group"))
 			return true;
 	return false;
+}
+
+bool interval_is_join(const struct timelines *timelines, const struct interval *interval)
+{
+	const struct timeline *waker = &timelines->all.items[interval_waker(timelines, interval)];
+	if (interval->reason != WAIT_LOCK || waker->thread->tid == waker->thread->pid ||
+	    !timeline_ends_by(waker, interval->end_ns))
+		return false;
+	// Unlocking a mutex may merely be the last thing that its holder did.
+	return entry_futex_use(timelines->profile, interval_entry(timelines, interval)) !=
+		       FUTEX_USE_MUTEX ||
+	       was_ended_by_exit(timelines, interval);
 }
 
 // The thread that ends a process may be a helper that was asked to, as in a JVM. This gives the far
