@@ -6,6 +6,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
+from harness import Hang, wait_until
 from tools import browsers
 
 webdriver = pytest.importorskip("selenium.webdriver")
@@ -32,6 +33,12 @@ class Page:
 
     def text(self, selector):
         return " ".join(self.find(selector).text.split())
+
+    def expect(self, selector, start):
+        """Waits until a text begins so. A page that answers with another one has not hung."""
+        with contextlib.suppress(Hang):
+            wait_until(lambda: self.text(selector).startswith(start), 10)
+        assert self.text(selector).startswith(start)
 
     def rows(self, selector="#table tbody tr"):
         """The texts of each row's cells."""

@@ -158,6 +158,7 @@ def test_one_click_leads_from_a_wait_to_its_wakers_stack(page, sh):
     assert "write(channel[1]" in page.text("#details .listing")
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_a_finding_leads_to_its_evidence(page, sh):
     (sh / "nap.c").write_text(NAP)
@@ -166,8 +167,8 @@ def test_a_finding_leads_to_its_evidence(page, sh):
     page.export()
     assert page.find("#view-waiting").get_attribute("aria-pressed") == "true"
     page.find("#answer a").click()
-    wait_until(lambda: "wait" in page.state)
-    assert page.text("#details h2") == "nap in doze"
+    page.expect("#details", "× nap in doze")
+    assert "wait" in page.state
     page.open("answer=1")
     assert page.text("#details h2") == "nap in doze"
     page.open("tab=wakers&search=doze")

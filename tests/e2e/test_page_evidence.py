@@ -7,7 +7,6 @@ import pytest
 
 import installed
 from exported import record
-from harness import wait_until
 
 pytest.importorskip("selenium.webdriver")
 pytestmark = pytest.mark.root
@@ -98,7 +97,7 @@ def test_both_ends_of_a_wait_are_links_and_fit_a_small_screen(page, sh):
     run(page, sh, "--", "./cache")
     for end, heading in ("answer", "cache in look_up"), ("holder", "cache in refresh"):
         page.find(f"#answer a[href='#{end}=1']").click()
-        wait_until(lambda: page.text("#details").startswith(f"× {heading}"))
+        page.expect("#details", f"× {heading}")
     with page.viewport(1024, 600):
         page.open("from=1000&to=400000000")
         assert page.find("#flame").rect["height"] >= 14 * 19
