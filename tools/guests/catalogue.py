@@ -9,13 +9,17 @@ class Architecture:
     debian: str
     gnu: str
     console: str
+    accelerator: str = "tcg"
 
     @property
     def triplet(self) -> str:
         return f"{self.gnu}-linux-gnu"
 
 
-X86 = Architecture("amd64", "x86_64", "ttyS0")
+# While one emulated x86 CPU patches the kernel's code, as it does for any tracepoint, QEMU 7.2 may
+# let another thread run a breakpoint that is long gone. A newer kernel dies of that, and an older
+# one tries the instruction again for ever. So the CPUs take turns in one thread.
+X86 = Architecture("amd64", "x86_64", "ttyS0", "tcg,thread=single")
 ARM = Architecture("arm64", "aarch64", "ttyAMA0")
 
 

@@ -12,9 +12,7 @@ from .shell import Failure, make_disk, run
 
 STATUS = "guest status: "  # What `init` prints last.
 LONGEST_SILENCE_S = 300
-# While one emulated x86 CPU patches the kernel's code, as it does for any tracepoint, QEMU 7.2 may
-# let the other run a breakpoint that is long gone. The kernel then dies of "Oops: int3". Switching
-# tracepoints on and off from a shell is enough to see it. No other crash earns another boot.
+# How a kernel dies of a stale breakpoint: see X86 in the catalogue. No other crash earns a boot.
 QEMU_FAULT = re.compile(r"\bint3: \d+ \[#1\]")
 
 
@@ -80,7 +78,8 @@ def boot(guest: Guest, kernel: Path, system: Path, job: Path, show: Callable[[st
     make_disk(job, job.with_suffix(".img"), 512)
     options = (f"console={guest.architecture.console} loglevel=3 panic=-1 mitigations=off "
                f"no_timer_check watchdog_thresh=60 cryptomgr.notests DWELL_GUEST={guest.name}")
-    command = [f"qemu-system-{guest.architecture.gnu}", "-accel", "tcg", *guest.machine.split(),
+    command = [f"qemu-system-{guest.architecture.gnu}", *guest.machine.split(),
+               "-accel", guest.architecture.accelerator,
                "-m", "2048", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
                "-kernel", str(kernel / "vmlinuz"), "-append", options,
                "-initrd", str(_make_initrd(kernel, system, job.parent)),
