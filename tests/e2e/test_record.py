@@ -194,8 +194,10 @@ def test_control_takes_fifos(sh):
 def test_delay_skips_the_start_but_not_its_mappings(sh, method):
     record(sh, *CLOCK, "-D", 60000, sh.program("split"), 5, **method)
     assert not sh.samples() and "libc" in script(sh, "--show-mmap-events")
+    path = sh / "perf.data"
+    path.unlink()
     with recording(sh, *CLOCK, "-D", "20-60000", "./split", 10**6, **method) as recorder:
-        wait_until(lambda: (sh / "perf.data").stat().st_size > 10000)
+        wait_until(lambda: path.exists() and path.stat().st_size > 10000)
         recorder.tell("stop")
         recorder.finish()
     assert share(sh.samples(), lambda s: s.frames[0] in ("heavy", "light")) > 50

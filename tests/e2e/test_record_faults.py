@@ -112,7 +112,7 @@ def test_lost_mappings_are_read_from_proc(sh):
         maps = Path(f"/proc/{read_pid(sh / 'pid')}/maps")
         wait_until(lambda: re.search("split.*libc", maps.read_text(), re.S))
         recorder.process.send_signal(signal.SIGCONT)
-        wait_until(lambda: "heavy" in script(sh))
+        wait_until(lambda: has_samples(sh / "perf.data", 1000) and "heavy" in script(sh))
         recorder.tell("stop")
         assert "/proc" in recorder.finish()
 
