@@ -169,6 +169,7 @@ def test_a_finding_leads_to_its_evidence(page, sh):
     page.find("#answer a").click()
     page.expect("#details", "× nap in doze")
     assert "wait" in page.state
+    assert page.text("#details h2") == "nap in doze"
     page.open("answer=1")
     assert page.text("#details h2") == "nap in doze"
     page.open("tab=wakers&search=doze")
