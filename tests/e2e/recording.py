@@ -31,6 +31,10 @@ def health(sh, file="perf.data"):
     return json.loads(sh.dwell("report", "-f", "-i", file, "--health", "--json").stdout)
 
 
+def has_samples(path, size=20000):
+    return path.exists() and path.stat().st_size > size
+
+
 def script(sh, *words, file="perf.data"):
     return sh.dwell("script", "-f", "-i", file, *words).stdout
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import seconds_in, share, truth, wait_until
-from recording import CLOCK, NO_BPF, attachable, covers, every_method, health, recording, script
+from recording import (CLOCK, NO_BPF, attachable, covers, every_method, has_samples, health,
+                       recording, script)
 
 root = pytest.mark.root
 
@@ -197,7 +198,7 @@ def test_delay_skips_the_start_but_not_its_mappings(sh, method):
     path = sh / "perf.data"
     path.unlink()
     with recording(sh, *CLOCK, "-D", "20-60000", "./split", 10**6, **method) as recorder:
-        wait_until(lambda: path.exists() and path.stat().st_size > 10000)
+        wait_until(lambda: has_samples(path, 10000))
         recorder.tell("stop")
         recorder.finish()
     assert share(sh.samples(), lambda s: s.frames[0] in ("heavy", "light")) > 50

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness import seconds_in, truth, wait_until
-from recording import (CLOCK, NO_BPF, attachable, every_method, health, is_running, read_pid,
-                       recording, script, thread_states)
+from recording import (CLOCK, NO_BPF, attachable, every_method, has_samples, health, is_running,
+                       read_pid, recording, script, thread_states)
 
 root = pytest.mark.root
 
@@ -20,10 +20,6 @@ root = pytest.mark.root
 def endless(sh):
     """A command that leaves its pid in the file `pid`, and works until it is ended."""
     return "sh", "-c", f"echo $$ >pid; exec {sh.program('split')} 1000000 >/dev/null 2>&1"
-
-
-def has_samples(path, size=20000):
-    return path.exists() and path.stat().st_size > size
 
 
 def limited(which, value):
