@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "capture/target/target.h"
 
-enum { HIGHEST_NICE = -20, USUAL_NICE = -5, SHORTEST_SLICE_NS = 100000 };
+enum { HIGHEST_NICE = -20, DEFAULT_SLICE = 0, SHORTEST_SLICE_NS = 100000, LONG_SLICE_NS = 5000000 };
 
 // Each time that the pipeline falls behind, it keeps the highest priority for twice as long.
 enum { LONGEST_LAG_MS = 20, FIRST_HOLD_MS = 100, LONGEST_HOLD_MS = 60 * 1000 };
@@ -22,17 +22,22 @@ struct scheduling {
 	uint64_t runtime_ns, deadline_ns, period_ns;
 };
 
-void priority_make_urgent(void)
+// For the calling thread, and those that it starts. A thread that wakes preempts one with a longer
+// time slice. Kernels before 6.12 ignore the wish.
+static void ask_for_slice(uint64_t slice_ns)
 {
-	if (sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 }) ==
-	    0)
-		return;
-	// Anyone may ask for a short time slice, and is then picked sooner after waking.
 	struct scheduling wish = { .size = sizeof wish,
 				   .policy = SCHED_OTHER,
 				   .nice = getpriority(PRIO_PROCESS, 0),
-				   .runtime_ns = SHORTEST_SLICE_NS };
-	syscall(SYS_sched_setattr, 0, &wish, 0);
+				   .runtime_ns = slice_ns };
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
+void priority_make_urgent(void)
+{
+	if (sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 }))
+		ask_for_slice(SHORTEST_SLICE_NS);
 }
 
 static void set_nice(int nice)
@@ -56,11 +61,14 @@ void priority_init(struct priority *priority)
 static void lower(struct priority *priority)
 {
 	priority->raised_until_ns = 0;
-	set_nice(MIN(priority->given_nice, USUAL_NICE));
+	set_nice(priority->given_nice);
 }
 
 void priority_settle(struct priority *priority)
 {
+	// Only a recorder that can catch up by its priority can afford to give way.
+	if (getpriority(PRIO_PROCESS, 0) == HIGHEST_NICE)
+		ask_for_slice(LONG_SLICE_NS);
 	lower(priority);
 	priority->follows_lag = true;
 }
@@ -82,5 +90,6 @@ void priority_follow_lag(struct priority *priority, uint64_t now_ns, uint64_t la
 
 void priority_restore(const struct priority *priority)
 {
+	ask_for_slice(DEFAULT_SLICE);
 	set_nice(priority->given_nice);
 }

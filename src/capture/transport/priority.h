@@ -3,7 +3,8 @@
 //
 // The highest priority is only for as long as it is needed. The load balancer weighs a thread by
 // its priority, so that 2% of a CPU at nice -20 pass for two busy threads. It then keeps a server's
-// threads off that CPU, which costs more than all the rest of recording.
+// threads off that CPU, which costs more than all the rest of recording. The rest of the
+// time the recorder has a long time slice, so that the server's threads preempt it as they wake.
 #pragma once
 
 #include <stdatomic.h>
