@@ -23,7 +23,7 @@ VERIFIED_ONCE int pace_waits(struct thread *thread, struct ring *cpu, uint64_t w
 	// Long waits make the timeline, and short ones only add to the totals.
 	uint64_t slowdown = MAX(control.slowdown, 1);
 	const struct report_rate long_rate = { slowdown * 4000 * 1000, .burst = 300 };
-	const struct report_rate summed_rate = { slowdown * 8000 * 1000, .burst = 200 };
+	const struct report_rate summed_rate = { slowdown * 8000 * 1000, .burst = 64 };
 	uint64_t long_doublings =
 		report_rate_charge(long_rate, &cpu->long_waits_paid_until_ns, !summed, now_ns);
 	uint64_t summed_doublings =
