@@ -198,6 +198,8 @@ static struct error *start_readers(struct capture *capture)
 		return err;
 	capture->source.runtime_host = recorder_host_init(
 		&capture->runtime_host, &capture->transport, capture->parts.readers);
+	if (capture->transport.tracer)
+		capture->source.shared_rules = tracer_shared_rules(capture->transport.tracer);
 	return NULL;
 }
 

@@ -12,6 +12,7 @@ struct source {
 	// up to which all has been handed out.
 	bool is_live;
 	struct runtime_host *runtime_host; // In a live source that copies stacks; else NULL.
+	struct shared_rules *shared_rules; // In a live source that has BPF; else NULL.
 	// Sets *out to the next record, or to RECORD_END. It is valid until the next call, unless
 	// the caller holds its chunk.
 	struct error *(*next)(struct source *source, struct record *out);

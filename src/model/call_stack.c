@@ -73,7 +73,7 @@ bool call_stack_needs_walk(const struct raw_stack *raw)
 {
 	if (raw->regs.abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return false;
-	if (raw->segment_count && raw->segments[0].size)
+	if (raw->sparse.count || (raw->segment_count && raw->segments[0].size))
 		return true;
 	// Where the copy failed or was given up, the registers still give the leaf. simpleperf
 	// empties the copy once it has made a call chain of it.
@@ -89,7 +89,8 @@ struct unwound_stack call_stack_walk(struct unwinder *unwinder,
 		.map = { .version =
 				 snapshot->user_space ? snapshot->user_space->version : UINT64_MAX,
 			 .find = find_code,
-			 .read = settings->live ? read_code : NULL },
+			 .read = settings->live ? read_code : NULL,
+			 .shared_rules = settings->shared_rules },
 		.snapshot = snapshot,
 		.settings = settings,
 	};

@@ -21,6 +21,7 @@ struct walk_settings {
 	enum arch arch;
 	bool live; // The process may still be there, so its generated code can be read.
 	size_t max_frames;
+	struct shared_rules *shared_rules; // Or NULL.
 	// NULL, or the process's runtime and the stack that runtime_set_begin_stack has begun.
 	struct runtime_process *runtime;
 	struct runtime_stack *runtime_stack;

@@ -108,7 +108,8 @@ static void unwind_stack(const struct pipeline *pipeline, struct unwinder *unwin
 	if (!stack->needs_walk)
 		return;
 	struct walk_settings settings = { pipeline->source->recording->host.arch,
-					  pipeline->source->is_live, MAX_USER_FRAMES };
+					  pipeline->source->is_live, MAX_USER_FRAMES,
+					  pipeline->source->shared_rules };
 	stack->walk =
 		call_stack_walk(unwinder, &settings, raw, &stack->snapshot, &batch->addresses);
 }
@@ -240,8 +241,9 @@ static struct runtime_process *unwind_in_runtime(struct pipeline *pipeline,
 	struct runtime_process *runtime =
 		runtime_set_begin_stack(pipeline->runtimes, pending->snapshot.task.pid, stack);
 	if (runtime) {
-		struct walk_settings settings = { runtime->arch, true, MAX_USER_FRAMES, runtime,
-						  stack };
+		struct walk_settings settings = { runtime->arch,   true,
+						  MAX_USER_FRAMES, pipeline->source->shared_rules,
+						  runtime,	   stack };
 		pending->walk = call_stack_walk(get_unwinder(pipeline, 0), &settings, raw,
 						&pending->snapshot, &pipeline->filling->addresses);
 		pending->needs_walk = false;

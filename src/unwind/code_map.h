@@ -44,4 +44,5 @@ struct code_map {
 	bool (*read)(const struct code_map *map, uint64_t address, void *out, size_t size);
 	// May be NULL. A walk may start over, and then calls it again for the same frames.
 	enum step_result (*step)(const struct code_map *map, struct frame_step *step);
+	struct shared_rules *shared_rules; // Gets the rules of stacks that have a `code_key`.
 };

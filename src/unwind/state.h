@@ -14,6 +14,8 @@ struct registers {
 struct thread_state {
 	struct registers registers;
 	struct stack_segment segments[MAX_STACK_SEGMENTS]; // Unused ones are empty.
+	struct sparse_stack sparse;
+	size_t next_word; // Of those.
 	struct go_stacks go; // As they were when the current frame ran; zero if not known.
 	enum stack_end past_copy; // What it means to need bytes that lie beyond the copy.
 	// Why the last register or word could not be had.
@@ -73,6 +75,15 @@ static inline bool state_read(struct thread_state *state, uint64_t address, uint
 			return state_fail(state, STACK_CUT_UNREADABLE);
 		*value = segment_word(segment, offset);
 		return true;
+	}
+	for (size_t tries = 0; tries < state->sparse.count; tries++) {
+		if (state->next_word == state->sparse.count)
+			state->next_word = 0;
+		const struct stack_word *word = &state->sparse.words[state->next_word++];
+		if (word->address == address) {
+			*value = word->value;
+			return true;
+		}
 	}
 	return state_fail(state, state->past_copy);
 }

@@ -4,6 +4,7 @@
 #include "unwind/cache.h"
 #include "unwind/expression.h"
 #include "unwind/go.h"
+#include "unwind/rule_sharing.h"
 
 enum { WORD = 8 };
 
@@ -15,6 +16,7 @@ struct stack_walk {
 	struct thread_state state;
 	struct frame_site site;
 	const struct unwind_table *callee; // The table of the frame before this one, or NULL.
+	struct rule_sharing sharing;
 	bool interrupted; // The pc is exact: the frame is the leaf, or a signal came in it.
 	bool sp_is_estimate;
 	// Nearly all rules need only the stack and frame pointers, so a walk starts out following
@@ -338,21 +340,47 @@ static inline bool rule_is_plain(const struct rule *rule)
 	       !rule->inferred && rule->return_offset;
 }
 
+// The copy as plain steps read it: either whole bytes, or words that come as they are needed.
+struct plain_copy {
+	struct stack_segment stack;
+	const struct stack_word *next, *end;
+};
+
+static inline bool plain_read(struct plain_copy *copy, uint64_t address, uint64_t *value)
+{
+	if (copy->next) {
+		if (copy->next == copy->end || copy->next->address != address)
+			return false;
+		*value = copy->next++->value;
+		return true;
+	}
+	if (address - copy->stack.address > copy->stack.size - WORD)
+		return false;
+	*value = segment_word(&copy->stack, address - copy->stack.address);
+	return true;
+}
+
 // Nearly every frame is an ordinary call with a cached rule, in its callee's binary. This takes
 // such steps as step_by_offsets would, with all that they need in the processor's registers, and
 // leaves the first of any other kind untouched.
 static void take_plain_steps(struct stack_walk *walk, struct native_frames *frames)
 {
 	const struct architecture *arch = walk->arch;
-	struct registers *registers = &walk->state.registers;
-	const struct stack_segment stack = walk->state.segments[0];
-	if (walk->interrupted || walk->sp_is_estimate || walk->follows_all_registers ||
-	    stack.holes || stack.size < WORD)
+	struct thread_state *state = &walk->state;
+	struct registers *registers = &state->registers;
+	struct plain_copy copy = { state->segments[0] };
+	if (walk->interrupted || walk->sp_is_estimate || walk->follows_all_registers)
 		return;
+	if (state->sparse.count) {
+		copy.next = state->sparse.words + state->next_word;
+		copy.end = state->sparse.words + state->sparse.count;
+	} else if (copy.stack.holes || copy.stack.size < WORD) {
+		return;
+	}
 	struct frame_site site = walk->site;
 	site.is_return = true;
 	uint64_t sp = registers->values[arch->sp], fp = registers->values[arch->fp];
-	uint64_t pc = registers->values[arch->pc], last_slot = stack.size - WORD;
+	uint64_t pc = registers->values[arch->pc];
 	bool has_fp = registers_have(registers, arch->fp);
 	const struct native_frames out = *frames;
 	size_t count = out.count;
@@ -363,21 +391,20 @@ static void take_plain_steps(struct stack_walk *walk, struct native_frames *fram
 		const struct rule *rule = cache_peek_rule(walk->cache, &site);
 		if (!rule_is_plain(rule) || (rule->from_fp && !has_fp))
 			break;
-		uint64_t cfa = (rule->from_fp ? fp : sp) + rule->cfa_offset;
-		uint64_t pc_slot = cfa + rule->return_offset - stack.address;
-		uint64_t fp_slot = cfa + rule->fp_offset - stack.address;
-		if (cfa <= sp || pc_slot > last_slot || (rule->fp_offset && fp_slot > last_slot))
+		uint64_t cfa = (rule->from_fp ? fp : sp) + rule->cfa_offset, caller_pc;
+		if (cfa <= sp || !plain_read(&copy, cfa + rule->return_offset, &caller_pc) ||
+		    (rule->fp_offset && !plain_read(&copy, cfa + rule->fp_offset, &fp)))
 			break;
+		rule_share(&walk->sharing, &site, rule);
 		out.addresses[count] = site.address - 1;
 		if (out.stack_pointers)
 			out.stack_pointers[count] = sp;
 		sp = cfa;
-		pc = segment_word(&stack, pc_slot);
-		if (rule->fp_offset) {
-			fp = segment_word(&stack, fp_slot);
-			has_fp = true;
-		}
-		prefetch_hints_add(&walk->cache->hints, &stack, pc_slot);
+		pc = caller_pc;
+		has_fp |= rule->fp_offset != 0;
+		if (!copy.next)
+			prefetch_hints_add(&walk->cache->hints, &copy.stack,
+					   cfa + rule->return_offset - copy.stack.address);
 	}
 	if (count == out.count)
 		return;
@@ -386,6 +413,8 @@ static void take_plain_steps(struct stack_walk *walk, struct native_frames *fram
 		registers_set(registers, arch->fp, fp);
 	registers_set(registers, arch->sp, sp);
 	registers_set(registers, arch->pc, pc);
+	if (copy.next)
+		state->next_word = copy.next - state->sparse.words;
 	walk->callee = site.region.table;
 	frames->count = count;
 }
@@ -414,6 +443,7 @@ static enum stack_end run_walk(struct stack_walk *walk, struct native_frames *fr
 		frames->addresses[frames->count++] = site->address - !exact;
 		if (!rule)
 			return STACK_CUT_NO_BINARY;
+		rule_share(&walk->sharing, site, rule);
 		enum step_result result = site->map->step && has_no_rules(site, rule) ?
 						  step_by_runtime(walk, frames->count - 1) :
 						  STEP_DECLINED;
@@ -449,6 +479,7 @@ static bool start_walk(struct stack_walk *walk, const struct raw_stack *stack)
 		if (!state->segments[i].address)
 			state->segments[i].address = state->registers.values[arch->sp];
 	}
+	state->sparse = stack->sparse;
 	if (stack->go)
 		state->go = *stack->go;
 	state->past_copy = stack->end == STACK_WHOLE ? STACK_CUT_BAD_RULE : stack->end;
@@ -479,6 +510,9 @@ void unwinder_prefetch(const struct unwinder *unwinder, const struct raw_stack *
 {
 	for (size_t i = 0; i < stack->regs.values.count; i += CACHE_LINE_SIZE / WORD)
 		__builtin_prefetch(stack->regs.values.bytes + i * WORD);
+	for (size_t i = 0; i < stack->sparse.count;
+	     i += CACHE_LINE_SIZE / sizeof(struct stack_word))
+		__builtin_prefetch(&stack->sparse.words[i]);
 	if (stack->segment_count)
 		prefetch_hints_apply(&unwinder->hints, &stack->segments[0]);
 }
@@ -496,6 +530,8 @@ enum stack_end unwinder_walk(struct unwinder *unwinder, enum arch arch, const st
 		struct stack_walk walk = { .arch = architecture,
 					   .cache = unwinder,
 					   .site = { architecture, map },
+					   .sharing = { stack->code_key ? map->shared_rules : NULL,
+							stack->code_key },
 					   .interrupted = true,
 					   .follows_all_registers = again };
 		if (!start_walk(&walk, stack))

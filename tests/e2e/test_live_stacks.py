@@ -1,10 +1,12 @@
 """Stacks that BPF copies: only their live part, however deep, and only the target's."""
 import os
+import signal
+from pathlib import Path
 
 import pytest
 
-from harness import seconds_in, share, truth
-from recording import NO_BPF, health
+from harness import seconds_in, share, truth, wait_until
+from recording import NO_BPF, has_samples, health, recording
 
 pytestmark = [pytest.mark.root, pytest.mark.bpf]
 RECORD = ("record", "-e", "cpu-clock", "-g", "-F", "499")
@@ -43,6 +45,28 @@ def test_megabytes_of_stack_lower_the_rate_and_keep_the_weight(sh):
     assert share(busy, lambda s: s.frames.count("descend") == 7000 and "main" in s.frames) >= 90
     assert health(sh)["thinned_samples"] > len(busy)
     assert seconds_in(samples) == pytest.approx(real["cpu_s"], rel=0.25)
+
+
+@pytest.mark.statistical
+@pytest.mark.guest
+def test_familiar_stacks_take_little_room_while_the_recorder_stalls(sh):
+    """Whole, the copies of a second and a half would fill the rings twice over."""
+    def seconds_run():
+        return int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0]) / 1e9
+
+    with sh.start(sh.program("deep"), 28, 10 ** 6) as target, \
+            recording(sh, *RECORD[1:], "-F", 999, "-p", target.pid) as recorder:
+        wait_until(lambda: has_samples(sh / "perf.data", 100000))
+        recorder.process.send_signal(signal.SIGSTOP)
+        began = seconds_run()
+        wait_until(lambda: seconds_run() > began + 1.5)
+        recorder.process.send_signal(signal.SIGCONT)
+        recorder.tell("stop")
+        recorder.finish()
+    figures = health(sh)
+    assert figures["lost_samples"] == 0 and not figures["cut_stacks"].get("overload")
+    busy = inside(sh.samples(), "bottom")
+    assert share(busy, lambda s: s.frames.count("descend") == 28 and "main" in s.frames) >= 99
 
 
 @pytest.mark.statistical

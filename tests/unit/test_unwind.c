@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "unwind/expression.h"
+#include "unwind/shared_rules.h"
 #include "unwind/table.h"
 #include "unwind/unwind.h"
 
@@ -264,6 +265,67 @@ static void a_hole_matters_only_where_a_rule_reads(void **state)
 	assert_walk(STACK_WHOLE, LEAF + 0x10, CALL_IN(ROOT));
 	w->raw.segments[0].holes = (const uint8_t[]){ 1 << 2 };
 	assert_walk(STACK_CUT_UNREADABLE, LEAF + 0x10);
+}
+
+static void keep_only(struct world *w, const struct stack_word *words, size_t count)
+{
+	w->raw.segment_count = 0;
+	w->raw.sparse = (struct sparse_stack){ words, count };
+}
+
+static void a_sparse_copy_serves_if_it_has_the_words(void **state)
+{
+	WORLD(ARCH_X86_64);
+	plain_chain(w);
+	const struct stack_word words[] = { { STACK + 32, ROOT + RETURN },
+					    { STACK, MIDDLE + RETURN },
+					    { STACK + 32, ROOT + RETURN } };
+	keep_only(w, words + 1, 2);
+	assert_walk(STACK_WHOLE, LEAF + 0x10, CALL_IN(MIDDLE), CALL_IN(ROOT));
+	keep_only(w, words, 2); // In any order.
+	assert_walk(STACK_WHOLE, LEAF + 0x10, CALL_IN(MIDDLE), CALL_IN(ROOT));
+}
+
+static void words_that_a_stale_rule_chose_give_no_wrong_frame(void **state)
+{
+	WORLD(ARCH_X86_64);
+	plain_chain(w);
+	const struct stack_word words[] = { { STACK, MIDDLE + RETURN },
+					    { STACK + 16, ROOT + RETURN } };
+	keep_only(w, words, 2);
+	assert_walk(STACK_CUT_COPY, LEAF + 0x10, CALL_IN(MIDDLE));
+}
+
+// Without its tag; 0 if there is none.
+static uint64_t shared_rule(const struct world *w, uint64_t address, bool is_return)
+{
+	struct shared_place place =
+		shared_rule_place(w->map.shared_rules, w->raw.code_key, address, is_return);
+	return *place.slot >> SHARED_TAG_SHIFT == place.tag ?
+		       *place.slot ^ place.tag << SHARED_TAG_SHIFT :
+		       0;
+}
+
+static void a_walk_shares_its_rules_and_withdraws_stale_ones(void **state)
+{
+	SCOPED(memory_release) struct shared_rules *shared = NEW(struct shared_rules);
+	WORLD(ARCH_ARM64);
+	plain_chain(w);
+	w->map.shared_rules = shared;
+	w->raw.code_key = 7;
+	assert_walk(STACK_WHOLE, LEAF + 0x10, CALL_IN(MIDDLE), CALL_IN(ROOT));
+	assert_int_equal(shared_rule(w, LEAF + 0x10, false), SHARED_STEP);
+	assert_int_equal(shared_rule(w, ROOT + RETURN, true), SHARED_ROOT);
+	uint64_t middle = shared_rule(w, MIDDLE + RETURN, true);
+	assert_int_equal(shared_offset_unpack(SHARED_CFA, middle), 32);
+	assert_int_equal(shared_offset_unpack(SHARED_FP, middle), 32);
+	assert_int_equal(shared_offset_unpack(SHARED_RETURN, middle), 24);
+
+	// Other code takes its place, with a frame too large for a shared rule.
+	w->frames.size = 0;
+	rules(w, LEAF, BYTES(DW_CFA_def_cfa_offset, 0x80, 0x80, 4, SAVED(X30, 1)));
+	assert_walk(STACK_CUT_COPY, LEAF + 0x10);
+	assert_int_equal(shared_rule(w, LEAF + 0x10, false), 0);
 }
 
 static void states_are_remembered_across_an_epilogue(void **state)
@@ -590,6 +652,9 @@ int main(void)
 		cmocka_unit_test(rules_come_from_any_section),
 		cmocka_unit_test(a_cut_stack_says_why),
 		cmocka_unit_test(a_hole_matters_only_where_a_rule_reads),
+		cmocka_unit_test(a_sparse_copy_serves_if_it_has_the_words),
+		cmocka_unit_test(words_that_a_stale_rule_chose_give_no_wrong_frame),
+		cmocka_unit_test(a_walk_shares_its_rules_and_withdraws_stale_ones),
 		cmocka_unit_test(states_are_remembered_across_an_epilogue),
 		cmocka_unit_test(a_popped_frame_pointer_is_back_in_its_register),
 		cmocka_unit_test(a_caller_may_need_any_saved_register),

@@ -5,8 +5,10 @@
 #include <stdint.h>
 
 #include "format/records/go_stacks.h"
+#include "format/records/sparse_stack.h"
 #include "kernel/system/syscalls.h"
 #include "runtime/walker_abi.h"
+#include "unwind/shared_rules.h"
 
 enum {
 	COPY_PAGE = 4096,
@@ -80,6 +82,8 @@ struct control {
 
 	_Alignas(64) uint64_t cpu_ns;
 	uint64_t lost_samples, lost_command_lines;
+
+	_Alignas(64) struct shared_rules rules;
 };
 
 struct wait {
@@ -218,6 +222,8 @@ struct entry {
 	bool is_go;
 	uint8_t segments_with_holes; // A bit for each. The bitmaps of the others mean nothing.
 	uint16_t kernel_room, kernel_frames; // The first word is left for a context mark.
+	uint16_t stack_words; // If not 0, so many of struct stack_word replace the segments.
+	uint64_t code_key; // See shared_rules.h; 0 if the copy could never be sparse.
 	uint64_t cgroup;
 	uint64_t walk_key; // Its time; in a sweep, that since when the thread has not run.
 	int64_t syscall; // The one that the task is in, or NO_SYSCALL.
@@ -234,6 +240,7 @@ struct entry {
 			uint32_t data_offset, data_size;
 		} call;
 		struct wait wait;
+		uint64_t command_line_size;
 		struct walk_request walk; // A struct walker_report follows the entry.
 		struct {
 			int32_t sleeper_tid;
@@ -241,14 +248,14 @@ struct entry {
 			char comm[TASK_NAME_SIZE];
 		} waker;
 	};
-	struct entry_segment segments[ENTRY_SEGMENTS]; // A command line is one, too.
+	struct entry_segment segments[ENTRY_SEGMENTS];
 	uint64_t regs[ENTRY_REGISTERS];
 	struct cpu_holder cpu_holder; // Of a wait.
 	struct operand operand; // Of a sample or a wait in a system call.
 	struct go_stacks go; // With `is_go`.
 };
 
-// A call without a stack ends here, and its data follows.
+// An entry without stacks ends here, and a call's data or a command line follows.
 enum { SHORT_ENTRY_SIZE = __builtin_offsetof(struct entry, segments) };
 
 static inline uint64_t entry_room(uint64_t size)

@@ -138,7 +138,12 @@ static void decode_user_stack(struct entry *entry, struct raw_stack *out)
 	}
 	out->end = entry->copy == COPY_CAPPED ? STACK_CUT_SIZE : STACK_CUT_BAD_RULE;
 	out->go = entry->is_go ? &entry->go : NULL;
+	out->code_key = entry->code_key;
 	const uint8_t *next = first_segment(entry);
+	if (entry->stack_words) {
+		out->sparse = (struct sparse_stack){ (const void *)next, entry->stack_words };
+		return;
+	}
 	for (size_t i = 0; i < ENTRY_SEGMENTS; i++) {
 		const struct entry_segment *segment = &entry->segments[i];
 		if (segment->size)
@@ -260,14 +265,13 @@ static void decode_wait(struct decoder *decoder, struct entry *entry, struct sam
 
 static void decode_command_line(struct entry *entry, struct side_record *out)
 {
-	const struct entry_segment *segment = &entry->segments[0];
-	char *arguments = (char *)first_segment(entry) + segment_bitmap_size(segment);
-	if (segment->size)
-		arguments[segment->size - 1] = '\0'; // A long one was cut.
+	char *arguments = (char *)entry + SHORT_ENTRY_SIZE;
+	if (entry->command_line_size)
+		arguments[entry->command_line_size - 1] = '\0'; // A long one was cut.
 	*out = (struct side_record){
 		.type = RECORD_COMMAND_LINE,
 		.id = { entry->pid, entry->tid, entry->cpu, entry->time_ns },
-		.command_line = { entry->pid, arguments, segment->size },
+		.command_line = { entry->pid, arguments, entry->command_line_size },
 	};
 }
 

@@ -212,6 +212,11 @@ struct walkers *tracer_walkers(struct tracer *tracer)
 	return &tracer->walkers;
 }
 
+struct shared_rules *tracer_shared_rules(struct tracer *tracer)
+{
+	return &tracer->bpf->bss->control.rules;
+}
+
 struct tracer_counts tracer_count(struct tracer *tracer)
 {
 	const struct control *control = &tracer->bpf->bss->control;

@@ -35,6 +35,7 @@ enum tracer_mark {
 struct error *tracer_mark(struct tracer *tracer, enum tracer_mark what, int32_t id);
 
 struct walkers *tracer_walkers(struct tracer *tracer); // For the thread that drives the pipeline.
+struct shared_rules *tracer_shared_rules(struct tracer *tracer); // For those that unwind.
 
 struct tracer_pace {
 	uint64_t clock_period_ns; // Of the one event, if that is a clock; else 0.

@@ -6,6 +6,7 @@
 #include "format/object.h"
 #include "format/records/go_stacks.h"
 #include "format/records/record.h"
+#include "format/records/sparse_stack.h"
 #include "format/wait.h"
 
 enum { STACK_PAGE = 4096, MAX_STACK_SEGMENTS = 2, MAX_USER_FRAMES = 8000 };
@@ -37,6 +38,8 @@ struct raw_stack {
 	struct sample_regs regs;
 	// The stack in use comes first. Another follows a signal stack, or either of Go's two.
 	struct stack_segment segments[MAX_STACK_SEGMENTS];
+	struct sparse_stack sparse; // BPF may give this in place of segments.
+	uint64_t code_key; // Under which BPF asks for this stack's rules, or 0: see shared_rules.h.
 	const struct go_stacks *go; // With a copy from BPF, in a Go program. Otherwise NULL.
 	uint8_t segment_count;
 	// With a copy: what to report if the walk needs bytes beyond it. Without one: how the user

@@ -27,6 +27,7 @@ enum {
 	USER_CODE_32 = 0x23,
 	FLAG_EXACT_IP = 1 << 3, // Unused by the processor; perf sets it for a precise sample.
 };
+#define CODE_ADDRESS_MASK UINT64_MAX
 
 INLINE bool struck_in_user(const struct sample_context *context)
 {
@@ -81,6 +82,7 @@ enum {
 	PSTATE_LEVEL = 0xf,
 	PSTATE_32_BIT = 0x10,
 };
+#define CODE_ADDRESS_MASK (UINT64_MAX >> 16) // Takes the signature off a return address.
 
 INLINE bool struck_in_user(const struct sample_context *context)
 {

@@ -3,6 +3,7 @@
 
 #include "extent.h"
 #include "return_probes.h"
+#include "sparse_copy.h"
 #include "walker_calls.h"
 
 enum { KERNEL_ROOM = 1 + MAX_KERNEL_FRAMES, KERNEL_STACK_SIZE = 8 * MAX_KERNEL_FRAMES };
@@ -123,7 +124,8 @@ INLINE struct entry *draft_write(const struct draft *draft, struct subject subje
 	entry->cpu = bpf_get_smp_processor_id();
 	entry->cgroup = settings.cgroup_ids ? cgroup_id(perf_cgroup(subject.task)) : 0;
 	entry->kernel_room = draft->kernel_room;
-	entry->kernel_frames = 0;
+	entry->kernel_frames = entry->stack_words = 0;
+	entry->code_key = 0;
 	put_registers(entry, subject.task);
 	entry->segments_with_holes = 0;
 	entry->is_go = thread && thread->go.system_sp;
@@ -185,6 +187,8 @@ INLINE struct entry *entry_begin(void *context, struct draft *draft, struct thre
 		bpf_probe_read_kernel(kernel_frames(entry), 8 * count, frames);
 		entry->kernel_frames = count;
 	}
+	if (entry)
+		make_copy_sparse(&draft->slot);
 	return entry;
 }
 

@@ -153,7 +153,7 @@ struct uprobes_state {
 };
 
 struct mm_struct {
-	unsigned long start_code, start_stack, arg_start, arg_end;
+	unsigned long exec_vm, start_code, end_code, start_stack, arg_start, arg_end;
 	struct uprobes_state uprobes_state;
 };
 

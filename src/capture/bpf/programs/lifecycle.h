@@ -1,10 +1,10 @@
 // The programs that mark threads, and follow them from fork to exit.
 #pragma once
 
-#include "entries.h"
 #include "scheduler_time.h"
+#include "walker_calls.h"
 
-enum { MAX_COMMAND_LINE = 32 << 10 };
+enum { MAX_COMMAND_LINE = ARENA_SLACK };
 
 // The recorder runs this first. BPF sees the root namespace, and the recorder may be in another.
 SEC("syscall")
@@ -76,14 +76,23 @@ int on_fork(uint64_t *arguments)
 // A process may be gone before anyone could read its arguments from /proc.
 INLINE void report_command_line(void *context, struct task_struct *task, struct thread *thread)
 {
-	uint64_t start = task->mm->arg_start, size = task->mm->arg_end - start;
-	struct draft draft = { ENTRY_COMMAND_LINE, bpf_ktime_get_ns() };
-	draft.plan.segments[0] = (struct entry_segment){ start, MIN(size, MAX_COMMAND_LINE) };
-	struct entry *entry = entry_begin(context, &draft, thread);
-	if (entry)
-		ring_commit_and_wake(context, entry, &draft.slot);
-	else
+	uint64_t start = task->mm->arg_start;
+	uint64_t length = MIN(task->mm->arg_end - start, MAX_COMMAND_LINE);
+	uint64_t size = entry_room(SHORT_ENTRY_SIZE + length);
+	struct slot slot = { 0 };
+	if (!ring_reserve_on_cpu(size, &slot)) {
 		__sync_fetch_and_add(&control.lost_command_lines, 1);
+		return;
+	}
+	struct entry *entry = short_entry_write(&slot, size, ENTRY_COMMAND_LINE, task, thread);
+	void *arguments = arena_at(slot.offset + SHORT_ENTRY_SIZE);
+	barrier_var(length);
+	if (!entry || !arguments || length > MAX_COMMAND_LINE)
+		return;
+	entry->time_ns = bpf_ktime_get_ns();
+	entry->command_line_size = length;
+	bpf_probe_read_user(arguments, length, (void *)start);
+	ring_commit_and_wake(context, entry, &slot);
 }
 
 SEC("tp_btf/sched_process_exec")

@@ -50,6 +50,7 @@ enum {
 struct slot {
 	uint64_t offset; // In the arena.
 	uint64_t seal;
+	uint32_t ring;
 	bool wakes_reader;
 };
 
@@ -81,6 +82,12 @@ INLINE struct entry *entry_at(uint64_t offset)
 	return arena_at(offset & -(uint64_t)ENTRY_ALIGNMENT); // It already is, as atomics require.
 }
 
+INLINE bool passes_wake_mark(struct ring *ring, uint64_t from, uint64_t to)
+{
+	uint64_t origin = READ_ONCE(ring->wake_origin);
+	return ((from - origin) ^ (to - origin)) >= ring->wake_size;
+}
+
 enum claim { CLAIMED, CLAIM_RACED, CLAIM_FULL };
 
 // An interrupt may claim in the middle of this, and any CPU may in the shared ring.
@@ -104,8 +111,7 @@ VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot
 
 	slot->offset = ring->offset + (start & mask);
 	slot->seal = start ^ settings.secret;
-	uint64_t origin = READ_ONCE(ring->wake_origin);
-	slot->wakes_reader = ((head - origin) ^ (start + size - origin)) >= ring->wake_size;
+	slot->wakes_reader = passes_wake_mark(ring, head, start + size);
 	struct entry *padding =
 		start == head || overruns ? NULL : entry_at(ring->offset + (head & mask));
 	if (padding) {
@@ -119,6 +125,8 @@ VERIFIED_ONCE int ring_claim(struct ring *ring, uint64_t size, struct slot *slot
 VERIFIED_ONCE int ring_reserve(uint32_t index, uint64_t size, struct slot *slot)
 {
 	struct ring *ring = ring_at(index);
+	if (slot)
+		slot->ring = index;
 	int claim = CLAIM_RACED;
 	for (int attempt = 0; claim == CLAIM_RACED && attempt < RESERVE_ATTEMPTS; attempt++)
 		claim = ring_claim(ring, size, slot);
@@ -131,6 +139,36 @@ INLINE bool ring_reserve_on_cpu(uint64_t size, struct slot *slot)
 	struct ring *own = ring_at(index);
 	return (own && size <= own->size / LARGE_ENTRY_PART && ring_reserve(index, size, slot)) ||
 	       ring_reserve(settings.shared_ring, size, slot);
+}
+
+// Gives back the end of a slot, unless another has been claimed behind it.
+INLINE bool ring_shrink(struct slot *slot, uint64_t size, uint64_t new_size)
+{
+	struct ring *ring = ring_at(slot->ring);
+	uint64_t start = slot->seal ^ settings.secret;
+	if (!ring || __sync_val_compare_and_swap(&ring->head, start + size, start + new_size) !=
+			     start + size)
+		return false;
+	slot->wakes_reader &= !passes_wake_mark(ring, start + new_size, start + size);
+	return true;
+}
+
+// Begins an entry that has no registers or stacks.
+INLINE struct entry *short_entry_write(const struct slot *slot, uint64_t size, enum entry_kind kind,
+				       struct task_struct *task, const struct thread *thread)
+{
+	struct entry *entry = entry_at(slot->offset);
+	if (!entry)
+		return NULL;
+	entry->size = size;
+	entry->kind = kind;
+	entry->copy = COPY_NONE;
+	entry->pid = thread->pid;
+	entry->tid = thread->tid;
+	entry->cpu = thread->cpu;
+	entry->kernel_room = entry->kernel_frames = 0;
+	entry->cgroup = settings.cgroup_ids ? cgroup_id(perf_cgroup(task)) : 0;
+	return entry;
 }
 
 INLINE void ring_commit(struct entry *entry, const struct slot *slot)

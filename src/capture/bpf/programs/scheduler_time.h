@@ -68,21 +68,14 @@ INLINE void report_unsampled_time(struct task_struct *task)
 		return;
 	uint64_t rest_ns = running_time_close(&thread->running, task->se.sum_exec_runtime,
 					      control.clock_period_ns);
-	const uint64_t size = entry_room(sizeof(struct entry));
+	const uint64_t size = entry_room(SHORT_ENTRY_SIZE);
 	struct slot slot = { 0 };
 	if (!rest_ns || !ring_reserve(settings.shared_ring, size, &slot))
 		return;
-	struct entry *entry = entry_at(slot.offset);
+	struct entry *entry = short_entry_write(&slot, size, ENTRY_UNSAMPLED, task, thread);
 	if (!entry)
 		return;
-	entry->size = size;
-	entry->kind = ENTRY_UNSAMPLED;
-	entry->copy = COPY_NONE;
 	entry->time_ns = bpf_ktime_get_ns();
-	entry->pid = thread->pid;
-	entry->tid = thread->tid;
-	entry->cpu = thread->cpu;
-	entry->cgroup = settings.cgroup_ids ? cgroup_id(perf_cgroup(task)) : 0;
 	entry->sample.period = rest_ns;
 	ring_commit(entry, &slot);
 }

@@ -60,18 +60,11 @@ VERIFIED_ONCE int reserve_without_stack(struct draft *draft, struct thread *thre
 	size = entry_room(SHORT_ENTRY_SIZE + size);
 	if (!draft || !thread || !ring_reserve_on_cpu(size, &draft->slot))
 		return false;
-	struct entry *entry = entry_at(draft->slot.offset);
+	struct entry *entry = short_entry_write(&draft->slot, size, ENTRY_CALL,
+						bpf_get_current_task_btf(), thread);
 	if (!entry)
 		return false;
-	entry->size = size;
-	entry->kind = ENTRY_CALL;
-	entry->copy = COPY_NONE;
 	entry->time_ns = entry->walk_key = draft->time_ns;
-	entry->pid = thread->pid;
-	entry->tid = thread->tid;
-	entry->kernel_room = entry->kernel_frames = 0;
-	entry->cgroup =
-		settings.cgroup_ids ? cgroup_id(perf_cgroup(bpf_get_current_task_btf())) : 0;
 	return true;
 }
 
