@@ -164,26 +164,13 @@ static uint32_t track_of(const struct profile *profile, const struct profile_mom
 	return profile->threads.items[profile->entries.items[moment->entry].thread].track;
 }
 
-struct track_moments profile_moments_by_track(const struct profile *profile)
+struct buckets profile_moments_by_track(const struct profile *profile)
 {
-	struct track_moments sorted = {
-		.order = memory_alloc(profile->moments.count, sizeof(uint32_t)),
-		.starts = memory_alloc(profile->tracks.count + 1, sizeof(uint32_t)),
-	};
-	// A counting sort: each track's end is found first, and moves down to become its start.
-	vector_for_each(moment, &profile->moments)
-		sorted.starts[track_of(profile, moment)]++;
-	for (size_t track = 1; track <= profile->tracks.count; track++)
-		sorted.starts[track] += sorted.starts[track - 1];
-	for (size_t i = profile->moments.count; i--;)
-		sorted.order[--sorted.starts[track_of(profile, &profile->moments.items[i])]] = i;
-	return sorted;
-}
-
-void track_moments_deinit(struct track_moments *moments)
-{
-	free(moments->order);
-	free(moments->starts);
+	size_t count = profile->moments.count;
+	SCOPED(memory_release) uint32_t *tracks = memory_alloc(count, sizeof *tracks);
+	for (size_t i = 0; i < count; i++)
+		tracks[i] = track_of(profile, &profile->moments.items[i]);
+	return buckets_sort(NULL, count, tracks, profile->tracks.count);
 }
 
 uint32_t profile_user_stack(const struct profile *profile, uint32_t stack)

@@ -3,6 +3,7 @@
 // table but `events` and `entries`, and that row is zeroed.
 #pragma once
 
+#include "base/containers/buckets.h"
 #include "base/containers/interned.h"
 #include "base/containers/string_table.h"
 #include "profile/filter.h"
@@ -267,10 +268,5 @@ profile_label(const struct profile *profile, const struct profile_entry *entry, 
 // A wait's waker in a word: a thread's name, "[timer]" and so on.
 const char *profile_waker_name(const struct profile *profile, const struct profile_entry *entry);
 
-// The moments of track T are moments[order[starts[T]]] up to moments[order[starts[T + 1]]].
-struct track_moments {
-	uint32_t *order, *starts;
-};
-
-struct track_moments profile_moments_by_track(const struct profile *profile);
-void track_moments_deinit(struct track_moments *moments); // Usable as a guard.
+// The indices of the moments, with a bucket for each track.
+struct buckets profile_moments_by_track(const struct profile *profile);

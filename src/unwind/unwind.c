@@ -340,7 +340,7 @@ static inline bool rule_is_plain(const struct rule *rule)
 	       !rule->inferred && rule->return_offset;
 }
 
-// The copy as plain steps read it: either whole bytes, or words that come as they are needed.
+// The copy as plain steps read it: a segment, or else the words of a sparse one, each in its turn.
 struct plain_copy {
 	struct stack_segment stack;
 	const struct stack_word *next, *end;

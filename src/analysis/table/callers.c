@@ -52,15 +52,12 @@ uint32_t *callers_order_entries(const struct table *table, const uint32_t *conte
 {
 	size_t count = table->profile->entries.count, hidden = table->index->contexts.count;
 	SCOPED(memory_release) uint32_t *by_stack = order_by_stack(table->profile);
-	SCOPED(memory_release) uint32_t *ends = memory_alloc(hidden + 1, sizeof *ends);
+	SCOPED(memory_release) uint32_t *keys = memory_alloc(count, sizeof *keys);
 	for (size_t id = 0; id < count; id++)
-		ends[MIN(contexts[id], hidden)]++;
-	for (size_t context = 1; context <= hidden; context++)
-		ends[context] += ends[context - 1];
-	uint32_t *order = memory_alloc(count, sizeof *order);
-	for (size_t i = count; i--;)
-		order[--ends[MIN(contexts[by_stack[i]], hidden)]] = by_stack[i];
-	return order;
+		keys[id] = MIN(contexts[id], hidden);
+	SCOPED(buckets_deinit)
+	struct buckets sorted = buckets_sort(by_stack, count, keys, hidden + 1);
+	return TAKE(sorted.order);
 }
 
 struct callers *callers_create(struct table *table)

@@ -1,4 +1,4 @@
-"""Prints the BPF objects that are named as arguments as a C table. Each is called NAME.walker.o."""
+"""Prints the BPF objects that are named as arguments as a C table. Each is called NAME.linked.o."""
 import sys
 from pathlib import Path
 

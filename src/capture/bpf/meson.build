@@ -14,45 +14,48 @@ bpf_compile = [
   '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
   '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
 ]
-bpf_object = custom_target('tracer.bpf.o',
-  input: 'programs/tracer.bpf.c',
-  output: 'tracer.bpf.o',
-  depfile: 'tracer.bpf.d',
-  command: bpf_compile,
-)
 
 # Ubuntu's bpftool is a wrapper that wants the running kernel's own package. Any real one will do.
 bpftool = find_program(
   run_command('sh', '-c', 'ls /usr/lib/linux-tools/*/bpftool | tail -1', check: false).stdout().split(),
   'bpftool', '/usr/sbin/bpftool', native: true)
 
-# Linking drops the DWARF, which the kernel has no use for.
-bpf_linked = custom_target('tracer.linked.o',
-  input: bpf_object,
-  output: 'tracer.linked.o',
-  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
-)
-sources += custom_target('tracer.skel.h',
-  input: bpf_linked,
-  output: 'tracer.skel.h',
-  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'dwell_bpf'],
-  capture: true,
-)
+# Each object's source, and its own flags.
+bpf_objects = {
+  'tracer': ['programs/tracer.bpf.c'],
+  'calls': ['../syscalls/programs/syscalls.bpf.c'],
+  'spans': ['../spans/spans.bpf.c'],
+}
+foreach index : range(walkers.length())
+  bpf_objects += {walkers[index]: ['programs/walker.bpf.c', [
+    '-DWALKER="runtime/@0@/walker.h"'.format(walkers[index]), '-DWALKER_INDEX=@0@'.format(index),
+  ]]}
+endforeach
 
 walker_objects = []
-foreach walker : walkers
-  compiled = custom_target(walker + '.bpf.o',
-    input: 'programs/walker.bpf.c',
-    output: walker + '.bpf.o',
-    depfile: walker + '.bpf.d',
-    command: bpf_compile + ['-DWALKER="runtime/@0@/walker.h"'.format(walker),
-                            '-DWALKER_INDEX=@0@'.format(walker_objects.length())],
+foreach name, recipe : bpf_objects
+  compiled = custom_target(name + '.bpf.o',
+    input: recipe[0],
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: bpf_compile + recipe.get(1, []),
   )
-  walker_objects += custom_target(walker + '.walker.o',
+  # Linking drops the DWARF, which the kernel has no use for.
+  linked = custom_target(name + '.linked.o',
     input: compiled,
-    output: walker + '.walker.o',
+    output: name + '.linked.o',
     command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
   )
+  if name in walkers
+    walker_objects += linked
+  else
+    sources += custom_target(name + '.skel.h',
+      input: linked,
+      output: name + '.skel.h',
+      command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'dwell_' + name],
+      capture: true,
+    )
+  endif
 endforeach
 sources += custom_target('walker_objects.h',
   input: walker_objects,

@@ -60,7 +60,7 @@ static struct error *check_kernel(const struct tracer_settings *settings)
 	return NULL;
 }
 
-static void choose_programs(struct dwell_bpf *bpf, const struct tracer_settings *settings)
+static void choose_programs(struct dwell_tracer *bpf, const struct tracer_settings *settings)
 {
 	bool waits = settings->wait_threshold_ns;
 	bool has_resume_tracepoint =
@@ -79,7 +79,7 @@ static void choose_programs(struct dwell_bpf *bpf, const struct tracer_settings 
 	bpf_program__set_autoload(bpf->progs.name_kernel_code, waits);
 }
 
-static void configure(struct dwell_bpf *bpf, const struct tracer_settings *settings,
+static void configure(struct dwell_tracer *bpf, const struct tracer_settings *settings,
 		      const struct ring_layout *layout)
 {
 	bpf->rodata->settings = (struct program_settings){
@@ -103,7 +103,8 @@ static void configure(struct dwell_bpf *bpf, const struct tracer_settings *setti
 	bpf_map__set_max_entries(bpf->maps.cgroups, MAX(settings->cgroup_count, 1));
 }
 
-static struct error *choose_cgroups(struct dwell_bpf *bpf, const struct tracer_settings *settings)
+static struct error *choose_cgroups(struct dwell_tracer *bpf,
+				    const struct tracer_settings *settings)
 {
 	const bool chosen = true;
 	for (size_t i = 0; i < settings->cgroup_count; i++)
@@ -115,22 +116,22 @@ static struct error *choose_cgroups(struct dwell_bpf *bpf, const struct tracer_s
 }
 
 static struct error *load(const struct tracer_settings *settings, const struct ring_layout *layout,
-			  struct dwell_bpf **out)
+			  struct dwell_tracer **out)
 {
-	struct dwell_bpf *bpf = *out = dwell_bpf__open();
+	struct dwell_tracer *bpf = *out = dwell_tracer__open();
 	if (!bpf)
 		return error_create(errno, "cannot open dwell's BPF programs");
 	choose_programs(bpf, settings);
 	configure(bpf, settings, layout);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
-	if (dwell_bpf__load(bpf) ||
+	if (dwell_tracer__load(bpf) ||
 	    bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.locate_recorder), &run))
 		return explain_refusal(errno);
 	return choose_cgroups(bpf, settings);
 }
 
 struct error *programs_load(const struct tracer_settings *settings,
-			    const struct ring_layout *layout, struct dwell_bpf **out)
+			    const struct ring_layout *layout, struct dwell_tracer **out)
 {
 	libbpf_set_print(keep_log);
 	libbpf_log = settings->log;
@@ -141,7 +142,7 @@ struct error *programs_load(const struct tracer_settings *settings,
 	return err;
 }
 
-static struct error *probe_resume(struct dwell_bpf *bpf)
+static struct error *probe_resume(struct dwell_tracer *bpf)
 {
 	// The compiler may have specialized the function, and then it renames it.
 	static const char *const names[] = { "finish_task_switch.isra.0", "finish_task_switch",
@@ -154,17 +155,17 @@ static struct error *probe_resume(struct dwell_bpf *bpf)
 			  "that takes Linux 6.16, or a kernel with kprobes");
 }
 
-static bool attach_hooks(struct dwell_bpf *bpf)
+static bool attach_hooks(struct dwell_tracer *bpf)
 {
 	// The switch hook goes after those that end a wait, so that it begins none that would be
 	// missed.
 	bpf_program__set_autoattach(bpf->progs.on_switch, false);
-	return dwell_bpf__attach(bpf) == 0 &&
+	return dwell_tracer__attach(bpf) == 0 &&
 	       (!bpf_program__autoload(bpf->progs.on_switch) ||
 		(bpf->links.on_switch = bpf_program__attach(bpf->progs.on_switch)));
 }
 
-struct error *programs_attach(struct dwell_bpf *bpf, const struct tracer_settings *settings)
+struct error *programs_attach(struct dwell_tracer *bpf, const struct tracer_settings *settings)
 {
 	libbpf_log = settings->log;
 	struct error *err =
@@ -176,7 +177,7 @@ struct error *programs_attach(struct dwell_bpf *bpf, const struct tracer_setting
 	return err;
 }
 
-int programs_share_maps(const struct dwell_bpf *tracer, struct bpf_object *object)
+int programs_share_maps(const struct dwell_tracer *tracer, struct bpf_object *object)
 {
 	struct bpf_map *map;
 	bpf_object__for_each_map(map, object)

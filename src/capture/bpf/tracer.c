@@ -13,7 +13,7 @@ enum { MAX_MARK_PASSES = 8 };
 
 struct tracer {
 	bool counts_cpu_time, has_waits;
-	struct dwell_bpf *bpf;
+	struct dwell_tracer *bpf;
 	const struct bpf_program *sample_program;
 	struct rings rings;
 	struct decoder decoder;
@@ -62,7 +62,7 @@ static struct error *mark_tasks(struct tracer *tracer, enum visit visit, int32_t
 
 static void name_kernel_code(void *context, struct name_request *request)
 {
-	const struct dwell_bpf *bpf = context;
+	const struct dwell_tracer *bpf = context;
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = request, .ctx_size_in = sizeof *request);
 	bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.name_kernel_code), &run);
 }
@@ -79,7 +79,7 @@ struct error *tracer_create(const struct tracer_settings *settings, struct trace
 		err = programs_load(settings, &tracer->rings.layout, &tracer->bpf);
 	if (err)
 		return err;
-	struct dwell_bpf *bpf = tracer->walkers.tracer = tracer->bpf;
+	struct dwell_tracer *bpf = tracer->walkers.tracer = tracer->bpf;
 	tracer->sample_program =
 		settings->stacks ? bpf->progs.take_sample : bpf->progs.filter_sample;
 	tracer->decoder.name_kernel_code = name_kernel_code;
@@ -111,7 +111,7 @@ void tracer_destroy(struct tracer *tracer)
 	fd_release(&tracer->sweep_fd);
 	decoder_deinit(&tracer->decoder);
 	walkers_deinit(&tracer->walkers);
-	dwell_bpf__destroy(tracer->bpf);
+	dwell_tracer__destroy(tracer->bpf);
 	rings_deinit(&tracer->rings);
 	free(tracer);
 }

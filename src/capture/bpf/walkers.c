@@ -30,7 +30,7 @@ static int attach_sweep(struct loaded_walker *walker, const struct bpf_program *
 static int load(struct walkers *walkers, uint32_t index)
 {
 	struct loaded_walker *walker = &walkers->each[index];
-	const struct dwell_bpf *tracer = walkers->tracer;
+	const struct dwell_tracer *tracer = walkers->tracer;
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = bpf_object__name(tracer->obj));
 	walker->object = bpf_object__open_mem(walker_objects[index].bytes,
 					      walker_objects[index].size, &options);

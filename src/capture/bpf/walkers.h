@@ -7,11 +7,11 @@
 #include "base/error.h"
 #include "runtime/walker_abi.h"
 
-struct dwell_bpf;
+struct dwell_tracer;
 
 // Zero it, and set `tracer`.
 struct walkers {
-	struct dwell_bpf *tracer;
+	struct dwell_tracer *tracer;
 	// Or NULL. Where the programs for system calls find their walkers.
 	const struct bpf_map *call_slots;
 	struct loaded_walker {

@@ -6,10 +6,12 @@
 #include "capture/bpf/programs.h"
 #include "capture/spans/abi.h"
 #include "capture/spans/locate.h"
-#include "capture/spans/spans.skel.h"
 #include "capture/spans/target_files.h"
 #include "kernel/events/event_open.h"
 #include "kernel/system/features.h"
+
+// It needs the types of the headers above.
+#include "capture/bpf/spans.skel.h"
 
 _Static_assert((int)TIMED_FUNCTIONS == MAX_SPAN_FUNCTIONS, "BPF has room for each function");
 

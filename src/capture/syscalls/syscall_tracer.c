@@ -11,7 +11,9 @@
 #include "capture/bpf/walkers.h"
 #include "capture/syscalls/call_object.h"
 #include "capture/syscalls/call_plan.h"
-#include "capture/syscalls/syscalls.skel.h"
+
+// It needs the types of the headers above.
+#include "capture/bpf/calls.skel.h"
 
 #define REFUSED "this kernel does not take the BPF programs for system calls"
 

@@ -444,8 +444,8 @@ static struct firefox_frames list_frames(const struct profile *profile)
 
 static void write_threads(FILE *out, const struct profile *profile)
 {
-	SCOPED(track_moments_deinit)
-	struct track_moments moments = profile_moments_by_track(profile);
+	SCOPED(buckets_deinit)
+	struct buckets moments = profile_moments_by_track(profile);
 	SCOPED(buffer_deinit) struct buffer json = { 0 };
 	struct id_owners owners = { 0 };
 	struct firefox_frames frames = list_frames(profile);

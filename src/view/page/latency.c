@@ -25,8 +25,8 @@ static void add_requests(struct page_histogram *histogram, const struct profile 
 {
 	histogram->median_ns = requests->usual_ns;
 	histogram->longest_ns = requests->longest_ns;
-	SCOPED(track_moments_deinit)
-	struct track_moments sorted = profile_moments_by_track(profile);
+	SCOPED(buckets_deinit)
+	struct buckets sorted = profile_moments_by_track(profile);
 	uint32_t track = 0, next = 0;
 	vector_for_each(request, &requests->all) {
 		uint8_t bin = bin_of(request->end_ns - request->start_ns);

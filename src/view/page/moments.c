@@ -50,7 +50,7 @@ static void choose_scales(const struct profile *profile, unsigned thinning, even
 	}
 }
 
-static void list_track(const struct page_stacks *stacks, const struct track_moments *sorted,
+static void list_track(const struct page_stacks *stacks, const struct buckets *sorted,
 		       uint32_t track, event_scales *scales, moment_rows *rows)
 {
 	const struct profile *profile = stacks->profile;
@@ -84,8 +84,8 @@ void page_moments_put(struct buffer *out, const struct page_stacks *stacks,
 	const struct profile *profile = stacks->profile;
 	SCOPED(vector_release) event_scales scales = { 0 };
 	choose_scales(profile, thinning, &scales);
-	SCOPED(track_moments_deinit)
-	struct track_moments sorted = profile_moments_by_track(profile);
+	SCOPED(buckets_deinit)
+	struct buckets sorted = profile_moments_by_track(profile);
 	SCOPED(vector_release) moment_rows rows = { 0 };
 	for (uint32_t track = 0; track < profile->tracks.count; track++)
 		list_track(stacks, &sorted, track, &scales, &rows);
