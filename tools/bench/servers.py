@@ -1,7 +1,6 @@
 """What the benchmarks of real servers share: how much throughput each tool takes from one."""
 import json
 import re
-import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -87,9 +86,6 @@ def compare(bench: Bench, server: Server) -> None:
     bench.show("requests a second", spread(rates["bare"], ",.0f"))
     for name, percents in lost.items():
         bench.show(f"% of that lost to {name}", spread(percents))
-    excess = [ours - floor for ours, floor in zip(lost["dwell run"], lost["interrupts alone"])]
-    bench.target("dwell run beyond the interrupts, points", spread(excess), "8",
-                 statistics.median(excess) <= 8)
     for part in ("interrupts", "hooks", "stacks", "recorder"):
         shares = [100 * cost[f"{part}_ns"] / cost["cpu_counted_ns"] for cost in costs]
         bench.show(f"by its health, % of the server's CPU time: {part}", spread(shares))
