@@ -111,6 +111,17 @@ static struct block *new_block(struct queue *queue, size_t entry_size)
 	return block;
 }
 
+// The pipeline's thread is easily preempted, and must not hold up a reader then.
+static void init_lock(pthread_mutex_t *lock)
+{
+	pthread_mutexattr_t attributes;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+	if (pthread_mutex_init(lock, &attributes)) // The kernel lacks such futexes.
+		pthread_mutex_init(lock, NULL);
+	pthread_mutexattr_destroy(&attributes);
+}
+
 struct error *queue_create(uint64_t size, unsigned lane_count, bool lossless, struct queue **out)
 {
 	int pressure_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
@@ -124,11 +135,11 @@ struct error *queue_create(uint64_t size, unsigned lane_count, bool lossless, st
 		.limit = MAX(size, least) + (lossless ? size + LOSSLESS_HEADROOM : 0),
 		.lossless = lossless,
 		.pressure_fd = pressure_fd,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.lanes = aligned_alloc(_Alignof(struct lane), lane_count * sizeof(struct lane)),
 		.lane_count = lane_count,
 	};
+	init_lock(&queue->lock);
 	for (unsigned i = 0; i < lane_count; i++) {
 		struct position start = { new_block(queue, 0), 0 };
 		queue->lanes[i] = (struct lane){
