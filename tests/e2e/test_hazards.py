@@ -66,12 +66,11 @@ def test_return_probe_cuts_no_stack(sh, return_probe):
     assert leaves and all(frames[1:5] == [*["descend"] * 3, "main"] for frames in leaves)
 
 
+@pytest.mark.statistical
 def test_run_keeps_every_hit_of_a_probe(sh, return_probe):
     sh.dwell("run", "-o", "out", "-e", "cpu-clock", "-e", return_probe, "./misjudged", "calls")
     hits = [sample for sample in sh.samples("out/perf.data") if sample.event == return_probe]
-    # They come at a gigabyte a second, so a host that pauses the reader makes the ring overflow.
-    lost = health(sh, "out/perf.data")["lost_samples"]
-    assert 1500 < len(hits) <= 3000 <= len(hits) + lost
+    assert len(hits) == 3000
     assert {hit.period for hit in hits} == {1}
 
 
