@@ -222,8 +222,6 @@ struct entry {
 	bool is_go;
 	uint8_t segments_with_holes; // A bit for each. The bitmaps of the others mean nothing.
 	uint16_t kernel_room, kernel_frames; // The first word is left for a context mark.
-	uint16_t stack_words; // If not 0, so many of struct stack_word replace the segments.
-	uint64_t code_key; // See shared_rules.h; 0 if the copy could never be sparse.
 	uint64_t cgroup;
 	uint64_t walk_key; // Its time; in a sweep, that since when the thread has not run.
 	int64_t syscall; // The one that the task is in, or NO_SYSCALL.
@@ -249,6 +247,8 @@ struct entry {
 		} waker;
 	};
 	struct entry_segment segments[ENTRY_SEGMENTS];
+	uint16_t stack_words; // If not 0, so many of struct stack_word replace the segments.
+	uint64_t code_key; // See shared_rules.h; 0 if the copy could never be sparse.
 	uint64_t regs[ENTRY_REGISTERS];
 	struct cpu_holder cpu_holder; // Of a wait.
 	struct operand operand; // Of a sample or a wait in a system call.
@@ -276,6 +276,13 @@ static inline uint64_t segment_bitmap_size(const struct entry_segment *segment)
 static inline uint64_t segment_room(const struct entry_segment *segment)
 {
 	return segment_bitmap_size(segment) + (segment->size + 7) / 8 * 8;
+}
+
+// From the start of an entry to the bytes of its last segment, the thread's usual stack.
+static inline uint64_t entry_stack_offset(const struct entry *entry)
+{
+	return sizeof *entry + sizeof(uint64_t) * entry->kernel_room +
+	       segment_room(&entry->segments[0]) + segment_bitmap_size(&entry->segments[1]);
 }
 
 // The context of the program that names kernel code.

@@ -47,9 +47,7 @@ VERIFIED_ONCE int undo_probes_of(uint64_t probe_state, uint64_t memory, uint64_t
 		.instance = BPF_CORE_READ(probed, return_instances),
 		.trampoline = BPF_CORE_READ(mm, uprobes_state.xol_area, vaddr),
 		.stack = entry->segments[1],
-		.bytes = entry_offset + sizeof *entry + 8 * entry->kernel_room +
-			 segment_room(&entry->segments[0]) +
-			 segment_bitmap_size(&entry->segments[1]),
+		.bytes = entry_offset + entry_stack_offset(entry),
 		.link = entry_offset + __builtin_offsetof(struct entry, regs[REGISTER_LINK]),
 	};
 	// The thread may be in the kernel's page itself: stepping over a probed instruction there,

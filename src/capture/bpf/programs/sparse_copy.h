@@ -78,8 +78,7 @@ VERIFIED_ONCE int make_copy_sparse(struct slot *slot)
 		.fp = entry->regs[REGISTER_FP],
 		.link = entry->regs[REGISTER_LINK],
 		.stack = entry->segments[1],
-		.bytes = slot->offset + header_size + segment_room(&entry->segments[0]) +
-			 segment_bitmap_size(&entry->segments[1]),
+		.bytes = slot->offset + entry_stack_offset(entry),
 		.words = bpf_map_lookup_elem(&stack_words, &kind),
 		.count = opaque(0),
 	};
